@@ -1,0 +1,155 @@
+package io.ringroute.internal.actuate;
+
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.PlacementRules;
+import io.ringroute.internal.placement.Ranges;
+import io.ringroute.internal.placement.Ring;
+import io.ringroute.internal.placement.StandardRing;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Describes the topology with names alone, never URLs. */
+public final class TopologyView {
+
+    private final TopologyKeeper keeper;
+    private final Supplier<List<Catalog>> catalogs;
+
+    public TopologyView(TopologyKeeper keeper, Supplier<List<Catalog>> catalogs) {
+        this.keeper = keeper;
+        this.catalogs = catalogs;
+    }
+
+    Map<String, Object> overview() {
+        Topology topology = keeper.current();
+        PlacementRules rules = topology.record().rules();
+        return Fields.of(
+                "version", topology.version(),
+                "placement", kindOf(rules),
+                "hash", rules.hash(),
+                "virtualNodes", rules.virtualNodes(),
+                "homeShard", topology.home(),
+                "shards", shards(topology),
+                "pins",
+                        rules.pins().entrySet().stream()
+                                .map(pin -> Fields.of("key", pin.getKey(), "shard", pin.getValue()))
+                                .toList(),
+                "splits",
+                        rules.splits().entrySet().stream()
+                                .map(split -> Fields.of(
+                                        "key",
+                                        split.getKey(),
+                                        "shards",
+                                        split.getValue(),
+                                        "owners",
+                                        topology.placement().ownersOf(split.getKey())))
+                                .toList(),
+                "entities",
+                        catalogs.get().stream()
+                                .flatMap(catalog -> catalog.entries().stream())
+                                .map(entry -> entity(entry.dataset()))
+                                .toList(),
+                "rebalance", Fields.of("state", keeper.isPending() ? "pending" : "balanced"));
+    }
+
+    Map<String, Object> ring() {
+        Topology topology = keeper.current();
+        Ring ring = topology.placement().ring();
+        List<StandardRing.Arc> arcs = ring instanceof StandardRing standard ? standard.arcs() : List.of();
+        List<Ranges.Range> ranges = ring instanceof Ranges ordered ? ordered.ranges() : List.of();
+        return Fields.of(
+                "version", topology.version(),
+                "arcs",
+                        arcs.stream()
+                                .map(arc -> Fields.of(
+                                        "start",
+                                        hex(arc.start()),
+                                        "end",
+                                        hex(arc.end()),
+                                        "shard",
+                                        arc.shard(),
+                                        "share",
+                                        arc.share()))
+                                .toList(),
+                "ranges",
+                        ranges.stream()
+                                .map(range -> Fields.of("from", range.from(), "to", range.to(), "shard", range.shard()))
+                                .toList());
+    }
+
+    Map<String, Object> locate(@Nullable String text, @Nullable String split) {
+        if (text == null) {
+            throw new IllegalArgumentException(
+                    "Give the key, as in locate?key=acme. Join the parts of a composite key with %1F.");
+        }
+        String key = Key.of(text).text();
+        Placement placement = keeper.current().placement();
+        PlacementRules rules = placement.rules();
+        return Fields.of(
+                "key",
+                key,
+                "shard",
+                placement.ownerOf(key, split),
+                "reason",
+                rules.pins().containsKey(key) ? "pin" : rules.splits().containsKey(key) ? "split" : kindOf(rules),
+                "shards",
+                placement.ownersOf(key),
+                "position",
+                placement.ring() instanceof StandardRing ring ? hex(ring.positionOf(key)) : null);
+    }
+
+    private List<Map<String, Object>> shards(Topology topology) {
+        Map<String, Integer> weights = topology.record().rules().weights();
+        Map<String, Double> shares = topology.placement().shares();
+        return Stream.concat(topology.record().shardsInUse().stream(), keeper.wanted().shards().stream())
+                .distinct()
+                .sorted()
+                .map(name -> Fields.of(
+                        "name",
+                        name,
+                        "weight",
+                        weights.getOrDefault(name, 0),
+                        "share",
+                        shares.getOrDefault(name, 0.0),
+                        "status",
+                        keeper.availability().isUp(name) ? "UP" : "DOWN"))
+                .toList();
+    }
+
+    private static Map<String, Object> entity(Dataset dataset) {
+        KeyDefinition key = dataset.key();
+        return Fields.of(
+                "name",
+                dataset.label(),
+                "store",
+                dataset.store().id(),
+                "dataset",
+                dataset.name(),
+                "key",
+                key == null
+                        ? List.of()
+                        : key.parts().stream().map(KeyDefinition.Field::path).toList(),
+                "splitKey",
+                key == null || key.split() == null ? null : key.split().path(),
+                "scoped",
+                key != null && dataset.scoped());
+    }
+
+    private static String kindOf(PlacementRules rules) {
+        return rules.resolver() != null ? "resolver" : rules.ranges() != null ? "range" : "ring";
+    }
+
+    /** As text, because JSON readers lose the low bits of a 64-bit number. */
+    private static String hex(long position) {
+        return "0x" + HexFormat.of().toHexDigits(position);
+    }
+}

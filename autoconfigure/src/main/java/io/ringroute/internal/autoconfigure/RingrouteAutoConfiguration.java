@@ -1,0 +1,104 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.HashGenerator;
+import io.ringroute.PartitionResolver;
+import io.ringroute.Partitions;
+import io.ringroute.internal.key.EntityKeys;
+import io.ringroute.internal.placement.Placements;
+import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.FanOut;
+import io.ringroute.internal.routing.LiveResolver;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.ScopeRequirement;
+import io.ringroute.internal.routing.ScopedPartitions;
+import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.topology.ShardStore;
+import io.ringroute.internal.topology.TopologyKeeper;
+import io.ringroute.internal.topology.WantedTopology;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
+
+/** The beans that every store shares. */
+@AutoConfiguration
+@ConditionalOnRingroute
+@EnableConfigurationProperties(RingrouteProperties.class)
+public final class RingrouteAutoConfiguration {
+
+    @Bean
+    Placements ringroutePlacements(ObjectProvider<HashGenerator> hash, ListableBeanFactory beans) {
+        // Ours is a view of the topology, so asking for it here would be circular.
+        boolean userHasResolver = !beans.containsBeanDefinition("ringroutePartitionResolver");
+        return new Placements(hash.getIfAvailable(), userHasResolver ? beans.getBean(PartitionResolver.class) : null);
+    }
+
+    /** Stores depend on this, so that the settings are checked before any connection is opened. */
+    @Bean
+    WantedTopology ringrouteWantedTopology(RingrouteProperties properties, Placements placements) {
+        return PlacementSettings.wanted(properties, placements);
+    }
+
+    @Bean
+    TopologyKeeper ringrouteTopologyKeeper(
+            WantedTopology wanted, Placements placements, ObjectProvider<ShardStore> stores) {
+        return new TopologyKeeper(stores.stream().toList(), wanted, placements);
+    }
+
+    @Bean
+    Scopes ringrouteScopes() {
+        return new Scopes();
+    }
+
+    @Bean
+    Router ringrouteRouter(TopologyKeeper keeper, ObjectProvider<ScopeRequirement> requirements) {
+        return new Router(keeper::current, requirements.stream().anyMatch(ScopeRequirement::isRequired));
+    }
+
+    @Bean
+    FanOut ringrouteFanOut(RingrouteProperties properties) {
+        return new FanOut(
+                properties.limits().scatterTimeout(), properties.limits().scatterThreads());
+    }
+
+    @Bean
+    Routing ringrouteRouting(
+            Router router, FanOut fanOut, Scopes scopes, TopologyKeeper keeper, RingrouteProperties properties) {
+        return new Routing(
+                router,
+                new Dispatcher(keeper.availability(), fanOut, properties.scatter()),
+                scopes,
+                keeper,
+                new EntityKeys(),
+                new LoadedKeys(),
+                properties.strictKeyCheck(),
+                properties.limits().mergeMemory().toBytes());
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    PartitionResolver ringroutePartitionResolver(Router router) {
+        return new LiveResolver(router);
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    Partitions ringroutePartitions(Scopes scopes, TopologyKeeper keeper) {
+        return new ScopedPartitions(scopes, keeper);
+    }
+
+    @Bean
+    Startup ringrouteStartup(
+            TopologyKeeper keeper,
+            ObjectProvider<Catalog> catalogs,
+            RingrouteProperties properties,
+            Environment environment) {
+        return new Startup(keeper, catalogs, properties.limits().checkInterval(), environment);
+    }
+}

@@ -1,0 +1,58 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.time.Duration;
+import java.util.List;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.context.properties.bind.Bindable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.core.env.Environment;
+
+/** Ends the start: has every store declare its keys, sets the watch going, and logs a summary. */
+final class Startup implements SmartInitializingSingleton {
+
+    private static final Log LOG = LogFactory.getLog(Startup.class);
+
+    private final TopologyKeeper keeper;
+    private final ObjectProvider<Catalog> catalogs;
+    private final Duration checkInterval;
+    private final Environment environment;
+
+    Startup(TopologyKeeper keeper, ObjectProvider<Catalog> catalogs, Duration checkInterval, Environment environment) {
+        this.keeper = keeper;
+        this.catalogs = catalogs;
+        this.checkInterval = checkInterval;
+        this.environment = environment;
+    }
+
+    @Override
+    public void afterSingletonsInstantiated() {
+        List<String> partitioned = catalogs.stream()
+                .flatMap(catalog -> catalog.entries().stream())
+                .map(Catalog.Entry::dataset)
+                .filter(dataset -> dataset.key() != null)
+                .map(Dataset::label)
+                .toList();
+        keeper.start(checkInterval);
+        Topology topology = keeper.current();
+        LOG.info("Routing " + partitioned + " over shards "
+                + topology.placement().owners() + ", with home shard '" + topology.home() + "' (topology version "
+                + topology.version() + ").");
+        if (keeper.isPending()) {
+            LOG.warn(
+                    "The configuration asks for another placement than the data has. Routing follows the stored topology until a rebalance has run.");
+        }
+        List<String> exposed = Binder.get(environment)
+                .bind("management.endpoints.web.exposure.include", Bindable.listOf(String.class))
+                .orElseGet(List::of);
+        if (!exposed.contains("partitions") && !exposed.contains("*")) {
+            LOG.info("To see /actuator/partitions, add 'partitions' to management.endpoints.web.exposure.include.");
+        }
+    }
+}

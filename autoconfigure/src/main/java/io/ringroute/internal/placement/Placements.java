@@ -1,0 +1,89 @@
+package io.ringroute.internal.placement;
+
+import io.ringroute.HashGenerator;
+import io.ringroute.PartitionResolver;
+import io.ringroute.internal.key.SetupException;
+import java.time.LocalDate;
+import java.time.YearMonth;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** Builds placements from rules, with the user's hash or resolver where the rules call for one. */
+public record Placements(
+        @Nullable HashGenerator userHash, @Nullable PartitionResolver userResolver) {
+
+    private static final int SAMPLES = 2048;
+
+    public String hashName(String configured) {
+        if (userHash == null) {
+            return configured;
+        }
+        return userHash.equals(HashGenerator.MD5)
+                ? "md5"
+                : userHash.equals(HashGenerator.XXH3)
+                        ? "xxh3"
+                        : "custom-" + fingerprint(key -> Long.toString(userHash.hash(Hashes.utf8(key))));
+    }
+
+    public @Nullable String resolverFingerprint() {
+        return userResolver == null ? null : fingerprint(userResolver::resolveForCreate);
+    }
+
+    public Placement build(PlacementRules rules) {
+        if (rules.resolver() != null) {
+            if (userResolver == null || !rules.resolver().equals(resolverFingerprint())) {
+                throw changed("PartitionResolver");
+            }
+            return new Placement(rules, userResolver::resolveForCreate, userResolver);
+        }
+        Ring ring = rules.ranges() != null
+                ? rules.ranges()
+                : new StandardRing(rules.weights(), rules.virtualNodes(), hash(rules.hash()));
+        return new Placement(rules, ring, null);
+    }
+
+    private HashGenerator hash(String name) {
+        if (name.equals("md5") || name.equals("xxh3")) {
+            return name.equals("md5") ? HashGenerator.MD5 : HashGenerator.XXH3;
+        }
+        if (userHash == null || !name.equals(hashName(name))) {
+            throw changed("HashGenerator");
+        }
+        return userHash;
+    }
+
+    private static SetupException changed(String bean) {
+        return new SetupException(
+                "The stored data was placed by a " + bean + " bean that is now missing or gives other answers.",
+                "Restore that bean as it was.");
+    }
+
+    /** The samples are part of the stored format: changing them would refuse every existing installation. */
+    private static String fingerprint(UnaryOperator<String> function) {
+        StringBuilder answers = new StringBuilder();
+        for (int i = 0; i < SAMPLES; i++) {
+            UUID uuid = UUID.nameUUIDFromBytes(Hashes.littleEndian(i));
+            LocalDate date = LocalDate.ofEpochDay(i * 13L);
+            List<Object> samples = List.of(
+                    i,
+                    uuid.getLeastSignificantBits() >>> (i % 64),
+                    uuid,
+                    date,
+                    YearMonth.from(date),
+                    uuid.toString().replace("-", "").substring(0, 24),
+                    Character.toString('A' + i % 58) + Integer.toString(i, 36));
+            for (Object sample : samples) {
+                try {
+                    answers.append(function.apply(sample.toString()));
+                } catch (RuntimeException notItsKindOfKey) {
+                    answers.append('!');
+                }
+                answers.append('\n');
+            }
+        }
+        return HexFormat.of().toHexDigits(Hashes.md5(Hashes.utf8(answers.toString())));
+    }
+}

@@ -1,0 +1,68 @@
+package io.ringroute.internal.placement;
+
+import io.ringroute.internal.key.KeyDefinition;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where the data is, as every shard stores it.
+ *
+ * @param id tells the shards of one installation from another's
+ * @param version rises by one with each change
+ * @param stores those whose members all have the record, so that one without it is a wrong URL and not a first start
+ * @param keys the key of each partitioned collection and table, by {@link #keyId}
+ */
+public record TopologyRecord(
+        String id,
+        long version,
+        String home,
+        Set<Store> stores,
+        PlacementRules rules,
+        SortedMap<String, KeyDefinition> keys) {
+
+    public static TopologyRecord first(String home, PlacementRules rules) {
+        return new TopologyRecord(UUID.randomUUID().toString(), 1, home, Set.of(), rules, new TreeMap<>());
+    }
+
+    public static String keyId(Store store, String dataset) {
+        return store.id() + ":" + dataset;
+    }
+
+    /** The shards that the application cannot run without, sorted. */
+    public List<String> shardsInUse() {
+        return Stream.concat(Stream.of(home), rules.owners().stream())
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    public TopologyRecord withVersion(long next) {
+        return new TopologyRecord(id, next, home, stores, rules, keys);
+    }
+
+    public TopologyRecord withPlacement(String newHome, PlacementRules newRules) {
+        return new TopologyRecord(id, version, newHome, stores, newRules, keys);
+    }
+
+    public TopologyRecord withStores(Collection<Store> more) {
+        return new TopologyRecord(
+                id,
+                version,
+                home,
+                Set.copyOf(Stream.concat(stores.stream(), more.stream()).toList()),
+                rules,
+                keys);
+    }
+
+    public TopologyRecord withKey(String keyId, @Nullable KeyDefinition definition) {
+        SortedMap<String, KeyDefinition> changed = new TreeMap<>(keys);
+        changed.compute(keyId, (same, old) -> definition);
+        return new TopologyRecord(id, version, home, stores, rules, changed);
+    }
+}

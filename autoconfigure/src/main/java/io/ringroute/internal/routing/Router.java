@@ -1,0 +1,152 @@
+package io.ringroute.internal.routing;
+
+import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.routing.Route.Targeting;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Decides where calls go. It is pure: the scope comes in as an argument, and nothing here touches a database. */
+public final class Router {
+
+    private final Supplier<Topology> topology;
+    private final boolean scopeRequired;
+
+    public Router(Supplier<Topology> topology, boolean scopeRequired) {
+        this.topology = topology;
+        this.scopeRequired = scopeRequired;
+    }
+
+    public Topology topology() {
+        return topology.get();
+    }
+
+    /** The key that the store must limit this dataset to, or null. Refuses where that cannot be done. */
+    public @Nullable Key confinement(Dataset dataset, @Nullable Scope scope) {
+        KeyDefinition definition = dataset.key();
+        if (definition == null || !dataset.scoped()) {
+            return null;
+        }
+        if (scope == null && scopeRequired) {
+            throw new ScopeViolationException(
+                    dataset.label() + " belongs to tenants, but this code runs outside any scope."
+                            + " Wrap it in Partitions.run(tenant, ...), or in Partitions.acrossTenants(...) to see all tenants.");
+        }
+        Key key = scope == null ? null : scope.key();
+        if (key != null && !addresses(key, definition)) {
+            throw cannotAddress(key, dataset);
+        }
+        return key;
+    }
+
+    public static ScopeViolationException cannotAddress(Key key, Dataset dataset) {
+        return new ScopeViolationException(
+                "The scope's key " + key + " cannot address " + dataset.label() + ", whose key is " + dataset.key()
+                        + ". Use a scope with such a key, or exempt the entity with @PartitionKey(scoped = false).");
+    }
+
+    /** Routes a query, update or delete. The store must also apply the {@link #confinement}. */
+    public Route route(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
+        Topology now = topology();
+        Placement placement = now.placement();
+        Key confined = confinement(dataset, scope);
+        KeyDefinition definition = dataset.key();
+        if (definition == null || (scope != null && scope.shard() != null)) {
+            return unkeyed(now, scope);
+        }
+        int parts = definition.parts().size();
+        String key = confined != null ? confined.text() : filter.soleKey(parts);
+        if (key != null) {
+            List<String> shards = placement.shardsFor(key, definition, null);
+            if (shards.size() > 1) {
+                List<String> narrowed =
+                        placement.shardsFor(confined == null ? filter : filter.and(KeyFilter.of(confined)), definition);
+                shards = narrowed.isEmpty() ? shards.subList(0, 1) : narrowed;
+            }
+            return new Route(now, shards, Targeting.KEYED, key);
+        }
+        List<String> shards = placement.shardsFor(filter, definition);
+        if (shards.isEmpty()) {
+            return new Route(now, placement.only(placement.owners().get(0)), Targeting.EMPTY, null);
+        }
+        boolean givesKeys = filter.terms().stream()
+                .allMatch(term -> IntStream.range(0, parts).allMatch(term.slots()::containsKey));
+        return new Route(
+                now,
+                shards,
+                givesKeys || shards.size() < placement.owners().size() ? Targeting.KEYED : Targeting.SCATTER,
+                null);
+    }
+
+    /** Routes the write of one whole record of a partitioned dataset. */
+    public Route routeRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
+        Key confined = confinement(dataset, scope);
+        if (confined != null && !confined.text().equals(record.key())) {
+            throw new ScopeViolationException("Cannot write this " + dataset.label() + " with the key "
+                    + KeyText.quote(record.key()) + " in the scope of " + confined
+                    + ". Write it in its own scope, or in Partitions.acrossTenants(...).");
+        }
+        if (KeyText.isTooLong(record.key())) {
+            throw new RoutingException("The key of this " + dataset.label() + " is over the limit of "
+                    + KeyText.MAX_BYTES + " bytes. Use a shorter key, such as a digest of this one.");
+        }
+        Topology now = topology();
+        String owner = now.placement().ownerOf(record.key(), record.split());
+        if (scope != null && scope.shard() != null && !scope.shard().equals(owner)) {
+            throw new RoutingException("This " + dataset.label() + " with the key " + record + " belongs on shard '"
+                    + owner + "', not on '" + scope.shard() + "'. Write it outside Partitions.onShard(...).");
+        }
+        return new Route(now, now.placement().only(owner), Targeting.KEYED, record.key());
+    }
+
+    /** Routes what has no key: to the shard that the caller named, or else home. */
+    public Route routeUnkeyed(@Nullable Scope scope) {
+        return unkeyed(topology(), scope);
+    }
+
+    /** Routes plain SQL by the scope alone. Null if the scope does not say. */
+    public @Nullable Route routeByScope(@Nullable Scope scope) {
+        if (scope != null && scope.shard() != null) {
+            return routeUnkeyed(scope);
+        }
+        Key key = scope == null ? null : scope.key();
+        if (key == null) {
+            return null;
+        }
+        Topology now = topology();
+        List<String> shards = now.placement().ownersOf(key.text());
+        if (shards.size() > 1) {
+            throw new RoutingException("Plain SQL cannot be routed by the key " + key + ", which is split over shards "
+                    + shards + ". Use a repository, or Partitions.onShard(...) for each of them.");
+        }
+        return new Route(now, shards, Targeting.KEYED, key.text());
+    }
+
+    private static Route unkeyed(Topology now, @Nullable Scope scope) {
+        return scope != null && scope.shard() != null
+                ? new Route(now, List.of(scope.shard()), Targeting.SHARD, null)
+                : new Route(now, now.placement().only(now.home()), Targeting.HOME, null);
+    }
+
+    private static boolean addresses(Key key, KeyDefinition definition) {
+        List<KeyDefinition.Field> parts = definition.parts();
+        if (key.parts().size() != parts.size()) {
+            return false;
+        }
+        for (int i = 0; i < parts.size(); i++) {
+            if (!parts.get(i).type().accepts(key.parts().get(i))) {
+                return false;
+            }
+        }
+        return true;
+    }
+}

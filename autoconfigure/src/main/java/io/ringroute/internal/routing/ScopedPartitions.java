@@ -1,0 +1,65 @@
+package io.ringroute.internal.routing;
+
+import io.ringroute.Partitions;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.SortedSet;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The {@link Partitions} bean. */
+public final class ScopedPartitions implements Partitions {
+
+    private final Scopes scopes;
+    private final TopologyKeeper keeper;
+
+    public ScopedPartitions(Scopes scopes, TopologyKeeper keeper) {
+        this.scopes = scopes;
+        this.keeper = keeper;
+    }
+
+    @Override
+    public void run(Object key, Runnable work) {
+        Scope previous = scopes.swap(Scope.of(Key.of(key)));
+        try {
+            work.run();
+        } finally {
+            scopes.swap(previous);
+        }
+    }
+
+    @Override
+    public <T extends @Nullable Object> T call(Object key, Supplier<T> work) {
+        return scopes.within(Scope.of(Key.of(key)), work);
+    }
+
+    @Override
+    public <T extends @Nullable Object> T acrossTenants(Supplier<T> work) {
+        return scopes.within(Scope.ACROSS_TENANTS, work);
+    }
+
+    @Override
+    public <T extends @Nullable Object> T onShard(String name, Supplier<T> work) {
+        if (!keeper.wanted().shards().contains(name)) {
+            throw new RoutingException("There is no shard " + KeyText.quote(name) + ". Use one of "
+                    + keeper.wanted().shards() + ".");
+        }
+        Scope outer = scopes.current();
+        return scopes.within(new Scope(outer == null ? null : outer.key(), name), work);
+    }
+
+    @Override
+    public <T extends @Nullable Object> Map<String, T> onEachShard(Supplier<T> work) {
+        SortedSet<String> shards = new TreeSet<>(keeper.wanted().shards());
+        shards.addAll(keeper.current().record().shardsInUse());
+        Map<String, T> results = new LinkedHashMap<>();
+        shards.forEach(shard -> results.put(shard, onShard(shard, work)));
+        return Collections.unmodifiableMap(results);
+    }
+}

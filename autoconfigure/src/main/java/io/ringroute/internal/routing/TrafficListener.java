@@ -1,0 +1,11 @@
+package io.ringroute.internal.routing;
+
+/** Hears of every routed call, on the calling thread. It must not block or throw. */
+public interface TrafficListener {
+
+    /** A call, or one record of a batch, was given its route. */
+    void routed(Call call, Route route);
+
+    /** One shard finished its part of a call. */
+    void executed(Call call, Route.Targeting targeting, String shard, long nanos, boolean failed);
+}

@@ -1,0 +1,180 @@
+package io.ringroute.internal.topology;
+
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.TopologyFormat.Copy;
+import io.ringroute.internal.placement.TopologyRecord;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+
+/** Settles at start-up which record holds: the stored one, or a first one that every instance agrees on. */
+final class Agreement {
+
+    private static final int ATTEMPTS = 5;
+
+    /** @param stored false while an adoption waits for its keys to be checked */
+    record Outcome(TopologyRecord record, boolean stored, Map<Site, ShardUnavailableException> unreachable) {}
+
+    private final Records records;
+    private final WantedTopology wanted;
+    private final Executor executor;
+
+    Agreement(Records records, WantedTopology wanted, Executor executor) {
+        this.records = records;
+        this.wanted = wanted;
+        this.executor = executor;
+    }
+
+    Outcome reach() {
+        Survey survey = Survey.take(records, executor);
+        for (int attempt = 1; ; attempt++) {
+            try {
+                Optional<TopologyRecord> newest = survey.newest();
+                return newest.isPresent() ? join(survey, newest.get()) : begin(survey);
+            } catch (SetupException refusal) {
+                // An instance that starts beside us can make a sound set-up look wrong for a moment.
+                Survey later = attempt == ATTEMPTS || !survey.unreachable().isEmpty()
+                        ? survey
+                        : Survey.take(records, executor);
+                if (later.copies().equals(survey.copies())) {
+                    throw refusal;
+                }
+                survey = later;
+            }
+        }
+    }
+
+    private Outcome begin(Survey survey) {
+        survey.unreachable().forEach((site, failure) -> {
+            throw new SetupException(
+                    "No topology record was found, and " + site
+                            + " cannot be reached, so it is not known where the data is. " + failure.getMessage(),
+                    "Bring every shard up for the first start. Later starts go ahead with a shard down.");
+        });
+        List<String> populated = wanted.shards().size() == 1
+                ? List.of()
+                : records.sites().stream()
+                        .filter(site -> site.store().holdsData(site.shard()))
+                        .map(Site::shard)
+                        .distinct()
+                        .sorted()
+                        .toList();
+        String home = Objects.requireNonNullElse(wanted.home(), Collections.min(wanted.shards()));
+        if (populated.isEmpty()) {
+            return claim(TopologyRecord.first(home, wanted.rules()));
+        }
+        if (populated.size() == 1 && wanted.rules().resolver() == null) {
+            TopologyRecord soleOwner =
+                    TopologyRecord.first(populated.get(0), wanted.rules().allOn(populated.get(0)));
+            checkAgainstConfiguration(soleOwner);
+            return claim(soleOwner);
+        }
+        if (!wanted.adopt()) {
+            throw new SetupException(
+                    "Shards " + populated + " already hold data, but no topology record says how it was placed.",
+                    "If its keys are where this configuration puts them, set ringroute.adopt=true to have that checked. Otherwise start with the data on one shard.");
+        }
+        return new Outcome(TopologyRecord.first(home, wanted.rules()), false, Map.of());
+    }
+
+    /** Every instance tries the same site first, so one record wins and the others join it. */
+    Outcome claim(TopologyRecord record) {
+        records.write(records.sites().get(0), 0, record);
+        Survey survey = Survey.take(records, executor);
+        return join(
+                survey,
+                survey.newest()
+                        .orElseThrow(() -> new SetupException(
+                                "The topology record could not be read back from "
+                                        + records.sites().get(0) + ".",
+                                "Check that the shard is up, and start again.")));
+    }
+
+    private Outcome join(Survey survey, TopologyRecord newest) {
+        TopologyRecord record = nameFormerDefault(survey, newest);
+        if (!wanted.listed()) {
+            checkAgainstConfiguration(record);
+        }
+        for (Map.Entry<Site, Copy> found : survey.copies().entrySet()) {
+            Records.checkIdentity(found.getKey(), found.getValue(), record);
+        }
+        checkAgainstConfiguration(record);
+        for (Site site : survey.blank()) {
+            Records.checkUnrecorded(site, record, wanted.adopt());
+        }
+        List<Site> reachable = records.sites().stream()
+                .filter(site -> !survey.unreachable().containsKey(site))
+                .toList();
+        for (Site site : reachable) {
+            Copy copy = survey.copies().get(site);
+            if (copy == null || copy.record().version() < record.version()) {
+                records.raise(site, record);
+            }
+        }
+        if (survey.unreachable().isEmpty() && !settled(record).equals(record)) {
+            record = records.change(record, this::settled);
+            for (Site site : reachable) {
+                records.raise(site, record);
+            }
+        }
+        return new Outcome(record, true, survey.unreachable());
+    }
+
+    /** Notes that all sites have the record, and takes over settings that move nothing because one shard has it all. */
+    private TopologyRecord settled(TopologyRecord record) {
+        TopologyRecord stamped = record.withStores(
+                records.sites().stream().map(site -> site.store().kind()).toList());
+        return wanted.shards().size() == 1 && record.shardsInUse().size() == 1
+                ? stamped.withPlacement(record.home(), wanted.rules())
+                : stamped;
+    }
+
+    /** The database that was the one "default" shard takes the name under which it is first listed. */
+    private TopologyRecord nameFormerDefault(Survey survey, TopologyRecord newest) {
+        if (wanted.shards().contains(WantedTopology.DEFAULT_SHARD)
+                || !newest.shardsInUse().equals(List.of(WantedTopology.DEFAULT_SHARD))) {
+            return newest;
+        }
+        List<String> names = survey.copies().entrySet().stream()
+                .filter(found -> found.getValue().shard().equals(WantedTopology.DEFAULT_SHARD))
+                .map(found -> found.getKey().shard())
+                .distinct()
+                .toList();
+        if (names.size() != 1) {
+            throw new SetupException(
+                    "The database that was the one 'default' shard must be listed under one name, but is found under "
+                            + names + ".",
+                    "List it once, under the same name in every store, and give the other shards empty databases.");
+        }
+        return Records.renamed(newest, names.get(0)).withVersion(newest.version() + 1);
+    }
+
+    private void checkAgainstConfiguration(TopologyRecord record) {
+        List<String> leftOut = record.shardsInUse().stream()
+                .filter(shard -> !wanted.shards().contains(shard))
+                .toList();
+        if (!leftOut.isEmpty()) {
+            throw new SetupException(
+                    "Shards " + leftOut + " hold data but are not listed under ringroute.shards.",
+                    "List them again. To retire a shard, set its weight to 0 and rebalance before you remove it.");
+        }
+        if (wanted.home() != null && !wanted.home().equals(record.home())) {
+            throw new SetupException(
+                    "ringroute.home-shard is '" + wanted.home() + "', but the entities without a key are on '"
+                            + record.home() + "'.",
+                    "Remove the setting, or set it to '" + record.home() + "'.");
+        }
+        String resolver = wanted.rules().resolver();
+        if (resolver != null
+                && !resolver.equals(record.rules().resolver())
+                && wanted.shards().size() > 1) {
+            throw new SetupException(
+                    "The PartitionResolver bean places keys differently from the way the stored data was placed.",
+                    "Restore the earlier placement. Data is not moved for a resolver of your own.");
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package io.ringroute.internal.topology;
+
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Store;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What keeping the topology needs from one kind of database. Calls are bounded in time and go straight to the shard.
+ * One that cannot reach it throws {@link ShardUnavailableException}.
+ */
+public interface ShardStore {
+
+    Store kind();
+
+    /** The names of the configured shards. */
+    Set<String> shards();
+
+    /** The record's text, or null if the shard has none. This doubles as the health check, so it is called often. */
+    @Nullable
+    String readRecord(String shard);
+
+    /**
+     * Atomically replaces the record if it is at the expected version, where 0 means absent.
+     *
+     * @return false if another writer came first
+     */
+    boolean writeRecord(String shard, long expectedVersion, long version, String text);
+
+    /** Whether any of the application's collections or tables has a record. Ours and migration tools' do not count. */
+    boolean holdsData(String shard);
+
+    /** Whether the collection or table exists and has a record. */
+    boolean holdsData(String shard, String dataset);
+
+    /** Streams the distinct keys that are stored. A record that lacks a field of its key gives null. */
+    void forEachKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action);
+
+    /** Brings the schema of a shard that was away up to date. The shard takes no traffic until this returns. */
+    void prepare(String shard);
+}

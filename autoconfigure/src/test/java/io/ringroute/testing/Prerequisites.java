@@ -1,0 +1,44 @@
+package io.ringroute.testing;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
+
+/** Finds the programs and files that some tests need. A missing one skips the test, or fails it in CI. */
+public final class Prerequisites {
+
+    private Prerequisites() {}
+
+    /** Looks on the PATH, and where Debian puts servers. */
+    public static Path program(String name) {
+        List<Path> folders = new ArrayList<>();
+        Stream.of(System.getenv("PATH").split(java.io.File.pathSeparator, -1))
+                .map(Path::of)
+                .forEach(folders::add);
+        folders.add(Path.of("/usr/sbin"));
+        IntStream.iterate(30, v -> v > 12, v -> v - 1)
+                .forEach(v -> folders.add(Path.of("/usr/lib/postgresql/" + v + "/bin")));
+        return folders.stream()
+                .map(folder -> folder.resolve(name))
+                .filter(Files::isExecutable)
+                .findFirst()
+                .orElseGet(() -> missing("The program '" + name + "' is not on the PATH."));
+    }
+
+    /** A file of the reference data, which is kept in a folder named "shared" beside the project. */
+    public static Path sharedFile(String name) {
+        Path file = Path.of("../../shared", name).toAbsolutePath().normalize();
+        return Files.exists(file) ? file : missing("The reference file ../shared/" + name + " is absent.");
+    }
+
+    private static Path missing(String reason) {
+        if (Boolean.getBoolean("tests.require-all")) {
+            throw new AssertionError(reason + " With tests.require-all, no test may be skipped.");
+        }
+        return Assumptions.abort(reason);
+    }
+}

@@ -1,0 +1,17 @@
+package io.ringroute.testing;
+
+import java.util.UUID;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+
+/** An empty SQL database's address, and a direct way into it. */
+public record SqlDatabase(String url, String username, String password) {
+
+    public static SqlDatabase h2() {
+        return new SqlDatabase("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1", "sa", "");
+    }
+
+    public JdbcTemplate direct() {
+        return new JdbcTemplate(new DriverManagerDataSource(url, username, password));
+    }
+}
