@@ -1,0 +1,34 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.internal.jdbc.DataSourceAdopter;
+import io.ringroute.internal.jdbc.ShardPools;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnSingleCandidate;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+
+/** With no shards listed, makes the application's data source the one shard. */
+@AutoConfiguration(
+        after = RingrouteAutoConfiguration.class,
+        afterName = "org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration")
+@ConditionalOnRingroute
+@ConditionalOnClass(name = "org.springframework.boot.jdbc.DatabaseDriver")
+@Conditional(SqlConditions.Unlisted.class)
+@ConditionalOnSingleCandidate(DataSource.class)
+public final class RingrouteDefaultPoolAutoConfiguration {
+
+    @Bean
+    static DataSourceAdopter ringrouteDataSourceAdopter(ConfigurableListableBeanFactory beans) {
+        return new DataSourceAdopter(beans);
+    }
+
+    /** It takes the data source as a parameter so that it is closed first. */
+    @Bean
+    ShardPools ringrouteShardPools(DataSourceAdopter adopter, DataSource dataSource, RingrouteProperties properties) {
+        return ShardPools.adopting(
+                adopter.originalOf(dataSource), properties.limits().shardTimeout());
+    }
+}

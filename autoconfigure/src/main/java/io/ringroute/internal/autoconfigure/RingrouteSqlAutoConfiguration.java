@@ -1,0 +1,61 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.internal.jdbc.ShardPools;
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlSchema;
+import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
+
+/** SQL routing, over listed shards or the application's own database. */
+@AutoConfiguration(after = {RingroutePoolsAutoConfiguration.class, RingrouteDefaultPoolAutoConfiguration.class})
+@ConditionalOnRingroute
+@ConditionalOnBean(ShardPools.class)
+@EnableConfigurationProperties(JdbcSettings.class)
+public final class RingrouteSqlAutoConfiguration {
+
+    @Bean
+    SqlShardStore ringrouteSqlShardStore(ShardPools pools, Environment environment) {
+        Set<String> toolTables = Stream.of(
+                        environment.getProperty("spring.flyway.table", "flyway_schema_history"),
+                        environment.getProperty("spring.liquibase.database-change-log-table", "databasechangelog"),
+                        environment.getProperty(
+                                "spring.liquibase.database-change-log-lock-table", "databasechangeloglock"),
+                        "hibernate_sequences",
+                        "spatial_ref_sys")
+                .map(name -> name.toLowerCase(Locale.ROOT))
+                .collect(Collectors.toSet());
+        return new SqlShardStore(pools, toolTables);
+    }
+
+    @Bean
+    SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, JdbcSettings settings) {
+        return new SqlRouter(routing, pools, settings.unkeyed() == JdbcSettings.Unkeyed.HOME, settings.tenantSetting());
+    }
+
+    @Bean
+    SqlSchema ringrouteSqlSchema(SqlRouter router, SqlShardStore store) {
+        return new SqlSchema(router, store);
+    }
+
+    @Bean
+    SqlTables ringrouteSqlTables(TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, JdbcSettings settings) {
+        return new SqlTables(keeper, store, schema, settings.disjointIds());
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteSqlChecks(SqlTables tables) {
+        return tables::schemaComplete;
+    }
+}

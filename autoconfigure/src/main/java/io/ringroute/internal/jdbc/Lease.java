@@ -1,0 +1,77 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.Threads;
+import java.sql.Connection;
+import java.sql.SQLException;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/** One physical connection, from when it is lent until it is taken back. */
+final class Lease {
+
+    private static final Log LOG = LogFactory.getLog(Lease.class);
+
+    final String shard;
+    final Connection connection;
+    final ThreadState borrower;
+
+    /** The same logical connection's lease on another shard. */
+    @Nullable
+    Lease next;
+
+    /** What the tenant setting holds outside a transaction. */
+    String sessionTenant = "";
+
+    /** What the tenant setting holds now, or null if that is not known. */
+    @Nullable
+    String tenant = "";
+
+    private volatile boolean lost;
+
+    Lease(String shard, Connection connection, ThreadState borrower) {
+        this.shard = shard;
+        this.connection = connection;
+        this.borrower = borrower;
+    }
+
+    /** Throws an outage under the shard's name, and returns any other failure for the caller to throw. */
+    SQLException explain(SQLException failure) {
+        if (isLost(failure)) {
+            throw SqlFailures.unavailable(shard, failure);
+        }
+        return failure;
+    }
+
+    /** For tidying up: a server undoes the work of a lost connection itself, and the first failure must not be hidden. */
+    void rethrowUnlessLost(SQLException failure) throws SQLException {
+        if (!isLost(failure)) {
+            throw failure;
+        }
+    }
+
+    private boolean isLost(SQLException failure) {
+        if (SqlFailures.isConnectionLost(failure)) {
+            lost = true;
+        }
+        return lost;
+    }
+
+    /** On a thread of its own, because some drivers first try to reach the server. */
+    void abort() {
+        if (!lost) {
+            lost = true;
+            Threads.named("sql-abort").newThread(this::abortNow).start();
+        }
+    }
+
+    void abortNow() {
+        lost = true;
+        try {
+            connection.abort(Runnable::run);
+        } catch (SQLException closed) {
+            LOG.debug("A connection of shard '" + shard + "' could not be cut: " + Secrets.describe(closed));
+        }
+    }
+}

@@ -1,0 +1,60 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.internal.routing.Scope;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.util.HashMap;
+import java.util.Map;
+import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
+
+/** The application's data source. Its connections choose their shard at each statement, not when they are opened. */
+public final class RoutingDataSource extends AbstractRoutingDataSource {
+
+    private final SqlRouter router;
+
+    RoutingDataSource(SqlRouter router) {
+        this.router = router;
+        Map<Object, Object> targets = new HashMap<>();
+        router.pools.shards().forEach(shard -> targets.put(shard, router.pools.dataSource(shard)));
+        setTargetDataSources(targets);
+        setLenientFallback(false);
+        initialize();
+    }
+
+    @Override
+    public Connection getConnection() {
+        ThreadState thread = router.thread();
+        // A schema tool may hand its connection to another thread.
+        return new RoutedConnection(router, thread.mode == ThreadState.Mode.MAINTENANCE ? thread.shard : null);
+    }
+
+    @Override
+    public Connection getConnection(String username, String password) throws SQLException {
+        throw new SQLFeatureNotSupportedException("A shard's login is set by ringroute.shards.<name>.jdbc.username.");
+    }
+
+    @Override
+    protected String determineCurrentLookupKey() {
+        Scope scope = router.routing.scopes().current();
+        String pinned = router.pinnedShard(router.thread(), scope);
+        return pinned != null
+                ? pinned
+                : router.routePlain(scope, router.boundShard()).shard();
+    }
+
+    /** Never to a shard's pool, which a caller would take for the whole database. */
+    @Override
+    public <T> T unwrap(Class<T> type) throws SQLException {
+        if (!type.isInstance(this)) {
+            throw new SQLException(
+                    "The routed data source is no " + type.getName() + ". See getResolvedDataSources().");
+        }
+        return type.cast(this);
+    }
+
+    @Override
+    public boolean isWrapperFor(Class<?> type) {
+        return type.isInstance(this);
+    }
+}

@@ -1,0 +1,127 @@
+package io.ringroute.internal.jdbc;
+
+import com.zaxxer.hikari.HikariConfig;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.WantedTopology;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.sql.DataSource;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+
+/** Every shard's pool. Each connection that the application uses is lent and taken back here. */
+public final class ShardPools implements AutoCloseable {
+
+    /** What a connection is like before anyone changes it, so that asking needs no shard. */
+    record Defaults(boolean autoCommit, boolean readOnly, int isolation) {}
+
+    private static final Log LOG = LogFactory.getLog(ShardPools.class);
+
+    private final Map<String, ShardPool> pools = new LinkedHashMap<>();
+    private final Set<Lease> lent = ConcurrentHashMap.newKeySet();
+
+    private ShardPools() {}
+
+    public static ShardPools listed(Map<String, ? extends HikariConfig> settings, Duration timeout) {
+        ShardPools all = new ShardPools();
+        settings.forEach((shard, config) -> {
+            try {
+                all.pools.put(shard, new ListedPool(shard, config, timeout));
+            } catch (RuntimeException failure) {
+                all.close();
+                throw new SetupException(
+                        "The pool of shard '" + shard + "' cannot be made: " + Secrets.describe(failure),
+                        "Correct ringroute.shards." + shard + ".jdbc or spring.datasource.hikari.",
+                        SqlFailures.withoutSecrets(failure));
+            }
+        });
+        return all;
+    }
+
+    public static ShardPools adopting(DataSource dataSource, Duration timeout) {
+        ShardPools all = new ShardPools();
+        all.pools.put(WantedTopology.DEFAULT_SHARD, new AdoptedPool(dataSource, timeout));
+        return all;
+    }
+
+    public Set<String> shards() {
+        return Collections.unmodifiableSet(pools.keySet());
+    }
+
+    public DataSource dataSource(String shard) {
+        return pool(shard).dataSource();
+    }
+
+    ShardPool pool(String shard) {
+        ShardPool pool = pools.get(shard);
+        if (pool == null) {
+            throw new ShardUnavailableException(
+                    shard, "this instance has no URL for it. Add it to ringroute.shards and restart.", null);
+        }
+        return pool;
+    }
+
+    Lease lend(String shard, ThreadState borrower) {
+        try {
+            Lease lease = new Lease(shard, pool(shard).borrow(borrower.held.get()), borrower);
+            borrower.held.incrementAndGet();
+            lent.add(lease);
+            return lease;
+        } catch (SQLException failure) {
+            throw SqlFailures.unavailable(shard, failure);
+        }
+    }
+
+    void takeBack(Lease lease) throws SQLException {
+        lent.remove(lease);
+        lease.borrower.held.decrementAndGet();
+        try {
+            lease.connection.close();
+        } catch (SQLException failure) {
+            lease.rethrowUnlessLost(failure);
+        }
+    }
+
+    /** Frees the threads that wait for an answer from a shard that gives none. */
+    void abortLent(String shard) {
+        if (pool(shard).abortsOnOutage()) {
+            lent.stream().filter(lease -> lease.shard.equals(shard)).forEach(Lease::abort);
+        }
+    }
+
+    Defaults sample(String shard, ThreadState borrower) throws SQLException {
+        Lease lease = lend(shard, borrower);
+        try {
+            Connection sample = lease.connection;
+            return new Defaults(sample.getAutoCommit(), sample.isReadOnly(), sample.getTransactionIsolation());
+        } finally {
+            takeBack(lease);
+        }
+    }
+
+    /** Limits each wait for the server, and returns the limit that the connection had. */
+    static int limitWait(Connection connection, long millis) throws SQLException {
+        try {
+            int before = connection.getNetworkTimeout();
+            connection.setNetworkTimeout(Runnable::run, (int) Math.min(millis, Integer.MAX_VALUE));
+            return before;
+        } catch (SQLFeatureNotSupportedException embedded) {
+            LOG.trace("The driver has no network timeout.", embedded);
+            return 0;
+        }
+    }
+
+    @Override
+    public void close() {
+        pools.values().forEach(ShardPool::close);
+    }
+}

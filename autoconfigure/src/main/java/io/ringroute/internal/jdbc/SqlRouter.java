@@ -1,0 +1,243 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.CrossShardException;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.ThreadState.Mode;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Scope;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import javax.sql.DataSource;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.UncategorizedSQLException;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Decides the shard of each statement: the one that an adapter names, or else the scope's, or else the transaction's. */
+public final class SqlRouter {
+
+    private static final Log LOG = LogFactory.getLog(SqlRouter.class);
+    private static final String NO_KEY = "This SQL gives no partition key, so its shard is not known. Run it in"
+            + " Partitions.run(key, ...), onShard(...) or onEachShard(...), or in a method with a @PartitionKey parameter."
+            + " For a library's own tables, set ringroute.jdbc.unkeyed=home.";
+
+    @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
+    private final ThreadLocal<ThreadState> threads = ThreadLocal.withInitial(ThreadState::new);
+
+    final Routing routing;
+    final ShardPools pools;
+    final @Nullable TenantSetting tenantSetting;
+    private final boolean unkeyedGoesHome;
+    private final AtomicBoolean warned = new AtomicBoolean();
+    private final RoutingDataSource dataSource;
+    private volatile ShardPools.@Nullable Defaults defaults;
+
+    /** @param tenantSetting the PostgreSQL setting that holds the scope's key, if any */
+    public SqlRouter(Routing routing, ShardPools pools, boolean unkeyedGoesHome, @Nullable String tenantSetting) {
+        this.routing = routing;
+        this.pools = pools;
+        this.unkeyedGoesHome = unkeyedGoesHome;
+        this.tenantSetting = tenantSetting == null ? null : new TenantSetting(tenantSetting, pools);
+        dataSource = new RoutingDataSource(this);
+    }
+
+    public RoutingDataSource dataSource() {
+        return dataSource;
+    }
+
+    /** Whether this is the routed data source, perhaps wrapped, and not another that the application has. */
+    public boolean manages(@Nullable DataSource candidate) {
+        try {
+            return candidate != null && candidate.isWrapperFor(RoutingDataSource.class);
+        } catch (SQLException notAWrapper) {
+            return false;
+        }
+    }
+
+    /**
+     * Sends the work's statements to the shard, whatever the present scope says, and binds a running transaction to it.
+     * The caller reports the call to the dispatcher. A scope that the work itself opens for another shard still counts,
+     * because the work may call back into the application.
+     */
+    public <T extends @Nullable Object> T on(String shard, Supplier<T> work) {
+        bind(shard);
+        return within(Mode.PINNED, shard, work);
+    }
+
+    /** Keeps the work's statements on the transaction's shard, even where the scope names another. */
+    public <T extends @Nullable Object> T following(Supplier<T> work) {
+        return thread().mode == Mode.MAINTENANCE || (isPinned() && boundShard() == null)
+                ? work.get()
+                : within(Mode.FOLLOWING, null, work);
+    }
+
+    /** Runs a schema tool on a shard, which need not take traffic yet. */
+    public <T extends @Nullable Object> T maintaining(String shard, Supplier<T> work) {
+        return within(Mode.MAINTENANCE, shard, work);
+    }
+
+    private <T extends @Nullable Object> T within(Mode mode, @Nullable String shard, Supplier<T> work) {
+        ThreadState thread = thread();
+        Mode outerMode = thread.mode;
+        String outerShard = thread.shard;
+        Scope outerScope = thread.scope;
+        thread.mode = mode == Mode.PINNED && outerMode == Mode.MAINTENANCE ? outerMode : mode;
+        thread.shard = shard;
+        thread.scope = routing.scopes().current();
+        try {
+            return work.get();
+        } finally {
+            thread.mode = outerMode;
+            thread.shard = outerShard;
+            thread.scope = outerScope;
+        }
+    }
+
+    /** Whether an adapter has already chosen the shard for what the thread is doing. */
+    public boolean isPinned() {
+        return pinnedShard(thread(), routing.scopes().current()) != null;
+    }
+
+    /** Binds the running transaction, if there is one. If it is on another shard, throws and makes it roll back. */
+    public void bind(String shard) {
+        bind(thread(), shard);
+    }
+
+    /** Binds a transaction that the application began on the connection itself, unknown to Spring. */
+    public void bind(Connection connection, String shard) {
+        try {
+            connection.unwrap(RoutedConnection.class).bind(shard);
+        } catch (SQLException failure) {
+            throw new UncategorizedSQLException("Binding a transaction", null, failure);
+        }
+    }
+
+    void bind(ThreadState thread, String shard) {
+        TransactionBinding binding = thread.binding;
+        if (binding != null) {
+            if (!binding.shard.equals(shard)) {
+                throw binding.refuse(List.of(shard));
+            }
+        } else if (inTransaction()) {
+            binding = new TransactionBinding(shard, thread);
+            TransactionSynchronizationManager.registerSynchronization(binding);
+            thread.binding = binding;
+        }
+    }
+
+    /** The shard of the running transaction, or null if there is none or it has not touched one yet. */
+    public @Nullable String boundShard() {
+        ThreadState thread = thread();
+        if (thread.binding != null) {
+            return thread.binding.shard;
+        }
+        return inTransaction() ? pinnedShard(thread, routing.scopes().current()) : null;
+    }
+
+    /** The exception for a call that needs these shards in a bound transaction, which will now roll back. */
+    public CrossShardException refuse(Collection<String> wanted) {
+        bind(Objects.requireNonNull(boundShard(), "No transaction is bound."));
+        return Objects.requireNonNull(thread().binding).refuse(wanted);
+    }
+
+    /** Whether the thread has a connection. If so it must not wait for other threads that need one. */
+    public boolean holdsConnection() {
+        return thread().held.get() > 0;
+    }
+
+    /**
+     * Lends a connection of the shard in auto-commit mode, outside the caller's transaction. On listed shards this
+     * cannot deadlock, even while the thread holds other connections: see {@link ListedPool}. That does not extend to
+     * another thread that the holder waits for, nor to an adopted data source, which has no reserves.
+     */
+    public <T extends @Nullable Object> T direct(String shard, Function<Connection, T> work) {
+        try (RoutedConnection connection = new RoutedConnection(this, shard)) {
+            connection.setAutoCommit(true);
+            return work.apply(connection);
+        } catch (SQLException failure) {
+            throw new UncategorizedSQLException("Using shard '" + shard + "'", null, failure);
+        }
+    }
+
+    /** Says that the statement which this thread prepares next uses only tables of the home shard. */
+    public void expectOnHome(String sql) {
+        thread().homeSql = sql;
+    }
+
+    /** A shard to ask what any could tell, such as the kind of database: home, unless that is down. */
+    public String anyShard() {
+        String home = routing.keeper().current().home();
+        return isUp(home)
+                ? home
+                : pools.shards().stream().filter(this::isUp).findFirst().orElse(home);
+    }
+
+    ShardPools.Defaults defaults() throws SQLException {
+        ShardPools.Defaults known = defaults;
+        if (known == null) {
+            known = pools.sample(anyShard(), thread());
+            defaults = known;
+        }
+        return known;
+    }
+
+    boolean isUp(String shard) {
+        return routing.keeper().availability().isUp(Store.JDBC, shard);
+    }
+
+    ThreadState thread() {
+        return threads.get();
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Any scope opened since is another object.
+    @Nullable
+    String pinnedShard(ThreadState thread, @Nullable Scope scope) {
+        String shard = thread.shard;
+        if (shard == null || scope == null || scope == thread.scope) {
+            return shard;
+        } else if (scope.shard() != null) {
+            return scope.shard().equals(shard) ? shard : null;
+        }
+        Key key = scope.key();
+        return key == null
+                        || routing.router()
+                                .topology()
+                                .placement()
+                                .ownersOf(key.text())
+                                .contains(shard)
+                ? shard
+                : null;
+    }
+
+    /** Routes a statement that no adapter has placed. */
+    Route routePlain(@Nullable Scope scope, @Nullable String transactionShard) {
+        Route route = routing.router().routeByScope(scope);
+        if (route != null) {
+            return route;
+        } else if (transactionShard != null) {
+            return new Route(routing.router().topology(), List.of(transactionShard), Route.Targeting.SHARD, null);
+        } else if (!unkeyedGoesHome) {
+            if (routing.keeper().hasSeveralShards()) {
+                throw new RoutingException(NO_KEY);
+            } else if (!warned.get() && warned.compareAndSet(false, true)) {
+                LOG.warn("With a second shard this will be refused: " + NO_KEY);
+            }
+        }
+        return routing.router().routeUnkeyed(null);
+    }
+
+    public static boolean inTransaction() {
+        return TransactionSynchronizationManager.isActualTransactionActive()
+                && TransactionSynchronizationManager.isSynchronizationActive();
+    }
+}

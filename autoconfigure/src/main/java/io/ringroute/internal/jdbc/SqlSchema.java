@@ -1,0 +1,77 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.topology.Secrets;
+import java.util.TreeSet;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.core.NestedExceptionUtils;
+
+/** Takes each step that shapes or checks the schema to every shard: now, or when a shard that is away returns. */
+public final class SqlSchema {
+
+    /** Work for one shard, to which the routed data source leads while it runs. */
+    @FunctionalInterface
+    public interface Step {
+        void run(String shard) throws Exception;
+    }
+
+    private static final Log LOG = LogFactory.getLog(SqlSchema.class);
+
+    private final SqlRouter router;
+    private final SqlShardStore store;
+
+    public SqlSchema(SqlRouter router, SqlShardStore store) {
+        this.router = router;
+        this.store = store;
+    }
+
+    public SqlRouter router() {
+        return router;
+    }
+
+    /** @param tool what messages call the step */
+    public void onEveryShard(String tool, Step step) {
+        for (String shard : new TreeSet<>(store.shards())) {
+            if (router.isUp(shard)) {
+                store.prepare(shard);
+                run(tool, shard, step);
+            } else {
+                LOG.info(tool + " will run on shard '" + shard + "' when it returns.");
+                store.owedBy(shard).add(() -> run(tool, shard, step));
+            }
+        }
+    }
+
+    /** As {@link #onEveryShard}, for a tool that may be told to drop every table first, ours among them. */
+    void migrate(String tool, Step step) {
+        onEveryShard(tool, shard -> {
+            RecordTable.Row record = store.control(shard, RecordTable::read);
+            try {
+                step.run(shard);
+            } finally {
+                if (record != null && store.readRecord(shard) == null) {
+                    store.writeRecord(shard, 0, record.version(), record.text());
+                }
+            }
+        });
+    }
+
+    private void run(String tool, String shard, Step step) {
+        router.maintaining(shard, () -> {
+            try {
+                step.run(shard);
+                return shard;
+            } catch (SetupException refusal) {
+                throw refusal;
+            } catch (Exception failure) {
+                Throwable root = NestedExceptionUtils.getMostSpecificCause(failure);
+                throw new SetupException(
+                        tool + " failed on shard '" + shard + "': " + Secrets.describe(failure)
+                                + (root.equals(failure) ? "" : " Cause: " + Secrets.describe(root)),
+                        "Mend the cause and start again. The shards before it are done, and the rest will follow.",
+                        SqlFailures.withoutSecrets(failure));
+            }
+        });
+    }
+}

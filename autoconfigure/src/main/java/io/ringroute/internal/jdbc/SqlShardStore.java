@@ -1,0 +1,203 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.RoutingException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.ShardStore;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the topology on SQL databases. Tables and columns are named as SQL writes them, with any quotes. */
+public final class SqlShardStore implements ShardStore {
+
+    private static final int FETCH_SIZE = 1000;
+
+    private final ShardPools pools;
+    private final Set<String> toolTables;
+    private final Map<String, String> lastRead = new ConcurrentHashMap<>();
+    private final Map<String, Queue<Runnable>> owed = new ConcurrentHashMap<>();
+
+    /** @param toolTables the tables whose rows are not the application's data, in lower case */
+    public SqlShardStore(ShardPools pools, Set<String> toolTables) {
+        this.pools = pools;
+        this.toolTables = toolTables;
+    }
+
+    @Override
+    public Store kind() {
+        return Store.JDBC;
+    }
+
+    @Override
+    public Set<String> shards() {
+        return pools.shards();
+    }
+
+    @Override
+    public @Nullable String readRecord(String shard) {
+        try {
+            RecordTable.Row row = control(shard, RecordTable::read);
+            return lastRead.compute(shard, (same, old) -> row == null ? null : row.text());
+        } catch (ShardUnavailableException down) {
+            if (pools.pool(shard).mayBeBusy() && lastRead.containsKey(shard)) {
+                return lastRead.get(shard);
+            }
+            // A server that merely has no room for another connection still serves those that it has.
+            if (!hasState(down, "53300", "08004")) {
+                pools.abortLent(shard);
+            }
+            throw down;
+        }
+    }
+
+    private static boolean hasState(Throwable failure, String... states) {
+        return failure.getCause() instanceof SQLException cause
+                && Arrays.asList(states).contains(cause.getSQLState());
+    }
+
+    @Override
+    public boolean writeRecord(String shard, long expectedVersion, long version, String text) {
+        return control(
+                shard,
+                connection ->
+                        RecordTable.write(connection, shard, expectedVersion, new RecordTable.Row(version, text)));
+    }
+
+    @Override
+    public boolean holdsData(String shard) {
+        return control(shard, connection -> {
+            List<Table> tables = Table.in(connection, null);
+            String own = connection.getSchema();
+            // A schema with a record of its own is another shard, or another application.
+            Set<String> foreign = tables.stream()
+                    .filter(table -> table.isOurs() && !Objects.equals(table.schema(), own))
+                    .map(Table::schema)
+                    .filter(Objects::nonNull)
+                    .collect(Collectors.toCollection(HashSet::new));
+            for (Table table : tables) {
+                boolean data = !table.view()
+                        && !table.isOurs()
+                        && !foreign.contains(table.schema())
+                        && !toolTables.contains(table.name().toLowerCase(Locale.ROOT));
+                if (data && hasRow(connection, table.sql(connection))) {
+                    return true;
+                }
+            }
+            return false;
+        });
+    }
+
+    @Override
+    public boolean holdsData(String shard, String dataset) {
+        return control(shard, connection -> hasRow(connection, dataset));
+    }
+
+    private static boolean hasRow(Connection connection, String table) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.setMaxRows(1);
+            try (ResultSet rows = statement.executeQuery("select 1 from " + table)) {
+                return rows.next() || isHiddenByPolicy(connection, table);
+            }
+        } catch (SQLException failure) {
+            // A table that the application may not read holds none of its data.
+            if (SqlFailures.isMissingTable(failure)
+                    || "42501".equals(failure.getSQLState())
+                    || "3F000".equals(failure.getSQLState())) {
+                return false;
+            }
+            throw failure;
+        }
+    }
+
+    /** Row-level security shows us no rows, so a table that has any pages must count as holding some. */
+    private static boolean isHiddenByPolicy(Connection connection, String table) throws SQLException {
+        if (!connection.getMetaData().getDatabaseProductName().equals("PostgreSQL")) {
+            return false;
+        }
+        try (var ask = connection.prepareStatement(
+                "select row_security_active(t) and pg_relation_size(t) > 0 from to_regclass(?) t")) {
+            ask.setString(1, table);
+            try (ResultSet answer = ask.executeQuery()) {
+                return answer.next() && answer.getBoolean(1);
+            }
+        }
+    }
+
+    @Override
+    public void forEachKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action) {
+        String columns = key.fields().stream().map(KeyDefinition.Field::path).collect(Collectors.joining(", "));
+        try (Connection connection = pools.pool(shard).borrow(0)) {
+            boolean autoCommit = connection.getAutoCommit();
+            // PostgreSQL streams only inside a transaction.
+            connection.setAutoCommit(false);
+            try (Statement statement = connection.createStatement()) {
+                statement.setFetchSize(FETCH_SIZE);
+                try (ResultSet rows = statement.executeQuery("select distinct " + columns + " from " + dataset)) {
+                    while (rows.next()) {
+                        action.accept(StoredKeys.read(rows, key));
+                    }
+                }
+            } finally {
+                connection.rollback();
+                connection.setAutoCommit(autoCommit);
+            }
+        } catch (SQLException failure) {
+            throw explain(shard, failure);
+        }
+    }
+
+    /** Runs only what the shard missed: a shard that was merely away must not meet ddl-auto=create again. */
+    @Override
+    public void prepare(String shard) {
+        Queue<Runnable> steps = owedBy(shard);
+        for (Runnable step = steps.peek(); step != null; step = steps.peek()) {
+            step.run();
+            steps.remove();
+        }
+    }
+
+    Queue<Runnable> owedBy(String shard) {
+        return owed.computeIfAbsent(shard, name -> new LinkedBlockingQueue<>());
+    }
+
+    <T extends @Nullable Object> T control(String shard, SqlWork<Connection, T> work) {
+        AtomicBoolean connected = new AtomicBoolean();
+        try {
+            return pools.pool(shard).control(connection -> {
+                connected.set(true);
+                return work.apply(connection);
+            });
+        } catch (SQLException failure) {
+            throw connected.get() ? explain(shard, failure) : SqlFailures.unavailable(shard, failure);
+        }
+    }
+
+    private static RoutingException explain(String shard, SQLException failure) {
+        return SqlFailures.isConnectionLost(failure)
+                ? SqlFailures.unavailable(shard, failure)
+                : new SetupException(
+                        "Shard '" + shard + "' refused a statement of Ringroute's own: " + Secrets.describe(failure),
+                        "Let the application read its tables, and select, insert and update " + RecordTable.NAME + ".",
+                        SqlFailures.withoutSecrets(failure));
+    }
+}

@@ -1,0 +1,123 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.sql.Connection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/** Where the mappers declare their tables, and where what is unsafe on several shards is refused. */
+public final class SqlTables {
+
+    private static final Log LOG = LogFactory.getLog(SqlTables.class);
+    private static final String SEEDS =
+            " Migrations and data.sql run on every shard, so rows of a partitioned table must not come from"
+                    + " them: save those through a repository.";
+
+    private final TopologyKeeper keeper;
+    private final SqlShardStore store;
+    private final SqlSchema schema;
+    private final boolean disjointIds;
+    private final Map<String, Dataset> partitioned = new LinkedHashMap<>();
+    private final Set<String> warned = ConcurrentHashMap.newKeySet();
+    private boolean schemaComplete;
+    private volatile boolean seeded;
+
+    public SqlTables(TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, boolean disjointIds) {
+        this.keeper = keeper;
+        this.store = store;
+        this.schema = schema;
+        this.disjointIds = disjointIds;
+    }
+
+    /** Records the table's key, or that it has none. Its columns are checked once every schema tool has run. */
+    public synchronized void declare(Dataset table) {
+        boolean firstKey = table.key() != null && keeper.current().keyOf(Store.JDBC, table.name()) == null;
+        try {
+            keeper.declare(store, table.name(), table.key());
+        } catch (SetupException refusal) {
+            throw firstKey ? new SetupException(refusal.problem(), refusal.remedy() + SEEDS) : refusal;
+        }
+        if (table.key() != null && partitioned.putIfAbsent(table.name(), table) == null && schemaComplete) {
+            check(List.of(table));
+        }
+    }
+
+    /** For a partitioned entity whose ids each database makes for itself. */
+    public void checkGeneratedIds(String entity) {
+        if (!disjointIds) {
+            unsafe(
+                    "The ids of " + entity
+                            + " come from an identity column, a sequence or a table, so two shards can give out the same id.",
+                    "Use ids that are unique everywhere, such as UUIDs. Or give each shard a range of its own, and set ringroute.jdbc.disjoint-ids=true.");
+        }
+    }
+
+    /** Stops the start if there are several shards, and warns if there is one. */
+    public void unsafe(String problem, String remedy) {
+        if (keeper.hasSeveralShards()) {
+            throw new SetupException(problem, remedy);
+        }
+        warn("With a second shard this will stop the start: " + problem + " " + remedy);
+    }
+
+    public void warn(String message) {
+        if (warned.add(message)) {
+            LOG.warn(message);
+        }
+    }
+
+    void noteSeeded() {
+        seeded = true;
+    }
+
+    /** Called when every schema tool has run. */
+    public synchronized void schemaComplete() {
+        schemaComplete = true;
+        if (!partitioned.isEmpty()) {
+            check(List.copyOf(partitioned.values()));
+        }
+    }
+
+    private void check(List<Dataset> tables) {
+        schema.onEveryShard("The check of key columns", shard -> {
+            for (Dataset table : tables) {
+                KeyDefinition key = Objects.requireNonNull(table.key());
+                try (Connection connection = schema.router().dataSource().getConnection()) {
+                    connection.setAutoCommit(true);
+                    new KeyColumns(connection, shard, table.name(), key).check(this);
+                }
+                if (seeded
+                        && keeper.hasSeveralShards()
+                        && !keeper.isPending()
+                        && store.holdsData(shard, table.name())) {
+                    store.forEachKey(shard, table.name(), key, found -> checkPlaced(found, table, shard));
+                }
+            }
+        });
+    }
+
+    private void checkPlaced(@Nullable RecordKey found, Dataset table, String shard) {
+        if (found != null
+                && !keeper.current()
+                        .placement()
+                        .ownerOf(found.key(), found.split())
+                        .equals(shard)) {
+            throw new SetupException(
+                    "After the data scripts, '" + table.name() + "' on shard '" + shard + "' holds the key " + found
+                            + ", which belongs on another.",
+                    "Delete those rows." + SEEDS);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+package io.ringroute.internal.jdbc;
+
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** A function that may fail as JDBC does. */
+@FunctionalInterface
+interface SqlWork<A, R extends @Nullable Object> {
+
+    R apply(A argument) throws SQLException;
+}

@@ -1,0 +1,49 @@
+package io.ringroute.internal.jdbc;
+
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A table or view as the database lists it. */
+record Table(@Nullable String schema, String name, boolean view) {
+
+    private static final Set<String> SYSTEM_SCHEMAS = Set.of("information_schema", "pg_catalog", "sys");
+
+    /** @param schema null for every schema of the connection's catalog */
+    static List<Table> in(Connection connection, @Nullable String schema) throws SQLException {
+        List<Table> tables = new ArrayList<>();
+        String[] types = {"TABLE", "BASE TABLE", "PARTITIONED TABLE", "VIEW"};
+        try (ResultSet rows = connection.getMetaData().getTables(connection.getCatalog(), schema, "%", types)) {
+            while (rows.next()) {
+                String found = rows.getString("TABLE_SCHEM");
+                // The schema was taken as a pattern, in which '_' matches anything.
+                if (found == null
+                        || (schema == null
+                                ? !SYSTEM_SCHEMAS.contains(found.toLowerCase(Locale.ROOT))
+                                : found.equals(schema))) {
+                    tables.add(new Table(
+                            found, rows.getString("TABLE_NAME"), "VIEW".equals(rows.getString("TABLE_TYPE"))));
+                }
+            }
+        }
+        return tables;
+    }
+
+    boolean isOurs() {
+        return name.toLowerCase(Locale.ROOT).startsWith("ringroute_");
+    }
+
+    String sql(Connection connection) throws SQLException {
+        return (schema == null ? "" : quote(connection, schema) + ".") + quote(connection, name);
+    }
+
+    static String quote(Connection connection, String identifier) throws SQLException {
+        String mark = connection.getMetaData().getIdentifierQuoteString();
+        return mark + identifier.replace(mark, mark + mark) + mark;
+    }
+}

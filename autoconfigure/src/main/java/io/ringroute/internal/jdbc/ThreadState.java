@@ -1,0 +1,41 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.internal.routing.Scope;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** What one thread has said about where its statements go. */
+final class ThreadState {
+
+    /** Who decides the shard. */
+    enum Mode {
+        /** The scope, and else the transaction. */
+        PLAIN,
+        /** The caller, who also reports the call. */
+        PINNED,
+        /** The transaction, whatever the scope says: the statements are for entities that it has loaded. */
+        FOLLOWING,
+        /** A schema tool, which may work on a shard that takes no traffic yet. */
+        MAINTENANCE
+    }
+
+    /** Atomic because a connection may be closed by another thread than the one that used it. */
+    final AtomicInteger held = new AtomicInteger();
+
+    Mode mode = Mode.PLAIN;
+
+    /** The caller's shard, when it is PINNED or in MAINTENANCE. */
+    @Nullable
+    String shard;
+
+    /** The scope in which the mode was set. */
+    @Nullable
+    Scope scope;
+
+    @Nullable
+    TransactionBinding binding;
+
+    /** A statement that is about to be prepared, and whose tables are all on the home shard. */
+    @Nullable
+    String homeSql;
+}

@@ -1,0 +1,182 @@
+package io.ringroute.internal.jpa;
+
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.EntityKeys;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Dataset;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.hibernate.MappingException;
+import org.hibernate.boot.Metadata;
+import org.hibernate.engine.spi.CascadingActions;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.mapping.Column;
+import org.hibernate.mapping.Component;
+import org.hibernate.mapping.ManyToOne;
+import org.hibernate.mapping.OneToMany;
+import org.hibernate.mapping.PersistentClass;
+import org.hibernate.mapping.Property;
+import org.hibernate.mapping.Table;
+import org.hibernate.mapping.ToOne;
+import org.hibernate.mapping.UnionSubclass;
+import org.hibernate.mapping.Value;
+import org.jspecify.annotations.Nullable;
+
+/** Reads Hibernate's mapping: each entity's table and key columns, and which entities live with another. */
+final class EntityMapper {
+
+    /**
+     * An association.
+     *
+     * @param owns whether the target is a child that is saved with this entity and belongs to no other
+     * @param toOne whether the property holds one entity
+     */
+    record Link(PersistentClass from, String property, PersistentClass to, boolean owns, boolean toOne) {}
+
+    private final Metadata metadata;
+    private final SessionFactoryImplementor factory;
+    private final EntityKeys keys;
+    private final List<PersistentClass> classes;
+    private final List<Link> links = new ArrayList<>();
+
+    /** The roots of the hierarchies whose rows are on every shard. */
+    private final Set<String> spread = new HashSet<>();
+
+    EntityMapper(Metadata metadata, SessionFactoryImplementor factory, EntityKeys keys) {
+        this.metadata = metadata;
+        this.factory = factory;
+        this.keys = keys;
+        classes = metadata.getEntityBindings().stream()
+                .filter(PersistentClass::hasPojoRepresentation)
+                .toList();
+        for (PersistentClass entity : classes) {
+            entity.getPropertyClosure().forEach(property -> addLinks(entity, property.getName(), property));
+            if (entity.getIdentifier() instanceof Component id) {
+                id.getProperties().forEach(part -> addLinks(entity, "id." + part.getName(), part));
+            }
+            if (keys.of(entity.getMappedClass()) != null) {
+                spread.add(entity.getRootClass().getEntityName());
+            }
+        }
+        int known;
+        do {
+            known = spread.size();
+            links.forEach(this::spreadAlong);
+        } while (spread.size() > known);
+    }
+
+    private void addLinks(PersistentClass entity, String path, Property property) {
+        Value value = property.getValue();
+        boolean cascades = property.getCascadeStyle().doCascade(CascadingActions.PERSIST);
+        if (value instanceof Component embedded) {
+            embedded.getProperties().forEach(part -> addLinks(entity, path + "." + part.getName(), part));
+        } else if (value instanceof ToOne one) {
+            addLink(entity, path, one.getReferencedEntityName(), cascades && !isShared(one), true);
+        } else if (value instanceof org.hibernate.mapping.Collection many) {
+            if (many.getElement() instanceof OneToMany child) {
+                addLink(entity, path, child.getReferencedEntityName(), true, false);
+            } else if (many.getElement() instanceof ToOne joined) {
+                addLink(entity, path, joined.getReferencedEntityName(), cascades, false);
+            }
+        }
+    }
+
+    private static boolean isShared(ToOne value) {
+        return value instanceof ManyToOne many && !many.isLogicalOneToOne();
+    }
+
+    private void addLink(PersistentClass from, String path, String target, boolean owns, boolean toOne) {
+        PersistentClass to = metadata.getEntityBinding(target);
+        if (to != null) {
+            links.add(new Link(from, path, to, owns, toOne));
+        }
+    }
+
+    private void spreadAlong(Link link) {
+        if (link.owns() && isSpread(link.from())) {
+            spread.add(link.to().getRootClass().getEntityName());
+        } else if (link.toOne() && isSpread(link.to())) {
+            spread.add(link.from().getRootClass().getEntityName());
+        }
+    }
+
+    private boolean isSpread(PersistentClass entity) {
+        return spread.contains(entity.getRootClass().getEntityName());
+    }
+
+    /** The associations between an entity that is on every shard and one that is on the home shard. */
+    List<Link> linksToOrFromHome() {
+        return links.stream()
+                .filter(link -> isSpread(link.from()) != isSpread(link.to()))
+                .toList();
+    }
+
+    /** By Hibernate's entity name. */
+    Map<String, MappedEntity> map() {
+        Map<String, MappedEntity> entities = new LinkedHashMap<>();
+        classes.forEach(entity -> entities.put(entity.getEntityName(), map(entity)));
+        return entities;
+    }
+
+    private MappedEntity map(PersistentClass entity) {
+        Class<?> type = entity.getMappedClass();
+        EntityKey key = keys.of(type);
+        PersistentClass root = entity.getRootClass();
+        if (!pathsOf(key).equals(pathsOf(keys.of(root.getMappedClass())))) {
+            throw new SetupException(
+                    type.getSimpleName() + " has another key than "
+                            + root.getMappedClass().getSimpleName() + ", whose queries return it too.",
+                    "Declare the key on " + root.getMappedClass().getSimpleName() + " alone.");
+        }
+        boolean tablePerClass = entity instanceof UnionSubclass;
+        Table table = tablePerClass ? entity.getTable() : root.getTable();
+        String name = table.isSubselect()
+                ? type.getName()
+                : factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
+        KeyDefinition definition = key == null ? null : key.definition(part -> column(root, part));
+        List<String> parents = links.stream()
+                .filter(link -> link.from().equals(entity)
+                        && link.toOne()
+                        && isSpread(link.to())
+                        && !link.property().contains("."))
+                .map(Link::property)
+                .toList();
+        return new MappedEntity(
+                type,
+                new Dataset(Store.JDBC, name, type.getSimpleName(), definition, key != null && key.scoped()),
+                key,
+                key == null && isSpread(entity),
+                (tablePerClass || entity.equals(root)) && table.isPhysicalTable(),
+                parents);
+    }
+
+    private static List<String> pathsOf(@Nullable EntityKey key) {
+        return key == null
+                ? List.of()
+                : key.properties().stream().map(KeyProperty::path).toList();
+    }
+
+    private String column(PersistentClass entity, KeyProperty part) {
+        String problem = "The key " + entity.getMappedClass().getSimpleName() + "." + part.path()
+                + " is not stored in one column of the entity's table.";
+        String remedy = "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable.";
+        try {
+            Value value = entity.getRecursiveProperty(part.path()).getValue();
+            if (value.getSelectables().size() == 1
+                    && value.getSelectables().get(0) instanceof Column column
+                    && value.getTable().equals(entity.getTable())) {
+                return column.getQuotedName(factory.getJdbcServices().getDialect());
+            }
+        } catch (MappingException unmapped) {
+            throw new SetupException(problem, remedy, unmapped);
+        }
+        throw new SetupException(problem, remedy);
+    }
+}

@@ -1,0 +1,128 @@
+package io.ringroute.internal.jpa;
+
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlSchema;
+import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.routing.Routing;
+import jakarta.persistence.EntityManagerFactory;
+import jakarta.persistence.spi.PersistenceProvider;
+import jakarta.persistence.spi.PersistenceUnitInfo;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.hibernate.boot.Metadata;
+import org.hibernate.boot.spi.BootstrapContext;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.integrator.spi.Integrator;
+import org.hibernate.jpa.boot.spi.IntegratorProvider;
+import org.hibernate.jpa.boot.spi.JpaSettings;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.beans.BeanUtils;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.orm.jpa.JpaVendorAdapter;
+import org.springframework.orm.jpa.LocalContainerEntityManagerFactoryBean;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Starts each persistence unit that uses the routed data source. It stands in for the unit's provider, so it works for
+ * the application's own factory beans and on whichever thread Hibernate is started.
+ */
+public final class HibernateStarter implements BeanPostProcessor {
+
+    private final BeanFactory beans;
+
+    public HibernateStarter(BeanFactory beans) {
+        this.beans = beans;
+    }
+
+    @Override
+    public Object postProcessBeforeInitialization(Object bean, String name) {
+        if (bean instanceof LocalContainerEntityManagerFactoryBean unit
+                && beans.getBean(SqlRouter.class).manages(unit.getDataSource())) {
+            JpaVendorAdapter vendor = unit.getJpaVendorAdapter();
+            PersistenceProvider provider = unit.getPersistenceProvider() == null && vendor != null
+                    ? vendor.getPersistenceProvider()
+                    : unit.getPersistenceProvider();
+            if (!(provider instanceof org.hibernate.jpa.HibernatePersistenceProvider)) {
+                throw new SetupException(
+                        "The persistence unit '" + name + "' does not name Hibernate as its provider.",
+                        "Give it a HibernateJpaVendorAdapter.");
+            }
+            Starting starting = new Starting(
+                    provider,
+                    beans.getBean(Routing.class),
+                    beans.getBean(SqlSchema.class),
+                    beans.getBean(SqlTables.class),
+                    beans.getBean(JpaCatalog.class));
+            ProxyFactory proxy = new ProxyFactory(provider);
+            proxy.addAdvice((MethodInterceptor) call ->
+                    call.getMethod().getName().equals("createContainerEntityManagerFactory")
+                                    && call.getArguments()[0] instanceof PersistenceUnitInfo info
+                                    && call.getArguments()[1] instanceof Map<?, ?> given
+                            ? starting.start(info, given)
+                            : call.proceed());
+            unit.setPersistenceProvider((PersistenceProvider) proxy.getProxy());
+        }
+        return bean;
+    }
+
+    private record Starting(
+            PersistenceProvider provider, Routing routing, SqlSchema schema, SqlTables tables, JpaCatalog catalog) {
+
+        EntityManagerFactory start(PersistenceUnitInfo info, Map<?, ?> given) {
+            Map<String, Object> settings = new HashMap<>();
+            info.getProperties().forEach((name, value) -> settings.put(name.toString(), value));
+            given.forEach((name, value) -> settings.put(name.toString(), value));
+            SchemaExport export = new SchemaExport(schema, settings);
+            AtomicReference<Metadata> captured = new AtomicReference<>();
+            addIntegrator(settings, new Integrator() {
+                @Override
+                public void integrate(Metadata metadata, BootstrapContext context, SessionFactoryImplementor factory) {
+                    captured.set(metadata);
+                }
+            });
+            SqlRouter router = schema.router();
+            // HOME
+            EntityManagerFactory started = router.maintaining(
+                    router.anyShard(), () -> provider.createContainerEntityManagerFactory(info, settings));
+            try {
+                SessionFactoryImplementor factory = started.unwrap(SessionFactoryImplementor.class);
+                Metadata metadata = Objects.requireNonNull(captured.get());
+                EntityMapper mapper = new EntityMapper(metadata, factory, routing.entityKeys());
+                Map<String, MappedEntity> entities = mapper.map();
+                // CHECKS
+                export.run(metadata, factory);
+                entities.values().stream()
+                        .filter(MappedEntity::ownsTable)
+                        .map(MappedEntity::dataset)
+                        .forEach(tables::declare);
+                catalog.add(entities.values());
+                // LISTEN
+                return started;
+            } catch (RuntimeException refusal) {
+                started.close();
+                throw refusal;
+            }
+        }
+    }
+
+    private static void addIntegrator(Map<String, Object> settings, Integrator ours) {
+        IntegratorProvider theirs = instance(settings.get(JpaSettings.INTEGRATOR_PROVIDER), IntegratorProvider.class);
+        List<Integrator> all = new ArrayList<>(theirs == null ? List.of() : theirs.getIntegrators());
+        all.add(ours);
+        settings.put(JpaSettings.INTEGRATOR_PROVIDER, (IntegratorProvider) () -> all);
+    }
+
+    /** Hibernate takes such a setting as an object, a class or a class's name. */
+    private static <T> @Nullable T instance(@Nullable Object setting, Class<T> type) {
+        Object value = setting instanceof String name ? ClassUtils.resolveClassName(name, null) : setting;
+        return type.cast(value instanceof Class<?> named ? BeanUtils.instantiateClass(named) : value);
+    }
+}

@@ -1,0 +1,76 @@
+package io.ringroute.internal.jpa;
+
+import io.ringroute.internal.jdbc.SqlSchema;
+import io.ringroute.internal.topology.Secrets;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.hibernate.SessionFactory;
+import org.hibernate.SessionFactoryObserver;
+import org.hibernate.boot.Metadata;
+import org.hibernate.cfg.SchemaToolingSettings;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.tool.schema.spi.DelayedDropAction;
+import org.hibernate.tool.schema.spi.SchemaManagementToolCoordinator;
+
+/** Takes ddl-auto away from Hibernate, which would run it once, and runs it on every shard. */
+final class SchemaExport {
+
+    private static final Log LOG = LogFactory.getLog(SchemaExport.class);
+    private static final List<String> ACTIONS = List.of(
+            SchemaToolingSettings.HBM2DDL_AUTO,
+            SchemaToolingSettings.JAKARTA_HBM2DDL_DATABASE_ACTION,
+            "javax.persistence.schema-generation.database.action");
+
+    private final SqlSchema schema;
+    private final Map<String, Object> actions = new HashMap<>();
+    private final Map<String, DelayedDropAction> drops = new ConcurrentHashMap<>();
+
+    /** Turns the actions off in the settings. */
+    SchemaExport(SqlSchema schema, Map<String, Object> settings) {
+        this.schema = schema;
+        for (String name : ACTIONS) {
+            Object action = settings.get(name);
+            if (action != null) {
+                actions.put(name, action);
+                settings.put(name, "none");
+            }
+        }
+    }
+
+    void run(Metadata metadata, SessionFactoryImplementor factory) {
+        if (actions.values().stream().allMatch("none"::equals)) {
+            return;
+        }
+        Map<String, Object> settings = new HashMap<>(factory.getProperties());
+        settings.putAll(actions);
+        // Hibernate has written any script files already.
+        settings.remove(SchemaToolingSettings.JAKARTA_HBM2DDL_SCRIPTS_ACTION);
+        factory.addObserver(new SessionFactoryObserver() {
+            private static final long serialVersionUID = 1L;
+
+            @Override
+            public void sessionFactoryClosing(SessionFactory closing) {
+                drops.forEach((shard, drop) -> drop(shard, drop, factory));
+            }
+        });
+        schema.onEveryShard(
+                "Hibernate's ddl-auto",
+                shard -> SchemaManagementToolCoordinator.process(
+                        metadata, factory.getServiceRegistry(), settings, drop -> drops.put(shard, drop)));
+    }
+
+    private void drop(String shard, DelayedDropAction drop, SessionFactoryImplementor factory) {
+        try {
+            schema.router().maintaining(shard, () -> {
+                drop.perform(factory.getServiceRegistry());
+                return shard;
+            });
+        } catch (RuntimeException failure) {
+            LOG.warn("The schema of shard '" + shard + "' was not dropped: " + Secrets.describe(failure));
+        }
+    }
+}

@@ -1,0 +1,53 @@
+package io.ringroute.sql;
+
+import static io.ringroute.sql.SqlApp.*;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.topology.TopologyKeeper;
+import io.ringroute.sql.shop.*;
+import io.ringroute.testing.SqlDatabase;
+import io.ringroute.testing.TestApp;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class JpaStartTest {
+
+    @ParameterizedTest
+    @ValueSource(strings = {"h2", "postgres", "mariadb"})
+    void ddlAutoCreatesAndDropsOnEveryShard(String product) {
+        List<SqlDatabase> shards = three(() -> newDatabase(product));
+        try (SqlApp app =
+                start(TestApp.of(Shop.class).sqlShards(shards).with("spring.jpa.hibernate.ddl-auto=create-drop"))) {
+            app.inTransaction(() ->
+                    app.bean(SqlRouter.class).on("s1", () -> app.entities().merge(Invoice.of(B, 2))));
+            assertThat(counts(shards, "invoice")).containsExactly(0, 1, 0);
+            assertThat(app.query(B, "select count(*) from line", Integer.class)).isEqualTo(2);
+            JpaCatalog catalog = app.bean(JpaCatalog.class);
+            assertThat(catalog.datasetOf(Invoice.class).key())
+                    .hasToString("[tenant (string)] split by region (string)");
+            assertThat(Stream.of(Invoice.class, Line.class, Country.class)
+                            .filter(catalog::followsRoot)
+                            .toList())
+                    .isEqualTo(List.of(Line.class));
+        }
+        shards.forEach(shard -> assertThatThrownBy(() -> shard.direct().execute("select * from invoice"))
+                .hasMessageContaining("bad SQL"));
+    }
+
+    @Test
+    void theApplicationsOwnDatabaseIsTheOneShard() {
+        SqlDatabase database = SqlDatabase.h2();
+        try (SqlApp app = start(TestApp.of(Shop.class).dataSource(database))) {
+            app.inTransaction(() -> app.entities().persist(Invoice.of(B, 2)));
+            assertThat(app.jdbc().queryForObject("select count(*) from line", Integer.class))
+                    .isEqualTo(2);
+            assertThat(app.bean(TopologyKeeper.class).current().home()).isEqualTo("default");
+        }
+    }
+}
