@@ -26,7 +26,20 @@ public final class Http {
     private final String base;
 
     public Http(ApplicationContext application) {
-        base = "http://127.0.0.1:" + application.getEnvironment().getProperty("local.server.port");
+        this(application, "local.server.port");
+    }
+
+    private Http(ApplicationContext application, String portProperty) {
+        base = "http://127.0.0.1:" + application.getEnvironment().getProperty(portProperty);
+    }
+
+    /** Calls the application's separate management port. */
+    public static Http management(ApplicationContext application) {
+        return new Http(application, "local.management.port");
+    }
+
+    public String base() {
+        return base;
     }
 
     /** Headers are names and values in turn. */

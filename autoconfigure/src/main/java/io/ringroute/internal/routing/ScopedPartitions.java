@@ -36,12 +36,12 @@ public final class ScopedPartitions implements Partitions {
 
     @Override
     public <T extends @Nullable Object> T call(Object key, Supplier<T> work) {
-        return scopes.within(Scope.of(Key.of(key)), work);
+        return within(Scope.of(Key.of(key)), work);
     }
 
     @Override
     public <T extends @Nullable Object> T acrossTenants(Supplier<T> work) {
-        return scopes.within(Scope.ACROSS_TENANTS, work);
+        return within(Scope.ACROSS_TENANTS, work);
     }
 
     @Override
@@ -51,7 +51,10 @@ public final class ScopedPartitions implements Partitions {
                     + keeper.wanted().shards() + ".");
         }
         Scope outer = scopes.current();
-        return scopes.within(new Scope(outer == null ? null : outer.key(), name), work);
+        T result = scopes.within(onShard(outer, name), work);
+        return PublisherScopes.isPublisher(result)
+                ? PublisherScopes.bind(result, scopes, subscriber -> onShard(outer != null ? outer : subscriber, name))
+                : result;
     }
 
     @Override
@@ -61,5 +64,14 @@ public final class ScopedPartitions implements Partitions {
         Map<String, T> results = new LinkedHashMap<>();
         shards.forEach(shard -> results.put(shard, onShard(shard, work)));
         return Collections.unmodifiableMap(results);
+    }
+
+    private <T extends @Nullable Object> T within(Scope scope, Supplier<T> work) {
+        T result = scopes.within(scope, work);
+        return PublisherScopes.isPublisher(result) ? PublisherScopes.bind(result, scopes, subscriber -> scope) : result;
+    }
+
+    private static Scope onShard(@Nullable Scope outer, String shard) {
+        return new Scope(outer == null ? null : outer.key(), shard);
     }
 }

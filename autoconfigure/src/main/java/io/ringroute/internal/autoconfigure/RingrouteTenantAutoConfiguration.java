@@ -1,0 +1,85 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.TenantSource;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.ScopeRequirement;
+import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.tenant.ExecutorPostProcessor;
+import io.ringroute.internal.tenant.KeyParameterPostProcessor;
+import io.ringroute.internal.tenant.ScopeAccessor;
+import io.ringroute.internal.tenant.ScopeMdc;
+import io.ringroute.internal.tenant.ScopeTaskDecorator;
+import io.ringroute.internal.tenant.TenantProperties;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.slf4j.MDC;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.LazyInitializationExcludeFilter;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Fallback;
+import org.springframework.context.annotation.Import;
+import org.springframework.util.function.SingletonSupplier;
+
+/** Scopes that follow the work, whether or not requests have a tenant. */
+@AutoConfiguration(after = RingrouteAutoConfiguration.class)
+@ConditionalOnRingroute
+@EnableConfigurationProperties(TenantProperties.class)
+@Import(RequestTenantConfiguration.class)
+public final class RingrouteTenantAutoConfiguration {
+
+    /** It asks for a source's definition and not for the bean, which may itself need a routed repository. */
+    @Bean
+    ScopeRequirement ringrouteScopeRequirement(TenantProperties settings, ListableBeanFactory beans) {
+        boolean hasSource = Stream.of(settings.header(), settings.subdomainOf(), settings.claim())
+                        .anyMatch(Objects::nonNull)
+                || beans.getBeanNamesForType(TenantSource.class, true, false).length > 0;
+        return () -> Objects.requireNonNullElse(settings.required(), hasSource);
+    }
+
+    @Bean
+    ScopeAccessor ringrouteScopeAccessor(Scopes scopes) {
+        return ScopeAccessor.register(scopes);
+    }
+
+    /** Boot combines every decorator bean. As a fallback, it leaves the injection of the user's own unambiguous. */
+    @Bean
+    @Fallback
+    ScopeTaskDecorator ringrouteScopeTaskDecorator(Scopes scopes) {
+        return new ScopeTaskDecorator(scopes);
+    }
+
+    @Bean
+    static ExecutorPostProcessor ringrouteExecutorPostProcessor(ObjectProvider<ScopeTaskDecorator> decorator) {
+        return new ExecutorPostProcessor(decorator::getObject);
+    }
+
+    @Bean
+    static KeyParameterPostProcessor ringrouteKeyParameterPostProcessor(ObjectProvider<Scopes> scopes) {
+        return new KeyParameterPostProcessor(SingletonSupplier.of(scopes::getObject)::obtain);
+    }
+
+    /** Nothing depends on these beans: they work by registering themselves. */
+    @Bean
+    static LazyInitializationExcludeFilter ringrouteEagerScopeBeans() {
+        return LazyInitializationExcludeFilter.forBeanTypes(ScopeAccessor.class, ScopeMdc.class);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MDC.class)
+    @ConditionalOnBooleanProperty(name = "ringroute.tenant.mdc.enabled", matchIfMissing = true)
+    static class Logging {
+
+        @Bean
+        ScopeMdc ringrouteScopeMdc(Scopes scopes, Router router, TenantProperties settings) {
+            ScopeMdc mdc = new ScopeMdc(router::topology, settings.mdc());
+            scopes.observe(mdc);
+            return mdc;
+        }
+    }
+}

@@ -1,0 +1,52 @@
+package io.ringroute.internal.routing;
+
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+import reactor.core.publisher.ConnectableFlux;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.GroupedFlux;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
+
+/** Gives a scope to a {@code Mono} or {@code Flux}, whose work runs after the call that made it has returned. */
+public final class PublisherScopes {
+
+    private static final boolean REACTOR_PRESENT =
+            ClassUtils.isPresent("reactor.core.publisher.Mono", PublisherScopes.class.getClassLoader());
+
+    private PublisherScopes() {}
+
+    /** Safe to call without Reactor on the class path. */
+    public static boolean isPublisher(@Nullable Object value) {
+        return REACTOR_PRESENT && WithReactor.isPublisher(value);
+    }
+
+    /** @param choice gives the publisher's scope from that of each subscriber, or throws to fail the subscription */
+    @SuppressWarnings("unchecked") // A Mono stays a Mono, and a Flux a Flux.
+    public static <T extends @Nullable Object> T bind(
+            T publisher, Scopes scopes, Function<@Nullable Scope, Scope> choice) {
+        return (T) WithReactor.bind(Objects.requireNonNull(publisher), scopes, choice);
+    }
+
+    private static final class WithReactor {
+
+        /** The two kinds left out are fed by a subscription made elsewhere, and would lose their type. */
+        static boolean isPublisher(@Nullable Object value) {
+            return value instanceof Mono<?>
+                    || (value instanceof Flux<?>
+                            && !(value instanceof ConnectableFlux<?> || value instanceof GroupedFlux<?, ?>));
+        }
+
+        static Object bind(Object publisher, Scopes scopes, Function<@Nullable Scope, Scope> choice) {
+            String key = scopes.contextKey();
+            UnaryOperator<Context> write =
+                    context -> context.put(key, choice.apply(context.getOrDefault(key, scopes.current())));
+            return publisher instanceof Mono<?> mono
+                    ? mono.contextWrite(write)
+                    : ((Flux<?>) publisher).contextWrite(write);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+package io.ringroute.internal.tenant;
+
+import io.ringroute.PartitionKey;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.KeyType;
+import io.ringroute.internal.key.SetupException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Parameter;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.MethodParameter;
+import org.springframework.core.annotation.AnnotatedMethod;
+
+/** The {@link PartitionKey} parameters of one bean method, in the order of the key's parts. */
+record KeyParameters(String method, List<Integer> positions) {
+
+    static boolean areDeclaredOn(Method method) {
+        return Stream.of(method.getParameters()).anyMatch(KeyParameters::isKey);
+    }
+
+    /** Reads the method and those that it overrides. Null if it has no such parameter. A wrong declaration is refused. */
+    static @Nullable KeyParameters of(Method method) {
+        String name = method.getDeclaringClass().getSimpleName() + "." + method.getName();
+        SortedMap<Integer, Integer> positions = new TreeMap<>();
+        for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {
+            PartitionKey key = parameter.getParameterAnnotation(PartitionKey.class);
+            if (key != null) {
+                if (KeyType.of(parameter.getParameterType()) == null) {
+                    throw new SetupException(
+                            "A @PartitionKey parameter of " + name + " is a "
+                                    + parameter.getParameterType().getName() + ".",
+                            KeyType.SUPPORTED);
+                }
+                if (positions.put(key.order(), parameter.getParameterIndex()) != null
+                        || positions.size() > KeyText.MAX_PARTS) {
+                    throw new SetupException(
+                            "The @PartitionKey parameters of " + name + " do not form a key.",
+                            "Mark at most " + KeyText.MAX_PARTS + ", and give each its own order.");
+                }
+            }
+        }
+        if (positions.isEmpty()) {
+            return null;
+        }
+        if ((method.getModifiers() & (Modifier.PRIVATE | Modifier.STATIC | Modifier.FINAL)) != 0) {
+            throw new SetupException(
+                    name
+                            + " has a @PartitionKey parameter, but is private, static or final, so no proxy can open its scope.",
+                    "Remove the modifier, or use Partitions.call(key, ...) in the method.");
+        }
+        return new KeyParameters(name, List.copyOf(positions.values()));
+    }
+
+    Key keyOf(@Nullable Object[] arguments) {
+        String[] parts = new String[positions.size()];
+        for (int i = 0; i < parts.length; i++) {
+            Object value = arguments[positions.get(i)];
+            if (value == null) {
+                throw new RoutingException(
+                        "A @PartitionKey argument of " + method + " is null, so no shard owns it. Pass the key.");
+            }
+            parts[i] = KeyText.ofPart(value);
+        }
+        return Key.ofParts(List.of(parts));
+    }
+
+    private static boolean isKey(Parameter parameter) {
+        return parameter.isAnnotationPresent(PartitionKey.class);
+    }
+}
