@@ -1,13 +1,20 @@
 package io.ringroute.sql;
 
-import static io.ringroute.sql.SqlApp.*;
+import static io.ringroute.sql.SqlApp.B;
+import static io.ringroute.sql.SqlApp.counts;
+import static io.ringroute.sql.SqlApp.newDatabase;
+import static io.ringroute.sql.SqlApp.start;
+import static io.ringroute.sql.SqlApp.three;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.topology.TopologyKeeper;
-import io.ringroute.sql.shop.*;
+import io.ringroute.sql.shop.Country;
+import io.ringroute.sql.shop.Invoice;
+import io.ringroute.sql.shop.Line;
+import io.ringroute.sql.shop.Shop;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.util.List;

@@ -1,15 +1,21 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlTables;
 import io.ringroute.internal.jpa.HibernateStarter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import jakarta.persistence.EntityManagerFactory;
+import java.util.stream.Stream;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
+import org.springframework.util.ClassUtils;
 
 /** Routing below the EntityManager. */
 @AutoConfiguration(after = RingrouteSqlAutoConfiguration.class)
@@ -22,6 +28,29 @@ public final class RingrouteJpaAutoConfiguration {
     @Bean
     static HibernateStarter ringrouteHibernateStarter(BeanFactory beans) {
         return new HibernateStarter(beans);
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteOpenInViewCheck(
+            SqlTables tables, ListableBeanFactory beans, Environment environment) {
+        return () -> {
+            boolean on = environment.getProperty(SqlDefaults.OPEN_IN_VIEW, Boolean.class, false)
+                    || Stream.of("Interceptor", "Filter")
+                            .anyMatch(kind -> hasBean(
+                                    beans, "org.springframework.orm.jpa.support.OpenEntityManagerInView" + kind));
+            if (on && beans.getBeanNamesForType(EntityManagerFactory.class).length > 0) {
+                tables.unsafe(
+                        "Open-in-view keeps one EntityManager for a whole request, so it can flush an entity of one shard to another.",
+                        "Set " + SqlDefaults.OPEN_IN_VIEW
+                                + "=false, remove any OpenEntityManagerInView bean, and load what a view needs in a transaction.");
+            }
+        };
+    }
+
+    private static boolean hasBean(ListableBeanFactory beans, String type) {
+        return ClassUtils.isPresent("jakarta.servlet.Filter", null)
+                && ClassUtils.isPresent(type, null)
+                && beans.getBeanNamesForType(ClassUtils.resolveClassName(type, null)).length > 0;
     }
 
     @Bean

@@ -42,6 +42,11 @@ final class RoutedConnection extends LazyConnection {
         this.fixedShard = fixedShard;
     }
 
+    @Nullable
+    String transactionShard() {
+        return transactionShard;
+    }
+
     boolean isFixed() {
         return fixedShard != null;
     }

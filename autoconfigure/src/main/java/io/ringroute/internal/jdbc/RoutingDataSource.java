@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc;
 
-import io.ringroute.internal.routing.Scope;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
@@ -36,11 +35,7 @@ public final class RoutingDataSource extends AbstractRoutingDataSource {
 
     @Override
     protected String determineCurrentLookupKey() {
-        Scope scope = router.routing.scopes().current();
-        String pinned = router.pinnedShard(router.thread(), scope);
-        return pinned != null
-                ? pinned
-                : router.routePlain(scope, router.boundShard()).shard();
+        return router.presentShard();
     }
 
     /** Never to a shard's pool, which a caller would take for the whole database. */

@@ -76,7 +76,7 @@ public final class SqlRouter {
 
     /** Keeps the work's statements on the transaction's shard, even where the scope names another. */
     public <T extends @Nullable Object> T following(Supplier<T> work) {
-        return thread().mode == Mode.MAINTENANCE || (isPinned() && boundShard() == null)
+        return thread().mode == Mode.MAINTENANCE || (thread().binding == null && isPinned())
                 ? work.get()
                 : within(Mode.FOLLOWING, null, work);
     }
@@ -116,7 +116,7 @@ public final class SqlRouter {
     /** Binds a transaction that the application began on the connection itself, unknown to Spring. */
     public void bind(Connection connection, String shard) {
         try {
-            connection.unwrap(RoutedConnection.class).bind(shard);
+            routed(connection).bind(shard);
         } catch (SQLException failure) {
             throw new UncategorizedSQLException("Binding a transaction", null, failure);
         }
@@ -142,6 +142,26 @@ public final class SqlRouter {
             return thread.binding.shard;
         }
         return inTransaction() ? pinnedShard(thread, routing.scopes().current()) : null;
+    }
+
+    /** The shard of a transaction that the application began on the connection itself, or null. */
+    public @Nullable String boundShard(Connection connection) {
+        return routed(connection).transactionShard();
+    }
+
+    private static RoutedConnection routed(Connection connection) {
+        try {
+            return connection.unwrap(RoutedConnection.class);
+        } catch (SQLException failure) {
+            throw new UncategorizedSQLException("Unwrapping a routed connection", null, failure);
+        }
+    }
+
+    /** Where a statement would go now. */
+    public String presentShard() {
+        Scope scope = routing.scopes().current();
+        String pinned = pinnedShard(thread(), scope);
+        return pinned != null ? pinned : routePlain(scope, boundShard()).shard();
     }
 
     /** The exception for a call that needs these shards in a bound transaction, which will now roll back. */

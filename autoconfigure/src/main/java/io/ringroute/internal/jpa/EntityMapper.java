@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
@@ -148,13 +149,42 @@ final class EntityMapper {
                         && !link.property().contains("."))
                 .map(Link::property)
                 .toList();
+        List<KeyProperty> keyInId = key == null
+                ? List.of()
+                : key.properties().stream().filter(part -> isInId(root, part)).toList();
         return new MappedEntity(
+                entity.getEntityName(),
                 type,
                 new Dataset(Store.JDBC, name, type.getSimpleName(), definition, key != null && key.scoped()),
                 key,
                 key == null && isSpread(entity),
                 (tablePerClass || entity.equals(root)) && table.isPhysicalTable(),
-                parents);
+                parents,
+                keyInId);
+    }
+
+    private static boolean isInId(PersistentClass entity, KeyProperty part) {
+        return entity.getIdentifier()
+                .getColumns()
+                .containsAll(entity.getRecursiveProperty(part.path()).getValue().getColumns());
+    }
+
+    /** Gives the name of every table, those of collections too, and whether it is on the home shard alone. */
+    void forEachTable(BiConsumer<String, Boolean> action) {
+        BiConsumer<Table, PersistentClass> each = (table, owner) -> {
+            if (table.isPhysicalTable()) {
+                action.accept(
+                        factory.getSqlStringGenerationContext().format(table.getQualifiedTableName()),
+                        !isSpread(owner));
+            }
+        };
+        for (PersistentClass entity : classes) {
+            each.accept(entity.getTable(), entity);
+            entity.getJoins().forEach(join -> each.accept(join.getTable(), entity));
+        }
+        metadata.getCollectionBindings().stream()
+                .filter(many -> !many.isInverse())
+                .forEach(many -> each.accept(many.getCollectionTable(), many.getOwner()));
     }
 
     private static List<String> pathsOf(@Nullable EntityKey key) {

@@ -17,10 +17,12 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.hibernate.boot.Metadata;
 import org.hibernate.boot.spi.BootstrapContext;
+import org.hibernate.cfg.JdbcSettings;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.integrator.spi.Integrator;
 import org.hibernate.jpa.boot.spi.IntegratorProvider;
 import org.hibernate.jpa.boot.spi.JpaSettings;
+import org.hibernate.resource.jdbc.spi.StatementInspector;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.BeanUtils;
@@ -89,6 +91,11 @@ public final class HibernateStarter implements BeanPostProcessor {
                 }
             });
             SqlRouter router = schema.router();
+            HomeStatements home = new HomeStatements(
+                    router, instance(settings.get(JdbcSettings.STATEMENT_INSPECTOR), StatementInspector.class));
+            settings.put(JdbcSettings.STATEMENT_INSPECTOR, home);
+            // Hibernate asks one shard what kind of database it is.
+
             // HOME
             EntityManagerFactory started = router.maintaining(
                     router.anyShard(), () -> provider.createContainerEntityManagerFactory(info, settings));
@@ -98,12 +105,16 @@ public final class HibernateStarter implements BeanPostProcessor {
                 EntityMapper mapper = new EntityMapper(metadata, factory, routing.entityKeys());
                 Map<String, MappedEntity> entities = mapper.map();
                 // CHECKS
+                new MappingChecks(factory, tables).check(entities, mapper.linksToOrFromHome());
                 export.run(metadata, factory);
                 entities.values().stream()
                         .filter(MappedEntity::ownsTable)
                         .map(MappedEntity::dataset)
                         .forEach(tables::declare);
                 catalog.add(entities.values());
+                mapper.forEachTable(home::addTable);
+                Listeners.install(
+                        factory.getEventListenerRegistry(), new SessionShards(routing, router, factory, entities));
                 // LISTEN
                 return started;
             } catch (RuntimeException refusal) {

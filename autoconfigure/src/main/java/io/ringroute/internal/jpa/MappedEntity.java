@@ -1,6 +1,8 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.routing.Dataset;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -8,19 +10,37 @@ import org.jspecify.annotations.Nullable;
 /**
  * An entity as routing sees it.
  *
+ * @param name Hibernate's name for it
  * @param follower whether it has no key but lives with a partitioned entity
  * @param ownsTable false if it shares the table of its superclass, or has none
  * @param parents the properties that refer to an entity which it lives with
+ * @param keyInId the properties of its key that are part of its id
  */
 record MappedEntity(
+        String name,
         Class<?> type,
         Dataset dataset,
         @Nullable EntityKey key,
         boolean follower,
         boolean ownsTable,
-        List<String> parents) {
+        List<String> parents,
+        List<KeyProperty> keyInId) {
 
     boolean isOnHome() {
         return key == null && !follower;
+    }
+
+    /** The instance's key, or null if it has none or a field of it is not set. */
+    @Nullable
+    RecordKey keyIfSet(Object instance) {
+        if (key == null) {
+            return null;
+        }
+        for (KeyProperty property : key.properties()) {
+            if (property.read(instance) == null) {
+                return null;
+            }
+        }
+        return key.recordKeyOf(instance);
     }
 }

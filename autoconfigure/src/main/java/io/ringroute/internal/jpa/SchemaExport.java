@@ -11,6 +11,7 @@ import org.apache.commons.logging.LogFactory;
 import org.hibernate.SessionFactory;
 import org.hibernate.SessionFactoryObserver;
 import org.hibernate.boot.Metadata;
+import org.hibernate.cfg.JdbcSettings;
 import org.hibernate.cfg.SchemaToolingSettings;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.tool.schema.spi.DelayedDropAction;
@@ -32,6 +33,11 @@ final class SchemaExport {
     /** Turns the actions off in the settings. */
     SchemaExport(SqlSchema schema, Map<String, Object> settings) {
         this.schema = schema;
+        // This pair makes update and validate ask each connection for its catalog and schema. Otherwise they would
+        // inspect the first shard's tables for every shard on the same server.
+        if (settings.putIfAbsent("hibernate.temp.use_jdbc_metadata_defaults", "false") == null) {
+            settings.putIfAbsent(JdbcSettings.ALLOW_METADATA_ON_BOOT, "true");
+        }
         for (String name : ACTIONS) {
             Object action = settings.get(name);
             if (action != null) {

@@ -1,6 +1,8 @@
 package io.ringroute.sql.shop;
 
-import jakarta.persistence.*;
+import jakarta.persistence.Entity;
+import jakarta.persistence.GeneratedValue;
+import jakarta.persistence.Id;
 
 /** Lives on the home shard. */
 @Entity

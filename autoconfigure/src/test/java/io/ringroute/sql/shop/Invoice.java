@@ -2,7 +2,12 @@ package io.ringroute.sql.shop;
 
 import io.ringroute.PartitionKey;
 import io.ringroute.SplitKey;
-import jakarta.persistence.*;
+import jakarta.persistence.CascadeType;
+import jakarta.persistence.Column;
+import jakarta.persistence.Entity;
+import jakarta.persistence.GeneratedValue;
+import jakarta.persistence.Id;
+import jakarta.persistence.OneToMany;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;

@@ -1,6 +1,9 @@
 package io.ringroute.sql.shop;
 
-import jakarta.persistence.*;
+import jakarta.persistence.Entity;
+import jakarta.persistence.GeneratedValue;
+import jakarta.persistence.Id;
+import jakarta.persistence.ManyToOne;
 import java.util.UUID;
 
 /** Lives with its invoice. */

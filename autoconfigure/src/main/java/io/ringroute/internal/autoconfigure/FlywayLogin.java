@@ -1,0 +1,24 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.internal.jdbc.MigrationDataSource;
+import org.flywaydb.core.api.configuration.FluentConfiguration;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.flyway.autoconfigure.FlywayConfigurationCustomizer;
+import org.springframework.boot.flyway.autoconfigure.FlywayConnectionDetails;
+
+/** Applies spring.flyway.user to each shard. */
+final class FlywayLogin extends NoConnectionDetails implements FlywayConnectionDetails, FlywayConfigurationCustomizer {
+
+    private final @Nullable MigrationDataSource login;
+
+    FlywayLogin(@Nullable MigrationDataSource login) {
+        this.login = login;
+    }
+
+    @Override
+    public void customize(FluentConfiguration configuration) {
+        if (login != null) {
+            configuration.dataSource(login);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+package io.ringroute.internal.jdbc;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.FlywayException;
+import org.flywaydb.core.api.configuration.Configuration;
+import org.springframework.boot.flyway.autoconfigure.FlywayMigrationInitializer;
+import org.springframework.jdbc.UncategorizedSQLException;
+
+/** Flyway, through Boot's initializer or as a bean with {@code initMethod = "migrate"}. */
+public final class FlywayTool implements SchemaTools.Tool {
+
+    private static final String MARK = "Ringroute";
+
+    @Override
+    public String name() {
+        return "Flyway";
+    }
+
+    @Override
+    public boolean recognizes(Object bean) {
+        return bean instanceof FlywayMigrationInitializer || bean instanceof Flyway;
+    }
+
+    @Override
+    public DataSource dataSourceOf(Object bean) {
+        return settingsOf(bean).getDataSource();
+    }
+
+    private static Configuration settingsOf(Object bean) {
+        Flyway flyway = bean instanceof Flyway itself ? itself : SchemaTools.field(bean, "flyway", Flyway.class);
+        return Objects.requireNonNull(flyway).getConfiguration();
+    }
+
+    /**
+     * Flyway would take a schema with only our table for one that is in use, and refuse it or skip the first migration.
+     * An empty history table prevents both, and a baseline that is then deleted is the only way to have one made.
+     */
+    @Override
+    public void prepare(Object bean) {
+        Configuration settings = settingsOf(bean);
+        List<String> schemas = Stream.concat(
+                        Stream.ofNullable(settings.getDefaultSchema()), Stream.of(settings.getSchemas()))
+                .toList();
+        try {
+            if (!holdsOnlyOurs(settings, schemas)) {
+                return;
+            }
+            try {
+                Flyway.configure(settings.getClassLoader())
+                        .configuration(settings)
+                        .baselineVersion("0")
+                        .baselineDescription(MARK)
+                        .load()
+                        .baseline();
+            } catch (FlywayException failure) {
+                // Another instance may have come first.
+                if (holdsOnlyOurs(settings, schemas)) {
+                    throw failure;
+                }
+            }
+            deleteBaseline(settings, schemas);
+        } catch (SQLException failure) {
+            throw new UncategorizedSQLException("Preparing Flyway's history table", null, failure);
+        }
+    }
+
+    private static boolean holdsOnlyOurs(Configuration settings, List<String> schemas) throws SQLException {
+        try (Connection connection = settings.getDataSource().getConnection()) {
+            String current = connection.getSchema();
+            if (current == null && !schemas.isEmpty() && !schemas.contains(connection.getCatalog())) {
+                return false;
+            }
+            List<Table> tables = new ArrayList<>();
+            for (String schema : schemas.isEmpty() ? Collections.singletonList(current) : schemas) {
+                tables.addAll(Table.in(connection, schema));
+            }
+            return !tables.isEmpty() && tables.stream().allMatch(Table::isOurs);
+        }
+    }
+
+    private static void deleteBaseline(Configuration settings, List<String> schemas) throws SQLException {
+        try (Connection connection = settings.getDataSource().getConnection();
+                Statement statement = connection.createStatement()) {
+            connection.setAutoCommit(true);
+            Table history = new Table(schemas.isEmpty() ? null : schemas.get(0), settings.getTable(), false);
+            statement.executeUpdate(
+                    "delete from " + history.sql(connection) + " where " + Table.quote(connection, "type")
+                            + " = 'BASELINE' and " + Table.quote(connection, "description") + " = '" + MARK + "'");
+        }
+    }
+}

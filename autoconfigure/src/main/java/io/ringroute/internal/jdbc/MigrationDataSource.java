@@ -1,0 +1,56 @@
+package io.ringroute.internal.jdbc;
+
+import com.zaxxer.hikari.HikariDataSource;
+import com.zaxxer.hikari.util.DriverDataSource;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Objects;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.datasource.AbstractDataSource;
+
+/** Leads a schema tool to the listed shard that it is working on, under a login of the tool's own. */
+public final class MigrationDataSource extends AbstractDataSource {
+
+    private final SqlRouter router;
+    private final String username;
+    private final @Nullable String password;
+
+    public MigrationDataSource(SqlRouter router, String username, @Nullable String password) {
+        this.router = router;
+        this.username = username;
+        this.password = password;
+    }
+
+    boolean leadsWhere(DataSource other) {
+        return router.manages(other);
+    }
+
+    @Override
+    public Connection getConnection() throws SQLException {
+        return getConnection(username, password);
+    }
+
+    @Override
+    public Connection getConnection(String user, @Nullable String secret) throws SQLException {
+        String shard = Objects.requireNonNullElseGet(router.thread().shard, router::anyShard);
+        HikariDataSource pool = (HikariDataSource) router.pools.dataSource(shard);
+        Connection connection = new DriverDataSource(
+                        pool.getJdbcUrl(), pool.getDriverClassName(), pool.getDataSourceProperties(), user, secret)
+                .getConnection(user, secret);
+        if (pool.getSchema() != null) {
+            connection.setSchema(pool.getSchema());
+        }
+        return connection;
+    }
+
+    @Override
+    public boolean isWrapperFor(Class<?> type) {
+        return type == RoutingDataSource.class || type.isInstance(this);
+    }
+
+    @Override
+    public <T> T unwrap(Class<T> type) throws SQLException {
+        return type == RoutingDataSource.class ? type.cast(router.dataSource()) : super.unwrap(type);
+    }
+}

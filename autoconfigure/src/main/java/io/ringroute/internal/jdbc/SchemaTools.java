@@ -1,0 +1,92 @@
+package io.ringroute.internal.jdbc;
+
+import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import javax.sql.DataSource;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.util.ReflectionUtils;
+
+/**
+ * Repeats a schema tool's start-up work for each shard. The tool's own bean does the work, so all of its settings,
+ * callbacks and strategies apply, and the bean may be Boot's, a library's or the application's.
+ */
+public final class SchemaTools implements BeanPostProcessor {
+
+    /** One kind of tool. */
+    public interface Tool {
+
+        String name();
+
+        /** Whether the bean is one of this tool's, which works as it is initialized. */
+        boolean recognizes(Object bean);
+
+        @Nullable
+        DataSource dataSourceOf(Object bean);
+
+        /** Runs before the bean works on each database. */
+        default void prepare(Object bean) {}
+    }
+
+    private static final Set<String> INITIALIZERS = Set.of("afterPropertiesSet", "migrate");
+
+    private final BeanFactory beans;
+    private final Tool tool;
+    private final Map<String, Object> standIns = new ConcurrentHashMap<>();
+
+    public SchemaTools(BeanFactory beans, Tool tool) {
+        this.beans = beans;
+        this.tool = tool;
+    }
+
+    /** Spring initializes what this returns. */
+    @Override
+    public Object postProcessBeforeInitialization(Object bean, String name) {
+        if (!tool.recognizes(bean)) {
+            return bean;
+        }
+        ProxyFactory proxy = new ProxyFactory(bean);
+        proxy.setProxyTargetClass(true);
+        proxy.addAdvice((MethodInterceptor) call -> {
+            if (!INITIALIZERS.contains(call.getMethod().getName())) {
+                return call.proceed();
+            }
+            initialize(bean, call.getMethod());
+            return null;
+        });
+        Object standIn = proxy.getProxy();
+        standIns.put(name, bean);
+        return standIn;
+    }
+
+    @Override
+    public Object postProcessAfterInitialization(Object bean, String name) {
+        Object original = standIns.remove(name);
+        return original != null && original.equals(AopProxyUtils.getSingletonTarget(bean)) ? original : bean;
+    }
+
+    private void initialize(Object bean, Method method) {
+        SqlSchema schema = beans.getBean(SqlSchema.class);
+        Runnable work = () -> {
+            tool.prepare(bean);
+            ReflectionUtils.invokeMethod(method, bean);
+        };
+        if (schema.router().manages(tool.dataSourceOf(bean))) {
+            schema.migrate(tool.name(), shard -> work.run());
+        } else {
+            work.run();
+        }
+    }
+
+    /** For what a tool's bean was given and has no getter for. */
+    static <T> @Nullable T field(Object bean, String name, Class<T> type) {
+        return type.cast(new DirectFieldAccessor(bean).getPropertyValue(name));
+    }
+}

@@ -1,0 +1,59 @@
+package io.ringroute.internal.jdbc;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.jdbc.init.DataSourceScriptDatabaseInitializer;
+import org.springframework.boot.sql.init.DatabaseInitializationSettings;
+import org.springframework.core.io.Resource;
+import org.springframework.core.io.support.ResourcePatternResolver;
+
+/** schema.sql and data.sql, and the scripts of libraries such as Spring Batch and Spring Session. */
+public final class ScriptTool implements SchemaTools.Tool {
+
+    private final ResourcePatternResolver resources;
+    private final Supplier<SqlTables> tables;
+
+    public ScriptTool(ResourcePatternResolver resources, Supplier<SqlTables> tables) {
+        this.resources = resources;
+        this.tables = tables;
+    }
+
+    @Override
+    public String name() {
+        return "An SQL script";
+    }
+
+    @Override
+    public boolean recognizes(Object bean) {
+        return bean instanceof DataSourceScriptDatabaseInitializer;
+    }
+
+    @Override
+    public @Nullable DataSource dataSourceOf(Object bean) {
+        return SchemaTools.field(bean, "dataSource", DataSource.class);
+    }
+
+    /** Data scripts run on every shard, so any rows that they give a partitioned table must be looked for afterwards. */
+    @Override
+    public void prepare(Object bean) {
+        DatabaseInitializationSettings settings =
+                SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
+        List<String> locations = settings == null ? null : settings.getDataLocations();
+        if (locations != null && locations.stream().anyMatch(this::exists)) {
+            tables.get().noteSeeded();
+        }
+    }
+
+    private boolean exists(String location) {
+        try {
+            return Stream.of(resources.getResources(location.replaceFirst("^optional:", "")))
+                    .anyMatch(Resource::isReadable);
+        } catch (IOException unreadable) {
+            return false;
+        }
+    }
+}

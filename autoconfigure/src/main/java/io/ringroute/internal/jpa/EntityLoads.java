@@ -1,0 +1,129 @@
+package io.ringroute.internal.jpa;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.Scope;
+import java.util.List;
+import org.hibernate.Hibernate;
+import org.hibernate.event.spi.EventSource;
+import org.hibernate.event.spi.LoadEvent;
+import org.hibernate.event.spi.LoadEventListener;
+import org.hibernate.event.spi.LoadEventListener.LoadType;
+import org.jspecify.annotations.Nullable;
+
+/** Routes loads by id, and loads of what an entity refers to. */
+final class EntityLoads {
+
+    private final SessionShards shards;
+
+    EntityLoads(SessionShards shards) {
+        this.shards = shards;
+    }
+
+    void load(LoadEvent event, LoadType type, Runnable proceed) {
+        MappedEntity entity = shards.named(event.getEntityClassName());
+        EventSource session = event.getSession();
+        boolean lazy = type.equals(LoadEventListener.IMMEDIATE_LOAD);
+        boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
+        if (entity == null
+                || !(asked || lazy)
+                || shards.router.isPinned()
+                || isInSession(entity, event)
+                || (lazy && entity.isOnHome())) {
+            shards.following(proceed);
+            return;
+        }
+        String bound = shards.boundShard(session);
+        // What a loaded entity refers to belongs to its transaction, whichever scope the reference is used in.
+        Route route = route(entity, event, lazy && bound != null ? Scope.ACROSS_TENANTS : shards.scope());
+        Call call = Call.on(entity.dataset(), "find", false, null);
+        if (route.isSingle()) {
+            shards.dispatch(session, call, route, proceed);
+        } else if (bound != null && route.shards().contains(bound)) {
+            shards.dispatch(
+                    session, call, new Route(route.topology(), List.of(bound), Route.Targeting.SHARD, null), proceed);
+            if (event.getResult() == null) {
+                List<String> others = route.shards().stream()
+                        .filter(shard -> !shard.equals(bound))
+                        .toList();
+                // Binding to the shard that has it refuses the call, and names both.
+                search(
+                        entity,
+                        event,
+                        call,
+                        new Route(route.topology(), others, route.targeting(), route.key()),
+                        proceed);
+            }
+        } else {
+            search(entity, event, call, route, proceed);
+        }
+    }
+
+    private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
+        shards.routing.dispatcher().admit(call, route, shards.scope());
+        List<String> holders = shards.holders(entity, event.getEntityId(), call, route);
+        if (holders.size() > 1) {
+            throw new RoutingException(
+                    "Shards " + holders + " each have a " + entity.dataset().label()
+                            + " with this id. Look it up in Partitions.call(key, ...), and use ids that are unique everywhere.");
+        }
+        holders.forEach(shard -> shards.on(event.getSession(), shard, proceed));
+    }
+
+    private boolean isInSession(MappedEntity entity, LoadEvent event) {
+        EventSource session = event.getSession();
+        return session.getPersistenceContextInternal()
+                .containsEntity(session.generateEntityKey(event.getEntityId(), shards.persister(entity)));
+    }
+
+    private Route route(MappedEntity entity, LoadEvent event, @Nullable Scope scope) {
+        Router router = shards.routing.router();
+        if (!entity.follower() || (scope != null && scope.shard() != null)) {
+            return router.route(entity.dataset(), keyIn(entity, event), scope);
+        }
+        Topology now = router.topology();
+        Key key = scope == null ? null : scope.key();
+        return key == null
+                ? new Route(now, now.placement().owners(), Route.Targeting.SCATTER, null)
+                : new Route(
+                        now,
+                        now.placement().ownersOf(key.text()).stream().sorted().toList(),
+                        Route.Targeting.KEYED,
+                        key.text());
+    }
+
+    private KeyFilter keyIn(MappedEntity entity, LoadEvent event) {
+        KeyFilter filter = KeyFilter.ANY;
+        if (entity.key() != null && !entity.keyInId().isEmpty()) {
+            Object blank = shards.persister(entity).instantiate(event.getEntityId(), event.getSession());
+            for (KeyProperty property : entity.keyInId()) {
+                Object value = property.read(blank);
+                filter = filter.and(
+                        value == null
+                                ? KeyFilter.NONE
+                                : KeyFilter.equalTo(
+                                        entity.key().properties().indexOf(property), KeyText.ofPart(value)));
+            }
+        }
+        return filter;
+    }
+
+    /** For a refresh, a lock or a lazy collection of an entity that the session has. */
+    void beside(@Nullable Object owner, EventSource session, Runnable proceed) {
+        Route route = owner == null || !Hibernate.isInitialized(owner) || shards.boundShard(session) != null
+                ? null
+                : shards.routeOf(Hibernate.unproxy(owner), Scope.ACROSS_TENANTS, session);
+        if (route == null || (route.targeting() == Route.Targeting.HOME && shards.router.isPinned())) {
+            shards.following(proceed);
+        } else {
+            shards.on(session, route.shard(), proceed);
+        }
+    }
+}

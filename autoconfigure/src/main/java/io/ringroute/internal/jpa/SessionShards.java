@@ -1,0 +1,174 @@
+package io.ringroute.internal.jpa;
+
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Scope;
+import java.sql.Connection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.hibernate.Hibernate;
+import org.hibernate.Session;
+import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.persister.entity.EntityPersister;
+import org.jspecify.annotations.Nullable;
+
+/** What the listeners of one persistence unit share: where an entity lives, and which shard a session is on. */
+final class SessionShards {
+
+    /** Ends the walk along parents that refer to each other. */
+    private static final int MAX_ANCESTORS = 32;
+
+    final Routing routing;
+    final SqlRouter router;
+    private final SessionFactoryImplementor factory;
+    private final Map<String, MappedEntity> byName;
+    private final Map<Class<?>, MappedEntity> byType = new HashMap<>();
+
+    SessionShards(
+            Routing routing, SqlRouter router, SessionFactoryImplementor factory, Map<String, MappedEntity> entities) {
+        this.routing = routing;
+        this.router = router;
+        this.factory = factory;
+        byName = entities;
+        entities.values().forEach(entity -> byType.put(entity.type(), entity));
+    }
+
+    @Nullable
+    MappedEntity named(String name) {
+        return byName.get(name);
+    }
+
+    /** Null for a lazy proxy too. */
+    @Nullable
+    MappedEntity of(Object instance) {
+        return byType.get(instance.getClass());
+    }
+
+    EntityPersister persister(MappedEntity entity) {
+        return factory.getMappingMetamodel().getEntityDescriptor(entity.name());
+    }
+
+    @Nullable
+    Scope scope() {
+        return routing.scopes().current();
+    }
+
+    /** Where the instance belongs, or null if only its transaction can say. */
+    @Nullable
+    Route routeOf(Object instance, @Nullable Scope scope, SharedSessionContractImplementor session) {
+        Object current = instance;
+        for (int depth = 0; current != null && depth < MAX_ANCESTORS; depth++) {
+            MappedEntity entity = of(current);
+            if (entity == null) {
+                return null;
+            } else if (entity.isOnHome()) {
+                return routing.router().routeUnkeyed(scope);
+            } else if (entity.key() != null) {
+                RecordKey key = entity.keyIfSet(current);
+                return key == null ? null : routing.router().routeRecord(entity.dataset(), key, scope);
+            }
+            current = parentOf(current, entity, session);
+        }
+        return null;
+    }
+
+    private @Nullable Object parentOf(Object child, MappedEntity entity, SharedSessionContractImplementor session) {
+        for (String property : entity.parents()) {
+            Object parent = persister(entity).getPropertyValue(child, property);
+            // A parent that is only a reference is loaded if nothing else tells the shard.
+            if (parent != null
+                    && (Hibernate.isInitialized(parent)
+                            || (session instanceof Session stateful
+                                    && stateful.contains(parent)
+                                    && boundShard(session) == null))) {
+                return Hibernate.unproxy(parent);
+            }
+        }
+        return null;
+    }
+
+    @Nullable
+    String boundShard(SharedSessionContractImplementor session) {
+        return hasOwnTransaction(session) ? router.boundShard(connection(session)) : router.boundShard();
+    }
+
+    void bind(SharedSessionContractImplementor session, String shard) {
+        if (hasOwnTransaction(session)) {
+            router.bind(connection(session), shard);
+        } else {
+            router.bind(shard);
+        }
+    }
+
+    void on(SharedSessionContractImplementor session, String shard, Runnable work) {
+        bind(session, shard);
+        router.on(shard, () -> {
+            work.run();
+            return shard;
+        });
+    }
+
+    /** As {@link #on}, and reports the call unless it is part of one that is reported already. */
+    void dispatch(SharedSessionContractImplementor session, Call call, Route route, Runnable work) {
+        if (router.isPinned()) {
+            on(session, route.shard(), work);
+            return;
+        }
+        routing.dispatcher().admit(call, route, scope());
+        routing.dispatcher().run(call, route, route.shard(), () -> {
+            on(session, route.shard(), work);
+            return route;
+        });
+    }
+
+    void following(Runnable work) {
+        router.following(() -> {
+            work.run();
+            return work;
+        });
+    }
+
+    /** Those of the route's shards that have a row with the id, asked outside the caller's transaction. */
+    List<String> holders(MappedEntity entity, Object id, Call call, Route route) {
+        Dispatcher dispatcher = routing.dispatcher();
+        List<String> shards = route.shards();
+        Function<String, Boolean> ask = shard -> router.direct(shard, connection -> hasRow(connection, entity, id));
+        List<Boolean> answers = router.holdsConnection() || route.isSingle()
+                ? shards.stream()
+                        .map(shard -> dispatcher.run(call, route, shard, () -> ask.apply(shard)))
+                        .toList()
+                : dispatcher.scatter(call, route, ask, late -> {});
+        return IntStream.range(0, shards.size())
+                .filter(answers::get)
+                .mapToObj(shards::get)
+                .toList();
+    }
+
+    private boolean hasRow(Connection connection, MappedEntity entity, Object id) {
+        try (StatelessSession probe =
+                factory.withStatelessOptions().connection(connection).openStatelessSession()) {
+            return !probe.createSelectionQuery("select 1 from " + entity.name() + " e where id(e) = :id", Integer.class)
+                    .setParameter("id", id)
+                    .getResultList()
+                    .isEmpty();
+        }
+    }
+
+    /** One that the application began with EntityManager.getTransaction(). */
+    private static boolean hasOwnTransaction(SharedSessionContractImplementor session) {
+        return !SqlRouter.inTransaction() && session.isTransactionInProgress();
+    }
+
+    private static Connection connection(SharedSessionContractImplementor session) {
+        return session.getJdbcCoordinator().getLogicalConnection().getPhysicalConnection();
+    }
+}
