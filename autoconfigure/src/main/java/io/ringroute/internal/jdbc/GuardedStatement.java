@@ -49,9 +49,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         long start = now == null ? 0 : System.nanoTime();
         boolean failed = true;
         try {
-            // A flush at commit may come after the scope has ended, and is still that tenant's work.
-            if (router.tenantSetting != null && (scope != null || router.thread().mode != Mode.FOLLOWING)) {
-                router.tenantSetting.apply(lease, scope);
+            if (router.tenantSetting != null) { router.tenantSetting.apply(lease, router.policyScope(scope));
             }
             R result = execution.apply(target);
             failed = false;

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc;
 
+import org.springframework.jdbc.datasource.init.DataSourceInitializer;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Supplier;
@@ -29,7 +30,7 @@ public final class ScriptTool implements SchemaTools.Tool {
 
     @Override
     public boolean recognizes(Object bean) {
-        return bean instanceof DataSourceScriptDatabaseInitializer;
+        return bean instanceof DataSourceScriptDatabaseInitializer || bean instanceof DataSourceInitializer;
     }
 
     @Override
@@ -40,8 +41,7 @@ public final class ScriptTool implements SchemaTools.Tool {
     /** Data scripts run on every shard, so any rows that they give a partitioned table must be looked for afterwards. */
     @Override
     public void prepare(Object bean) {
-        DatabaseInitializationSettings settings =
-                SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
+        DatabaseInitializationSettings settings = bean instanceof DataSourceInitializer ? null : SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
         List<String> locations = settings == null ? null : settings.getDataLocations();
         if (locations != null && locations.stream().anyMatch(this::exists)) {
             tables.get().noteSeeded();

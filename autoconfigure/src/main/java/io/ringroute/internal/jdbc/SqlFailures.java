@@ -16,14 +16,24 @@ final class SqlFailures {
 
     private static final Set<String> NO_TABLE = Set.of("42P01", "42S02", "42S03", "42S04", "42X05", "S0002");
 
+    private static final String PROTOCOL_VIOLATION = "08P01";
+    private static final String CONNECTION_REJECTED = "08004";
+
     private SqlFailures() {}
+
+    /** Whether a running server turned a new connection away, for want of room or of the right password. */
+    static boolean isRejection(@Nullable Throwable failure) {
+        return failure instanceof SQLException refusal
+                && refusal.getSQLState() != null
+                && (refusal.getSQLState().equals(CONNECTION_REJECTED) || !isConnectionLost(refusal));
+    }
 
     static boolean isConnectionLost(SQLException failure) {
         String state = failure.getSQLState();
         return state == null
                 ? failure instanceof SQLTransientConnectionException
                         || failure instanceof SQLNonTransientConnectionException
-                : state.startsWith("08") || GONE.contains(state);
+                : (state.startsWith("08") && !state.equals(PROTOCOL_VIOLATION)) || GONE.contains(state);
     }
 
     static boolean isMissingTable(SQLException failure) {

@@ -62,18 +62,14 @@ public final class SqlShardStore implements ShardStore {
             if (pools.pool(shard).mayBeBusy() && lastRead.containsKey(shard)) {
                 return lastRead.get(shard);
             }
-            // A server that merely has no room for another connection still serves those that it has.
-            if (!hasState(down, "53300", "08004")) {
+            // A server that turns a new connection away still serves those that it has.
+if (!SqlFailures.isRejection(down.getCause())) {
                 pools.abortLent(shard);
             }
             throw down;
         }
     }
 
-    private static boolean hasState(Throwable failure, String... states) {
-        return failure.getCause() instanceof SQLException cause
-                && Arrays.asList(states).contains(cause.getSQLState());
-    }
 
     @Override
     public boolean writeRecord(String shard, long expectedVersion, long version, String text) {

@@ -1,5 +1,7 @@
 package io.ringroute.internal.jdbc;
 
+import java.util.stream.Collectors;
+import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
@@ -44,8 +46,17 @@ public final class SqlTables {
     /** Records the table's key, or that it has none. Its columns are checked once every schema tool has run. */
     public synchronized void declare(Dataset table) {
         boolean firstKey = table.key() != null && keeper.current().keyOf(Store.JDBC, table.name()) == null;
+        // A release with a new entity must be able to start while a shard is down. Rows from before it had a key are at home.
+        Set<String> away = store.shards().stream()
+                .filter(shard -> firstKey && !schema.router().isUp(shard) && !shard.equals(keeper.current().home()))
+                .collect(Collectors.toSet());
         try {
-            keeper.declare(store, table.name(), table.key());
+            keeper.declare(new ReachableShards(store, away), table.name(), table.key());
+            away.forEach(shard -> store.owedBy(shard).add(() -> checkPlaced(table, shard)));
+        } catch (ShardUnavailableException down) {
+            throw new SetupException(
+                    "The key of '" + table.name() + "' is new or changed, and cannot be recorded. " + down.getMessage(),
+                    "Start again when the shard is up.");
         } catch (SetupException refusal) {
             throw firstKey ? new SetupException(refusal.problem(), refusal.remedy() + SEEDS) : refusal;
         }
@@ -98,26 +109,22 @@ public final class SqlTables {
                     connection.setAutoCommit(true);
                     new KeyColumns(connection, shard, table.name(), key).check(this);
                 }
-                if (seeded
-                        && keeper.hasSeveralShards()
-                        && !keeper.isPending()
-                        && store.holdsData(shard, table.name())) {
-                    store.forEachKey(shard, table.name(), key, found -> checkPlaced(found, table, shard));
-                }
+                if (seeded && keeper.hasSeveralShards() && !keeper.isPending()) {
+checkPlaced(table, shard);
+}
             }
         });
     }
 
-    private void checkPlaced(@Nullable RecordKey found, Dataset table, String shard) {
-        if (found != null
-                && !keeper.current()
-                        .placement()
-                        .ownerOf(found.key(), found.split())
-                        .equals(shard)) {
-            throw new SetupException(
-                    "After the data scripts, '" + table.name() + "' on shard '" + shard + "' holds the key " + found
-                            + ", which belongs on another.",
-                    "Delete those rows." + SEEDS);
+    private void checkPlaced(Dataset table, String shard) {
+        if (store.holdsData(shard, table.name())) {
+            store.forEachKey(shard, table.name(), Objects.requireNonNull(table.key()), found -> {
+                if (found != null && !keeper.current().placement().ownerOf(found.key(), found.split()).equals(shard)) {
+                    throw new SetupException(
+                            "'" + table.name() + "' on shard '" + shard + "' holds the key " + found + ", which belongs on another.",
+                            "Move or delete those rows." + SEEDS);
+                }
+            });
         }
     }
 }

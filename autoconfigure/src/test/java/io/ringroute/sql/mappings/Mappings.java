@@ -1,0 +1,83 @@
+package io.ringroute.sql.mappings;
+
+import io.ringroute.PartitionKey;
+import jakarta.persistence.Entity;
+import jakarta.persistence.GeneratedValue;
+import jakarta.persistence.GenerationType;
+import jakarta.persistence.Id;
+import jakarta.persistence.OneToMany;
+import java.util.List;
+import org.hibernate.annotations.Cache;
+import org.hibernate.annotations.CacheConcurrencyStrategy;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.context.annotation.Bean;
+import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
+
+/** An application that has only the entity which the property "entity" names. */
+@EnableAutoConfiguration
+public class Mappings {
+
+    @Bean
+    PersistenceManagedTypes entities(@Value("${entity}") List<String> names) {
+        return PersistenceManagedTypes.of(names.stream()
+                .map(name -> Mappings.class.getName() + "$" + name)
+                .toArray(String[]::new));
+    }
+
+    @Entity(name = "Identity")
+    public static class Identity {
+        @Id
+        @GeneratedValue(strategy = GenerationType.IDENTITY)
+        public Long id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
+    @Entity(name = "Sequenced")
+    public static class Sequenced {
+        @Id
+        @GeneratedValue
+        public Long id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
+    @Entity(name = "Cached")
+    @Cache(usage = CacheConcurrencyStrategy.READ_ONLY)
+    public static class Cached {
+        @Id
+        public String id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
+    @Entity(name = "Note")
+    public static class Keyed {
+        @Id
+        public String id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
+    @Entity(name = "Note")
+    public static class Unkeyed {
+        @Id
+        public String id;
+
+        public String tenant;
+    }
+
+    @Entity(name = "Folder")
+    public static class Folder {
+        @Id
+        public String id;
+
+        @OneToMany
+        public List<Keyed> notes;
+    }
+}

@@ -1,0 +1,6 @@
+--liquibase formatted sql
+
+--changeset shop:1
+create table note (tenant varchar(40));
+create table colour (name varchar(40));
+insert into colour values ('red');
