@@ -1,7 +1,5 @@
 package io.ringroute.sql;
 
-import io.ringroute.testing.MariaDb;
-import io.ringroute.testing.ServerProcess;
 import static io.ringroute.sql.SqlApp.A;
 import static io.ringroute.sql.SqlApp.B;
 import static io.ringroute.sql.SqlApp.C;
@@ -17,7 +15,9 @@ import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.shop.Invoice;
 import io.ringroute.sql.shop.Shop;
+import io.ringroute.testing.MariaDb;
 import io.ringroute.testing.Postgres;
+import io.ringroute.testing.ServerProcess;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.time.Duration;
@@ -97,20 +97,21 @@ class OutageTest {
     }
 
     @Test
- void aSuspendedPostgresFreesTheThreadsThatWaitForIt() {
-   assertSurvivesSuspension(settings(), server, shards);
- }
+    void aSuspendedPostgresFreesTheThreadsThatWaitForIt() {
+        assertSurvivesSuspension(settings(), server, shards);
+    }
 
- @Test
- void aSuspendedMariaDbFreesTheThreadsThatWaitForIt() {
-   try (MariaDb own = MariaDb.dedicated()) {
-     List<SqlDatabase> databases = List.of(MariaDb.shared().newDatabase(), MariaDb.shared().newDatabase(), own.newDatabase());
-     assertSurvivesSuspension(settings().sqlShards(databases).with(NO_JPA), own, databases);
-   }
- }
+    @Test
+    void aSuspendedMariaDbFreesTheThreadsThatWaitForIt() {
+        try (MariaDb own = MariaDb.dedicated()) {
+            List<SqlDatabase> databases =
+                    List.of(MariaDb.shared().newDatabase(), MariaDb.shared().newDatabase(), own.newDatabase());
+            assertSurvivesSuspension(settings().sqlShards(databases).with(NO_JPA), own, databases);
+        }
+    }
 
- private static void assertSurvivesSuspension(TestApp settings, ServerProcess server, List<SqlDatabase> shards) {
- try (SqlApp app = start(settings.with(SchemaTest.FLYWAY))) {
+    private static void assertSurvivesSuspension(TestApp settings, ServerProcess server, List<SqlDatabase> shards) {
+        try (SqlApp app = start(settings.with(SchemaTest.FLYWAY))) {
             CompletableFuture<Throwable> caught =
                     CompletableFuture.supplyAsync(() -> catchThrowable(() -> app.inTransaction(() -> {
                         app.update(C, INSERT);

@@ -18,16 +18,20 @@ public final class MariaDb extends ServerProcess {
     /** The server that the tests of a JVM share. Do not stop it. */
     public static synchronized MariaDb shared() {
         if (shared == null) {
-            shared = dedicated(); } return shared; }
+            shared = dedicated();
+        }
+        return shared;
+    }
 
     /** A server that the test may stop, and must close. */
-    public static MariaDb dedicated() { MariaDb started = new MariaDb();
-            started.run(started.withOptions(
-                    Prerequisites.program("mariadb-install-db"),
-                    "--auth-root-authentication-method=normal",
-                    "--skip-test-db"));
-            started.start();
-            return started;
+    public static MariaDb dedicated() {
+        MariaDb started = new MariaDb();
+        started.run(started.withOptions(
+                Prerequisites.program("mariadb-install-db"),
+                "--auth-root-authentication-method=normal",
+                "--skip-test-db"));
+        started.start();
+        return started;
     }
 
     /** A database whose text columns ignore case, so that they cannot be keys. */

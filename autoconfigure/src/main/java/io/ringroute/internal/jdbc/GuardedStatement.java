@@ -1,7 +1,6 @@
 package io.ringroute.internal.jdbc;
 
 import io.ringroute.RoutingException;
-import io.ringroute.internal.jdbc.ThreadState.Mode;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Dispatcher;
@@ -49,7 +48,8 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         long start = now == null ? 0 : System.nanoTime();
         boolean failed = true;
         try {
-            if (router.tenantSetting != null) { router.tenantSetting.apply(lease, router.policyScope(scope));
+            if (router.tenantSetting != null) {
+                router.tenantSetting.apply(lease, router.policyScope(scope));
             }
             R result = execution.apply(target);
             failed = false;

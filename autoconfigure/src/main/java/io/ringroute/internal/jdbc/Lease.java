@@ -2,11 +2,14 @@ package io.ringroute.internal.jdbc;
 
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
+import java.io.IOException;
+import java.net.Socket;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.DirectFieldAccessor;
 
 /** One physical connection, from when it is lent until it is taken back. */
 final class Lease {
@@ -69,9 +72,23 @@ final class Lease {
     void abortNow() {
         lost = true;
         try {
+            closeMariaDbSocket();
             connection.abort(Runnable::run);
         } catch (SQLException closed) {
             LOG.debug("A connection of shard '" + shard + "' could not be cut: " + Secrets.describe(closed));
+        }
+    }
+
+    /** That driver's abort reads from the socket first, so it would queue behind the very thread that it is to free. */
+    private void closeMariaDbSocket() throws SQLException {
+        Connection driver = connection.unwrap(Connection.class);
+        try {
+            if (driver.getClass().getName().equals("org.mariadb.jdbc.Connection")
+                    && new DirectFieldAccessor(driver).getPropertyValue("client.socket") instanceof Socket socket) {
+                socket.close();
+            }
+        } catch (IOException | RuntimeException otherLayout) {
+            LOG.debug("The socket of a connection of shard '" + shard + "' could not be closed.", otherLayout);
         }
     }
 }

@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc;
 
-import org.springframework.jdbc.datasource.init.DataSourceInitializer;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Supplier;
@@ -11,6 +10,7 @@ import org.springframework.boot.jdbc.init.DataSourceScriptDatabaseInitializer;
 import org.springframework.boot.sql.init.DatabaseInitializationSettings;
 import org.springframework.core.io.Resource;
 import org.springframework.core.io.support.ResourcePatternResolver;
+import org.springframework.jdbc.datasource.init.DataSourceInitializer;
 
 /** schema.sql and data.sql, and the scripts of libraries such as Spring Batch and Spring Session. */
 public final class ScriptTool implements SchemaTools.Tool {
@@ -41,7 +41,9 @@ public final class ScriptTool implements SchemaTools.Tool {
     /** Data scripts run on every shard, so any rows that they give a partitioned table must be looked for afterwards. */
     @Override
     public void prepare(Object bean) {
-        DatabaseInitializationSettings settings = bean instanceof DataSourceInitializer ? null : SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
+        DatabaseInitializationSettings settings = bean instanceof DataSourceInitializer
+                ? null
+                : SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
         List<String> locations = settings == null ? null : settings.getDataLocations();
         if (locations != null && locations.stream().anyMatch(this::exists)) {
             tables.get().noteSeeded();

@@ -131,7 +131,8 @@ public final class SqlRouter {
         } else if (inTransaction()) {
             binding = new TransactionBinding(shard, thread);
             TransactionSynchronizationManager.registerSynchronization(binding);
-            thread.binding = binding; }
+            thread.binding = binding;
+        }
         Scope scope = tenantSetting == null ? null : routing.scopes().current();
         if (binding != null && scope != null) {
             binding.lastScope = scope;
@@ -139,9 +140,12 @@ public final class SqlRouter {
     }
 
     /** The scope whose key a statement shows to row-level security. */
-    @Nullable Scope policyScope(@Nullable Scope scope) {
+    @Nullable
+    Scope policyScope(@Nullable Scope scope) {
         ThreadState thread = thread();
-        return scope == null && thread.mode == Mode.FOLLOWING && thread.binding != null ? thread.binding.lastScope : scope;
+        return scope == null && thread.mode == Mode.FOLLOWING && thread.binding != null
+                ? thread.binding.lastScope
+                : scope;
     }
 
     /** The shard of the running transaction, or null if there is none or it has not touched one yet. */

@@ -12,7 +12,6 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -63,13 +62,12 @@ public final class SqlShardStore implements ShardStore {
                 return lastRead.get(shard);
             }
             // A server that turns a new connection away still serves those that it has.
-if (!SqlFailures.isRejection(down.getCause())) {
+            if (!SqlFailures.isRejection(down.getCause())) {
                 pools.abortLent(shard);
             }
             throw down;
         }
     }
-
 
     @Override
     public boolean writeRecord(String shard, long expectedVersion, long version, String text) {

@@ -1,9 +1,7 @@
 package io.ringroute.internal.jdbc;
 
-import java.util.stream.Collectors;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Dataset;
@@ -15,9 +13,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.jspecify.annotations.Nullable;
 
 /** Where the mappers declare their tables, and where what is unsafe on several shards is refused. */
 public final class SqlTables {
@@ -46,9 +44,12 @@ public final class SqlTables {
     /** Records the table's key, or that it has none. Its columns are checked once every schema tool has run. */
     public synchronized void declare(Dataset table) {
         boolean firstKey = table.key() != null && keeper.current().keyOf(Store.JDBC, table.name()) == null;
-        // A release with a new entity must be able to start while a shard is down. Rows from before it had a key are at home.
+        // A release with a new entity must be able to start while a shard is down. Rows from before it had a key are at
+        // home.
         Set<String> away = store.shards().stream()
-                .filter(shard -> firstKey && !schema.router().isUp(shard) && !shard.equals(keeper.current().home()))
+                .filter(shard -> firstKey
+                        && !schema.router().isUp(shard)
+                        && !shard.equals(keeper.current().home()))
                 .collect(Collectors.toSet());
         try {
             keeper.declare(new ReachableShards(store, away), table.name(), table.key());
@@ -110,8 +111,8 @@ public final class SqlTables {
                     new KeyColumns(connection, shard, table.name(), key).check(this);
                 }
                 if (seeded && keeper.hasSeveralShards() && !keeper.isPending()) {
-checkPlaced(table, shard);
-}
+                    checkPlaced(table, shard);
+                }
             }
         });
     }
@@ -119,9 +120,14 @@ checkPlaced(table, shard);
     private void checkPlaced(Dataset table, String shard) {
         if (store.holdsData(shard, table.name())) {
             store.forEachKey(shard, table.name(), Objects.requireNonNull(table.key()), found -> {
-                if (found != null && !keeper.current().placement().ownerOf(found.key(), found.split()).equals(shard)) {
+                if (found != null
+                        && !keeper.current()
+                                .placement()
+                                .ownerOf(found.key(), found.split())
+                                .equals(shard)) {
                     throw new SetupException(
-                            "'" + table.name() + "' on shard '" + shard + "' holds the key " + found + ", which belongs on another.",
+                            "'" + table.name() + "' on shard '" + shard + "' holds the key " + found
+                                    + ", which belongs on another.",
                             "Move or delete those rows." + SEEDS);
                 }
             });

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc;
 
-import io.ringroute.internal.routing.Scope;
 import io.ringroute.CrossShardException;
+import io.ringroute.internal.routing.Scope;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
@@ -11,9 +11,10 @@ import org.springframework.transaction.support.TransactionSynchronization;
 final class TransactionBinding implements TransactionSynchronization {
 
     final String shard;
-    
+
     /** The last scope that the transaction worked in, which its flush belongs to if it comes after the scope has ended. */
-    @Nullable Scope lastScope;
+    @Nullable
+    Scope lastScope;
 
     private final ThreadState thread;
     private @Nullable CrossShardException refusal;
