@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.topology.TopologyKeeper;
+import io.ringroute.sql.mappings.Mappings;
 import io.ringroute.sql.shop.Country;
 import io.ringroute.sql.shop.Invoice;
 import io.ringroute.sql.shop.Line;
@@ -45,6 +46,38 @@ class JpaStartTest {
         }
         shards.forEach(shard -> assertThatThrownBy(() -> shard.direct().execute("select * from invoice"))
                 .hasMessageContaining("bad SQL"));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"h2", "postgres", "mariadb"})
+    void inheritanceElementCollectionsAndIdClassesAreRouted(String product) {
+        List<SqlDatabase> shards = three(() -> newDatabase(product));
+        try (SqlApp app = start(TestApp.of(Mappings.class)
+                .sqlShards(shards)
+                .with("entity=Payment,Refund,Booking", "spring.jpa.hibernate.ddl-auto=create"))) {
+            Mappings.Refund refund = new Mappings.Refund();
+            refund.id = "r";
+            refund.tenant = B;
+            Mappings.Booking booking = new Mappings.Booking();
+            booking.tenant = B;
+            app.inTransaction(() -> Stream.of(refund, booking).forEach(app.entities()::merge));
+            app.inTransaction(
+                    () -> app.entities().find(Mappings.Payment.class, "r").tags.add("late"));
+            for (String table : List.of("refund", "payment_tags", "booking")) {
+                assertThat(counts(shards, table)).containsExactly(0, 1, 0);
+            }
+            assertThat(app.entities().find(Mappings.Booking.class, new Mappings.SeatId(B, 0)))
+                    .isNotNull();
+
+            // A bulk statement on joined tables goes through a temporary table on some databases.
+            app.partitions()
+                    .run(
+                            B,
+                            () -> app.inTransaction(() -> app.entities()
+                                    .createQuery("delete from Refund where amount = 0")
+                                    .executeUpdate()));
+            assertThat(counts(shards, "payment")).containsOnly(0);
+        }
     }
 
     @Test

@@ -5,10 +5,6 @@ import io.ringroute.internal.jdbc.ThreadState.Mode;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
-import java.lang.reflect.InvocationHandler;
-import java.lang.reflect.InvocationTargetException;
-import java.lang.reflect.Proxy;
-import java.sql.CallableStatement;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -23,7 +19,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * A connection that routes each statement. In auto-commit mode it may serve several shards, and keeps a physical
  * connection for each until it is closed. A transaction stays on the shard of its first statement.
  */
-final class RoutedConnection extends LazyConnection {
+final class RoutedConnection extends StatementSource {
 
     /** One that was set before the transaction had a shard, so that it marks the very start. */
     private record EarlySavepoint(String getSavepointName, int getSavepointId) implements Savepoint {}
@@ -51,7 +47,8 @@ final class RoutedConnection extends LazyConnection {
         return fixedShard != null;
     }
 
-    private Lease route(@Nullable String sql) throws SQLException {
+    @Override
+    Lease route(@Nullable String sql) throws SQLException {
         ThreadState thread = router.thread();
         if (fixedShard != null) {
             return lease(fixedShard, thread);
@@ -277,100 +274,13 @@ final class RoutedConnection extends LazyConnection {
         }
     }
 
-    private Statement plain(SqlWork<Connection, Statement> make) throws SQLException {
-        Lease lease = route(null);
-        return new GuardedStatement<>(make(lease, make), this, lease);
-    }
-
-    private PreparedStatement prepared(String sql, SqlWork<Connection, PreparedStatement> make) throws SQLException {
-        Lease lease = route(sql);
-        return new GuardedPreparedStatement(make(lease, make), this, lease);
-    }
-
-    private CallableStatement callable(String sql, SqlWork<Connection, CallableStatement> make) throws SQLException {
-        Lease lease = route(sql);
-        CallableStatement target = make(lease, make);
-        PreparedStatement guarded = new GuardedPreparedStatement(target, this, lease);
-        InvocationHandler handler = (proxy, method, arguments) -> {
-            try {
-                return method.getName().equals("equals")
-                        ? proxy == arguments[0]
-                        : method.invoke(
-                                method.getDeclaringClass() == CallableStatement.class ? target : guarded, arguments);
-            } catch (InvocationTargetException failure) {
-                throw failure.getTargetException();
-            }
-        };
-        return (CallableStatement)
-                Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {CallableStatement.class}, handler);
-    }
-
-    private static <S> S make(Lease lease, SqlWork<Connection, S> make) throws SQLException {
-        try {
-            return make.apply(lease.connection);
-        } catch (SQLException failure) {
-            throw lease.explain(failure);
-        }
+    @Override
+    Statement guard(Statement statement, Lease lease) {
+        return new GuardedStatement<>(statement, this, lease);
     }
 
     @Override
-    public Statement createStatement() throws SQLException {
-        return plain(physical -> physical.createStatement());
-    }
-
-    @Override
-    public Statement createStatement(int type, int concurrency) throws SQLException {
-        return plain(physical -> physical.createStatement(type, concurrency));
-    }
-
-    @Override
-    public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
-        return plain(physical -> physical.createStatement(type, concurrency, holdability));
-    }
-
-    @Override
-    public PreparedStatement prepareStatement(String sql) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql));
-    }
-
-    @Override
-    public PreparedStatement prepareStatement(String sql, int type, int concurrency) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, type, concurrency));
-    }
-
-    @Override
-    public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
-            throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, type, concurrency, holdability));
-    }
-
-    @Override
-    public PreparedStatement prepareStatement(String sql, int generatedKeys) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, generatedKeys));
-    }
-
-    @Override
-    public PreparedStatement prepareStatement(String sql, int[] columns) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, columns));
-    }
-
-    @Override
-    public PreparedStatement prepareStatement(String sql, String[] columns) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, columns));
-    }
-
-    @Override
-    public CallableStatement prepareCall(String sql) throws SQLException {
-        return callable(sql, physical -> physical.prepareCall(sql));
-    }
-
-    @Override
-    public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
-        return callable(sql, physical -> physical.prepareCall(sql, type, concurrency));
-    }
-
-    @Override
-    public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability) throws SQLException {
-        return callable(sql, physical -> physical.prepareCall(sql, type, concurrency, holdability));
+    PreparedStatement guardPrepared(PreparedStatement statement, Lease lease) {
+        return new GuardedPreparedStatement(statement, this, lease);
     }
 }

@@ -30,7 +30,7 @@ public final class SqlSchema {
         return router;
     }
 
-    /** @param tool what messages call the step */
+    /** Runs the step, which messages call by the tool's name, on each shard in the order of the names. */
     public void onEveryShard(String tool, Step step) {
         for (String shard : new TreeSet<>(store.shards())) {
             if (router.isUp(shard)) {
@@ -46,7 +46,7 @@ public final class SqlSchema {
     /** As {@link #onEveryShard}, for a tool that may be told to drop every table first, ours among them. */
     void migrate(String tool, Step step) {
         onEveryShard(tool, shard -> {
-            RecordTable.Row record = store.control(shard, RecordTable::read);
+            RecordTable.Row record = store.readRow(shard);
             try {
                 step.run(shard);
             } finally {

@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -55,7 +56,7 @@ public final class SqlShardStore implements ShardStore {
     @Override
     public @Nullable String readRecord(String shard) {
         try {
-            RecordTable.Row row = control(shard, RecordTable::read);
+            RecordTable.Row row = readRow(shard);
             return lastRead.compute(shard, (same, old) -> row == null ? null : row.text());
         } catch (ShardUnavailableException down) {
             if (pools.pool(shard).mayBeBusy() && lastRead.containsKey(shard)) {
@@ -67,6 +68,11 @@ public final class SqlShardStore implements ShardStore {
             }
             throw down;
         }
+    }
+
+    RecordTable.@Nullable Row readRow(String shard) {
+        return control(shard, connection -> Optional.ofNullable(RecordTable.read(connection)))
+                .orElse(null);
     }
 
     @Override
@@ -174,7 +180,7 @@ public final class SqlShardStore implements ShardStore {
         return owed.computeIfAbsent(shard, name -> new LinkedBlockingQueue<>());
     }
 
-    <T extends @Nullable Object> T control(String shard, SqlWork<Connection, T> work) {
+    private <T> T control(String shard, SqlWork<Connection, T> work) {
         AtomicBoolean connected = new AtomicBoolean();
         try {
             return pools.pool(shard).control(connection -> {

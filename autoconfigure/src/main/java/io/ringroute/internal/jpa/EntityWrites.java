@@ -52,7 +52,7 @@ final class EntityWrites {
         }
     }
 
-    /** @return false if the entity did not tell its shard */
+    /** Runs the operation on the entity's shard. Returns false if the entity did not tell which that is. */
     boolean write(String operation, Object object, EventSource session, Runnable proceed) {
         Object instance = Hibernate.isInitialized(object) ? Hibernate.unproxy(object) : object;
         MappedEntity entity = shards.of(instance);

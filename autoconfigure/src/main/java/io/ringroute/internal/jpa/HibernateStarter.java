@@ -97,8 +97,9 @@ public final class HibernateStarter implements BeanPostProcessor {
             // Hibernate asks one shard what kind of database it is.
 
             // HOME
-            EntityManagerFactory started = router.maintaining(
-                    router.anyShard(), () -> provider.createContainerEntityManagerFactory(info, settings));
+            String first = router.anyShard();
+            EntityManagerFactory started =
+                    router.maintaining(first, () -> provider.createContainerEntityManagerFactory(info, settings));
             try {
                 SessionFactoryImplementor factory = started.unwrap(SessionFactoryImplementor.class);
                 Metadata metadata = Objects.requireNonNull(captured.get());
@@ -107,6 +108,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                 // CHECKS
                 new MappingChecks(factory, tables).check(entities, mapper.linksToOrFromHome());
                 export.run(metadata, factory);
+                export.copyTemporaryTables(factory, first);
                 entities.values().stream()
                         .filter(MappedEntity::ownsTable)
                         .map(MappedEntity::dataset)

@@ -20,7 +20,7 @@ import org.springframework.util.ReflectionUtils;
 /** Puts routing around Hibernate's own listeners. */
 final class Listeners {
 
-    /** @param arguments the event, and then the context of a cascade or the type of a load */
+    /** Its arguments are the event, and then the context of a cascade or the type of a load. */
     private interface Around {
         void run(Object[] arguments, Runnable proceed);
     }

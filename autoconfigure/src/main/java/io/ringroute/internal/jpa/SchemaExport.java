@@ -2,9 +2,12 @@ package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.jdbc.SqlSchema;
 import io.ringroute.internal.topology.Secrets;
+import java.sql.Connection;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -13,7 +16,10 @@ import org.hibernate.SessionFactoryObserver;
 import org.hibernate.boot.Metadata;
 import org.hibernate.cfg.JdbcSettings;
 import org.hibernate.cfg.SchemaToolingSettings;
+import org.hibernate.dialect.temptable.TemporaryTable;
+import org.hibernate.dialect.temptable.TemporaryTableHelper.TemporaryTableCreationWork;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.query.sqm.mutation.internal.temptable.GlobalTemporaryTableStrategy;
 import org.hibernate.tool.schema.spi.DelayedDropAction;
 import org.hibernate.tool.schema.spi.SchemaManagementToolCoordinator;
 
@@ -67,6 +73,32 @@ final class SchemaExport {
                 "Hibernate's ddl-auto",
                 shard -> SchemaManagementToolCoordinator.process(
                         metadata, factory.getServiceRegistry(), settings, drop -> drops.put(shard, drop)));
+    }
+
+    /** Bulk statements on joined tables need these on some databases, H2 among them. Hibernate made them on one shard. */
+    void copyTemporaryTables(SessionFactoryImplementor factory, String startedOn) {
+        Map<String, TemporaryTable> tables = new TreeMap<>();
+        factory.getMappingMetamodel().forEachEntityDescriptor(entity -> {
+            for (Object strategy :
+                    Arrays.asList(entity.getSqmMultiTableMutationStrategy(), entity.getSqmMultiTableInsertStrategy())) {
+                if (strategy instanceof GlobalTemporaryTableStrategy global) {
+                    tables.put(global.getTemporaryTable().getTableExpression(), global.getTemporaryTable());
+                }
+            }
+        });
+        Object wanted = factory.getProperties().getOrDefault(GlobalTemporaryTableStrategy.CREATE_ID_TABLES, true);
+        if (tables.isEmpty() || !Boolean.parseBoolean(wanted.toString())) {
+            return;
+        }
+        schema.onEveryShard("Creating Hibernate's temporary tables", shard -> {
+            if (!shard.equals(startedOn)) {
+                try (Connection connection = schema.router().dataSource().getConnection()) {
+                    connection.setAutoCommit(true);
+                    tables.values()
+                            .forEach(table -> new TemporaryTableCreationWork(table, factory).execute(connection));
+                }
+            }
+        });
     }
 
     private void drop(String shard, DelayedDropAction drop, SessionFactoryImplementor factory) {

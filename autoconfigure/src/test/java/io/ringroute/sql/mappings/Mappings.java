@@ -1,12 +1,18 @@
 package io.ringroute.sql.mappings;
 
 import io.ringroute.PartitionKey;
+import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
 import jakarta.persistence.GeneratedValue;
 import jakarta.persistence.GenerationType;
 import jakarta.persistence.Id;
+import jakarta.persistence.IdClass;
+import jakarta.persistence.Inheritance;
+import jakarta.persistence.InheritanceType;
 import jakarta.persistence.OneToMany;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.hibernate.annotations.Cache;
 import org.hibernate.annotations.CacheConcurrencyStrategy;
 import org.springframework.beans.factory.annotation.Value;
@@ -70,6 +76,37 @@ public class Mappings {
         public String id;
 
         public String tenant;
+    }
+
+    @Entity(name = "Payment")
+    @Inheritance(strategy = InheritanceType.JOINED)
+    public static class Payment {
+        @Id
+        public String id;
+
+        @PartitionKey
+        public String tenant;
+
+        @ElementCollection
+        public Set<String> tags = new HashSet<>();
+    }
+
+    @Entity(name = "Refund")
+    public static class Refund extends Payment {
+        public int amount;
+    }
+
+    public record SeatId(String tenant, int seat) {}
+
+    @Entity(name = "Booking")
+    @IdClass(SeatId.class)
+    public static class Booking {
+        @Id
+        @PartitionKey
+        public String tenant;
+
+        @Id
+        public int seat;
     }
 
     @Entity(name = "Folder")

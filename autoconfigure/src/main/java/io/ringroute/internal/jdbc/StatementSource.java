@@ -1,0 +1,119 @@
+package io.ringroute.internal.jdbc;
+
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.sql.CallableStatement;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.jspecify.annotations.Nullable;
+
+/** A connection's many ways to make a statement, each of which is routed and then guarded. */
+abstract class StatementSource extends LazyConnection {
+
+    /** The physical connection for a statement, whose text is null if it is not known yet. */
+    abstract Lease route(@Nullable String sql) throws SQLException;
+
+    abstract Statement guard(Statement statement, Lease lease);
+
+    abstract PreparedStatement guardPrepared(PreparedStatement statement, Lease lease);
+
+    private Statement plain(SqlWork<Connection, Statement> make) throws SQLException {
+        Lease lease = route(null);
+        return guard(make(lease, make), lease);
+    }
+
+    private PreparedStatement prepared(String sql, SqlWork<Connection, PreparedStatement> make) throws SQLException {
+        Lease lease = route(sql);
+        return guardPrepared(make(lease, make), lease);
+    }
+
+    private CallableStatement callable(String sql, SqlWork<Connection, CallableStatement> make) throws SQLException {
+        Lease lease = route(sql);
+        CallableStatement target = make(lease, make);
+        PreparedStatement guarded = guardPrepared(target, lease);
+        InvocationHandler handler = (proxy, method, arguments) -> {
+            try {
+                return method.getName().equals("equals")
+                        ? proxy == arguments[0]
+                        : method.invoke(
+                                method.getDeclaringClass() == CallableStatement.class ? target : guarded, arguments);
+            } catch (InvocationTargetException failure) {
+                throw failure.getTargetException();
+            }
+        };
+        return (CallableStatement)
+                Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {CallableStatement.class}, handler);
+    }
+
+    private static <S> S make(Lease lease, SqlWork<Connection, S> make) throws SQLException {
+        try {
+            return make.apply(lease.connection);
+        } catch (SQLException failure) {
+            throw lease.explain(failure);
+        }
+    }
+
+    @Override
+    public Statement createStatement() throws SQLException {
+        return plain(physical -> physical.createStatement());
+    }
+
+    @Override
+    public Statement createStatement(int type, int concurrency) throws SQLException {
+        return plain(physical -> physical.createStatement(type, concurrency));
+    }
+
+    @Override
+    public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
+        return plain(physical -> physical.createStatement(type, concurrency, holdability));
+    }
+
+    @Override
+    public PreparedStatement prepareStatement(String sql) throws SQLException {
+        return prepared(sql, physical -> physical.prepareStatement(sql));
+    }
+
+    @Override
+    public PreparedStatement prepareStatement(String sql, int type, int concurrency) throws SQLException {
+        return prepared(sql, physical -> physical.prepareStatement(sql, type, concurrency));
+    }
+
+    @Override
+    public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
+            throws SQLException {
+        return prepared(sql, physical -> physical.prepareStatement(sql, type, concurrency, holdability));
+    }
+
+    @Override
+    public PreparedStatement prepareStatement(String sql, int generatedKeys) throws SQLException {
+        return prepared(sql, physical -> physical.prepareStatement(sql, generatedKeys));
+    }
+
+    @Override
+    public PreparedStatement prepareStatement(String sql, int[] columns) throws SQLException {
+        return prepared(sql, physical -> physical.prepareStatement(sql, columns));
+    }
+
+    @Override
+    public PreparedStatement prepareStatement(String sql, String[] columns) throws SQLException {
+        return prepared(sql, physical -> physical.prepareStatement(sql, columns));
+    }
+
+    @Override
+    public CallableStatement prepareCall(String sql) throws SQLException {
+        return callable(sql, physical -> physical.prepareCall(sql));
+    }
+
+    @Override
+    public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
+        return callable(sql, physical -> physical.prepareCall(sql, type, concurrency));
+    }
+
+    @Override
+    public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability) throws SQLException {
+        return callable(sql, physical -> physical.prepareCall(sql, type, concurrency, holdability));
+    }
+}
