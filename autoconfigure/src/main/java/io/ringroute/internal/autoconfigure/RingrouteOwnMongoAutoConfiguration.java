@@ -1,0 +1,99 @@
+package io.ringroute.internal.autoconfigure;
+
+import com.mongodb.client.MongoClient;
+import io.ringroute.internal.mongodb.MongoRouter;
+import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.mongodb.RoutingMongoDatabaseFactory;
+import io.ringroute.internal.mongodb.RoutingReactiveMongoDatabaseFactory;
+import io.ringroute.internal.topology.WantedTopology;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnSingleCandidate;
+import org.springframework.boot.mongodb.autoconfigure.MongoProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.core.env.Environment;
+import org.springframework.data.mongodb.MongoDatabaseFactory;
+import org.springframework.data.mongodb.ReactiveMongoDatabaseFactory;
+
+/** Deals with the MongoDB beans that Boot or the application has made: routes over them, or keeps them idle. */
+@AutoConfiguration(
+        afterName = {
+            "org.springframework.boot.data.mongodb.autoconfigure.DataMongoRepositoriesAutoConfiguration",
+            "org.springframework.boot.data.mongodb.autoconfigure.DataMongoReactiveRepositoriesAutoConfiguration",
+            "org.springframework.boot.data.mongodb.autoconfigure.DataMongoAutoConfiguration",
+            "org.springframework.boot.data.mongodb.autoconfigure.DataMongoReactiveAutoConfiguration"
+        })
+@ConditionalOnRingroute
+@ConditionalOnClass({MongoClient.class, MongoDatabaseFactory.class, MongoProperties.class})
+public final class RingrouteOwnMongoAutoConfiguration {
+
+    @Bean
+    static BootMongoBeans ringrouteBootMongoBeans(Environment environment) {
+        return new BootMongoBeans(environment);
+    }
+
+    /** With no shards listed, the application's factory is the one shard, and a routing factory takes its place. */
+    @Configuration(proxyBeanMethods = false)
+    @Conditional(MongoUse.OwnDatabase.class)
+    @ConditionalOnSingleCandidate(MongoDatabaseFactory.class)
+    @Import(MongoRoutingConfiguration.class)
+    static final class OneShard {
+
+        @Bean
+        static BeanPostProcessor ringrouteMongoFactoryWrapper(
+                ObjectProvider<MongoRouter> router, ConfigurableListableBeanFactory beans) {
+            return new Wrapper<>(
+                    MongoDatabaseFactory.class,
+                    beans,
+                    own -> RoutingMongoDatabaseFactory.of(MongoRoutingConfiguration.late(router), own));
+        }
+
+        @Bean
+        MongoShards ringrouteMongoShards(MongoDatabaseFactory factory) {
+            MongoDatabaseFactory own = Objects.requireNonNull(((RoutingMongoDatabaseFactory) factory).original());
+            return new MongoShards(Map.of(WantedTopology.DEFAULT_SHARD, own), () -> {});
+        }
+
+        @Bean
+        @ConditionalOnClass(name = {"com.mongodb.reactivestreams.client.MongoClient", "reactor.core.publisher.Flux"})
+        static BeanPostProcessor ringrouteReactiveMongoFactoryWrapper(
+                ObjectProvider<MongoRouter> router, ConfigurableListableBeanFactory beans) {
+            return Reactive.wrapper(MongoRoutingConfiguration.late(router), beans);
+        }
+    }
+
+    /** Apart, so that the reactive classes are loaded only where they exist. */
+    private static final class Reactive {
+
+        static BeanPostProcessor wrapper(Supplier<MongoRouter> router, ConfigurableListableBeanFactory beans) {
+            return new Wrapper<>(
+                    ReactiveMongoDatabaseFactory.class,
+                    beans,
+                    own -> new RoutingReactiveMongoDatabaseFactory(router, Map.of(WantedTopology.DEFAULT_SHARD, own)));
+        }
+    }
+
+    /** Wraps the only bean of a type, or the primary one. Others lead to other databases and are left alone. */
+    private record Wrapper<T>(Class<T> type, ConfigurableListableBeanFactory beans, UnaryOperator<T> wrap)
+            implements BeanPostProcessor {
+
+        @Override
+        public Object postProcessAfterInitialization(Object bean, String name) {
+            boolean main = type.isInstance(bean)
+                    && beans.containsBeanDefinition(name)
+                    && (beans.getBeanDefinition(name).isPrimary()
+                            || beans.getBeanNamesForType(type, true, false).length == 1);
+            return main ? wrap.apply(type.cast(bean)) : bean;
+        }
+    }
+}

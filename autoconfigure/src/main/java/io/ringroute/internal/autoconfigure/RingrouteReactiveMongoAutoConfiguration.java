@@ -1,0 +1,68 @@
+package io.ringroute.internal.autoconfigure;
+
+import com.mongodb.reactivestreams.client.MongoClient;
+import com.mongodb.reactivestreams.client.MongoClients;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.mongodb.MongoRouter;
+import io.ringroute.internal.mongodb.RoutingReactiveMongoDatabaseFactory;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.mongodb.autoconfigure.MongoReactiveAutoConfiguration;
+import org.springframework.context.annotation.Bean;
+import org.springframework.data.mongodb.ReactiveMongoDatabaseFactory;
+import org.springframework.data.mongodb.core.SimpleReactiveMongoDatabaseFactory;
+import reactor.core.publisher.Flux;
+
+/** A reactive client for each listed shard, and the routing factory on which Boot builds the reactive template. */
+@AutoConfiguration(
+        after = {RingrouteMongoAutoConfiguration.class, MongoReactiveAutoConfiguration.class},
+        beforeName = "org.springframework.boot.data.mongodb.autoconfigure.DataMongoReactiveAutoConfiguration")
+@ConditionalOnRingroute
+@ConditionalOnClass({MongoClient.class, Flux.class, ReactiveMongoDatabaseFactory.class})
+@ConditionalOnBean({MongoClientSetup.class, MongoClient.class})
+public final class RingrouteReactiveMongoAutoConfiguration {
+
+    /** Owns the clients, so that they close with the application. */
+    record Clients(List<MongoClient> clients, Map<String, ReactiveMongoDatabaseFactory> factories)
+            implements AutoCloseable {
+
+        @Override
+        public void close() {
+            clients.forEach(MongoClient::close);
+        }
+    }
+
+    @Bean
+    Clients ringrouteReactiveMongoClients(MongoClientSetup setup) {
+        Clients all = new Clients(new ArrayList<>(), new HashMap<>());
+        setup.shards().forEach((name, shard) -> {
+            MongoClient client = MongoClients.create(shard.settings());
+            all.clients().add(client);
+            all.factories().put(name, new SimpleReactiveMongoDatabaseFactory(client, shard.database()));
+        });
+        return all;
+    }
+
+    @Bean
+    ReactiveMongoDatabaseFactory ringrouteReactiveMongoDatabaseFactory(MongoRouter router, Clients clients) {
+        return new RoutingReactiveMongoDatabaseFactory(() -> router, clients.factories());
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteReactiveMongoFactoryCheck(ListableBeanFactory beans) {
+        return () -> {
+            if (beans.getBeanNamesForType(ReactiveMongoDatabaseFactory.class).length > 1) {
+                throw new SetupException(
+                        "The application defines its own ReactiveMongoDatabaseFactory, which would bypass the shards in ringroute.shards.",
+                        "Remove that bean, or the AbstractReactiveMongoConfiguration that brings it.");
+            }
+        };
+    }
+}

@@ -1,0 +1,93 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.CursorType;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Route;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.bson.BsonDocument;
+import org.bson.conversions.Bson;
+import org.jspecify.annotations.Nullable;
+
+/** Plans {@code find}. */
+final class FindPlanner {
+
+    private static final Set<String> BY_DISTANCE = Set.of("$near", "$nearSphere");
+
+    private final Planning planning;
+    private final Request request;
+
+    FindPlanner(Planning planning) {
+        this.planning = planning;
+        this.request = planning.request;
+    }
+
+    Plan plan() {
+        BsonDocument collation = planning.collation(request.valueOf("collation"));
+        BsonDocument given = planning.document(
+                request.has("filter")
+                        ? request.valueOf("filter")
+                        : request.call().argument(Bson.class));
+        BsonDocument filter = planning.confine(given, collation != null);
+        Call call = planning.call(false, filter);
+        Route route = planning.admit(call, planning.route(filter, collation != null));
+        if (route.isSingle()) {
+            return planning.direct(call, route, withFilter(filter), true);
+        }
+        Query query = Query.of(filter, request);
+        if (request.isPinnedToOneShard()) {
+            return planning.onTheShardThatMatches(call, route, query, this::withFilter, true);
+        }
+        ScatterFind find = scatterFind(query, collation);
+        return new Plan.Merged(() -> planning.decode(run(find, call, route, query), true));
+    }
+
+    private Request withFilter(BsonDocument filter) {
+        return (request.has("filter") ? request.without("filter") : request)
+                .with(Invocation.of("find", filter, planning.resultClass()));
+    }
+
+    private ScatterFind scatterFind(Query query, @Nullable BsonDocument collation) {
+        BsonDocument sort = planning.document(request.valueOf("sort"));
+        if (request.endsWith("explain")) {
+            throw planning.needsOneShard("explain()");
+        } else if (request.valueOf("cursorType") instanceof CursorType type && type.isTailable()) {
+            throw planning.needsOneShard("A tailable cursor");
+        } else if (sort.isEmpty() && Filters.mentions(query.filter(), BY_DISTANCE)) {
+            throw planning.needsOneShard("The order of $near, unlike that of a $geoNear stage,");
+        } else if (!sort.isEmpty() && Objects.equals(request.valueOf("returnKey"), true)) {
+            throw planning.needsOneShard("A sort with returnKey");
+        }
+        long skip = number("skip");
+        if (skip < 0) {
+            throw new IllegalArgumentException("skip must not be negative, but is " + skip);
+        }
+        Object projection = request.valueOf("projection");
+        return new ScatterFind(
+                projection == null ? null : planning.document(projection),
+                sort,
+                skip,
+                request.endsWith("first") ? 1 : Math.abs(number("limit")),
+                collation);
+    }
+
+    private Results<BsonDocument> run(ScatterFind find, Call call, Route route, Query query) {
+        Request options = request.without("filter");
+        if (!query.isById()) {
+            return find.run(planning, call, route, shard -> options.modify(query.on(planning.collection(shard))));
+        }
+        List<BsonDocument> found = new ScatterFind(find.projection(), new BsonDocument(), 0, 2, null)
+                .run(planning, call, route, shard -> options.modify(query.on(planning.collection(shard))))
+                .toList();
+        if (found.size() > 1) {
+            throw planning.ambiguousId();
+        }
+        return Results.of(found).skip(find.skip());
+    }
+
+    private long number(String modifier) {
+        return request.valueOf(modifier) instanceof Integer value ? value : 0;
+    }
+}

@@ -1,0 +1,186 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.Routing;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.IntStream;
+import org.bson.BsonDocument;
+import org.bson.BsonValue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A change whose filter can only match documents in its scope whose key it leaves alone. The guard makes a change of key
+ * impossible; the conflict finds the documents that the guard hid, so that the caller is told and not ignored.
+ *
+ * @param conflict null if the guard hides nothing
+ */
+record GuardedChange(
+        Change change, Query query, Route route, @Nullable Conflict conflict) {
+
+    /**
+     * Documents whose key the change would alter.
+     *
+     * @param suspected whether to look before writing; otherwise only an unexpected outcome calls for it
+     */
+    record Conflict(Query query, Route route, boolean suspected) {}
+
+    static GuardedChange of(Planning planning, Change change) {
+        CollectionKey key = planning.key;
+        boolean collated = planning.collation(change.collation()) != null;
+        Query confined = new Query(
+                planning.confine(planning.document(change.filter()), collated), change.collation(), change.let());
+        if (!key.isPartitioned() || change.isDelete()) {
+            return new GuardedChange(change, confined, planning.route(confined.filter(), collated), null);
+        }
+        return new Guard(planning, change, confined, collated).apply();
+    }
+
+    /** Works out one update's guard. */
+    private static final class Guard {
+
+        private final Planning planning;
+        private final Change change;
+        private final Query confined;
+        private final boolean collated;
+        private final CollectionKey key;
+        private final UpdateKeys assigned;
+
+        /** Each slot's value, where the filter or the update fixes it. */
+        private final Map<Integer, BsonValue> values = new HashMap<>();
+
+        /** The slots that the update sets although the filter does not fix them. */
+        private final List<Integer> open = new ArrayList<>();
+
+        Guard(Planning planning, Change change, Query confined, boolean collated) {
+            this.planning = planning;
+            this.change = change;
+            this.confined = confined;
+            this.collated = collated;
+            this.key = planning.key;
+            this.assigned = change.isReplacement()
+                    ? UpdateKeys.ofReplacement(change.payload(), key, planning.codecs())
+                    : change.payload() instanceof List<?> pipeline
+                            ? UpdateKeys.ofPipeline(planning.stages(pipeline), key)
+                            : UpdateKeys.ofOperators(planning.document(change.payload()), key);
+        }
+
+        GuardedChange apply() {
+            KeyFilter keys = FilterKeys.of(confined.filter(), key, collated);
+            KeyFilter before = keys;
+            for (int slot = 0; slot < key.fields().size(); slot++) {
+                settle(slot);
+                if (values.containsKey(slot)) {
+                    keys = keys.and(KeyFilter.equalTo(slot, key.requireText(slot, values.get(slot))));
+                }
+            }
+            Query guarded = open.isEmpty() ? confined : confined.with(Filters.and(confined.filter(), sameKey(open)));
+            Router router = planning.routing.router();
+            boolean whole = values.size() == key.fields().size();
+            Route route = whole && (change.upsert() || change.isReplacement())
+                    ? router.routeRecord(key.dataset(), key.requireKey(values::get), planning.request.scope())
+                    : router.route(key.dataset(), keys, planning.request.scope());
+            if (change.upsert() && !whole) {
+                route = routeInsertedKey(route);
+            }
+            return new GuardedChange(change, guarded, route, conflict(whole, before));
+        }
+
+        private void settle(int slot) {
+            KeyField field = key.fields().get(slot);
+            Key scopeKey = slot < key.parts() ? planning.confinement(key) : null;
+            BsonValue fixed = Filters.equality(confined.filter(), field.path());
+            String fixedText = scopeKey != null
+                    ? scopeKey.parts().get(slot)
+                    : fixed == null || (collated && fixed.isString()) ? null : field.text(fixed);
+            BsonValue set = assigned.always().get(slot);
+            BsonValue onInsert = change.upsert() ? assigned.onInsert().get(slot) : null;
+            for (BsonValue written : Arrays.asList(set, onInsert, change.upsert() && scopeKey != null ? fixed : null)) {
+                String text = written == null ? null : key.requireText(slot, written);
+                if (text != null && fixedText != null && !text.equals(fixedText)) {
+                    throw scopeKey == null
+                            ? LoadedKeys.keyChanged(key.dataset().label())
+                            : new ScopeViolationException("Cannot write this "
+                                    + key.dataset().label() + " with the key " + KeyText.quote(text)
+                                    + " in the scope of " + scopeKey + ". Write it in its own scope.");
+                }
+            }
+            if (set != null) {
+                values.put(slot, set);
+                if (fixedText == null) {
+                    open.add(slot);
+                }
+            } else if (fixed != null && fixedText != null && fixedText.equals(field.text(fixed))) {
+                values.put(slot, fixed);
+            }
+        }
+
+        /** An upsert may leave its key to {@code $setOnInsert} if a match could only be where the new document would go. */
+        private Route routeInsertedKey(Route matches) {
+            Map<Integer, BsonValue> inserted = new HashMap<>(assigned.onInsert());
+            inserted.putAll(values);
+            if (inserted.size() == key.fields().size() && matches.isSingle()) {
+                Route home = planning.routing
+                        .router()
+                        .routeRecord(key.dataset(), key.requireKey(inserted::get), planning.request.scope());
+                if (home.shards().equals(matches.shards())) {
+                    return home;
+                }
+            }
+            throw new RoutingException("This upsert of " + key.dataset().label()
+                    + " does not say which shard owns the document. Give its filter an equality on "
+                    + key.fields().stream().map(KeyField::path).toList() + ", with no collation.");
+        }
+
+        private @Nullable Conflict conflict(boolean whole, KeyFilter before) {
+            BsonValue id = Filters.equality(confined.filter(), Filters.ID);
+            if (id != null && whole && !assigned.always().isEmpty() && (change.upsert() || !open.isEmpty())) {
+                return conflictOfSave(id);
+            }
+            if (open.isEmpty()) {
+                return null;
+            }
+            Route everywhere = planning.routing.router().route(key.dataset(), before, planning.request.scope());
+            return new Conflict(
+                    confined.with(Filters.and(confined.filter(), Filters.not(sameKey(open)))), everywhere, true);
+        }
+
+        /** A save asks no other shard unless there is a reason to. Its conflict looks past the scope, at ids alone. */
+        private Conflict conflictOfSave(BsonValue id) {
+            Routing routing = planning.routing;
+            RecordKey earlier = routing.loadedKeys()
+                    .otherKey(key.dataset().name(), MongoRouter.comparable(id), key.requireKey(values::get));
+            Topology topology = routing.router().topology();
+            List<String> shards = earlier != null && !routing.strictKeys()
+                    ? List.of(topology.placement().ownerOf(earlier.key(), earlier.split()))
+                    : topology.placement().owners();
+            BsonDocument otherKey = Filters.not(
+                    sameKey(IntStream.range(0, key.fields().size()).boxed().toList()));
+            return new Conflict(
+                    confined.with(Filters.and(Filters.equal(Filters.ID, id), otherKey)),
+                    new Route(topology, shards, Route.Targeting.KEYED, null),
+                    earlier != null || routing.strictKeys());
+        }
+
+        private BsonDocument sameKey(List<Integer> slots) {
+            BsonDocument same = new BsonDocument();
+            slots.forEach(slot -> same.putAll(
+                    key.fields().get(slot).condition(List.of(Objects.requireNonNull(values.get(slot))), collated)));
+            return same;
+        }
+    }
+}

@@ -1,0 +1,186 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.TopologyRecord;
+import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.routing.Routing;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.data.mongodb.core.convert.MongoConverter;
+import org.springframework.data.mongodb.core.mapping.MongoPersistentEntity;
+import org.springframework.data.mongodb.core.mapping.MongoPersistentProperty;
+import org.springframework.util.PatternMatchUtils;
+
+/** Finds a collection's key: from an entity, else from the configuration, else from the stored topology. */
+public final class MongoCatalog implements Catalog {
+
+    /** A key path given in configuration. The name may have {@code *} in it. */
+    public record Configured(String name, KeyDefinition key, boolean scoped) {}
+
+    private final Routing routing;
+    private final MongoStore store;
+    private final Supplier<MongoConverter> converter;
+    private final List<CollectionKey> configured;
+    private final Map<String, CollectionKey> mapped = new ConcurrentHashMap<>();
+    private final Map<String, Class<?>> types = new ConcurrentHashMap<>();
+    private final Map<Class<?>, CollectionKey> descriptions = new ConcurrentHashMap<>();
+
+    /** The converter is built on our factory, so it comes late. */
+    public MongoCatalog(
+            Routing routing, MongoStore store, Supplier<MongoConverter> converter, List<Configured> configured) {
+        this.routing = routing;
+        this.store = store;
+        this.converter = converter;
+        this.configured = configured.stream()
+                .map(each -> CollectionKey.unmapped(
+                        each.name(), each.key(), each.scoped(), store.direct().uuids()))
+                .toList();
+        configured.forEach(each -> routing.keeper().declare(store, each.name(), each.key()));
+    }
+
+    public CollectionKey lookup(String collection) {
+        CollectionKey known = mapped.get(collection);
+        if (known != null) {
+            return known;
+        }
+        // An entity without @Document becomes known only when it is first used, so a miss is not remembered.
+        List<MongoPersistentEntity<?>> entities = entities()
+                .filter(entity -> collection.equals(fixedCollection(entity)))
+                .toList();
+        if (!entities.isEmpty()) {
+            return register(collection, entities);
+        }
+        CollectionKey given = configuredFor(collection);
+        if (given != null) {
+            return given;
+        }
+        for (Map.Entry<String, KeyDefinition> recorded :
+                routing.router().topology().record().keys().entrySet()) {
+            if (PatternMatchUtils.simpleMatch(recorded.getKey(), TopologyRecord.keyId(Store.MONGODB, collection))) {
+                return CollectionKey.unmapped(
+                        collection, recorded.getValue(), true, store.direct().uuids());
+            }
+        }
+        return CollectionKey.none(collection, collection);
+    }
+
+    /** Refuses an entity with a key in a collection that is not placed by that key. Null if all is well. */
+    @Nullable
+    RoutingException misplacement(Class<?> type, String collection) {
+        EntityKey key = routing.entityKeys().of(type);
+        if (key == null || type.equals(types.get(collection))) {
+            return null;
+        }
+        MongoPersistentEntity<?> entity = converter.get().getMappingContext().getRequiredPersistentEntity(type);
+        List<String> paths = pathsOf(describe(entity, key));
+        if (!lookup(collection).isPartitioned() && collection.equals(fixedCollection(entity))) {
+            mapped.remove(collection);
+        }
+        return paths.equals(pathsOf(lookup(collection)))
+                ? null
+                : new RoutingException(
+                        type.getSimpleName() + " has the key " + paths + ", but the collection "
+                                + KeyText.quote(collection)
+                                + " is not partitioned by it. List the collection, or a pattern for its name, under ringroute.mongodb.collections.");
+    }
+
+    @Override
+    public List<Entry> entries() {
+        Set<Class<?>> embedded = new HashSet<>();
+        entities()
+                .forEach(entity ->
+                        entity.forEach((MongoPersistentProperty property) -> embedded.add(property.getActualType())));
+        SortedMap<String, Entry> entries = new TreeMap<>();
+        configured.forEach(key -> entries.put(key.dataset().name(), new Entry(key.dataset(), null)));
+        entities()
+                .filter(entity ->
+                        entity.isAnnotationPresent(org.springframework.data.mongodb.core.mapping.Document.class)
+                                || (!embedded.contains(entity.getType()) && entity.hasIdProperty()))
+                .map(MongoCatalog::fixedCollection)
+                .filter(Objects::nonNull)
+                .forEach(this::lookup);
+        mapped.forEach((name, key) -> entries.put(name, new Entry(key.dataset(), types.get(name))));
+        return List.copyOf(entries.values());
+    }
+
+    private CollectionKey register(String collection, List<MongoPersistentEntity<?>> entities) {
+        CollectionKey chosen = null;
+        Class<?> type = entities.get(0).getType();
+        for (MongoPersistentEntity<?> entity : entities) {
+            EntityKey key = routing.entityKeys().of(entity.getType());
+            CollectionKey described = key == null ? null : describe(entity, key);
+            if (described != null
+                    && chosen != null
+                    && !Objects.equals(
+                            chosen.dataset().key(), described.dataset().key())) {
+                throw new SetupException(
+                        type.getName() + " and " + entity.getType().getName() + " share the collection '" + collection
+                                + "' but have different keys.",
+                        "Give them the same key, or collections of their own.");
+            }
+            if (described != null
+                    && (chosen == null
+                            || (described.dataset().scoped()
+                                    && !chosen.dataset().scoped()))) {
+                chosen = described;
+                type = entity.getType();
+            }
+        }
+        if (chosen != null) {
+            types.put(collection, type);
+        }
+        CollectionKey given = chosen == null ? configuredFor(collection) : null;
+        CollectionKey key =
+                chosen != null ? chosen : given != null ? given : CollectionKey.none(collection, type.getSimpleName());
+        routing.keeper()
+                .declare(
+                        store,
+                        given == null ? collection : given.dataset().name(),
+                        key.dataset().key());
+        mapped.put(collection, key);
+        return key;
+    }
+
+    private CollectionKey describe(MongoPersistentEntity<?> entity, EntityKey key) {
+        return descriptions.computeIfAbsent(
+                entity.getType(), type -> new EntityMapping(entity, converter.get(), store.direct()).describe(key));
+    }
+
+    private @Nullable CollectionKey configuredFor(String collection) {
+        return configured.stream()
+                .filter(key -> PatternMatchUtils.simpleMatch(key.dataset().name(), collection))
+                .findFirst()
+                .orElse(null);
+    }
+
+    private Stream<MongoPersistentEntity<?>> entities() {
+        return converter.get().getMappingContext().getPersistentEntities().stream()
+                .<MongoPersistentEntity<?>>map(entity -> entity)
+                .sorted(Comparator.comparing(MongoPersistentEntity::getName));
+    }
+
+    /** Null if an expression names the collection, since it may then differ from call to call. */
+    private static @Nullable String fixedCollection(MongoPersistentEntity<?> entity) {
+        var document = entity.findAnnotation(org.springframework.data.mongodb.core.mapping.Document.class);
+        return document != null && document.collection().contains("#{") ? null : entity.getCollection();
+    }
+
+    private static List<String> pathsOf(CollectionKey key) {
+        return key.fields().stream().map(KeyField::path).toList();
+    }
+}

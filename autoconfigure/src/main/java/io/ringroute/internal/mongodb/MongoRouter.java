@@ -1,0 +1,126 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.client.MongoDatabase;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Routing;
+import java.util.List;
+import org.bson.BsonDocument;
+import org.bson.BsonInt64;
+import org.bson.BsonValue;
+import org.bson.Document;
+import org.bson.codecs.configuration.CodecRegistry;
+import org.jspecify.annotations.Nullable;
+
+/** Plans every request, for the blocking and the reactive path alike. */
+public final class MongoRouter {
+
+    private final Routing routing;
+    private final MongoStore store;
+    private final MongoCatalog catalog;
+    private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
+    private final EntityHints hints;
+
+    public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog) {
+        this.routing = routing;
+        this.store = store;
+        this.catalog = catalog;
+        this.hints = new EntityHints(routing.entityKeys());
+    }
+
+    Plan plan(Request request) {
+        Planning planning = new Planning(this, request);
+        return switch (Operation.of(request.call().name())) {
+            case FIND -> new FindPlanner(planning).plan();
+            case COUNT -> new TallyPlanner(planning).count();
+            case DISTINCT -> new TallyPlanner(planning).distinct();
+            case AGGREGATE -> new AggregatePlanner(planning).plan();
+            case INSERT -> new WritePlanner(planning).insert();
+            case CHANGE -> new WritePlanner(planning).change();
+            case BATCH -> new BatchPlanner(planning).plan();
+            case ADD_SCHEMA -> new SchemaPlanner(planning).add();
+            case CHANGE_SCHEMA -> new SchemaPlanner(planning).change();
+            case LIST -> new SchemaPlanner(planning).list();
+            case COMMAND -> new CommandPlanner(planning).command();
+            case WHOLE -> new CommandPlanner(planning).whole();
+            case SETTING, DERIVE ->
+                throw new IllegalStateException(request.call().name() + " needs no plan.");
+        };
+    }
+
+    /** Warns of stored unique indexes that hold only within a shard. */
+    public void checkIndexes() {
+        store.shards().stream()
+                .filter(shard -> routing.keeper().availability().isUp(Store.MONGODB, shard))
+                .findFirst()
+                .ifPresent(shard -> {
+                    MongoDatabase database = store.direct().database(shard);
+                    for (String name : MongoStore.collections(database, "*")) {
+                        CollectionKey key = catalog.lookup(name);
+                        if (key.isPartitioned()) {
+                            database.getCollection(name)
+                                    .listIndexes(BsonDocument.class)
+                                    .forEach(index -> uniqueIndexes.check(key, index));
+                        }
+                    }
+                });
+    }
+
+    /** A database by name: the shards' own under the home shard's name for it, or another on the home shard's server. */
+    Target database(@Nullable String name) {
+        boolean own =
+                name == null || name.equals(store.direct().database(home()).getName());
+        return new Target(
+                own ? null : name, null, Document.class, store.direct().any().getCodecRegistry(), List.of());
+    }
+
+    MongoDatabase blockingDatabase(String shard, Target target) {
+        return target.database() == null
+                ? store.direct().database(shard)
+                : store.direct().factory(shard).getMongoDatabase(target.database());
+    }
+
+    /** Notes the key that a document has, to catch a later save with another. */
+    void remember(CollectionKey key, @Nullable Object document, CodecRegistry codecs) {
+        RecordKey found = document instanceof Document && key.isPartitioned() ? key.findKey(document, codecs) : null;
+        if (found != null) {
+            remember(key, document, found, codecs);
+        }
+    }
+
+    void remember(CollectionKey key, @Nullable Object document, RecordKey found, CodecRegistry codecs) {
+        if (document instanceof Document stored && stored.get(Filters.ID) != null) {
+            routing.loadedKeys()
+                    .remember(key.dataset().name(), comparable(BsonValues.of(stored.get(Filters.ID), codecs)), found);
+        }
+    }
+
+    static BsonValue comparable(BsonValue id) {
+        return id.isInt32() ? new BsonInt64(id.asInt32().getValue()) : id;
+    }
+
+    String home() {
+        return routing.router().topology().home();
+    }
+
+    public Routing routing() {
+        return routing;
+    }
+
+    MongoStore store() {
+        return store;
+    }
+
+    MongoCatalog catalog() {
+        return catalog;
+    }
+
+    UniqueIndexes uniqueIndexes() {
+        return uniqueIndexes;
+    }
+
+    EntityHints hints() {
+        return hints;
+    }
+}

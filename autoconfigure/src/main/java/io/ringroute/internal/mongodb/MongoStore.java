@@ -1,0 +1,194 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.MongoException;
+import com.mongodb.ReadPreference;
+import com.mongodb.WriteConcern;
+import com.mongodb.client.MongoCollection;
+import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.model.Projections;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.ShardStore;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.bson.BsonDocument;
+import org.bson.BsonInt64;
+import org.bson.BsonString;
+import org.bson.RawBsonDocument;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.PatternMatchUtils;
+
+/** Keeps the topology record in MongoDB, and answers what the start-up checks ask about the data. */
+public final class MongoStore implements ShardStore {
+
+    private static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
+    private static final long OPTIONS_MAX_AGE = TimeUnit.SECONDS.toNanos(10);
+
+    private final MongoShards shards;
+    private final Duration timeout;
+    private final CollectionOptions options = new CollectionOptions();
+    private final Map<String, Long> optionsLoaded = new ConcurrentHashMap<>();
+    private final Map<String, Map<String, Runnable>> owedSchema = new ConcurrentHashMap<>();
+
+    public MongoStore(MongoShards shards, Duration timeout) {
+        this.shards = shards;
+        this.timeout = timeout;
+    }
+
+    @Override
+    public Store kind() {
+        return Store.MONGODB;
+    }
+
+    @Override
+    public Set<String> shards() {
+        return shards.names();
+    }
+
+    public MongoShards direct() {
+        return shards;
+    }
+
+    CollectionOptions options() {
+        return options;
+    }
+
+    @Override
+    public @Nullable String readRecord(String shard) {
+        BsonDocument found =
+                bounded(shard, database -> records(database).find(recordId()).first());
+        Long loaded = optionsLoaded.get(shard);
+        if (loaded == null || System.nanoTime() - loaded > OPTIONS_MAX_AGE) {
+            loadOptions(shard);
+        }
+        return found == null
+                ? null
+                : found.getString("record", new BsonString("")).getValue();
+    }
+
+    void loadOptions(String shard) {
+        bounded(shard, database -> {
+            options.load(shard, database);
+            return optionsLoaded.put(shard, System.nanoTime());
+        });
+    }
+
+    @Override
+    public boolean writeRecord(String shard, long expectedVersion, long version, String text) {
+        BsonDocument record =
+                recordId().append("version", new BsonInt64(version)).append("record", new BsonString(text));
+        try {
+            return bounded(
+                    shard,
+                    database -> expectedVersion == 0
+                            ? records(database).insertOne(record).wasAcknowledged()
+                            : records(database)
+                                            .replaceOne(
+                                                    recordId().append("version", new BsonInt64(expectedVersion)),
+                                                    record)
+                                            .getMatchedCount()
+                                    == 1);
+        } catch (MongoException failure) {
+            if (MongoFailures.isDuplicateKey(failure)) {
+                return false;
+            }
+            throw new SetupException(
+                    "The topology record could not be written on shard '" + shard + "': " + Secrets.describe(failure),
+                    "Let the application read and write the collection " + RECORDS + ".",
+                    failure);
+        }
+    }
+
+    @Override
+    public boolean holdsData(String shard) {
+        return holdsData(shard, "*");
+    }
+
+    @Override
+    public boolean holdsData(String shard, String dataset) {
+        return bounded(
+                shard,
+                database -> collections(database, dataset).stream()
+                        .anyMatch(name -> database.getCollection(name, RawBsonDocument.class)
+                                        .find()
+                                        .projection(Projections.include(Filters.ID))
+                                        .first()
+                                != null));
+    }
+
+    @Override
+    public void forEachKey(
+            String shard, String dataset, KeyDefinition definition, Consumer<@Nullable RecordKey> action) {
+        CollectionKey key = CollectionKey.unmapped(dataset, definition, true, shards.uuids());
+        MongoDatabase database = shards.database(shard).withReadPreference(ReadPreference.primary());
+        for (String name : collections(database, dataset)) {
+            database.getCollection(name, RawBsonDocument.class)
+                    .find()
+                    .projection(Projections.include(
+                            key.fields().stream().map(KeyField::path).toList()))
+                    .forEach(document -> action.accept(key.findKey(document, database.getCodecRegistry())));
+        }
+    }
+
+    /** Keeps a change of schema for a shard that is away. One with the same description replaces the earlier. */
+    void owe(String shard, String description, Runnable change) {
+        owedSchema
+                .computeIfAbsent(shard, name -> Collections.synchronizedMap(new LinkedHashMap<>()))
+                .put(description, change);
+    }
+
+    @Override
+    public void prepare(String shard) {
+        Map<String, Runnable> owed = owedSchema.getOrDefault(shard, Map.of());
+        while (!owed.isEmpty()) {
+            String first;
+            synchronized (owed) {
+                first = owed.keySet().iterator().next();
+            }
+            Objects.requireNonNull(owed.get(first)).run();
+            owed.remove(first);
+        }
+        loadOptions(shard);
+    }
+
+    /** The application's collections whose names match the pattern. */
+    public static List<String> collections(MongoDatabase database, String pattern) {
+        return database.listCollectionNames().into(new ArrayList<>()).stream()
+                .filter(name -> !isInternal(name) && PatternMatchUtils.simpleMatch(pattern, name))
+                .toList();
+    }
+
+    static boolean isInternal(String collection) {
+        return collection.startsWith(MongoShards.OWN_PREFIX) || collection.startsWith("system.");
+    }
+
+    private <T extends @Nullable Object> T bounded(String shard, Function<MongoDatabase, T> work) {
+        return MongoFailures.naming(
+                shard,
+                () -> work.apply(shards.database(shard)
+                        .withReadPreference(ReadPreference.primary())
+                        .withTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)));
+    }
+
+    private static MongoCollection<BsonDocument> records(MongoDatabase database) {
+        return database.getCollection(RECORDS, BsonDocument.class).withWriteConcern(WriteConcern.MAJORITY);
+    }
+
+    private static BsonDocument recordId() {
+        return new BsonDocument(Filters.ID, new BsonString("topology"));
+    }
+}

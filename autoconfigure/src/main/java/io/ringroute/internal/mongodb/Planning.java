@@ -1,0 +1,236 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.ReadPreference;
+import com.mongodb.client.MongoCollection;
+import com.mongodb.client.model.Collation;
+import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.mongodb.bson.Stage;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Routing;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.bson.BsonDocument;
+import org.bson.BsonInt32;
+import org.bson.BsonString;
+import org.bson.codecs.configuration.CodecRegistry;
+import org.jspecify.annotations.Nullable;
+
+/** One request while it is planned: its collection, its scope, and the steps that all planners share. */
+final class Planning {
+
+    private static final BsonDocument ID_ONLY = new BsonDocument(Filters.ID, new BsonInt32(1));
+
+    final MongoRouter mongo;
+    final Routing routing;
+    final Request request;
+    final CollectionKey key;
+
+    Planning(MongoRouter mongo, Request request) {
+        this.mongo = mongo;
+        this.routing = mongo.routing();
+        this.request = request;
+        this.key = keyOf(request.target().collection());
+    }
+
+    CollectionKey keyOf(@Nullable String collection) {
+        return collection == null || request.target().database() != null
+                ? CollectionKey.none(
+                        Objects.requireNonNullElse(collection, "database"),
+                        Objects.requireNonNullElse(collection, "the database"))
+                : mongo.catalog().lookup(collection);
+    }
+
+    CodecRegistry codecs() {
+        return request.target().codecs();
+    }
+
+    BsonDocument document(@Nullable Object bson) {
+        return bson == null ? new BsonDocument() : BsonValues.document(bson, codecs());
+    }
+
+    List<Stage> stages(@Nullable Object pipeline) {
+        return ((List<?>) Objects.requireNonNull(pipeline, "pipeline"))
+                .stream().map(stage -> Stage.of(document(stage))).toList();
+    }
+
+    /** The collation in force, from the call or else the collection. Null if strings compare by their bytes. */
+    @Nullable
+    BsonDocument collation(@Nullable Object given) {
+        String collection = request.target().collection();
+        BsonDocument collation = given instanceof Collation explicit
+                ? explicit.asDocument()
+                : collection == null ? null : mongo.store().options().collation(collection);
+        return collation == null || new BsonString("simple").equals(collation.get("locale")) ? null : collation;
+    }
+
+    @Nullable
+    Key confinement(CollectionKey collection) {
+        return routing.router().confinement(collection.dataset(), request.scope());
+    }
+
+    /** The filter, limited to the scope's key if there is one. */
+    BsonDocument confine(BsonDocument filter, boolean collated) {
+        new Joins(this, collated).checkView(request.target().collection());
+        Key confined = confinement(key);
+        return confined == null ? filter : key.confine(filter, confined, collated);
+    }
+
+    Route route(BsonDocument filter, boolean collated) {
+        return routing.router().route(key.dataset(), FilterKeys.of(filter, key, collated), request.scope());
+    }
+
+    Call call(boolean write, @Nullable BsonDocument filter) {
+        Dataset dataset = request.target().collection() == null ? null : key.dataset();
+        return new Call(
+                Store.MONGODB,
+                dataset,
+                request.call().name(),
+                write,
+                filter == null ? null : () -> FilterKeys.shapeOf(filter));
+    }
+
+    Route admit(Call call, Route route) {
+        routing.dispatcher().admit(call, route, request.scope());
+        return route;
+    }
+
+    /** Whether the scope, not the key, chose the shard. */
+    boolean isOnNamedShard() {
+        return request.scope() != null && request.scope().shard() != null;
+    }
+
+    /** Whether one shard holds everything, so that a call needs no merging. */
+    boolean hasOneShard() {
+        return routing.router().topology().record().shardsInUse().size() == 1;
+    }
+
+    static Route narrow(Route route, String shard) {
+        return new Route(route.topology(), List.of(shard), route.targeting(), route.key());
+    }
+
+    /** A call that can match nothing must not tie a transaction to some shard. */
+    Plan direct(Call call, Route route, Request rewritten, boolean loadsDocuments) {
+        Request sent = route.targeting() == Route.Targeting.EMPTY ? rewritten.withoutSession() : rewritten;
+        return new Plan.Direct(call, route, sent, loadsDocuments && key.isPartitioned() ? key : null);
+    }
+
+    /**
+     * Runs a call without a key inside a transaction, if all that it matches is on one shard. The other shards are
+     * asked outside the transaction, which has written nothing there.
+     */
+    Plan onTheShardThatMatches(
+            Call call, Route route, Query query, Function<BsonDocument, Request> withFilter, boolean loadsDocuments) {
+        return new Plan.Blocking(() -> {
+            String shard = shardThatMatches(call, route, query);
+            return shard != null
+                    ? direct(call, narrow(route, shard), withFilter.apply(query.filter()), loadsDocuments)
+                    : matchingNothing(call, route, query.filter(), withFilter);
+        });
+    }
+
+    @Nullable
+    String shardThatMatches(Call call, Route route, Query query) {
+        RoutedSession session = Objects.requireNonNull(request.session());
+        String bound = session.boundShard();
+        List<String> others =
+                route.shards().stream().filter(shard -> !shard.equals(bound)).toList();
+        List<String> matching =
+                shardsWithMatch(call, new Route(route.topology(), others, route.targeting(), null), query);
+        if (matching.size() > (bound == null ? 1 : 0)) {
+            throw session.doom(bound == null ? matching.get(0) : bound, matching);
+        }
+        return !matching.isEmpty()
+                ? matching.get(0)
+                : bound != null && route.shards().contains(bound) ? bound : null;
+    }
+
+    /** Has a server give its own empty answer. */
+    Plan matchingNothing(Call call, Route route, BsonDocument filter, Function<BsonDocument, Request> withFilter) {
+        return direct(
+                call,
+                narrow(route, route.shard()),
+                withFilter.apply(Filters.matchingNothing(filter)).withoutSession(),
+                false);
+    }
+
+    List<String> shardsWithMatch(Call call, Route route, Query query) {
+        route.shards().forEach(shard -> routing.keeper().availability().require(Store.MONGODB, shard));
+        List<Boolean> found = scatter(
+                call,
+                route,
+                shard -> query.on(primary(shard)).projection(ID_ONLY).first() != null);
+        return IntStream.range(0, found.size())
+                .filter(found::get)
+                .mapToObj(route.shards()::get)
+                .toList();
+    }
+
+    <T> List<T> scatter(Call call, Route route, Function<String, T> work) {
+        return routing.dispatcher()
+                .scatter(call, route, shard -> MongoFailures.naming(shard, () -> work.apply(shard)), unused -> {});
+    }
+
+    /** The request's collection on one shard, through the blocking driver. */
+    @SuppressWarnings("unchecked") // The application chose the document class, and only its own documents pass through.
+    MongoCollection<Object> collection(String shard) {
+        MongoCollection<Object> collection =
+                (MongoCollection<Object>) request.target().open(mongo.blockingDatabase(shard, request.target()));
+        // Without the caller's session, only the primary is sure to show the caller's own writes.
+        return request.session() == null ? collection : collection.withReadPreference(ReadPreference.primary());
+    }
+
+    MongoCollection<Object> primary(String shard) {
+        return collection(shard).withReadPreference(ReadPreference.primary());
+    }
+
+    /** Hands merged documents to the caller in the class that it asked for. */
+    Results<@Nullable Object> decode(Results<BsonDocument> documents, boolean loadsDocuments) {
+        Class<?> type = resultClass();
+        return documents.<@Nullable Object>map(document -> {
+            Object decoded = BsonValues.decode(document, type, codecs());
+            if (loadsDocuments) {
+                mongo.remember(key, decoded, codecs());
+            }
+            return decoded;
+        });
+    }
+
+    Class<?> resultClass() {
+        return Objects.<Class<?>>requireNonNullElse(
+                request.call().argument(Class.class), request.target().documentClass());
+    }
+
+    RoutingException needsOneShard(String what) {
+        return new RoutingException(what + " on " + key.dataset().label() + " cannot be merged from several shards."
+                + " Add the partition key to the query, or use Partitions.onEachShard(...).");
+    }
+
+    void refuseInScope(CollectionKey collection) {
+        if (confinement(collection) != null) {
+            throw new ScopeViolationException("The call '" + request.call().name() + "' affects all tenants of "
+                    + collection.dataset().label()
+                    + " and cannot be limited to one. Run it in Partitions.acrossTenants(...).");
+        }
+    }
+
+    /** For a call on the whole database. */
+    void refuseInScope() {
+        mongo.catalog()
+                .entries()
+                .forEach(entry -> refuseInScope(keyOf(entry.dataset().name())));
+    }
+
+    RoutingException ambiguousId() {
+        return new RoutingException(
+                "Several shards hold a " + key.dataset().label() + " with this id, because ids are unique only"
+                        + " within a shard. Add the partition key to the query, and generate ids that are unique everywhere.");
+    }
+}

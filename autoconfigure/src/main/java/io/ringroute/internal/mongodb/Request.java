@@ -1,0 +1,90 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.internal.routing.Scope;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One complete use of the driver, as data.
+ *
+ * @param call without its session
+ * @param modifiers the calls on the iterable or publisher that {@code call} returned, such as {@code sort}
+ * @param terminal the call that ended the chain, such as {@code first}; null to read all results
+ */
+record Request(
+        Target target,
+        Invocation call,
+        List<Invocation> modifiers,
+        @Nullable Invocation terminal,
+        @Nullable Scope scope,
+        @Nullable RoutedSession session) {
+
+    Request with(Invocation changed) {
+        return new Request(target, changed, modifiers, terminal, scope, session);
+    }
+
+    Request in(@Nullable Scope changed) {
+        return new Request(target, call, modifiers, terminal, changed, session);
+    }
+
+    Request without(String modifier) {
+        return new Request(
+                target,
+                call,
+                modifiers.stream().filter(each -> !each.name().equals(modifier)).toList(),
+                terminal,
+                scope,
+                session);
+    }
+
+    Request endingWith(Invocation last) {
+        return new Request(target, call, modifiers, last, scope, session);
+    }
+
+    Request withoutSession() {
+        return new Request(target, call, modifiers, terminal, scope, null);
+    }
+
+    boolean has(String modifier) {
+        return last(modifier) != null;
+    }
+
+    /** The value that the modifier was last given. */
+    @Nullable
+    Object valueOf(String modifier) {
+        Invocation last = last(modifier);
+        return last == null ? null : last.argument(0);
+    }
+
+    boolean endsWith(String name) {
+        return terminal != null && terminal.name().equals(name);
+    }
+
+    boolean isPinnedToOneShard() {
+        return session != null && session.isPinned();
+    }
+
+    /** Repeats everything but the terminal on a database of either driver. */
+    @Nullable
+    Object start(Object shardDatabase, @Nullable Object shardSession) {
+        return modify(
+                (shardSession == null ? call : call.inserting(0, shardSession)).invokeOn(target.open(shardDatabase)));
+    }
+
+    <T extends @Nullable Object> T modify(T chain) {
+        for (Invocation modifier : modifiers) {
+            modifier.invokeOn(Objects.requireNonNull(chain));
+        }
+        return chain;
+    }
+
+    private @Nullable Invocation last(String modifier) {
+        for (int i = modifiers.size() - 1; i >= 0; i--) {
+            if (modifiers.get(i).name().equals(modifier)) {
+                return modifiers.get(i);
+            }
+        }
+        return null;
+    }
+}

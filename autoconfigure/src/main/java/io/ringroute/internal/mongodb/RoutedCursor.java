@@ -1,0 +1,64 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.ServerAddress;
+import com.mongodb.ServerCursor;
+import com.mongodb.client.MongoCursor;
+import io.ringroute.RoutingException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The cursor that the application gets.
+ *
+ * @param real the one shard's cursor behind it, or null if the results are merged
+ */
+record RoutedCursor(
+        Results<@Nullable Object> results, @Nullable MongoCursor<?> real, Function<@Nullable Object, ?> mapper)
+        implements MongoCursor<@Nullable Object> {
+
+    RoutedCursor(Results<@Nullable Object> results, @Nullable MongoCursor<?> real) {
+        this(results, real, item -> item);
+    }
+
+    @Override
+    public boolean hasNext() {
+        return results.hasNext();
+    }
+
+    @Override
+    public @Nullable Object next() {
+        return mapper.apply(results.next());
+    }
+
+    @Override
+    public @Nullable Object tryNext() {
+        if (real == null) {
+            return hasNext() ? next() : null;
+        }
+        Object next = real.tryNext();
+        return next == null ? null : mapper.apply(next);
+    }
+
+    @Override
+    public int available() {
+        return real == null ? 0 : real.available();
+    }
+
+    @Override
+    public @Nullable ServerCursor getServerCursor() {
+        return real == null ? null : real.getServerCursor();
+    }
+
+    @Override
+    public ServerAddress getServerAddress() {
+        if (real == null) {
+            throw new RoutingException("This cursor merges several shards, so it has no one server address.");
+        }
+        return real.getServerAddress();
+    }
+
+    @Override
+    public void close() {
+        results.close();
+    }
+}

@@ -1,0 +1,161 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.ClientSessionOptions;
+import com.mongodb.TransactionOptions;
+import com.mongodb.session.ServerSession;
+import io.ringroute.CrossShardException;
+import io.ringroute.RoutingException;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.bson.BsonDocument;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A session that opens a real one on a shard only when it first needs that shard. A transaction binds to the shard of
+ * its first operation. This holds the state for both drivers; the real sessions are whichever driver's.
+ */
+final class RoutedSession {
+
+    private final ClientSessionOptions options;
+    private final Map<String, com.mongodb.session.ClientSession> opened = new LinkedHashMap<>();
+    private @Nullable TransactionOptions transaction;
+    private boolean active;
+    private boolean begun;
+    private @Nullable String bound;
+    private @Nullable CrossShardException doomed;
+    private boolean closed;
+
+    RoutedSession(ClientSessionOptions options) {
+        this.options = options;
+    }
+
+    ClientSessionOptions options() {
+        return options;
+    }
+
+    /** A snapshot, like a transaction, exists on one server only. */
+    synchronized boolean isPinned() {
+        return active || Boolean.TRUE.equals(options.isSnapshot());
+    }
+
+    synchronized boolean isInTransaction() {
+        return active;
+    }
+
+    synchronized @Nullable String boundShard() {
+        return bound;
+    }
+
+    /** Makes the transaction fail at its commit, even if the caller swallows this. */
+    synchronized CrossShardException doom(String shard, Collection<String> wanted) {
+        doomed = new CrossShardException(
+                shard, wanted.stream().filter(other -> !other.equals(shard)).toList());
+        return doomed;
+    }
+
+    /** Binds to the shard, and gives the real session there if one is open. */
+    synchronized com.mongodb.session.@Nullable ClientSession bind(String shard) {
+        if (closed) {
+            throw new IllegalStateException("The session is closed.");
+        }
+        if (isPinned()) {
+            if (bound != null && !bound.equals(shard)) {
+                throw doom(bound, List.of(shard));
+            }
+            bound = shard;
+        }
+        return opened.containsKey(shard) ? enlist(shard, opened.get(shard)) : null;
+    }
+
+    /** Takes a newly opened session, unless a parallel call was first, and begins the transaction on it. */
+    synchronized com.mongodb.session.ClientSession enlist(String shard, com.mongodb.session.ClientSession fresh) {
+        com.mongodb.session.ClientSession session = opened.computeIfAbsent(shard, name -> fresh);
+        if (!session.equals(fresh)) {
+            fresh.close();
+        }
+        if (active && !begun) {
+            Invocation.of("startTransaction", transaction).invokeOn(session);
+            begun = true;
+        }
+        return session;
+    }
+
+    synchronized void start(@Nullable TransactionOptions given) {
+        if (active) {
+            throw new IllegalStateException("Transaction already in progress");
+        }
+        transaction = given != null ? given : TransactionOptions.builder().build();
+        active = true;
+        begun = false;
+        bound = null;
+        doomed = null;
+    }
+
+    /** What ending the transaction takes: the real session, if it began anywhere, and the reason it may not commit. */
+    record Ending(
+            @Nullable String shard,
+            @Nullable Object session,
+            @Nullable CrossShardException doomed) {}
+
+    /** A commit may be repeated, as on a real session. */
+    synchronized Ending end() {
+        if (transaction == null) {
+            throw new IllegalStateException("There is no transaction started");
+        }
+        Ending ending = new Ending(bound, begun && (active || doomed == null) ? opened.get(bound) : null, doomed);
+        active = false;
+        return ending;
+    }
+
+    /** Answers the methods that are the same in both drivers and need no server. */
+    synchronized @Nullable Object answer(String method, List<@Nullable Object> arguments) {
+        switch (method) {
+            case "startTransaction":
+                start(arguments.isEmpty() ? null : (TransactionOptions) arguments.get(0));
+                return null;
+            case "hasActiveTransaction":
+                return active;
+            case "getTransactionOptions":
+                return transaction;
+            case "getOptions":
+                return options;
+            case "isCausallyConsistent":
+                return !Boolean.FALSE.equals(options.isCausallyConsistent());
+            case "getServerSession":
+                return Proxies.of(
+                        ServerSession.class, (proxy, called, none) -> describeServerSession(called.getName()));
+            case "close":
+                closed = true;
+                opened.values().forEach(com.mongodb.session.ClientSession::close);
+                return null;
+            default:
+                return askRealSession(method, arguments);
+        }
+    }
+
+    private @Nullable Object askRealSession(String method, List<@Nullable Object> arguments) {
+        if (opened.size() == 1) {
+            return new Invocation(method, arguments)
+                    .invokeOn(opened.values().iterator().next());
+        } else if (method.startsWith("get")) {
+            return null;
+        }
+        throw new RoutingException(
+                "The session's method '" + method + "' concerns one server, but this session is on " + opened.keySet()
+                        + ". Call it after the session's first operation, and keep the session to one partition.");
+    }
+
+    /** Spring reads this to log the session and to decide whether to close it. */
+    private synchronized Object describeServerSession(String method) {
+        return switch (method) {
+            case "isClosed" -> closed;
+            case "getIdentifier" -> new BsonDocument();
+            case "getTransactionNumber" -> 0L;
+            default ->
+                throw new RoutingException(
+                        "A routed session has no server session of its own, so '" + method + "' is not available.");
+        };
+    }
+}

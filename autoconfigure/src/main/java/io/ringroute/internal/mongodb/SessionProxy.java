@@ -1,0 +1,36 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.RoutingException;
+import java.lang.reflect.Method;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Stands in for a session of either driver. */
+record SessionProxy(RoutedSession state, Transactions transactions) implements Proxies.Handler {
+
+    /** The part that differs between the drivers. */
+    interface Transactions {
+        @Nullable
+        Object end(RoutedSession session, boolean commit);
+    }
+
+    static RoutedSession stateOf(Object session) {
+        if (Proxies.handlerOf(session) instanceof SessionProxy ours) {
+            return ours.state();
+        }
+        throw new RoutingException(
+                "This session was not started through the routing database factory, so it belongs to no shard. Start it with the factory's getSession(...).");
+    }
+
+    @Override
+    public @Nullable Object handle(Object proxy, Method method, List<@Nullable Object> arguments) {
+        return switch (method.getName()) {
+            case "commitTransaction" -> transactions.end(state, true);
+            case "abortTransaction" -> transactions.end(state, false);
+            case "withTransaction" ->
+                BlockingRunner.withTransaction(
+                        (com.mongodb.client.ClientSession) proxy, new Invocation(method.getName(), arguments));
+            default -> state.answer(method.getName(), arguments);
+        };
+    }
+}

@@ -1,0 +1,256 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.GuardedChange.Conflict;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.mongodb.bson.Paths;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Outcome;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.WriteLedger;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.bson.BsonDocument;
+import org.bson.BsonInt32;
+import org.bson.codecs.CollectibleCodec;
+import org.jspecify.annotations.Nullable;
+
+/** Plans single inserts, updates, replacements and deletes. */
+final class WritePlanner {
+
+    private final Planning planning;
+    private final Request request;
+    private final CollectionKey key;
+
+    WritePlanner(Planning planning) {
+        this.planning = planning;
+        this.request = planning.request;
+        this.key = planning.key;
+    }
+
+    Plan insert() {
+        Object document = withId(Objects.requireNonNull(request.call().argument(0), "document"));
+        Call call = planning.call(true, null);
+        return planning.direct(
+                call,
+                planning.admit(call, routeNew(document)),
+                request.with(request.call().replacing(0, document)),
+                false);
+    }
+
+    /** The driver would generate a missing id later, but it may be the key. */
+    @SuppressWarnings("unchecked") // It is the codec of the document's own class.
+    Object withId(Object document) {
+        return key.isPartitioned()
+                        && planning.codecs().get(request.target().documentClass()) instanceof CollectibleCodec<?> codec
+                ? ((CollectibleCodec<Object>) codec).generateIdIfAbsentFromDocument(document)
+                : document;
+    }
+
+    Route routeNew(Object document) {
+        Router router = planning.routing.router();
+        if (!key.isPartitioned()) {
+            return router.routeUnkeyed(request.scope());
+        }
+        RecordKey recordKey = key.requireKey(
+                slot -> BsonValues.at(document, key.fields().get(slot).segments(), planning.codecs()));
+        Route route = router.routeRecord(key.dataset(), recordKey, request.scope());
+        planning.mongo.remember(key, document, recordKey, planning.codecs());
+        return route;
+    }
+
+    Plan change() {
+        GuardedChange guarded = GuardedChange.of(planning, Change.of(request.call()));
+        Call call = planning.call(true, guarded.query().filter());
+        Function<BsonDocument, Request> withFilter =
+                filter -> request.with(request.call().replacing(0, filter));
+        BsonDocument hint = guarded.change().isDelete()
+                        && guarded.query().isById()
+                        && !guarded.route().isSingle()
+                ? planning.mongo.hints().conditionFor(key)
+                : null;
+        if (hint == null) {
+            return plan(guarded, call, withFilter);
+        }
+        // The entity's key may be stale or made up, so a miss falls back to the id alone.
+        BsonDocument hinted = Filters.and(guarded.query().filter(), hint);
+        return plan(
+                        new GuardedChange(
+                                guarded.change(), guarded.query().with(hinted), planning.route(hinted, false), null),
+                        call,
+                        withFilter)
+                .then(result ->
+                        WriteResults.matchedNothing(result) ? plan(guarded, call, withFilter) : new Plan.Done(result));
+    }
+
+    /** @param withFilter gives the request to send, which for a batch is a bulk write of this change alone */
+    Plan plan(GuardedChange guarded, Call call, Function<BsonDocument, Request> withFilter) {
+        planning.admit(call, guarded.route());
+        Conflict conflict = guarded.conflict();
+        Supplier<Plan> write = () -> {
+            Plan plan = write(guarded, call, withFilter);
+            return guarded.change().isReplacement() && key.isPartitioned()
+                    ? plan.then(result -> remembered(guarded, result))
+                    : plan;
+        };
+        if (conflict == null) {
+            return write.get();
+        } else if (conflict.suspected()) {
+            return afterChecking(guarded, conflict, call, write);
+        } else if (!guarded.change().upsert()) {
+            return write.get()
+                    .then(result -> WriteResults.matchedNothing(result)
+                            ? afterChecking(guarded, conflict, call, () -> new Plan.Done(result))
+                            : new Plan.Done(result));
+        }
+        return write.get().recovering(failure -> {
+            if (!MongoFailures.isDuplicateKey(failure)) {
+                throw failure;
+            }
+            // The guard stops the server from retrying an upsert that lost a race for its id, so that is done here.
+            return afterChecking(guarded, new Conflict(conflict.query(), guarded.route(), true), call, () -> {
+                if (request.isPinnedToOneShard()) {
+                    throw failure;
+                }
+                return write.get();
+            });
+        });
+    }
+
+    private Plan remembered(GuardedChange guarded, @Nullable Object result) {
+        planning.mongo.remember(key, guarded.change().payload(), planning.codecs());
+        return new Plan.Done(result);
+    }
+
+    private Plan afterChecking(GuardedChange guarded, Conflict conflict, Call call, Supplier<Plan> next) {
+        return new Plan.Blocking(() -> {
+            refuseConflict(guarded, conflict, call);
+            return next.get();
+        });
+    }
+
+    void refuseConflict(GuardedChange guarded, Conflict conflict, Call call) {
+        List<String> holders = planning.shardsWithMatch(call, conflict.route(), conflict.query());
+        // Two partitions on different shards may each have a record with this id. Then the save is of the right one.
+        boolean ownRecordExists = !holders.isEmpty()
+                && guarded.query().isById()
+                && Collections.disjoint(holders, guarded.route().shards())
+                && !planning.shardsWithMatch(call, guarded.route(), guarded.query())
+                        .isEmpty();
+        if (!holders.isEmpty() && !ownRecordExists) {
+            throw planning.confinement(key) == null
+                    ? LoadedKeys.keyChanged(key.dataset().label())
+                    : new ScopeViolationException("This " + key.dataset().label()
+                            + " has the id of a record with another key, and a key cannot change."
+                            + " Give it an id of its own.");
+        }
+    }
+
+    private Plan write(GuardedChange guarded, Call call, Function<BsonDocument, Request> withFilter) {
+        Route route = guarded.route();
+        Query query = guarded.query();
+        boolean loads = guarded.change().returnsDocument();
+        if (route.isSingle()) {
+            return planning.direct(call, route, withFilter.apply(query.filter()), loads);
+        }
+        boolean many = guarded.change().isMany() && !query.isById();
+        RoutedSession session = request.session();
+        if (session != null && session.isPinned() && (many || session.boundShard() != null)) {
+            return planning.onTheShardThatMatches(call, route, query, withFilter, loads);
+        }
+        return many
+                ? Plan.compute(() -> everywhere(call, route, withFilter.apply(query.filter())))
+                : one(
+                        guarded,
+                        call,
+                        withFilter,
+                        System.nanoTime()
+                                + planning.routing
+                                        .dispatcher()
+                                        .fanOut()
+                                        .timeout()
+                                        .toNanos());
+    }
+
+    private Object everywhere(Call call, Route route, Request write) {
+        WriteLedger ledger = new WriteLedger(call, 0);
+        List<Object> results = new ArrayList<>();
+        List<Outcome<Object>> outcomes = planning.routing
+                .dispatcher()
+                .scatterWrite(
+                        call,
+                        route,
+                        shard -> MongoFailures.naming(shard, () -> write.call().applyTo(planning.collection(shard))));
+        for (Outcome<Object> outcome : outcomes) {
+            if (outcome.failure() != null) {
+                ledger.failed(outcome.shard(), outcome.failure(), List.of());
+            } else {
+                ledger.written(outcome.shard(), List.of());
+                results.add(Objects.requireNonNull(outcome.value()));
+            }
+        }
+        if (ledger.hasFailed()) {
+            // The same objection from every shard is the one that a single database would have made.
+            RuntimeException first = outcomes.get(0).failure();
+            throw results.isEmpty() && first != null && !(first instanceof ShardUnavailableException)
+                    ? first
+                    : ledger.toException();
+        }
+        return results.stream().reduce(WriteResults::add).orElseThrow();
+    }
+
+    /** Finds the first match over all shards and changes it there, again if someone else gets to it first. */
+    private Plan one(GuardedChange guarded, Call call, Function<BsonDocument, Request> withFilter, long deadline) {
+        Query query = guarded.query();
+        return new Plan.Blocking(() -> {
+            BsonDocument sort = planning.document(guarded.change().sort());
+            ScatterFind first = new ScatterFind(
+                    new BsonDocument(Filters.ID, new BsonInt32(1)),
+                    query.isById() ? new BsonDocument() : sort,
+                    0,
+                    query.isById() ? 2 : 1,
+                    planning.collation(query.collation()));
+            key.fields().stream()
+                    .filter(field -> !Paths.covers(Filters.ID, field.path()))
+                    .forEach(field -> Objects.requireNonNull(first.projection()).put(field.path(), new BsonInt32(1)));
+            List<BsonDocument> found = first.run(
+                            planning, call, guarded.route(), shard -> query.on(planning.primary(shard)))
+                    .toList();
+            if (found.isEmpty()) {
+                return planning.matchingNothing(call, guarded.route(), query.filter(), withFilter);
+            } else if (found.size() > 1) {
+                throw planning.ambiguousId();
+            } else if (System.nanoTime() - deadline > 0) {
+                throw new RoutingException(
+                        "The call '" + call
+                                + "' kept losing its document to other writers. Add the partition key to the query, or try again.");
+            }
+            RecordKey owner = key.requireKey(
+                    slot -> BsonValues.at(found.get(0), key.fields().get(slot).segments(), planning.codecs()));
+            Route there = Planning.narrow(
+                    guarded.route(), guarded.route().topology().placement().ownerOf(owner.key(), owner.split()));
+            BsonDocument filter = sort.isEmpty()
+                    ? query.filter()
+                    : Filters.and(
+                            query.filter(),
+                            Filters.equal(Filters.ID, found.get(0).get(Filters.ID)));
+            return planning.direct(
+                            call,
+                            there,
+                            withFilter.apply(filter),
+                            guarded.change().returnsDocument())
+                    .then(result -> WriteResults.matchedNothing(result)
+                            ? one(guarded, call, withFilter, deadline)
+                            : new Plan.Done(result));
+        });
+    }
+}

@@ -1,0 +1,65 @@
+package io.ringroute.internal.mongodb.bson;
+
+import java.util.List;
+import org.bson.BsonDocument;
+import org.bson.BsonValue;
+import org.jspecify.annotations.Nullable;
+
+/** Dotted paths into documents. */
+public final class Paths {
+
+    private Paths() {}
+
+    public static List<String> segments(String path) {
+        return List.of(path.split("\\.", -1));
+    }
+
+    public static String root(String path) {
+        int dot = path.indexOf('.');
+        return dot < 0 ? path : path.substring(0, dot);
+    }
+
+    /** Whether the first path is the second, or leads to it. */
+    public static boolean covers(String outer, String inner) {
+        return inner.startsWith(outer) && (inner.length() == outer.length() || inner.charAt(outer.length()) == '.');
+    }
+
+    public static boolean overlap(String one, String other) {
+        return covers(one, other) || covers(other, one);
+    }
+
+    /** Given the value at {@code outer}, the value at the path {@code inner} that it covers. Arrays are not entered. */
+    public static @Nullable BsonValue descend(BsonValue value, String outer, String inner) {
+        BsonValue found = value;
+        if (outer.length() < inner.length()) {
+            for (String segment : segments(inner.substring(outer.length() + 1))) {
+                found = found != null && found.isDocument() ? found.asDocument().get(segment) : null;
+            }
+        }
+        return found;
+    }
+
+    /** Removes a path as an excluding projection does, through arrays too. */
+    public static void remove(BsonValue value, List<String> segments) {
+        if (value.isArray()) {
+            value.asArray().forEach(element -> remove(element, segments));
+        } else if (value.isDocument() && segments.size() == 1) {
+            value.asDocument().remove(segments.get(0));
+        } else if (value.isDocument() && value.asDocument().containsKey(segments.get(0))) {
+            remove(value.asDocument().get(segments.get(0)), segments.subList(1, segments.size()));
+        }
+    }
+
+    /** Turns {@code {a: {b: 1}}} in a projection or {@code $set} stage into {@code {"a.b": 1}}. */
+    public static BsonDocument flatten(BsonDocument specification) {
+        BsonDocument flat = new BsonDocument();
+        specification.forEach((name, value) -> {
+            if (value.isDocument() && !value.asDocument().isEmpty() && !Filters.isOperator(value)) {
+                flatten(value.asDocument()).forEach((inner, leaf) -> flat.put(name + "." + inner, leaf));
+            } else {
+                flat.put(name, value);
+            }
+        });
+        return flat;
+    }
+}

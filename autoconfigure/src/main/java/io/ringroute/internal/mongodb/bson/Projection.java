@@ -1,0 +1,63 @@
+package io.ringroute.internal.mongodb.bson;
+
+import java.util.Map;
+import org.bson.BsonDocument;
+import org.bson.BsonInt32;
+import org.bson.BsonValue;
+import org.jspecify.annotations.Nullable;
+
+/** A projection of {@code find} or {@code $project}, with its paths flattened. */
+public record Projection(BsonDocument fields) {
+
+    public static Projection of(@Nullable BsonDocument specification) {
+        return new Projection(specification == null ? new BsonDocument() : Paths.flatten(specification));
+    }
+
+    /** Whether only the named fields come back, as opposed to all but the named. */
+    public boolean isInclusive() {
+        if (fields.entrySet().stream()
+                .anyMatch(field -> !field.getKey().equals(Filters.ID) && isExclusion(field.getValue()))) {
+            return false;
+        }
+        return fields.values().stream().anyMatch(value -> !isExclusion(value) && !isNeutral(value));
+    }
+
+    /** Whether the value at the path comes back exactly as stored. */
+    public boolean keeps(String path) {
+        boolean included = !isInclusive() || (Paths.root(path).equals(Filters.ID) && !mentions(Filters.ID));
+        for (Map.Entry<String, BsonValue> field : fields.entrySet()) {
+            if (Paths.overlap(field.getKey(), path)) {
+                if (!isInclusion(field.getValue()) || !Paths.covers(field.getKey(), path)) {
+                    return false;
+                }
+                included = true;
+            }
+        }
+        return included;
+    }
+
+    public boolean mentions(String root) {
+        return fields.keySet().stream().anyMatch(path -> Paths.covers(root, path));
+    }
+
+    static boolean isExclusion(BsonValue value) {
+        return value.isBoolean()
+                ? !value.asBoolean().getValue()
+                : BsonOrder.isNumber(value) && BsonOrder.compare(value, new BsonInt32(0)) == 0;
+    }
+
+    private static boolean isInclusion(BsonValue value) {
+        return (value.isBoolean() || BsonOrder.isNumber(value)) && !isExclusion(value);
+    }
+
+    /** These two may stand in either kind of projection. A {@code $slice} of an expression is a computed field. */
+    private static boolean isNeutral(BsonValue value) {
+        if (!value.isDocument()) {
+            return false;
+        }
+        BsonValue slice = value.asDocument().get("$slice");
+        return value.asDocument().containsKey("$meta")
+                || (slice != null
+                        && (!slice.isArray() || slice.asArray().stream().allMatch(BsonValue::isNumber)));
+    }
+}

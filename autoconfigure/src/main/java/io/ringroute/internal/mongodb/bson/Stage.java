@@ -1,0 +1,84 @@
+package io.ringroute.internal.mongodb.bson;
+
+import io.ringroute.RoutingException;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.bson.BsonDocument;
+import org.bson.BsonValue;
+import org.jspecify.annotations.Nullable;
+
+/** One stage of a pipeline. */
+public record Stage(String name, BsonValue body) {
+
+    /** Stages that look at one document at a time, and so give the same result however the documents are divided. */
+    private static final Set<String> PER_DOCUMENT = Set.of(
+            "$match",
+            "$project",
+            "$addFields",
+            "$set",
+            "$unset",
+            "$unwind",
+            "$replaceRoot",
+            "$replaceWith",
+            "$redact",
+            "$lookup",
+            "$graphLookup");
+
+    public static Stage of(BsonDocument document) {
+        if (document.size() != 1) {
+            throw new RoutingException(
+                    "A pipeline stage must have exactly one field, but one has " + document.keySet() + ".");
+        }
+        return new Stage(document.getFirstKey(), document.get(document.getFirstKey()));
+    }
+
+    public static List<Stage> listOf(@Nullable BsonValue pipeline) {
+        return pipeline == null
+                ? List.of()
+                : pipeline.asArray().stream()
+                        .map(stage -> of(stage.asDocument()))
+                        .toList();
+    }
+
+    public static List<BsonDocument> documents(List<Stage> stages) {
+        return stages.stream()
+                .map(stage -> new BsonDocument(stage.name, stage.body))
+                .toList();
+    }
+
+    public boolean is(String other) {
+        return name.equals(other);
+    }
+
+    public boolean isPerDocument() {
+        return PER_DOCUMENT.contains(name);
+    }
+
+    /** Whether every document leaves this stage with the value that it had at the path. */
+    public boolean keeps(String path) {
+        return switch (name) {
+            case "$match", "$sort", "$skip", "$limit", "$sample" -> true;
+            case "$project" ->
+                body.isDocument() && Projection.of(body.asDocument()).keeps(path);
+            case "$addFields", "$set" ->
+                body.isDocument()
+                        && Paths.flatten(body.asDocument()).keySet().stream()
+                                .noneMatch(field -> Paths.overlap(field, path));
+            case "$unset" -> leaves(body.isArray() ? body.asArray().stream() : Stream.of(body), path);
+            case "$unwind" -> leaves(body.isDocument() ? option("includeArrayIndex") : Stream.empty(), path);
+            case "$lookup", "$graphLookup" -> leaves(option("as"), path);
+            case "$geoNear" -> leaves(Stream.concat(option("distanceField"), option("includeLocs")), path);
+            default -> false;
+        };
+    }
+
+    private Stream<BsonValue> option(String option) {
+        return Stream.ofNullable(body.isDocument() ? body.asDocument().get(option) : null);
+    }
+
+    private static boolean leaves(Stream<BsonValue> writtenPaths, String path) {
+        return writtenPaths.allMatch(written ->
+                written.isString() && !Paths.overlap(written.asString().getValue(), path));
+    }
+}

@@ -1,0 +1,11 @@
+package io.ringroute.mongo;
+
+import com.mongodb.client.MongoDatabase;
+
+class BlockingMongoDriverTest extends MongoDriverContract {
+
+    @Override
+    MongoDatabase open() {
+        return cluster.template.getDb();
+    }
+}

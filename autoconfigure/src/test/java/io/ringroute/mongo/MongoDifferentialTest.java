@@ -1,0 +1,266 @@
+package io.ringroute.mongo;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.mongodb.MongoException;
+import com.mongodb.client.MongoCollection;
+import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.model.BulkWriteOptions;
+import com.mongodb.client.model.Collation;
+import com.mongodb.client.model.CollationStrength;
+import com.mongodb.client.model.CountOptions;
+import com.mongodb.client.model.DeleteManyModel;
+import com.mongodb.client.model.FindOneAndDeleteOptions;
+import com.mongodb.client.model.FindOneAndUpdateOptions;
+import com.mongodb.client.model.InsertOneModel;
+import com.mongodb.client.model.ReplaceOptions;
+import com.mongodb.client.model.ReturnDocument;
+import com.mongodb.client.model.UpdateManyModel;
+import com.mongodb.client.model.UpdateOptions;
+import com.mongodb.client.model.WriteModel;
+import io.ringroute.PartitionResolver;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.mongodb.bson.BsonOrder;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.bson.BsonArray;
+import org.bson.BsonDocument;
+import org.bson.BsonString;
+import org.bson.BsonValue;
+import org.bson.Document;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Random calls must give the same answer on three shards as on one database, or be refused. */
+class MongoDifferentialTest {
+
+    private static final int CASES = Integer.getInteger("differential.cases", 600);
+    private static final long SEED = Long.getLong("differential.seed", 1);
+
+    private record Case(String description, Function<MongoCollection<BsonDocument>, Object> call, boolean writes) {}
+
+    private Cases cases;
+
+    @ParameterizedTest(name = "reactive: {0}")
+    @ValueSource(booleans = {false, true})
+    void givesTheAnswersOfOneDatabase(boolean reactive) {
+        cases = new Cases(SEED + (reactive ? 1000 : 0));
+        try (Cluster cluster = new Cluster()) {
+            MongoDatabase database = reactive ? BlockingView.of(cluster.app) : cluster.template.getDb();
+            MongoCollection<BsonDocument> routed = database.getCollection("orders", BsonDocument.class);
+            MongoCollection<BsonDocument> plain = cluster.plain.getCollection("orders", BsonDocument.class);
+            Stream.of(database, cluster.plain)
+                    .forEach(each -> each.getCollection("countries")
+                            .insertMany(List.of(new Document("_id", "a"), new Document("_id", "b"))));
+            Map<String, Integer> refusals = new TreeMap<>();
+            int bothFailed = 0;
+            for (int i = 0; i < CASES; i++) {
+                while (i % 10 == 0 && plain.countDocuments() < 60) {
+                    List<BsonDocument> more = Stream.generate(cases::document)
+                            .limit(20)
+                            .map(BsonDocument::parse)
+                            .toList();
+                    plain.insertMany(more);
+                    routed.insertMany(more);
+                }
+                Case next = next();
+                Object answer = attempt(next, routed);
+                if (answer instanceof RoutingException refusal) {
+                    refusals.merge(
+                            refusal.getMessage()
+                                    .replaceAll("'.*?'|\\[.*?]", "_")
+                                    .split("[.,] ", 2)[0],
+                            1,
+                            Integer::sum);
+                } else {
+                    Object expected = attempt(next, plain);
+                    bothFailed += expected instanceof MongoException ? 1 : 0;
+                    assertThat(comparable(answer))
+                            .as("case %d: %s", i, next.description())
+                            .usingComparator(BsonOrder::compare)
+                            .isEqualTo(comparable(expected));
+                }
+                if (next.writes()) {
+                    assertThat(stored(cluster))
+                            .as("after case %d: %s", i, next.description())
+                            .isEqualTo(plain.find().sort(new Document("_id", 1)).into(new ArrayList<>()));
+                }
+            }
+            int refused = refusals.values().stream().mapToInt(Integer::intValue).sum();
+            System.out.printf("%d cases, %d refused, %d rejected by both: %s%n", CASES, refused, bothFailed, refusals);
+            assertThat(refused + bothFailed).isLessThan(CASES / 20);
+        }
+    }
+
+    /** Also checks that each document is on its key's shard. */
+    private static List<BsonDocument> stored(Cluster cluster) {
+        PartitionResolver ring = cluster.app.getBean(PartitionResolver.class);
+        List<BsonDocument> all = new ArrayList<>();
+        for (int shard = 0; shard < 3; shard++) {
+            for (BsonDocument document : cluster.on(shard, "orders").find(BsonDocument.class)) {
+                assertThat(ring.resolveForCreate(document.getString("tenant").getValue()))
+                        .isEqualTo("s" + shard);
+                all.add(document);
+            }
+        }
+        all.sort(Comparator.comparing(document -> document.getInt32("_id")));
+        return all;
+    }
+
+    private Case next() {
+        BsonDocument filter = BsonDocument.parse(cases.filter());
+        BsonDocument sort = BsonDocument.parse(cases.sort());
+        BsonDocument projection = BsonDocument.parse(cases.projection());
+        BsonDocument update = BsonDocument.parse(cases.update());
+        BsonDocument fresh = BsonDocument.parse(cases.document());
+        int skip = cases.below(2) * cases.below(15);
+        int limit = cases.below(2) * cases.below(25);
+        Collation collation = cases.below(8) > 0
+                ? null
+                : Collation.builder()
+                        .locale("en")
+                        .collationStrength(CollationStrength.PRIMARY)
+                        .numericOrdering(true)
+                        .build();
+        String field = cases.pick("v", "n", "tenant", "tags", "o.p", "o");
+        int kind = cases.below(24);
+        String text = "kind " + kind + " " + List.of(filter, sort, projection, update, fresh, skip, limit, field) + " "
+                + collation;
+        return switch (kind) {
+            case 0, 1, 2, 3, 4, 5 ->
+                new Case(
+                        text,
+                        orders -> orders.find(filter)
+                                .sort(sort)
+                                .projection(projection)
+                                .skip(skip)
+                                .limit(limit)
+                                .collation(collation)
+                                .batchSize(7)
+                                .into(new ArrayList<>()),
+                        false);
+            case 6 ->
+                new Case(
+                        text,
+                        orders -> bag(orders.find()
+                                .filter(filter)
+                                .projection(projection)
+                                .collation(collation)
+                                .into(new ArrayList<>())),
+                        false);
+            case 7 ->
+                new Case(
+                        text,
+                        orders -> orders.countDocuments(
+                                filter,
+                                new CountOptions().skip(skip).limit(limit).collation(collation)),
+                        false);
+            // Through a set, because a publisher cannot carry a null.
+            case 8 ->
+                new Case(
+                        text,
+                        orders -> bag(orders.distinct(field, filter, BsonValue.class).into(new ArrayList<>()).stream()
+                                .filter(value -> value != null && !value.isNull())
+                                .toList()),
+                        false);
+            case 9 ->
+                new Case(
+                        text,
+                        orders -> orders.updateMany(filter, update, new UpdateOptions().collation(collation)),
+                        true);
+            case 10 ->
+                new Case(
+                        text,
+                        orders -> orders.findOneAndUpdate(
+                                filter,
+                                update,
+                                new FindOneAndUpdateOptions()
+                                        .sort(sort)
+                                        .projection(projection)
+                                        .collation(collation)
+                                        .returnDocument(skip > 0 ? ReturnDocument.AFTER : ReturnDocument.BEFORE)),
+                        true);
+            case 11 ->
+                new Case(
+                        text,
+                        orders -> orders.findOneAndDelete(filter, new FindOneAndDeleteOptions().sort(sort)),
+                        true);
+            case 12 ->
+                new Case(
+                        text,
+                        orders -> orders.replaceOne(
+                                new BsonDocument("_id", fresh.get("_id")),
+                                fresh,
+                                new ReplaceOptions().upsert(skip > 0)),
+                        true);
+            case 13 -> bulk(filter, update, fresh);
+            default -> pipeline();
+        };
+    }
+
+    private Case bulk(BsonDocument filter, BsonDocument update, BsonDocument fresh) {
+        BsonDocument upserted = BsonDocument.parse(cases.document());
+        upserted.keySet().retainAll(Set.of("_id", "tenant"));
+        List<WriteModel<BsonDocument>> models = new ArrayList<>(List.of(
+                new InsertOneModel<>(fresh),
+                new InsertOneModel<>(BsonDocument.parse(cases.document())),
+                new UpdateManyModel<>(filter, update),
+                new UpdateManyModel<>(upserted, update, new UpdateOptions().upsert(true)),
+                new DeleteManyModel<>(BsonDocument.parse("{$and: [{n: 7}, " + cases.filter() + "]}"))));
+        Collections.rotate(models, cases.below(5));
+        return new Case(models.toString(), orders -> orders.bulkWrite(models, new BulkWriteOptions()), true);
+    }
+
+    private Case pipeline() {
+        String text = cases.pipeline();
+        List<BsonDocument> stages =
+                BsonArray.parse(text).stream().map(BsonValue::asDocument).toList();
+        boolean ordered = stages.stream()
+                .map(BsonDocument::getFirstKey)
+                .filter(name -> name.matches("\\$(sort|group|unwind|bucket)"))
+                .reduce("", (earlier, later) -> later)
+                .equals("$sort");
+        return new Case(
+                text,
+                orders -> {
+                    List<BsonDocument> results = orders.aggregate(stages).into(new ArrayList<>());
+                    results.stream()
+                            .filter(result -> result.isArray("bag"))
+                            .forEach(result -> result.put("bag", new BsonArray(bag(result.getArray("bag")))));
+                    return ordered ? results : bag(results);
+                },
+                false);
+    }
+
+    private static Object attempt(Case next, MongoCollection<BsonDocument> orders) {
+        try {
+            return next.call().apply(orders);
+        } catch (MongoException | RoutingException failure) {
+            return failure;
+        }
+    }
+
+    private static <T extends BsonValue> List<T> bag(List<T> values) {
+        return values.stream().sorted(BsonOrder::compare).toList();
+    }
+
+    /** Which of 7 and 7.0 stands for a group is the server's free choice, so values compare as the server's do. */
+    private static BsonValue comparable(Object answer) {
+        if (answer instanceof List<?> list) {
+            return new BsonArray(list.stream().map(BsonValue.class::cast).toList());
+        }
+        return answer instanceof BsonValue value
+                ? value
+                : new BsonString(
+                        answer instanceof MongoException failure
+                                ? "error " + failure.getCode()
+                                : String.valueOf(answer));
+    }
+}
