@@ -1,0 +1,105 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.repository.RepositoryModule;
+import io.ringroute.internal.repository.RepositoryPostProcessor;
+import io.ringroute.internal.repository.ShardCalls;
+import io.ringroute.internal.repository.confine.ConfinementPostProcessor;
+import io.ringroute.internal.repository.datajdbc.AggregateCatalog;
+import io.ringroute.internal.repository.datajdbc.DataAccessPostProcessor;
+import io.ringroute.internal.repository.datajdbc.JdbcRepositories;
+import io.ringroute.internal.repository.jpa.JpaRepositories;
+import io.ringroute.internal.routing.Routing;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
+import org.springframework.data.jdbc.core.convert.JdbcConverter;
+import org.springframework.data.relational.core.mapping.event.AfterConvertCallback;
+import org.springframework.data.relational.core.mapping.event.AfterSaveCallback;
+import org.springframework.transaction.PlatformTransactionManager;
+
+/** Routing and confinement of SQL repositories. */
+@AutoConfiguration(after = {RingrouteSqlAutoConfiguration.class, RingrouteJpaAutoConfiguration.class})
+@ConditionalOnRingroute
+@ConditionalOnBean(SqlRouter.class)
+public final class RingrouteRepositoriesAutoConfiguration {
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBean(JpaCatalog.class)
+    static class Hibernate {
+
+        @Bean
+        static ConfinementPostProcessor ringrouteJpaConfinement(BeanFactory beans) {
+            return new ConfinementPostProcessor(beans);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.data.repository.Repository")
+    static class SpringData {
+
+        @Bean
+        static RepositoryPostProcessor ringrouteRepositoryRouting(
+                ObjectProvider<RepositoryModule> modules, ObjectProvider<ShardCalls> calls) {
+            return new RepositoryPostProcessor(modules, calls);
+        }
+
+        @Bean
+        ShardCalls ringrouteShardCalls(
+                Routing routing, SqlRouter sql, ObjectProvider<PlatformTransactionManager> transactions) {
+            return new ShardCalls(routing, sql, transactions::getIfUnique);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.data.jpa.repository.JpaRepository")
+    @ConditionalOnBean(JpaCatalog.class)
+    static class SpringDataJpa {
+
+        @Bean
+        JpaRepositories ringrouteJpaRepositories(ShardCalls calls, JpaCatalog catalog) {
+            return new JpaRepositories(calls, catalog);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.data.jdbc.core.JdbcAggregateOperations")
+    static class SpringDataJdbc {
+
+        @Bean
+        static DataAccessPostProcessor ringrouteDataAccessRouting(BeanFactory beans) {
+            return new DataAccessPostProcessor(beans);
+        }
+
+        @Bean
+        AggregateCatalog ringrouteAggregateCatalog(
+                ShardCalls calls,
+                SqlTables tables,
+                ObjectProvider<JdbcConverter> converter,
+                ObjectProvider<DataAccessStrategy> strategies) {
+            return new AggregateCatalog(calls, tables, converter, strategies);
+        }
+
+        @Bean
+        JdbcRepositories ringrouteJdbcRepositories(ShardCalls calls, BeanFactory beans) {
+            return new JdbcRepositories(calls, beans);
+        }
+
+        @Bean
+        AfterConvertCallback<Object> ringrouteLoadedAggregates(AggregateCatalog catalog) {
+            return catalog::remember;
+        }
+
+        @Bean
+        AfterSaveCallback<Object> ringrouteSavedAggregates(AggregateCatalog catalog) {
+            return catalog::remember;
+        }
+    }
+}

@@ -1,0 +1,118 @@
+package io.ringroute.internal.repository;
+
+import io.ringroute.internal.repository.RepositoryRouting.Plan;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.CollectionFactory;
+
+/** The plan for one of the methods that Spring Data itself declares, on a partitioned entity. */
+final class CrudPlans {
+
+    private final ShardCalls calls;
+    private final EntityTable table;
+    private final Method method;
+    private final QueryPlans queries;
+    private final IdLookup ids;
+
+    CrudPlans(ShardCalls calls, EntityTable table, Method method, QueryPlans queries) {
+        this.calls = calls;
+        this.table = table;
+        this.method = method;
+        this.queries = queries;
+        this.ids = new IdLookup(calls, table);
+    }
+
+    Plan plan() {
+        boolean bare = method.getParameterCount() == 0;
+        return switch (method.getName()) {
+            case "save", "saveAndFlush" -> entity(true);
+            case "saveAll", "saveAllAndFlush" -> entities(true);
+            case "delete" ->
+                method.getParameterTypes()[0].getName().endsWith("DeleteSpecification")
+                        ? queries.readable()
+                        : entity(false);
+            case "deleteAll", "deleteAllInBatch", "deleteInBatch" -> bare ? queries.deleteAll() : entities(false);
+            case "findById" ->
+                given((invocation, id) -> ids.find(
+                        id, again(invocation), found -> Results.unwrap(found) != null, () -> Results.as(method, null)));
+            case "existsById" ->
+                given((invocation, id) -> ids.find(
+                        id,
+                        again(invocation),
+                        found -> Boolean.TRUE.equals(Results.unwrap(found)),
+                        () -> Results.as(method, false)));
+            case "getReferenceById", "getById", "getOne" ->
+                given((invocation, id) -> ids.reference(id, again(invocation)));
+            case "findAllById" ->
+                given((invocation, all) -> {
+                    List<?> list = Results.elementsOf(all);
+                    return Results.join(method, ids.findAll(list, () -> proceedWith(invocation, list)));
+                });
+            case "deleteById" -> given((invocation, id) -> delete(List.of(id), again(invocation)));
+            case "deleteAllById", "deleteAllByIdInBatch" ->
+                given((invocation, all) -> {
+                    List<?> list = Results.elementsOf(all);
+                    return delete(list, () -> proceedWith(invocation, list));
+                });
+            default -> queries.readable();
+        };
+    }
+
+    private Plan entity(boolean saves) {
+        if (table.followsRoot()) {
+            return Invocations::proceed;
+        }
+        EntityWrites writes = new EntityWrites(calls, table, saves);
+        return given((invocation, entity) -> writes.one(entity, () -> Invocations.proceed(invocation)));
+    }
+
+    private Plan entities(boolean saves) {
+        if (table.followsRoot()) {
+            // The store routes each by its parent, except in the one statement of a batch.
+            return method.getName().endsWith("InBatch") ? queries.readable() : Invocations::proceed;
+        }
+        EntityWrites writes = new EntityWrites(calls, table, saves);
+        return given((invocation, all) ->
+                Results.as(method, writes.all(Results.elementsOf(all), group -> proceedWith(invocation, group))));
+    }
+
+    private @Nullable Object delete(List<?> all, Supplier<@Nullable Object> work) {
+        if (method.getReturnType() == void.class) {
+            ids.delete(all, () -> Results.unwrap(work.get()));
+            return null;
+        }
+        List<@Nullable Object> results = Collections.synchronizedList(new ArrayList<>());
+        ids.delete(all, () -> results.add(work.get()));
+        return results.isEmpty()
+                ? Results.as(method, method.getReturnType().isPrimitive() ? 0 : null)
+                : Results.join(method, results);
+    }
+
+    /** Spring Data itself refuses a null argument. */
+    private static Plan given(BiFunction<MethodInvocation, Object, @Nullable Object> plan) {
+        return invocation -> {
+            Object argument = invocation.getArguments()[0];
+            return argument == null ? Invocations.proceed(invocation) : plan.apply(invocation, argument);
+        };
+    }
+
+    private static Supplier<@Nullable Object> again(MethodInvocation invocation) {
+        return () -> Invocations.proceed(Invocations.copy(invocation, invocation.getArguments()));
+    }
+
+    private @Nullable Object proceedWith(MethodInvocation invocation, List<?> elements) {
+        Class<?> type = method.getParameterTypes()[0];
+        Collection<Object> argument = type.isAssignableFrom(List.class)
+                ? new ArrayList<>()
+                : CollectionFactory.createCollection(type, elements.size());
+        argument.addAll(elements);
+        return Invocations.proceed(Invocations.copy(invocation, argument));
+    }
+}

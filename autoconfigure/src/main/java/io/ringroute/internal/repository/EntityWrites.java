@@ -1,0 +1,151 @@
+package io.ringroute.internal.repository;
+
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.WriteLedger;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessResourceFailureException;
+import org.springframework.dao.RecoverableDataAccessException;
+import org.springframework.dao.TransientDataAccessResourceException;
+import org.springframework.transaction.TransactionSystemException;
+
+/** Routes saves and deletes of whole entities, by the key that each has. */
+final class EntityWrites {
+
+    private final ShardCalls calls;
+    private final EntityTable table;
+
+    private final Call call;
+    private final boolean saves;
+
+    EntityWrites(ShardCalls calls, EntityTable table, boolean saves) {
+        this.calls = calls;
+        this.table = table;
+
+        this.call = Call.on(table.dataset(), saves ? "save" : "delete", true, null);
+        this.saves = saves;
+    }
+
+    <T extends @Nullable Object> T one(Object entity, Supplier<T> work) {
+        // A generated id or a callback may yet supply the key. The write is then routed, or refused, as it is made.
+        if (saves && !table.hasKey(entity)) {
+            calls.confinement(table);
+            return calls.unrouted(work);
+        }
+        return calls.on(table, call, routeOf(entity), work);
+    }
+
+    /** Writes each shard's entities in one call, after every one has been checked. Results keep the batch's order. */
+    @Nullable
+    Object all(List<?> entities, Function<List<?>, @Nullable Object> work) {
+        if (entities.isEmpty()) {
+            return work.apply(entities);
+        }
+        List<@Nullable Route> routes = new ArrayList<>();
+        Map<String, List<Integer>> byShard = new LinkedHashMap<>();
+        List<List<Integer>> groups = new ArrayList<>();
+        for (Object entity : entities) {
+            if (entity == null) {
+                throw new IllegalArgumentException("Entity must not be null");
+            }
+            Route route = awaitsKey(entity) ? null : routeOf(entity);
+            if (route == null) {
+                groups.add(List.of(routes.size()));
+            } else {
+                byShard.computeIfAbsent(route.shard(), shard -> new ArrayList<>())
+                        .add(routes.size());
+            }
+            routes.add(route);
+        }
+        if (byShard.size() > 1 && calls.inTransaction()) {
+            throw calls.inOneTransaction(call, byShard.keySet());
+        }
+        routes.stream().filter(Objects::nonNull).forEach(route -> calls.admit(call, route));
+        if (byShard.isEmpty() && (calls.inTransaction() || isOneShard())) {
+            return calls.unrouted(() -> work.apply(entities));
+        }
+        groups.addAll(0, byShard.values());
+        if (groups.size() == 1 || calls.inTransaction() || isOneShard()) {
+            return write(routes.get(groups.get(0).get(0)), () -> work.apply(entities));
+        }
+        return inTurn(entities, routes, groups, work);
+    }
+
+    /** On the calling thread, whose context auditing and event listeners rely on. */
+    private List<@Nullable Object> inTurn(
+            List<?> entities,
+            List<@Nullable Route> routes,
+            List<List<Integer>> groups,
+            Function<List<?>, @Nullable Object> work) {
+        WriteLedger ledger = new WriteLedger(call, entities.size());
+        List<@Nullable Object> results = new ArrayList<>(entities);
+        for (List<Integer> positions : groups) {
+            Route route = routes.get(positions.get(0));
+            List<?> group = positions.stream().map(entities::get).toList();
+            try {
+                List<?> saved = Results.elementsOf(write(route, () -> work.apply(group)));
+                for (int i = 0; i < saved.size(); i++) {
+                    results.set(positions.get(i), saved.get(i));
+                }
+                ledger.written(shardOf(route, results.get(positions.get(0))), positions);
+            } catch (RuntimeException failure) {
+                ledger.failed(shardOf(route, group.get(0)), failure, isInDoubt(failure) ? positions : List.of());
+                throw ledger.toException();
+            }
+        }
+        return results;
+    }
+
+    private @Nullable Object write(@Nullable Route route, Supplier<@Nullable Object> work) {
+        return route == null ? calls.unrouted(work) : calls.admitted(table, call, route, route.shard(), work);
+    }
+
+    private Route routeOf(Object entity) {
+        RecordKey key = table.key().recordKeyOf(entity);
+        Route route = calls.routing().router().routeRecord(table.dataset(), key, calls.scope());
+        table.checkKeyUnchanged(entity, key, route);
+        return route;
+    }
+
+    private boolean awaitsKey(Object entity) {
+        return saves
+                && !table.hasKey(entity)
+                && table.slots().stream()
+                        .allMatch(slot -> slot.path().equals(table.idPath()) || slot.read(entity) != null);
+    }
+
+    private boolean isOneShard() {
+        return calls.routing().router().topology().placement().owners().size() == 1;
+    }
+
+    private String shardOf(@Nullable Route route, @Nullable Object entity) {
+        if (route != null) {
+            return route.shard();
+        } else if (entity == null || !table.hasKey(entity)) {
+            return "(none yet)";
+        }
+        RecordKey key = table.key().recordKeyOf(entity);
+        return calls.routing().router().topology().placement().ownerOf(key.key(), key.split());
+    }
+
+    /** A lost connection or a failed commit leaves it open whether the shard has committed. */
+    private static boolean isInDoubt(RuntimeException failure) {
+        for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+            if (cause instanceof java.sql.SQLException sql && sql.getSQLState() != null) {
+                return sql.getSQLState().startsWith("08") || sql.getSQLState().startsWith("57P");
+            }
+        }
+        return failure instanceof TransactionSystemException
+                || failure instanceof DataAccessResourceFailureException
+                || failure instanceof TransientDataAccessResourceException
+                || failure instanceof RecoverableDataAccessException;
+    }
+}

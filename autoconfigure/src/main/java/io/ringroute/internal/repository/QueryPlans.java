@@ -1,0 +1,160 @@
+package io.ringroute.internal.repository;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.repository.RepositoryRouting.Plan;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Route;
+import java.lang.reflect.Method;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+
+/** The plans for a method that runs a query, by where the query comes from. */
+final class QueryPlans {
+
+    private static final Pattern WRITES = Pattern.compile("save|delete|remove|update|insert");
+
+    private final ShardCalls calls;
+    private final RepositoryAdapter adapter;
+    private final EntityTable table;
+    private final Method method;
+    private final KeyParameters keys;
+    private final Call call;
+
+    QueryPlans(ShardCalls calls, RepositoryAdapter adapter, Method method, KeyParameters keys) {
+        this.calls = calls;
+        this.adapter = adapter;
+        this.table = adapter.table();
+        this.method = method;
+        this.keys = keys;
+        String name = method.getName();
+        boolean write = WRITES.matcher(name).lookingAt()
+                || Stream.of(method.getAnnotations())
+                        .anyMatch(each -> each.annotationType().getSimpleName().equals("Modifying"));
+        String operation = Stream.of("save", "delete", "count", "exists")
+                .filter(name::startsWith)
+                .findFirst()
+                .orElse(write ? "update" : "find");
+        this.call = Call.on(table.dataset(), operation, write, null);
+    }
+
+    Plan home() {
+        return invocation -> direct(calls.route(table, KeyFilter.ANY), invocation);
+    }
+
+    /** The user's own code is routed as any other: by its scope, and by the calls that it makes. */
+    Plan fragment() {
+        return invocation -> {
+            Route route = calls.route(table, keys.filter(invocation));
+            return route.isSingle()
+                            && route.targeting() == Route.Targeting.KEYED
+                            && !keys.positions().isEmpty()
+                    ? calls.sql().on(route.shard(), () -> Invocations.proceed(invocation))
+                    : Invocations.proceed(invocation);
+        };
+    }
+
+    Plan handWritten() {
+        return invocation -> {
+            Route route = calls.route(table, keys.filter(invocation));
+            if (!route.isSingle()) {
+                throw new RoutingException("The SQL of " + describe() + " would have to run on the shards "
+                        + route.shards() + ", and its answers cannot be merged. Mark a parameter with @PartitionKey,"
+                        + " call it in Partitions.call(key, ...), or run it with Partitions.onEachShard(...) and merge"
+                        + " the answers yourself.");
+            }
+            return direct(route, invocation);
+        };
+    }
+
+    /** A query that the store can read, and so route by its conditions where the scope has not settled that. */
+    Plan readable() {
+        return invocation -> {
+            Route route = calls.route(table, keys.filter(invocation));
+            // A bulk update is read in any case, to see that it leaves the key alone.
+            boolean mustRead = route.targeting() == Route.Targeting.SCATTER
+                    || (call.write() && table.dataset().scoped());
+            return route.isSingle() && !mustRead
+                    ? direct(route, invocation)
+                    : calls.unrouted(() -> adapter.proceedRoutingQueries(invocation));
+        };
+    }
+
+    Plan deleteAll() {
+        return invocation -> {
+            Route route = calls.route(table, KeyFilter.ANY);
+            return route.isSingle()
+                    ? direct(route, invocation)
+                    : Results.join(
+                            method, calls.writeEach(table, call, route, () -> Invocations.proceed(copy(invocation))));
+        };
+    }
+
+    Plan derived(DerivedQuery query) {
+        MethodInterceptor substitute = adapter.substitute(method, query);
+
+        return invocation -> {
+            KeyFilter filter = query.filter(invocation.getArguments());
+            Route route = calls.route(table, filter.and(keys.filter(invocation)));
+            Key confined = substitute == null ? null : calls.confinement(table);
+            MethodInterceptor confining = confined == null
+                            || confined.text()
+                                    .equals(filter.soleKey(confined.parts().size()))
+                    ? null
+                    : substitute;
+            if (calls.isDirect(route)) {
+                return calls.on(table, query.call(), route, () -> proceed(invocation, confining));
+            } else if (query.tree().isDelete()) {
+                return deleteOnEach(query, route, invocation, confining);
+            }
+            return calls.unrouted(() ->
+                    substitute == null ? adapter.proceedRoutingQueries(invocation) : proceed(invocation, substitute));
+        };
+    }
+
+    private @Nullable Object deleteOnEach(
+            DerivedQuery query, Route route, MethodInvocation invocation, @Nullable MethodInterceptor confining) {
+        Supplier<@Nullable Object> work = () -> proceed(copy(invocation), confining);
+        if (route.targeting() == Route.Targeting.EMPTY) {
+            return calls.readEach(table, query.call(), route, work).get(0);
+        }
+        Class<?> returned = ClassUtils.resolvePrimitiveIfNecessary(method.getReturnType());
+        if (query.tree().isLimiting()
+                || returned == Optional.class
+                || returned.isAssignableFrom(table.type())
+                || Stream.of(method.getParameterTypes()).anyMatch(QueryPlans::limits)) {
+            throw new RoutingException(describe() + " deletes only some of its matches, which cannot be agreed between"
+                    + " the shards " + route.shards() + ". Give it the partition key, or find the records first and"
+                    + " pass them to deleteAll(...).");
+        }
+        return Results.join(method, calls.writeEach(table, query.call(), route, work));
+    }
+
+    private static boolean limits(Class<?> parameter) {
+        return parameter == org.springframework.data.domain.Limit.class
+                || org.springframework.data.domain.Pageable.class.isAssignableFrom(parameter);
+    }
+
+    private @Nullable Object direct(Route route, MethodInvocation invocation) {
+        return calls.on(table, call, route, () -> Invocations.proceed(invocation));
+    }
+
+    private static @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {
+        return inner == null ? Invocations.proceed(invocation) : Invocations.proceedInto(invocation, inner);
+    }
+
+    private static MethodInvocation copy(MethodInvocation invocation) {
+        return Invocations.copy(invocation, invocation.getArguments());
+    }
+
+    private String describe() {
+        return method.getDeclaringClass().getSimpleName() + "." + method.getName();
+    }
+}

@@ -1,0 +1,37 @@
+package io.ringroute.internal.repository;
+
+import java.lang.reflect.Method;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between a JPA repository and a Spring Data JDBC one. */
+public interface RepositoryAdapter {
+
+    /** Where the query of a method comes from. */
+    enum Source {
+        NAME,
+        /** A language that the adapter can read and confine. */
+        QUERY_LANGUAGE,
+        /** Hand-written SQL, or a procedure. */
+        SQL
+    }
+
+    EntityTable table();
+
+    Source sourceOf(Method method);
+
+    /** Whether a fragment was generated ahead of time from the repository's query methods. */
+    boolean isGenerated(Class<?> fragment);
+
+    /** Proceeds with a method whose queries must each find their own shards. */
+    @Nullable
+    Object proceedRoutingQueries(MethodInvocation invocation);
+
+    /**
+     * What runs a derived query in the method's place, so that it can be confined or scattered. Null if the store does
+     * both below the method.
+     */
+    @Nullable
+    MethodInterceptor substitute(Method method, DerivedQuery query);
+}

@@ -1,0 +1,130 @@
+package io.ringroute.internal.repository;
+
+import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.data.repository.core.RepositoryInformation;
+import org.springframework.data.repository.core.support.RepositoryFragment;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
+import org.springframework.util.ClassUtils;
+
+/** The advice of one repository. It decides once for each method how its calls find their shards. */
+final class RepositoryRouting implements MethodInterceptor {
+
+    /** How the calls of one method are run. */
+    @FunctionalInterface
+    interface Plan {
+        @Nullable
+        Object run(MethodInvocation invocation);
+    }
+
+    private final ShardCalls calls;
+    private final RepositoryAdapter adapter;
+    private final RepositoryInformation repository;
+    private final Map<Method, Plan> plans = new ConcurrentHashMap<>();
+
+    RepositoryRouting(ShardCalls calls, RepositoryAdapter adapter, RepositoryInformation repository) {
+        this.calls = calls;
+        this.adapter = adapter;
+        this.repository = repository;
+    }
+
+    @Override
+    public @Nullable Object invoke(MethodInvocation invocation) throws Throwable {
+        Plan plan = plans.get(invocation.getMethod());
+        if (plan == null) {
+            plan = plan(invocation.getMethod());
+            plans.put(invocation.getMethod(), plan);
+        }
+        try {
+            return plan.run(invocation);
+        } catch (Invocations.Checked checked) {
+            throw checked.getUndeclaredThrowable();
+        }
+    }
+
+    private Plan plan(Method method) {
+        if (method.getDeclaringClass() == Object.class || method.getName().equals("flush")) {
+            return Invocations::proceed;
+        }
+        EntityTable table = adapter.table();
+        KeyParameters keys = new KeyParameters(calls, table, method);
+        QueryPlans queries = new QueryPlans(calls, adapter, method, keys);
+        RepositoryAdapter.Source source = adapter.sourceOf(method);
+        boolean needsScope = !keys.positions().isEmpty();
+        Plan plan;
+        if (method.isDefault()) {
+            plan = Invocations::proceed;
+        } else if (!table.isPartitioned() && !table.followsRoot()) {
+            plan = queries.home();
+        } else if (source != RepositoryAdapter.Source.NAME) {
+            plan = source == RepositoryAdapter.Source.SQL ? queries.handWritten() : queries.readable();
+        } else if (isBuiltIn(method)) {
+            plan = new CrudPlans(calls, table, method, queries).plan();
+        } else if (isUsersOwn(method)) {
+            plan = queries.fragment();
+        } else {
+            DerivedQuery query = new DerivedQuery(method, repository, table);
+            needsScope = !keys.positions().stream().allMatch(query::comparesKeyWith);
+            plan = queries.derived(query);
+        }
+        Plan routed =
+                leavesTransaction(method) ? invocation -> Invocations.proceedInto(invocation, inside(plan)) : plan;
+        return needsScope ? invocation -> keys.scoped(invocation, () -> routed.run(invocation)) : routed;
+    }
+
+    /** Runs a plan from within the method's transaction, and so past the last advice that the plan could call on. */
+    private static MethodInterceptor inside(Plan plan) {
+        return invocation -> plan.run(Invocations.pastLastAdvice(invocation));
+    }
+
+    /** Whether the method sets the caller's transaction aside, whose shard then does not matter. */
+    private boolean leavesTransaction(Method method) {
+        var source = new AnnotationTransactionAttributeSource();
+        TransactionDefinition own = source.getTransactionAttribute(method, repository.getRepositoryInterface());
+        return own != null
+                && (own.getPropagationBehavior() == TransactionDefinition.PROPAGATION_REQUIRES_NEW
+                        || own.getPropagationBehavior() == TransactionDefinition.PROPAGATION_NOT_SUPPORTED);
+    }
+
+    /** Whether it is one of Spring Data's own methods, even if declared again or overridden. */
+    private boolean isBuiltIn(Method method) {
+        boolean inSpringsInterface = method.getDeclaringClass().getName().startsWith("org.springframework.data.");
+        return inSpringsInterface
+                || Stream.of(repository.getRepositoryBaseClass().getMethods())
+                        .anyMatch(each -> isSpringsOwn(each) && matches(each, method));
+    }
+
+    private static boolean isSpringsOwn(Method method) {
+        return Stream.<Class<?>>iterate(method.getDeclaringClass(), Objects::nonNull, Class::getSuperclass)
+                .anyMatch(type -> type.getName().startsWith("org.springframework.data.")
+                        && ClassUtils.hasMethod(type, method.getName(), method.getParameterTypes()));
+    }
+
+    private static boolean matches(Method builtIn, Method declared) {
+        return builtIn.getName().equals(declared.getName())
+                && builtIn.getParameterCount() == declared.getParameterCount()
+                && IntStream.range(0, builtIn.getParameterCount())
+                        .allMatch(i -> ClassUtils.isAssignable(
+                                builtIn.getParameterTypes()[i], declared.getParameterTypes()[i]));
+    }
+
+    private boolean isUsersOwn(Method method) {
+        for (RepositoryFragment<?> fragment : repository.getFragments()) {
+            Class<?> type = fragment.getImplementation()
+                    .<Class<?>>map(Object::getClass)
+                    .orElse(fragment.getSignatureContributor());
+            if (!adapter.isGenerated(type) && fragment.methods().anyMatch(each -> matches(each, method))) {
+                return true;
+            }
+        }
+        return repository.isBaseClassMethod(method);
+    }
+}

@@ -1,0 +1,20 @@
+package io.ringroute.internal.repository;
+
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A mapped column. Its names come from the mapping, never from a caller, and are ready to stand in SQL.
+ *
+ * @param stored gives the form that a property's value has in the column
+ */
+public record SqlColumn(String table, String name, Function<Object, @Nullable Object> stored, Binder binder) {
+
+    /** Binds a value that is in its stored form. */
+    @FunctionalInterface
+    public interface Binder {
+        void bind(PreparedStatement statement, int position, @Nullable Object stored) throws SQLException;
+    }
+}

@@ -1,0 +1,167 @@
+package io.ringroute.internal.repository.confine;
+
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.SetupException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.hibernate.boot.Metadata;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.internal.FilterImpl;
+import org.hibernate.mapping.Column;
+import org.hibernate.mapping.OneToMany;
+import org.hibernate.mapping.PersistentClass;
+import org.hibernate.mapping.Property;
+import org.hibernate.mapping.SingleTableSubclass;
+import org.hibernate.mapping.ToOne;
+import org.hibernate.mapping.Value;
+import org.jspecify.annotations.Nullable;
+
+/** Puts the {@link ScopeFilter} on each scoped entity, on the children that have no key, and on collections of them. */
+final class FilterConditions {
+
+    /** How many parents away a child's scoped ancestor may be. */
+    private static final int MAX_DEPTH = 4;
+
+    /** A condition on a table, given how to write its columns, and the entity whose key decides it. */
+    private record Restriction(EntityKey key, Function<Function<Column, String>, String> sql) {}
+
+    private final ScopeFilter filter;
+    private final Metadata metadata;
+    private final SessionFactoryImplementor factory;
+    private final Map<String, EntityKey> restricted = new HashMap<>();
+    private boolean spansTables;
+
+    FilterConditions(ScopeFilter filter, Metadata metadata, SessionFactoryImplementor factory) {
+        this.filter = filter;
+        this.metadata = metadata;
+        this.factory = factory;
+        for (PersistentClass entity : metadata.getEntityBindings()) {
+            Restriction restriction = entity.getSuperclass() == null ? restrictionOf(entity, 0) : null;
+            if (restriction != null) {
+                entity.addFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
+                restricted.put(entity.getEntityName(), restriction.key());
+                spansTables |= entity.getSubclassClosure().stream()
+                        .anyMatch(each -> !each.getJoins().isEmpty()
+                                || !(each.equals(entity) || each instanceof SingleTableSubclass));
+            }
+        }
+        metadata.getCollectionBindings().forEach(this::restrictElements);
+    }
+
+    /** By the name of each restricted hierarchy's root, the key that decides for it: its own, or an ancestor's. */
+    Map<String, EntityKey> restricted() {
+        return restricted;
+    }
+
+    /** Whether some restricted entity lies in several tables. */
+    boolean spansTables() {
+        return spansTables;
+    }
+
+    /** A join through a collection does not take the filter of its elements. Those of a scoped owner need none. */
+    private void restrictElements(org.hibernate.mapping.Collection collection) {
+        String element = collection.getElement() instanceof OneToMany many
+                ? many.getReferencedEntityName()
+                : collection.getElement() instanceof ToOne joined ? joined.getReferencedEntityName() : null;
+        Restriction restriction = element == null ? null : restrictionOf(rootOf(element), 0);
+        if (restriction == null) {
+            return;
+        } else if (!collection.isOneToMany()) {
+            collection.addManyToManyFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
+        } else if (!restricted.containsKey(collection.getOwner().getRootClass().getEntityName())) {
+            collection.addFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
+        }
+    }
+
+    private String condition(Restriction restriction) {
+        // Hibernate qualifies a quoted column by itself, but would take some plain ones for keywords.
+        String sql =
+                restriction.sql().apply(column -> (column.isQuoted() ? "" : FilterImpl.MARKER + ".") + nameOf(column));
+        return "( " + filter.unlimited(restriction.key(), factory) + " = 1 or " + sql + " )";
+    }
+
+    private @Nullable Restriction restrictionOf(PersistentClass entity, int depth) {
+        EntityKey key =
+                entity.hasPojoRepresentation() ? filter.routing().entityKeys().of(entity.getMappedClass()) : null;
+        if (key != null) {
+            return !key.scoped()
+                    ? null
+                    : new Restriction(
+                            key,
+                            names -> IntStream.range(0, key.parts().size())
+                                    .mapToObj(slot -> names.apply(keyColumn(
+                                                    entity, key.parts().get(slot))) + " = "
+                                            + filter.part(key, slot, factory))
+                                    .collect(Collectors.joining(" and ", "( ", " )")));
+        } else if (depth == MAX_DEPTH) {
+            return null;
+        }
+        for (Property property : entity.getProperties()) {
+            if (property.getValue() instanceof ToOne parent && parent.isReferenceToPrimaryKey()) {
+                Restriction through = through(entity, parent, rootOf(parent.getReferencedEntityName()), depth);
+                if (through != null) {
+                    return through;
+                }
+            }
+        }
+        for (org.hibernate.mapping.Collection children : metadata.getCollectionBindings()) {
+            if (children.getElement() instanceof OneToMany child
+                    && children.getReferencedPropertyName() == null
+                    && rootOf(child.getReferencedEntityName()).equals(entity)) {
+                Restriction through =
+                        through(entity, children.getKey(), children.getOwner().getRootClass(), depth);
+                if (through != null) {
+                    return through;
+                }
+            }
+        }
+        return null;
+    }
+
+    /** Restricts a child to the rows whose foreign key names a parent in the scope. */
+    private @Nullable Restriction through(PersistentClass child, Value foreignKey, PersistentClass parent, int depth) {
+        boolean plain = !parent.equals(child)
+                && foreignKey.hasColumns()
+                && foreignKey.getTable().equals(child.getTable());
+        Restriction above = plain ? restrictionOf(parent, depth + 1) : null;
+        if (above == null) {
+            return null;
+        }
+        Function<Column, String> aliased = column -> "parent" + depth + "." + nameOf(column);
+        String table =
+                factory.getSqlStringGenerationContext().format(parent.getTable().getQualifiedTableName());
+        return new Restriction(
+                above.key(),
+                names -> "( " + list(foreignKey, names) + " ) in ( select " + list(parent.getIdentifier(), aliased)
+                        + " from " + table + " parent" + depth + " where "
+                        + above.sql().apply(aliased) + " )");
+    }
+
+    private static String list(Value value, Function<Column, String> names) {
+        return value.getColumns().stream().map(names).collect(Collectors.joining(", "));
+    }
+
+    private static Column keyColumn(PersistentClass entity, KeyProperty part) {
+        try {
+            return entity.getRecursiveProperty(part.path()).getColumns().get(0);
+        } catch (RuntimeException unmapped) {
+            throw new SetupException(
+                    "The key " + entity.getMappedClass().getSimpleName() + "." + part.path()
+                            + " is not stored in one column of the entity's table.",
+                    "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable.",
+                    unmapped);
+        }
+    }
+
+    private PersistentClass rootOf(String entity) {
+        return metadata.getEntityBinding(entity).getRootClass();
+    }
+
+    private String nameOf(Column column) {
+        return column.getQuotedName(factory.getJdbcServices().getDialect());
+    }
+}

@@ -1,0 +1,112 @@
+package io.ringroute.internal.repository.confine;
+
+import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.Routing;
+import java.lang.reflect.Proxy;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.hibernate.engine.spi.FilterDefinition;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.metamodel.mapping.BasicValuedModelPart;
+import org.hibernate.metamodel.mapping.JdbcMapping;
+import org.hibernate.metamodel.mapping.ModelPart;
+import org.hibernate.metamodel.mapping.ModelPartContainer;
+import org.hibernate.persister.entity.EntityPersister;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+
+/**
+ * The Hibernate filter of one persistence unit. Its condition is "there is no scope, or the key is the scope's", and its
+ * parameters read the scope when a statement is bound. So one cached plan serves every tenant, and the scope may change
+ * at any point in a session.
+ */
+public final class ScopeFilter extends FilterDefinition {
+
+    static final String NAME = "ringroute_scope";
+
+    private static final long serialVersionUID = 1L;
+
+    private final transient Routing routing;
+    private final transient JpaCatalog catalog;
+    private final transient Map<String, Supplier<JdbcMapping>> parameters = new ConcurrentHashMap<>();
+
+    ScopeFilter(Routing routing, JpaCatalog catalog) {
+        super(NAME, null, false, true, null, null);
+        this.routing = routing;
+        this.catalog = catalog;
+    }
+
+    Routing routing() {
+        return routing;
+    }
+
+    /** The key that the entity is limited to now, or null. Refuses as {@link Router#confinement} does. */
+    @Nullable
+    Key confinement(Class<?> entity) {
+        Dataset dataset = Objects.requireNonNull(catalog.datasetOf(entity));
+        return routing.router().confinement(dataset, routing.scopes().current());
+    }
+
+    /** Declares a parameter that is 1 when the entity is not limited, and gives its name. */
+    String unlimited(EntityKey key, SessionFactoryImplementor factory) {
+        return declare(
+                () -> factory.getTypeConfiguration().getBasicTypeForJavaType(Integer.class),
+                () -> confinement(key.entityType()) == null ? 1 : 0);
+    }
+
+    /** Declares a parameter for one part of the scope's key, and gives its name. */
+    String part(EntityKey key, int slot, SessionFactoryImplementor factory) {
+        KeyProperty property = key.parts().get(slot);
+        return declare(
+                () -> Objects.requireNonNull(basicPart(
+                                factory.getMappingMetamodel().getEntityDescriptor(key.entityType()), property.path()))
+                        .getJdbcMapping(),
+                () -> {
+                    Key scope = confinement(key.entityType());
+                    Object value =
+                            scope == null ? null : property.parse(scope.parts().get(slot));
+                    if (scope != null && value == null) {
+                        throw Router.cannotAddress(scope, Objects.requireNonNull(catalog.datasetOf(key.entityType())));
+                    }
+                    return value;
+                });
+    }
+
+    /** A plan keeps its filter's values, but has the mapping convert them each time that it is run. */
+    private String declare(Supplier<JdbcMapping> mapping, Supplier<@Nullable Object> value) {
+        String name = "scope" + parameters.size();
+        parameters.put(name, () -> {
+            JdbcMapping real = mapping.get();
+            return (JdbcMapping) Proxy.newProxyInstance(
+                    JdbcMapping.class.getClassLoader(),
+                    new Class<?>[] {JdbcMapping.class},
+                    (proxy, method, arguments) -> switch (method.getName()) {
+                        case "convertToRelationalValue" -> real.convertToRelationalValue(value.get());
+                        case "getJdbcValueBinder" -> real.getJdbcValueBinder();
+                        default -> AopUtils.invokeJoinpointUsingReflection(real, method, arguments);
+                    });
+        });
+        return ":" + name;
+    }
+
+    @Override
+    public JdbcMapping getParameterJdbcMapping(String name) {
+        return Objects.requireNonNull(parameters.get(name)).get();
+    }
+
+    /** The mapping of a property that has one column, through any embeddables, or null. */
+    public static @Nullable BasicValuedModelPart basicPart(EntityPersister entity, String path) {
+        ModelPart part = entity;
+        for (String name : path.split("\\.", -1)) {
+            part = part instanceof ModelPartContainer container ? container.findSubPart(name, null) : null;
+        }
+        return part instanceof BasicValuedModelPart basic ? basic : null;
+    }
+}

@@ -1,0 +1,91 @@
+package io.ringroute.internal.repository.jpa;
+
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.repository.EntityTable;
+import io.ringroute.internal.repository.SqlColumn;
+import io.ringroute.internal.repository.confine.ScopeFilter;
+import io.ringroute.internal.routing.Dataset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.metamodel.mapping.BasicValuedModelPart;
+import org.hibernate.metamodel.mapping.JdbcMapping;
+import org.hibernate.metamodel.mapping.SelectableMapping;
+import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.type.descriptor.ValueBinder;
+import org.jspecify.annotations.Nullable;
+
+/** An entity's table as Hibernate maps it. */
+final class JpaTable extends EntityTable {
+
+    private final EntityPersister persister;
+    private final boolean followsRoot;
+    private final List<SqlColumn> idColumns = new ArrayList<>();
+
+    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, boolean followsRoot) {
+        super(dataset, key);
+        this.persister = persister;
+        this.followsRoot = followsRoot;
+        persister
+                .getRootEntityDescriptor()
+                .getIdentifierMapping()
+                .forEachSelectable((index, column) -> idColumns.add(columnOf(column)));
+    }
+
+    @Override
+    public Class<?> type() {
+        return persister.getMappedClass();
+    }
+
+    @Override
+    public boolean followsRoot() {
+        return followsRoot;
+    }
+
+    @Override
+    public String idPath() {
+        return Objects.requireNonNullElse(persister.getIdentifierPropertyName(), "");
+    }
+
+    @Override
+    public @Nullable SqlColumn column(String path) {
+        BasicValuedModelPart basic = ScopeFilter.basicPart(persister, path);
+        return basic != null && !basic.isFormula() ? columnOf(basic) : null;
+    }
+
+    @Override
+    public List<SqlColumn> idColumns() {
+        return idColumns;
+    }
+
+    @Override
+    protected List<@Nullable Object> storedId(Object id) {
+        List<@Nullable Object> values = new ArrayList<>();
+        Object typed = persister.getIdentifierMapping().getJavaType().coerce(id);
+        persister.getIdentifierMapping().forEachJdbcValue(typed, (index, value, mapping) -> values.add(value), null);
+        return values;
+    }
+
+    @Override
+    protected boolean isOrdered(KeyProperty slot) {
+        BasicValuedModelPart basic = ScopeFilter.basicPart(persister, slot.path());
+        return super.isOrdered(slot)
+                && basic != null
+                && basic.getJdbcMapping().getValueConverter() == null
+                && !basic.getJdbcMapping().getJdbcType().isStringLike();
+    }
+
+    @SuppressWarnings("unchecked") // Hibernate's binder is raw, and takes what its own mapping converted.
+    private SqlColumn columnOf(SelectableMapping column) {
+        JdbcMapping mapping = column.getJdbcMapping();
+        ValueBinder<Object> binder = mapping.getJdbcValueBinder();
+        SessionFactoryImplementor factory = persister.getFactory();
+        return new SqlColumn(
+                column.getContainingTableExpression(),
+                column.getSelectionExpression(),
+                mapping::convertToRelationalValue,
+                (statement, position, stored) -> binder.bind(statement, stored, position, factory.getWrapperOptions()));
+    }
+}

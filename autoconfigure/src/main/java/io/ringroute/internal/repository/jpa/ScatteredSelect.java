@@ -1,0 +1,247 @@
+package io.ringroute.internal.repository.jpa;
+
+import io.ringroute.internal.repository.merge.Paging;
+import io.ringroute.internal.repository.merge.Row;
+import io.ringroute.internal.repository.merge.SortTerm;
+import io.ringroute.internal.routing.Route;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.Query;
+import jakarta.persistence.criteria.Nulls;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.hibernate.query.sqm.internal.AppliedGraphs;
+import org.hibernate.query.sqm.internal.SqmQueryImpl;
+import org.hibernate.query.sqm.tree.SqmCopyContext;
+import org.hibernate.query.sqm.tree.domain.SqmPath;
+import org.hibernate.query.sqm.tree.expression.SqmAliasedNodeRef;
+import org.hibernate.query.sqm.tree.expression.SqmExpression;
+import org.hibernate.query.sqm.tree.select.SqmDynamicInstantiation;
+import org.hibernate.query.sqm.tree.select.SqmJpaCompoundSelection;
+import org.hibernate.query.sqm.tree.select.SqmQuerySpec;
+import org.hibernate.query.sqm.tree.select.SqmSelectClause;
+import org.hibernate.query.sqm.tree.select.SqmSelectStatement;
+import org.hibernate.query.sqm.tree.select.SqmSelectableNode;
+import org.hibernate.query.sqm.tree.select.SqmSelection;
+import org.hibernate.query.sqm.tree.select.SqmSortSpecification;
+import org.hibernate.sql.results.internal.TupleImpl;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One select on several shards. Each runs a copy that also selects the values it sorts by, so that any projection can be
+ * merged, and that starts at the first row.
+ */
+final class ScatteredSelect {
+
+    /** Runs work on every shard of the route. */
+    interface EachShard {
+        List<List<Row<@Nullable Object>>> run(Supplier<List<Row<@Nullable Object>>> work);
+    }
+
+    private final JpaUnit unit;
+    private final SqmQueryImpl<?> query;
+    private final Consumer<Query> settings;
+    private final SqmSelectStatement<Object> statement;
+    private final SqmQuerySpec<Object> spec;
+    private final List<SqmSelectableNode<?>> selected = new ArrayList<>();
+    private final List<SortTerm> terms = new ArrayList<>();
+    private final @Nullable Aggregates aggregates;
+    private boolean distinct;
+    private List<List<Row<@Nullable Object>>> parts = List.of();
+
+    ScatteredSelect(JpaUnit unit, SqmQueryImpl<?> query, Consumer<Query> settings) {
+        this.unit = unit;
+        this.query = query;
+        this.settings = settings;
+        statement = ((SqmSelectStatement<?>) query.getSqmStatement())
+                .createCopy(SqmCopyContext.noParamCopyContext(), Object.class);
+        spec = statement.getQuerySpec();
+        if (spec.getSelectClause().resolveJpaSelection() instanceof SqmJpaCompoundSelection<?> compound) {
+            // A tuple of the criteria API is one selection, beside which no other may stand.
+            SqmSelectClause flat = new SqmSelectClause(spec.isDistinct(), spec.nodeBuilder());
+            compound.getSelectionItems().forEach(item -> flat.add(new SqmSelection<>(item, spec.nodeBuilder())));
+            spec.setSelectClause(flat);
+        }
+        spec.getSelectClause().getSelections().forEach(each -> selected.add(each.getSelectableNode()));
+        if (!spec.getGroupByClauseExpressions().isEmpty() || spec.getHavingClausePredicate() != null) {
+            throw RoutedQuery.unmergeable("groups its rows");
+        } else if (spec.getFetchExpression() != null || spec.getOffsetExpression() != null) {
+            throw RoutedQuery.unmergeable("has a limit in its text, where a Limit or a Pageable could be merged");
+        }
+        aggregates = Aggregates.in(unit, spec);
+        if (aggregates == null) {
+            selectSortValues();
+        }
+    }
+
+    boolean selectsOneEntity() {
+        return selected.size() == 1 && isEntity(selected.get(0));
+    }
+
+    /** Whether the number of all results is the sum of the shards' numbers. */
+    boolean isCountedByShards() {
+        return !distinct && aggregates == null;
+    }
+
+    /** The number of results on the thread's shard, whatever the page. */
+    long count() {
+        return unit.apart(
+                false,
+                manager -> copyOf((SqmSelectStatement<?>) query.getSqmStatement(), manager)
+                        .getResultCount());
+    }
+
+    long countByMerging(Route route, EachShard each) {
+        return list(route, 0, Paging.ALL, true, each).size();
+    }
+
+    List<@Nullable Object> list(Route route, boolean streamed, EachShard each) {
+        return list(route, query.getFirstResult(), query.getMaxResults(), streamed, each);
+    }
+
+    private List<@Nullable Object> list(Route route, int offset, int limit, boolean streamed, EachShard each) {
+        Paging paging = Paging.of(
+                offset,
+                limit,
+                streamed,
+                unit.calls.routing().mergeMemory(),
+                route.shards().size());
+        List<List<Row<@Nullable Object>>> rows = each.run(() -> fetch(paging));
+        parts = rows;
+        if (aggregates != null) {
+            Row<@Nullable Object> total = new Row<>(shaped(aggregates.combine(route, rows)), List.of());
+            rows = List.of(List.of(total));
+        }
+        List<@Nullable Object> merged = unit.merge.merge(route, rows, terms, distinct, paging);
+        if (selectsOneEntity() && query.getResultType() != Object[].class) {
+            // As Hibernate does, after the limit: a join may have repeated an entity.
+            Set<@Nullable Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
+            merged.removeIf(entity -> !seen.add(entity));
+        }
+        return merged;
+    }
+
+    /** Where a result of {@link #list} came from. */
+    @SuppressWarnings("ReferenceEquality") // Entities of two shards may be equal.
+    String shardOf(Object result, Route route) {
+        return route.shards()
+                .get(IntStream.range(0, parts.size())
+                        .filter(part -> parts.get(part).stream().anyMatch(row -> row.value() == result))
+                        .findFirst()
+                        .orElseThrow());
+    }
+
+    private List<Row<@Nullable Object>> fetch(Paging paging) {
+        return unit.apart(false, manager -> {
+            org.hibernate.query.Query<?> copy = copyOf(statement, manager);
+            if (aggregates == null && (paging.fetch() != Paging.ALL || paging.offset() > 0)) {
+                copy.setMaxResults(Math.min(paging.fetch(), Paging.ALL - 1));
+            }
+            // A fetched collection repeats its owner, which keeps one row object so that the repeats can be dropped.
+            IdentityHashMap<Object, Row<@Nullable Object>> entities = new IdentityHashMap<>();
+            boolean oneEntity = selectsOneEntity();
+            List<Row<@Nullable Object>> rows = copy.setTupleTransformer((tuple, aliases) ->
+                            oneEntity ? entities.computeIfAbsent(tuple[0], entity -> rowOf(tuple)) : rowOf(tuple))
+                    .getResultList();
+            boolean repeats = statement.containsCollectionFetches()
+                    || AppliedGraphs.containsCollectionFetches(query.getQueryOptions());
+            return repeats ? rows.stream().distinct().toList() : rows;
+        });
+    }
+
+    /** Copying fills caches in the tree that it reads, so the shards' threads take turns. */
+    private synchronized org.hibernate.query.Query<?> copyOf(SqmSelectStatement<?> tree, EntityManager manager) {
+        org.hibernate.query.Query<?> copy = manager.createQuery(
+                        tree.createCopy(SqmCopyContext.noParamCopyContext(), Object.class))
+                .unwrap(org.hibernate.query.Query.class);
+        settings.accept(copy);
+        return copy;
+    }
+
+    private Row<@Nullable Object> rowOf(@Nullable Object[] tuple) {
+        return aggregates != null
+                ? new Row<>(tuple.clone(), List.of())
+                : new Row<>(shaped(tuple), Arrays.asList(Arrays.copyOfRange(tuple, selected.size(), tuple.length)));
+    }
+
+    /** What the original query would make of the row. */
+    private @Nullable Object shaped(@Nullable Object[] tuple) {
+        @Nullable Object[] own = Arrays.copyOf(tuple, selected.size());
+        Class<?> type = query.getResultType();
+        if (query.getTupleMetadata() != null) {
+            return new TupleImpl(query.getTupleMetadata(), own);
+        }
+        Object value = own.length == 1 && type != Object[].class ? own[0] : own;
+        if (value != null && type != null && !org.springframework.util.ClassUtils.isAssignableValue(type, value)) {
+            throw RoutedQuery.unmergeable("builds a " + type.getSimpleName() + " without 'select new'");
+        }
+        return value;
+    }
+
+    private void selectSortValues() {
+        List<SqmSelectableNode<?>> leaves = new ArrayList<>();
+        selected.forEach(node -> addLeaves(node, leaves));
+        // An entity is on one shard, so only rows of plain values can repeat between shards.
+        distinct = spec.isDistinct() && leaves.stream().noneMatch(this::isEntity);
+        for (SqmSortSpecification sort : List.copyOf(spec.getSortSpecifications())) {
+            SqmExpression<?> expression = sort.getSortExpression();
+            if (expression instanceof SqmAliasedNodeRef alias) {
+                expression = sortable(leaves.get(alias.getPosition() - 1));
+            }
+            if (distinct && !leaves.contains(expression)) {
+                throw RoutedQuery.unmergeable("sorts distinct values by something that it does not select");
+            }
+            addTerm(sort.isIgnoreCase() ? lower(expression) : expression, sort.isAscending(), sort.getNullPrecedence());
+        }
+        if (distinct) {
+            // Sorted by all of their values, equal rows meet in the merge, and the database decides what is equal.
+            for (SqmSelectableNode<?> leaf : leaves) {
+                List<SqmSortSpecification> order = new ArrayList<>(spec.getSortSpecifications());
+                order.add(new SqmSortSpecification(sortable(leaf)));
+                spec.setSortSpecifications(order);
+                addTerm(sortable(leaf), true, Nulls.NONE);
+            }
+        }
+    }
+
+    @SuppressWarnings("unchecked") // Only text is sorted without case.
+    private SqmExpression<?> lower(SqmExpression<?> expression) {
+        return spec.nodeBuilder().lower((SqmExpression<String>) expression);
+    }
+
+    private void addTerm(SqmExpression<?> expression, boolean ascending, Nulls given) {
+        Nulls nulls = given == Nulls.NONE
+                ? unit.hibernate().getSessionFactoryOptions().getDefaultNullPrecedence()
+                : given;
+        terms.add(new SortTerm(
+                SortColumns.of(unit, expression),
+                ascending,
+                nulls == null || nulls == Nulls.NONE ? null : nulls == Nulls.FIRST));
+        spec.getSelectClause().add(new SqmSelection<>(expression, null, spec.nodeBuilder()));
+    }
+
+    private static SqmExpression<?> sortable(SqmSelectableNode<?> node) {
+        if (node instanceof SqmExpression<?> expression) {
+            return expression;
+        }
+        throw RoutedQuery.unmergeable("selects something that has no order");
+    }
+
+    private static void addLeaves(SqmSelectableNode<?> node, List<SqmSelectableNode<?>> leaves) {
+        if (node instanceof SqmDynamicInstantiation<?> constructor) {
+            constructor.getArguments().forEach(argument -> addLeaves(argument.getSelectableNode(), leaves));
+        } else {
+            leaves.add(node);
+        }
+    }
+
+    private boolean isEntity(SqmSelectableNode<?> node) {
+        return node instanceof SqmPath<?> path && unit.table(path.getJavaType()) != null;
+    }
+}

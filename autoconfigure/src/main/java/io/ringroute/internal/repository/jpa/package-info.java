@@ -1,0 +1,5 @@
+/** Routes Spring Data JPA's queries by Hibernate's syntax tree, and scatters those that need several shards. */
+@NullMarked
+package io.ringroute.internal.repository.jpa;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,156 @@
+package io.ringroute.internal.repository.merge;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.repository.SqlColumn;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.OffsetDateTime;
+import java.time.ZonedDateTime;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.UncategorizedSQLException;
+
+/**
+ * Compares values as the database does. Numbers, times and booleans are compared here. Text, enums, UUIDs and the rest
+ * are ranked by a shard, in a union with their column, which lends them its type and its collation.
+ */
+final class DatabaseOrder {
+
+    private final SqlRouter sql;
+    private final Map<String, String> sortExpressions = new ConcurrentHashMap<>();
+    private volatile @Nullable Boolean nullsAreLow;
+
+    DatabaseOrder(SqlRouter sql) {
+        this.sql = sql;
+    }
+
+    /** A comparator that knows only the given rows. */
+    Comparator<Row<?>> comparator(String shard, List<SortTerm> terms, List<? extends Row<?>> rows) {
+        Comparator<Row<?>> all = (left, right) -> 0;
+        for (int i = 0; i < terms.size(); i++) {
+            SortTerm term = terms.get(i);
+            IdentityHashMap<Row<?>, Object> keys = keys(shard, term.column(), i, rows);
+            boolean nullsFirst = term.nullsFirst() != null
+                    ? term.nullsFirst()
+                    : keys.size() < rows.size() && nullsAreLow(shard) == term.ascending();
+            Comparator<Object> values = DatabaseOrder::compare;
+            values = term.ascending() ? values : values.reversed();
+            all = all.thenComparing(
+                    keys::get, nullsFirst ? Comparator.nullsFirst(values) : Comparator.nullsLast(values));
+        }
+        return all;
+    }
+
+    /** For each row whose value is not null, something that Java compares as the database compares the value. */
+    private IdentityHashMap<Row<?>, Object> keys(
+            String shard, @Nullable SqlColumn column, int term, List<? extends Row<?>> rows) {
+        IdentityHashMap<Row<?>, Object> keys = new IdentityHashMap<>();
+        for (Row<?> row : rows) {
+            Object value = row.sortValue(term);
+            Object stored =
+                    value == null || column == null ? value : column.stored().apply(value);
+            if (stored != null) {
+                keys.put(row, stored);
+            }
+        }
+        if (column != null && !keys.values().stream().allMatch(value -> SortTerm.hasNaturalOrder(value.getClass()))) {
+            List<Object> values = keys.values().stream().distinct().toList();
+            Map<Object, Long> ranks = values.size() == 1
+                    ? Map.of(values.get(0), 0L)
+                    : sql.direct(shard, connection -> rank(connection, column, values));
+            keys.replaceAll((row, value) -> Objects.requireNonNull(ranks.get(value)));
+        }
+        return keys;
+    }
+
+    @SuppressWarnings("unchecked") // The values of one term have one comparable type.
+    private static int compare(Object left, Object right) {
+        if (left instanceof OffsetDateTime time) {
+            return OffsetDateTime.timeLineOrder().compare(time, (OffsetDateTime) right);
+        } else if (left instanceof ZonedDateTime time) {
+            return time.toInstant().compareTo(((ZonedDateTime) right).toInstant());
+        } else if (left instanceof Double || left instanceof Float) {
+            // Adding zero makes -0.0 equal to 0.0, as it is in SQL.
+            return Double.compare(((Number) left).doubleValue() + 0.0, ((Number) right).doubleValue() + 0.0);
+        }
+        return ((Comparable<Object>) left).compareTo(right);
+    }
+
+    private Map<Object, Long> rank(Connection connection, SqlColumn column, List<Object> values) {
+        StringBuilder union = new StringBuilder(
+                "select " + column.name() + " as v, -1 as i from " + column.table() + " t where 1 = 0");
+        for (int i = 0; i < values.size(); i++) {
+            union.append(" union all select ?, ").append(i);
+        }
+        try (PreparedStatement statement = connection.prepareStatement("select i, dense_rank() over (order by "
+                + sortExpression(connection, column) + ") from (" + union + ") u")) {
+            for (int i = 0; i < values.size(); i++) {
+                column.binder().bind(statement, i + 1, values.get(i));
+            }
+            Map<Object, Long> ranks = new HashMap<>();
+            try (ResultSet rows = statement.executeQuery()) {
+                while (rows.next()) {
+                    ranks.put(values.get(rows.getInt(1)), rows.getLong(2));
+                }
+            }
+            return ranks;
+        } catch (SQLException failure) {
+            throw new RoutingException(
+                    "The database could not order the values of " + column.table() + "." + column.name()
+                            + " for a merge. Sort by another property, or give the query its partition key.",
+                    failure);
+        }
+    }
+
+    /** MariaDB and MySQL sort an enum column as it was declared, but make plain text of it in a union. */
+    private String sortExpression(Connection connection, SqlColumn column) throws SQLException {
+        String name = column.table() + "." + column.name();
+        String expression = sortExpressions.get(name);
+        if (expression == null) {
+            expression = "v";
+            if (Set.of("MariaDB", "MySQL").contains(connection.getMetaData().getDatabaseProductName())) {
+                try (Statement statement = connection.createStatement();
+                        ResultSet columns = statement.executeQuery("show columns from " + column.table())) {
+                    while (columns.next()) {
+                        String type = columns.getString(2);
+                        if (columns.getString(1).equalsIgnoreCase(column.name().replace("`", ""))
+                                && type.startsWith("enum(")) {
+                            expression = "field(v, " + type.substring("enum(".length());
+                        }
+                    }
+                }
+            }
+            sortExpressions.put(name, expression);
+        }
+        return expression;
+    }
+
+    /** Asked by a query, since drivers misreport it. */
+    private boolean nullsAreLow(String shard) {
+        Boolean known = nullsAreLow;
+        if (known == null) {
+            String query = "select v from (select 1 as v union all select null) u order by v";
+            known = sql.direct(shard, connection -> {
+                try (Statement statement = connection.createStatement();
+                        ResultSet rows = statement.executeQuery(query)) {
+                    return rows.next() && rows.getObject(1) == null;
+                } catch (SQLException failure) {
+                    throw new UncategorizedSQLException("Asking where nulls sort", query, failure);
+                }
+            });
+            nullsAreLow = known;
+        }
+        return known;
+    }
+}

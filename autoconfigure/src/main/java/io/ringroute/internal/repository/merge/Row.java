@@ -1,0 +1,25 @@
+package io.ringroute.internal.repository.merge;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One result with the values that it is sorted by. Rows are told apart by identity. */
+public final class Row<T extends @Nullable Object> {
+
+    private final T value;
+    private final List<@Nullable Object> sortValues;
+
+    public Row(T value, List<@Nullable Object> sortValues) {
+        this.value = value;
+        this.sortValues = sortValues;
+    }
+
+    public T value() {
+        return value;
+    }
+
+    @Nullable
+    Object sortValue(int term) {
+        return sortValues.get(term);
+    }
+}

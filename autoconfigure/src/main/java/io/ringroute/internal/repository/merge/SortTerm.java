@@ -1,0 +1,26 @@
+package io.ringroute.internal.repository.merge;
+
+import io.ringroute.internal.repository.SqlColumn;
+import java.time.Duration;
+import java.time.temporal.Temporal;
+import java.util.Date;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One term of an order by clause.
+ *
+ * @param column where the values come from; null for a computed number or time, which has no collation
+ * @param nullsFirst null for the database's own place
+ */
+public record SortTerm(
+        @Nullable SqlColumn column,
+        boolean ascending,
+        @Nullable Boolean nullsFirst) {
+
+    /** Whether Java orders the type's values as every database does. */
+    public static boolean hasNaturalOrder(Class<?> type) {
+        return Stream.of(Number.class, Boolean.class, Temporal.class, Date.class, Duration.class)
+                .anyMatch(natural -> natural.isAssignableFrom(type));
+    }
+}

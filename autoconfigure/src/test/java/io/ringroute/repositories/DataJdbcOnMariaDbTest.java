@@ -1,0 +1,7 @@
+package io.ringroute.repositories;
+
+class DataJdbcOnMariaDbTest extends RepositoryContract {
+    DataJdbcOnMariaDbTest() {
+        super(Shop.Module.JDBC, Shop.Server.MARIADB);
+    }
+}

@@ -1,0 +1,7 @@
+package io.ringroute.repositories;
+
+class DataJdbcOnPostgresTest extends RepositoryContract {
+    DataJdbcOnPostgresTest() {
+        super(Shop.Module.JDBC, Shop.Server.POSTGRES);
+    }
+}

@@ -1,0 +1,7 @@
+package io.ringroute.repositories;
+
+class JpaOnH2Test extends JpaContract {
+    JpaOnH2Test() {
+        super(Shop.Server.H2);
+    }
+}

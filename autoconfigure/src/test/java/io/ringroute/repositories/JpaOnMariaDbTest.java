@@ -1,0 +1,7 @@
+package io.ringroute.repositories;
+
+class JpaOnMariaDbTest extends JpaContract {
+    JpaOnMariaDbTest() {
+        super(Shop.Server.MARIADB);
+    }
+}

@@ -1,0 +1,7 @@
+package io.ringroute.repositories;
+
+class JpaOnPostgresTest extends JpaContract {
+    JpaOnPostgresTest() {
+        super(Shop.Server.POSTGRES);
+    }
+}

@@ -1,0 +1,3 @@
+package io.ringroute.repositories.jdbc;
+
+public interface JdbcCountries extends io.ringroute.repositories.Countries {}

@@ -1,0 +1,3 @@
+package io.ringroute.repositories.jpa;
+
+public interface JpaCountries extends io.ringroute.repositories.Countries {}
