@@ -1,7 +1,14 @@
 package io.ringroute.internal.actuate;
 
 import io.ringroute.RoutingException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.insight.Advisor;
+import io.ringroute.internal.insight.HotSpots;
+import io.ringroute.internal.insight.StoredSize;
+import io.ringroute.internal.topology.Secrets;
 import java.util.Map;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
@@ -14,9 +21,16 @@ import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 public final class PartitionsEndpoint {
 
     private final TopologyView topology;
+    private final HotSpots hotSpots;
+    private final StoredSize size;
+    private final Advisor advisor;
+    private final String page = Page.assemble();
 
-    public PartitionsEndpoint(TopologyView topology) {
+    public PartitionsEndpoint(TopologyView topology, HotSpots hotSpots, StoredSize size, Advisor advisor) {
         this.topology = topology;
+        this.hotSpots = hotSpots;
+        this.size = size;
+        this.advisor = advisor;
     }
 
     @ReadOperation
@@ -24,18 +38,49 @@ public final class PartitionsEndpoint {
         return topology.overview();
     }
 
+    /** For a caller that prefers HTML. One that accepts anything gets the overview. */
+    @ReadOperation(produces = "text/html")
+    public String page() {
+        return page;
+    }
+
+    /** The actuator has one operation for all routes of this depth, so it takes the parameters of each, as text. */
     @ReadOperation
-    public WebEndpointResponse<Map<String, Object>> section(
-            @Selector String section, @Nullable String key, @Nullable String split) {
+    public WebEndpointResponse<Object> section(
+            @Selector String section,
+            @Nullable String key,
+            @Nullable String split,
+            @Nullable String entity,
+            @Nullable String store,
+            @Nullable String time,
+            @Nullable String shards,
+            @Nullable String sample) {
+        return respond(() -> switch (section) {
+            case "ring" -> topology.ring();
+            case "locate" -> topology.locate(key, split);
+            case "hot" -> hotSpots.report();
+            case "size" -> size.report(entity, store);
+            case "advice" -> advisor.advise(new Advisor.Question(entity, store, key, split, time, shards, sample));
+            default -> null;
+        });
+    }
+
+    private static WebEndpointResponse<Object> respond(Supplier<@Nullable Object> route) {
         try {
-            return switch (section) {
-                case "ring" -> new WebEndpointResponse<>(topology.ring());
-                case "locate" -> new WebEndpointResponse<>(topology.locate(key, split));
-                default -> new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
-            };
+            Object body = route.get();
+            return body == null
+                    ? new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND)
+                    : new WebEndpointResponse<>(body);
+        } catch (ShardUnavailableException down) {
+            return error(down, WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE);
+        } catch (RejectedExecutionException busy) {
+            return error(busy, WebEndpointResponse.STATUS_TOO_MANY_REQUESTS);
         } catch (IllegalArgumentException | RoutingException bad) {
-            return new WebEndpointResponse<>(
-                    Fields.of("error", bad.getMessage()), WebEndpointResponse.STATUS_BAD_REQUEST);
+            return error(bad, WebEndpointResponse.STATUS_BAD_REQUEST);
         }
+    }
+
+    private static WebEndpointResponse<Object> error(RuntimeException failure, int status) {
+        return new WebEndpointResponse<>(Fields.of("error", Secrets.describe(failure)), status);
     }
 }

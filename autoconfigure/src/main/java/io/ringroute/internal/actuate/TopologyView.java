@@ -1,5 +1,6 @@
 package io.ringroute.internal.actuate;
 
+import io.ringroute.internal.insight.KeyMask;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.placement.Placement;
@@ -23,8 +24,10 @@ public final class TopologyView {
 
     private final TopologyKeeper keeper;
     private final Supplier<List<Catalog>> catalogs;
+    private final KeyMask mask;
 
-    public TopologyView(TopologyKeeper keeper, Supplier<List<Catalog>> catalogs) {
+    public TopologyView(TopologyKeeper keeper, Supplier<List<Catalog>> catalogs, KeyMask mask) {
+        this.mask = mask;
         this.keeper = keeper;
         this.catalogs = catalogs;
     }
@@ -41,13 +44,13 @@ public final class TopologyView {
                 "shards", shards(topology),
                 "pins",
                         rules.pins().entrySet().stream()
-                                .map(pin -> Fields.of("key", pin.getKey(), "shard", pin.getValue()))
+                                .map(pin -> Fields.of("key", mask.show(pin.getKey()), "shard", pin.getValue()))
                                 .toList(),
                 "splits",
                         rules.splits().entrySet().stream()
                                 .map(split -> Fields.of(
                                         "key",
-                                        split.getKey(),
+                                        mask.show(split.getKey()),
                                         "shards",
                                         split.getValue(),
                                         "owners",

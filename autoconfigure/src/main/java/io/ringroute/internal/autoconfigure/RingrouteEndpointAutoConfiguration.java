@@ -2,24 +2,119 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.actuate.PartitionsEndpoint;
 import io.ringroute.internal.actuate.TopologyView;
+import io.ringroute.internal.insight.Advisor;
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.insight.HotSpots;
+import io.ringroute.internal.insight.InsightProperties;
+import io.ringroute.internal.insight.Inspector;
+import io.ringroute.internal.insight.JpaMapping;
+import io.ringroute.internal.insight.KeyMask;
+import io.ringroute.internal.insight.LiveLoad;
+import io.ringroute.internal.insight.MongoReader;
+import io.ringroute.internal.insight.RelationalMapping;
+import io.ringroute.internal.insight.SqlMapping;
+import io.ringroute.internal.insight.SqlReader;
+import io.ringroute.internal.insight.StoredSize;
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
+import jakarta.persistence.EntityManagerFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.annotation.Order;
+import org.springframework.data.mongodb.core.convert.MongoConverter;
+import org.springframework.data.relational.core.dialect.Dialect;
+import org.springframework.data.relational.core.mapping.RelationalMappingContext;
+import org.springframework.util.function.SingletonSupplier;
 
-/** The actuator endpoint. */
-@AutoConfiguration(after = RingrouteAutoConfiguration.class)
+/** The actuator endpoint, and what reads each store for it. */
+@AutoConfiguration(
+        after = {
+            RingrouteInsightAutoConfiguration.class,
+            RingrouteJpaAutoConfiguration.class,
+            RingrouteMongoAutoConfiguration.class,
+            RingrouteOwnMongoAutoConfiguration.class
+        })
 @ConditionalOnRingroute
 @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+@ConditionalOnAvailableEndpoint(PartitionsEndpoint.class)
 public final class RingrouteEndpointAutoConfiguration {
 
     @Bean
-    @ConditionalOnAvailableEndpoint
-    PartitionsEndpoint ringroutePartitionsEndpoint(TopologyKeeper keeper, ObjectProvider<Catalog> catalogs) {
+    Inspector ringrouteInspector(
+            TopologyKeeper keeper,
+            ObjectProvider<Catalog> catalogs,
+            ObjectProvider<DataReader> readers,
+            InsightProperties settings) {
+        return new Inspector(
+                keeper, () -> catalogs.stream().toList(), () -> readers.stream().toList(), settings.timeLimit());
+    }
+
+    @Bean
+    PartitionsEndpoint ringroutePartitionsEndpoint(
+            Routing routing,
+            Placements placements,
+            ObjectProvider<Catalog> catalogs,
+            LiveLoad load,
+            Inspector inspector,
+            InsightProperties settings) {
+        KeyMask mask = new KeyMask(settings.maskKeys());
         return new PartitionsEndpoint(
-                new TopologyView(keeper, () -> catalogs.stream().toList()));
+                new TopologyView(routing.keeper(), () -> catalogs.stream().toList(), mask),
+                new HotSpots(load, routing.keeper()::current, mask),
+                new StoredSize(inspector, mask),
+                new Advisor(inspector, routing, placements, load, settings, mask));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBean(MongoShards.class)
+    static class Mongo {
+
+        @Bean
+        MongoReader ringrouteMongoReader(MongoShards shards, ObjectProvider<MongoConverter> converter) {
+            return new MongoReader(shards, SingletonSupplier.of(converter::getObject)::obtain);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBean(SqlRouter.class)
+    static class Sql {
+
+        @Bean
+        SqlReader ringrouteSqlReader(SqlRouter router, ObjectProvider<SqlMapping> mappings) {
+            return new SqlReader(router, mappings::orderedStream);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBean(JpaCatalog.class)
+    static class Jpa {
+
+        /** First, because Spring Data JDBC's mapping will describe any class that it is shown. */
+        @Bean
+        @Order(0)
+        JpaMapping ringrouteJpaMapping(ObjectProvider<EntityManagerFactory> factories, JpaCatalog catalog) {
+            return new JpaMapping(factories::stream, catalog);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(RelationalMappingContext.class)
+    static class DataJdbc {
+
+        @Bean
+        RelationalMapping ringrouteRelationalMapping(
+                ObjectProvider<RelationalMappingContext> contexts, ObjectProvider<Dialect> dialect) {
+            return new RelationalMapping(contexts::stream, dialect::getObject);
+        }
     }
 }

@@ -24,7 +24,7 @@ public final class PublisherScopes {
         return REACTOR_PRESENT && WithReactor.isPublisher(value);
     }
 
-    /** @param choice gives the publisher's scope from that of each subscriber, or throws to fail the subscription */
+    /** The choice gives the publisher's scope from that of each subscriber, or throws to fail the subscription. */
     @SuppressWarnings("unchecked") // A Mono stays a Mono, and a Flux a Flux.
     public static <T extends @Nullable Object> T bind(
             T publisher, Scopes scopes, Function<@Nullable Scope, Scope> choice) {

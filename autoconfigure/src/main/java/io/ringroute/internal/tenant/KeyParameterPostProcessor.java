@@ -98,7 +98,7 @@ public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdv
         Scope previous = holder.swap(narrow(holder.current(), key, keys));
         try {
             Object result = call.proceed();
-            return PublisherScopes.isPublisher(result)
+            return result != null && PublisherScopes.isPublisher(result)
                     ? PublisherScopes.bind(result, holder, subscriber -> narrow(subscriber, key, keys))
                     : result;
         } finally {

@@ -1,0 +1,68 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.ringroute.internal.actuate.ShardHealth;
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.Map;
+import javax.sql.DataSource;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
+import org.springframework.boot.health.contributor.CompositeHealthContributor;
+import org.springframework.boot.health.contributor.HealthContributor;
+import org.springframework.boot.jdbc.health.DataSourceHealthIndicator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** A health component for each shard, under the names of Boot's own indicators, which would wait for a dead shard. */
+@AutoConfiguration(
+        after = {
+            RingrouteSqlAutoConfiguration.class,
+            RingrouteMongoAutoConfiguration.class,
+            RingrouteOwnMongoAutoConfiguration.class
+        },
+        beforeName = {
+            "org.springframework.boot.jdbc.autoconfigure.health.DataSourceHealthContributorAutoConfiguration",
+            "org.springframework.boot.mongodb.autoconfigure.health.MongoHealthContributorAutoConfiguration",
+            "org.springframework.boot.mongodb.autoconfigure.health.MongoReactiveHealthContributorAutoConfiguration"
+        })
+@ConditionalOnRingroute
+@ConditionalOnClass(ConditionalOnEnabledHealthIndicator.class)
+public final class RingrouteHealthAutoConfiguration {
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBean(SqlRouter.class)
+    @ConditionalOnEnabledHealthIndicator("db")
+    static class Sql {
+
+        /** The application's other data sources keep Boot's check. */
+        @Bean
+        @ConditionalOnMissingBean(name = {"dbHealthIndicator", "dbHealthContributor"})
+        HealthContributor dbHealthContributor(TopologyKeeper keeper, SqlRouter router, ListableBeanFactory beans) {
+            Map<String, HealthContributor> components = ShardHealth.of(keeper, Store.JDBC);
+            beans.getBeansOfType(DataSource.class).forEach((name, source) -> {
+                if (!router.manages(source)) {
+                    components.putIfAbsent(name, new DataSourceHealthIndicator(source));
+                }
+            });
+            return CompositeHealthContributor.fromMap(components);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnBean(MongoShards.class)
+    @ConditionalOnEnabledHealthIndicator("mongodb")
+    static class Mongo {
+
+        @Bean
+        @ConditionalOnMissingBean(name = {"mongoHealthIndicator", "mongoHealthContributor"})
+        HealthContributor mongoHealthIndicator(TopologyKeeper keeper) {
+            return CompositeHealthContributor.fromMap(ShardHealth.of(keeper, Store.MONGODB));
+        }
+    }
+}

@@ -1,0 +1,48 @@
+package io.ringroute.internal.autoconfigure;
+
+import io.micrometer.core.instrument.binder.MeterBinder;
+import io.ringroute.internal.insight.CallCounters;
+import io.ringroute.internal.insight.InsightProperties;
+import io.ringroute.internal.insight.LiveLoad;
+import io.ringroute.internal.insight.RoutingMeters;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
+import org.springframework.boot.LazyInitializationExcludeFilter;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+
+/** The live load and the meters. */
+@AutoConfiguration(after = RingrouteAutoConfiguration.class)
+@ConditionalOnRingroute
+@EnableConfigurationProperties(InsightProperties.class)
+public final class RingrouteInsightAutoConfiguration {
+
+    @Bean
+    CallCounters ringrouteCallCounters() {
+        return new CallCounters();
+    }
+
+    @Bean
+    LiveLoad ringrouteLiveLoad(Routing routing, CallCounters counters, InsightProperties settings) {
+        return LiveLoad.listenTo(routing.dispatcher(), counters, settings);
+    }
+
+    /** It must listen from the start, not from the first time that someone asks. */
+    @Bean
+    static LazyInitializationExcludeFilter ringrouteEagerLiveLoad() {
+        return LazyInitializationExcludeFilter.forBeanTypes(LiveLoad.class);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MeterBinder.class)
+    static class Meters {
+
+        @Bean
+        RoutingMeters ringrouteMeters(CallCounters counters, TopologyKeeper keeper) {
+            return new RoutingMeters(counters, keeper);
+        }
+    }
+}

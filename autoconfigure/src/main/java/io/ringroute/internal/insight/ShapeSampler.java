@@ -1,0 +1,50 @@
+package io.ringroute.internal.insight;
+
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.routing.Route;
+import java.util.HashMap;
+import java.util.Iterator;
+import java.util.Map;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Samples the shapes of queries, which are costly to work out. It takes each of the first calls, and then halves its
+ * rate and doubles a sample's weight after each batch. So counts are exact when there is little load and unbiased when
+ * there is much, and n calls cost about log n batches.
+ */
+final class ShapeSampler {
+
+    private static final int BATCH = 128;
+
+    private record Sample(QueryShape shape, long weight) {}
+
+    private final Queue<Sample> samples = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger taken = new AtomicInteger();
+
+    void offer(Dataset dataset, Call call, Route route) {
+        int weight = 1 << Math.min(taken.get() / BATCH, 30);
+        if ((ThreadLocalRandom.current().nextInt() & (weight - 1)) == 0) {
+            taken.incrementAndGet();
+            samples.add(new Sample(QueryShape.of(dataset, call, route), weight));
+        }
+    }
+
+    Map<QueryShape, Long> read(boolean reset) {
+        Map<QueryShape, Long> counts = new HashMap<>();
+        for (Iterator<Sample> each = samples.iterator(); each.hasNext(); ) {
+            Sample sample = each.next();
+            counts.merge(sample.shape(), sample.weight(), Long::sum);
+            if (reset) {
+                each.remove();
+            }
+        }
+        if (reset) {
+            taken.set(0);
+        }
+        return counts;
+    }
+}

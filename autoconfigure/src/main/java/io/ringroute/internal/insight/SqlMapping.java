@@ -1,0 +1,15 @@
+package io.ringroute.internal.insight;
+
+import java.util.List;
+
+/** Tells the columns of an entity, for one kind of object mapper. */
+public interface SqlMapping {
+
+    /** The single-valued properties in the entity's own table, with columns as SQL writes them. Empty if not mapped. */
+    List<DataReader.Field> fieldsOf(Class<?> entity);
+
+    /** Whether the entity has no key but lives with a partitioned one. */
+    default boolean followsRoot(Class<?> entity) {
+        return false;
+    }
+}
