@@ -1,0 +1,16 @@
+package io.ringroute.sample;
+
+import io.ringroute.sample.demo.EmbeddedMongo;
+import org.springframework.boot.autoconfigure.SpringBootApplication;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+
+/** Starts the store. The shards are listed in application.yaml. */
+@SpringBootApplication
+public class StoreApplication {
+
+    public static void main(String[] args) {
+        new SpringApplicationBuilder(StoreApplication.class)
+                .initializers(new EmbeddedMongo())
+                .run(args);
+    }
+}
