@@ -26,6 +26,10 @@ record KeyParameters(String method, List<Integer> positions) {
 
     /** Reads the method and those that it overrides. Null if it has no such parameter. A wrong declaration is refused. */
     static @Nullable KeyParameters of(Method method) {
+        // AnnotatedMethod opens the method to reflection, which the JDK's own refuse.
+        if (method.getDeclaringClass().getName().startsWith("java.")) {
+            return null;
+        }
         String name = method.getDeclaringClass().getSimpleName() + "." + method.getName();
         SortedMap<Integer, Integer> positions = new TreeMap<>();
         for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {

@@ -182,6 +182,12 @@ class ScopeFollowsWorkTest {
     }
 
     @Test
+    void aKeyParameterWorksOnABeanWithNoOtherAdvice() {
+        runner.withBean(Plain.class)
+                .run(app -> assertThat(app.getBean(Plain.class).work("a")).isEqualTo("a"));
+    }
+
+    @Test
     void aKeyParameterCannotLeaveAnotherKeysScope() {
         runner.run(app -> {
             Service service = app.getBean(Service.class);
@@ -328,6 +334,12 @@ class ScopeFollowsWorkTest {
         @Override
         public void rollback(TransactionStatus status) {
             events.add("rollback " + keyIn(scopes));
+        }
+    }
+
+    static class Plain {
+        public String work(@PartitionKey String key) {
+            return MDC.get("tenant");
         }
     }
 
