@@ -6,7 +6,6 @@ import static io.ringroute.mongo.Cluster.C;
 import static io.ringroute.mongo.Cluster.NEIGHBOUR;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.springframework.data.mongodb.core.query.Criteria.where;
 import static org.springframework.data.mongodb.core.query.Query.query;
 
@@ -338,7 +337,7 @@ class SpringDataMongoTest {
                 () -> orders.findById(onB.id()),
                 orders::findAll,
                 orders::deleteAll,
-                () -> catchThrowable(() -> orders.save(onB)))) {
+                () -> assertThatThrownBy(() -> orders.save(onB)).isInstanceOf(CrossShardException.class))) {
             assertThatThrownBy(() -> transaction.executeWithoutResult(status -> {
                         orders.save(Order.of(A, 1, "lost"));
                         second.run();

@@ -109,7 +109,7 @@ abstract class RepositoryContract {
                 purchase.receipt =
                         new UUID((random.nextLong() & ~0xF000L) | 0x4000L, random.nextLong() | Long.MIN_VALUE);
                 purchase.placed = LocalDate.of(2024, 1, 1).plusDays(random.nextInt(90));
-                purchase.status = Purchase.Status.values()[random.nextInt(3)];
+                purchase.status = List.of(Purchase.Status.values()).get(random.nextInt(3));
                 all.add(purchase);
             }
             assertThat(each.purchases().saveAll(all))
@@ -477,8 +477,9 @@ abstract class RepositoryContract {
                             Purchase.of("p1", NEIGHBOUR, "x", 1).stored()))
                     .isInstanceOf(ScopeViolationException.class);
             // Whether these are refused or find nothing depends on what was loaded lately.
-            catchThrowable(() -> purchases.save(Purchase.of("p1", A, "x", 1)));
-            catchThrowable(() -> purchases.delete(Purchase.of("p5", A, "x", 1).stored()));
+            var unusedSave = catchThrowable(() -> purchases.save(Purchase.of("p1", A, "x", 1)));
+            var unusedDelete = catchThrowable(
+                    () -> purchases.delete(Purchase.of("p5", A, "x", 1).stored()));
             purchases.deleteById("p1");
             purchases.deleteAllById(List.of("p5", "p2"));
             assertThat(purchases.deleteByAmountLessThan(6)).isEqualTo(2);

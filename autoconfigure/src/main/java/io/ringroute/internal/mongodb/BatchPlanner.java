@@ -15,8 +15,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
-import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -153,7 +153,7 @@ final class BatchPlanner {
     /** The whole batch goes to the one shard that any of its items can touch. */
     private Plan inTransaction(List<Item> items) {
         RoutedSession session = Objects.requireNonNull(request.session());
-        SortedSet<String> shards = new TreeSet<>(shardsOf(items.stream()
+        NavigableSet<String> shards = new TreeSet<>(shardsOf(items.stream()
                 .filter(item -> item.route().isSingle() && item.route().targeting() != Route.Targeting.EMPTY)));
         for (Item item : items) {
             if (item.runsAlone() && item.guarded() != null) {

@@ -10,6 +10,7 @@ import org.bson.BsonDocumentReader;
 import org.bson.BsonDocumentWrapper;
 import org.bson.BsonInt32;
 import org.bson.BsonInt64;
+import org.bson.BsonNull;
 import org.bson.BsonObjectId;
 import org.bson.BsonString;
 import org.bson.BsonValue;
@@ -48,7 +49,7 @@ final class BsonValues {
         }
         return value instanceof BsonValue bson
                 ? bson
-                : document(new Document("v", value), codecs).get("v");
+                : document(new Document("v", value), codecs).get("v", BsonNull.VALUE);
     }
 
     /** The value at a path, without encoding more of the document than that. Null if it is missing. */

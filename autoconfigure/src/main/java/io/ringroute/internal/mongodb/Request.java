@@ -68,8 +68,9 @@ record Request(
     /** Repeats everything but the terminal on a database of either driver. */
     @Nullable
     Object start(Object shardDatabase, @Nullable Object shardSession) {
-        return modify(
-                (shardSession == null ? call : call.inserting(0, shardSession)).invokeOn(target.open(shardDatabase)));
+        Object started =
+                (shardSession == null ? call : call.inserting(0, shardSession)).invokeOn(target.open(shardDatabase));
+        return started == null ? null : modify(started);
     }
 
     <T extends @Nullable Object> T modify(T chain) {

@@ -111,28 +111,24 @@ final class RoutedSession {
 
     /** Answers the methods that are the same in both drivers and need no server. */
     synchronized @Nullable Object answer(String method, List<@Nullable Object> arguments) {
-        switch (method) {
-            case "startTransaction":
+        return switch (method) {
+            case "startTransaction" -> {
                 start(arguments.isEmpty() ? null : (TransactionOptions) arguments.get(0));
-                return null;
-            case "hasActiveTransaction":
-                return active;
-            case "getTransactionOptions":
-                return transaction;
-            case "getOptions":
-                return options;
-            case "isCausallyConsistent":
-                return !Boolean.FALSE.equals(options.isCausallyConsistent());
-            case "getServerSession":
-                return Proxies.of(
-                        ServerSession.class, (proxy, called, none) -> describeServerSession(called.getName()));
-            case "close":
+                yield null;
+            }
+            case "hasActiveTransaction" -> active;
+            case "getTransactionOptions" -> transaction;
+            case "getOptions" -> options;
+            case "isCausallyConsistent" -> !Boolean.FALSE.equals(options.isCausallyConsistent());
+            case "getServerSession" ->
+                Proxies.of(ServerSession.class, (proxy, called, none) -> describeServerSession(called.getName()));
+            case "close" -> {
                 closed = true;
                 opened.values().forEach(com.mongodb.session.ClientSession::close);
-                return null;
-            default:
-                return askRealSession(method, arguments);
-        }
+                yield null;
+            }
+            default -> askRealSession(method, arguments);
+        };
     }
 
     private @Nullable Object askRealSession(String method, List<@Nullable Object> arguments) {

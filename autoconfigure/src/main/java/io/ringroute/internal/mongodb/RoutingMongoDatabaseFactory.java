@@ -31,7 +31,7 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
         this.session = session;
     }
 
-    /** @param original the application's own factory, if that is the one shard */
+    /** The original is the application's own factory, if that is the one shard. */
     public static RoutingMongoDatabaseFactory of(
             Supplier<MongoRouter> router, @Nullable MongoDatabaseFactory original) {
         return create(router, original, null);

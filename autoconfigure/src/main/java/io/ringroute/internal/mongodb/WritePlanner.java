@@ -242,7 +242,9 @@ final class WritePlanner {
                     ? query.filter()
                     : Filters.and(
                             query.filter(),
-                            Filters.equal(Filters.ID, found.get(0).get(Filters.ID)));
+                            Filters.equal(
+                                    Filters.ID,
+                                    Objects.requireNonNull(found.get(0).get(Filters.ID))));
             return planning.direct(
                             call,
                             there,

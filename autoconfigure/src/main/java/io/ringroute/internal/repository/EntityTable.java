@@ -122,7 +122,7 @@ public abstract class EntityTable {
         return find(connection, id, slotValues, "");
     }
 
-    /** @param lock a clause that locks the row, or nothing */
+    /** Looks for the id under the given key. The lock is a clause that locks the row, or nothing. */
     protected final Presence find(Connection connection, Object id, List<?> slotValues, String lock) {
         List<SqlColumn> columns = new ArrayList<>();
         List<@Nullable Object> values = new ArrayList<>();

@@ -8,8 +8,8 @@ import io.ringroute.internal.routing.Route;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.NavigableSet;
 import java.util.Optional;
-import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -100,7 +100,7 @@ public final class IdLookup {
             calls.writeEach(table, write, route, work);
             return;
         }
-        SortedSet<String> shards = new TreeSet<>();
+        NavigableSet<String> shards = new TreeSet<>();
         Optional.ofNullable(calls.sql().boundShard()).ifPresent(shards::add);
         for (Object id : ids) {
             Optional.ofNullable(locate(write, route, id)).ifPresent(shards::add);

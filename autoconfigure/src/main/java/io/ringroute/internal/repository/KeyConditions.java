@@ -49,7 +49,7 @@ public final class KeyConditions {
         return filter;
     }
 
-    /** @param values a collection or an array */
+    /** The condition that the value is in a collection or an array. */
     public KeyFilter in(@Nullable Object values) {
         Iterable<?> all = values instanceof Collection<?> collection
                 ? collection

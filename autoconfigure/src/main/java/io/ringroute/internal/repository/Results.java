@@ -28,7 +28,7 @@ public final class Results {
 
     private Results() {}
 
-    /** @param value null, one object, a list, a stream or a slice */
+    /** Converts null, one object, a list, a stream or a slice to the method's return type. */
     public static @Nullable Object as(Method method, @Nullable Object value) {
         return method.getReturnType() == void.class
                 ? null

@@ -53,7 +53,10 @@ public final class FanOut implements AutoCloseable {
     <T extends @Nullable Object> List<T> all(List<String> shards, Function<String, T> work, Consumer<T> discard) {
         List<CompletableFuture<T>> parts = start(shards, work, discard);
         CompletableFuture<Void> done = CompletableFuture.allOf(parts.toArray(CompletableFuture<?>[]::new));
-        parts.forEach(part -> part.exceptionally(failure -> failEarly(done, failure)));
+        parts.forEach(part -> part.exceptionally(failure -> {
+            done.completeExceptionally(failure);
+            return null;
+        }));
         RuntimeException failure = await(done, deadline(), () -> firstUnfinished(shards, parts));
         if (failure != null) {
             for (CompletableFuture<T> part : parts) {
@@ -136,11 +139,6 @@ public final class FanOut implements AutoCloseable {
                 shard,
                 "it gave no answer within " + timeout.toMillis() + " ms (ringroute.limits.scatter-timeout).",
                 new TimeoutException());
-    }
-
-    private static <T extends @Nullable Object> @Nullable T failEarly(CompletableFuture<Void> done, Throwable failure) {
-        done.completeExceptionally(failure);
-        return null;
     }
 
     private static String firstUnfinished(List<String> shards, List<? extends Future<?>> parts) {

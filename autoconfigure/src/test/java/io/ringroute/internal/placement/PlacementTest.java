@@ -74,14 +74,14 @@ class PlacementTest {
                                         .ownerOf("example.org", "/" + i)
                                         .substring(1))
                                 .collect(Collectors.joining()))
-                .isEqualTo("SPLITPIN");
+                .isEqualTo("[s0, s1, s2]22202101020000001112");
         assertThat(new Placements(
                                 null,
                                 HashPartitionResolver.builder()
                                         .shards(List.of("s0", "s1"))
                                         .build())
                         .resolverFingerprint())
-                .isEqualTo("FINGERPIN");
+                .isEqualTo("80fbfd51ae204d10");
     }
 
     @Test

@@ -48,7 +48,8 @@ public record GroupSplit(Stage partial, List<Stage> merge) {
                             output.getKey(), fold(part, accumulator.equals("$push") ? "$concatArrays" : "$setUnion"));
                 }
                 case "$avg" -> {
-                    BsonValue operand = output.getValue().asDocument().get(accumulator);
+                    BsonValue operand =
+                            output.getValue().asDocument().values().iterator().next();
                     String count = part + "n";
                     partial.put(part, new BsonDocument("$sum", operand));
                     partial.put(

@@ -6,6 +6,7 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
@@ -58,7 +59,8 @@ public record SortedProjection(BsonDocument projection, BsonDocument sort, List<
                 .filter(path -> Paths.covers(root, path))
                 .toList();
         boolean onlyExcluded = mentions.stream()
-                .allMatch(path -> Projection.isExclusion(original.fields().get(path)));
+                .allMatch(path -> Projection.isExclusion(
+                        Objects.requireNonNull(original.fields().get(path))));
         if (!onlyExcluded && !original.isInclusive()) {
             throw new RoutingException(
                     "The projection changes the sort field " + KeyText.quote(root)

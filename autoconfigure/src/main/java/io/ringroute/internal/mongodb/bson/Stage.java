@@ -30,7 +30,7 @@ public record Stage(String name, BsonValue body) {
             throw new RoutingException(
                     "A pipeline stage must have exactly one field, but one has " + document.keySet() + ".");
         }
-        return new Stage(document.getFirstKey(), document.get(document.getFirstKey()));
+        return new Stage(document.getFirstKey(), document.values().iterator().next());
     }
 
     public static List<Stage> listOf(@Nullable BsonValue pipeline) {

@@ -6,6 +6,7 @@ import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
 import jakarta.persistence.EntityNotFoundException;
 import java.util.Map;
+import org.hibernate.FlushMode;
 import org.hibernate.Hibernate;
 import org.hibernate.ObjectNotFoundException;
 import org.hibernate.engine.spi.EntityEntry;
@@ -17,6 +18,7 @@ import org.hibernate.event.spi.LoadEvent;
 import org.hibernate.event.spi.LoadEventListener;
 import org.hibernate.event.spi.LoadEventListener.LoadType;
 import org.hibernate.event.spi.PostLoadEvent;
+import org.hibernate.jpa.HibernateHints;
 import org.hibernate.loader.ast.spi.CascadingFetchProfile;
 import org.hibernate.persister.entity.EntityPersister;
 import org.jspecify.annotations.Nullable;
@@ -106,7 +108,7 @@ final class LoadGuard {
                 || !session.createSelectionQuery(
                                 "select 1 from " + child.getRootEntityName() + " c where id(c) = :id", Integer.class)
                         .setParameter("id", id)
-                        .setQueryFlushMode(org.hibernate.query.QueryFlushMode.NO_FLUSH)
+                        .setHint(HibernateHints.HINT_FLUSH_MODE, FlushMode.MANUAL)
                         .getResultList()
                         .isEmpty();
     }

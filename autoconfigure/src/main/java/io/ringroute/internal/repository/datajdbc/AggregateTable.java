@@ -123,8 +123,11 @@ final class AggregateTable extends EntityTable {
     /** Refuses if one of the shards has the aggregate's id under another key. */
     void refuseOtherKey(Object entity, List<String> shards) {
         Object id = idOf(entity);
+        if (id == null) {
+            return;
+        }
         List<?> values = slotValuesOf(entity);
-        for (String shard : id == null ? List.<String>of() : shards) {
+        for (String shard : shards) {
             // Only its own connection sees that a transaction has deleted the row in order to insert it anew.
             Presence presence = shard.equals(calls.sql().boundShard())
                     ? calls.at(this, shard, () -> lock(id, values))

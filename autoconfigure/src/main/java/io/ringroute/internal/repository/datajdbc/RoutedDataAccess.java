@@ -197,6 +197,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
     }
 
     @Override
+    @SuppressWarnings("NullAway") // The interface allows null; the delegating superclass lacks the annotation.
     public <T> @Nullable T findById(Object id, Class<T> type) {
         return reads(type).byId(id);
     }

@@ -115,7 +115,7 @@ final class ScatteredSelect {
         List<List<Row<@Nullable Object>>> rows = each.run(() -> fetch(paging));
         parts = rows;
         if (aggregates != null) {
-            Row<@Nullable Object> total = new Row<>(shaped(aggregates.combine(route, rows)), List.of());
+            Row<@Nullable Object> total = Row.ofNullable(shaped(aggregates.combine(route, rows)), List.of());
             rows = List.of(List.of(total));
         }
         List<@Nullable Object> merged = unit.merge.merge(route, rows, terms, distinct, paging);
@@ -167,7 +167,8 @@ final class ScatteredSelect {
     private Row<@Nullable Object> rowOf(@Nullable Object[] tuple) {
         return aggregates != null
                 ? new Row<>(tuple.clone(), List.of())
-                : new Row<>(shaped(tuple), Arrays.asList(Arrays.copyOfRange(tuple, selected.size(), tuple.length)));
+                : Row.ofNullable(
+                        shaped(tuple), Arrays.asList(Arrays.copyOfRange(tuple, selected.size(), tuple.length)));
     }
 
     /** What the original query would make of the row. */
@@ -222,7 +223,7 @@ final class ScatteredSelect {
         terms.add(new SortTerm(
                 SortColumns.of(unit, expression),
                 ascending,
-                nulls == null || nulls == Nulls.NONE ? null : nulls == Nulls.FIRST));
+                (nulls == null || nulls == Nulls.NONE) ? null : nulls == Nulls.FIRST));
         spec.getSelectClause().add(new SqmSelection<>(expression, null, spec.nodeBuilder()));
     }
 

@@ -37,7 +37,7 @@ final class DatabaseOrder {
 
     /** A comparator that knows only the given rows. */
     Comparator<Row<?>> comparator(String shard, List<SortTerm> terms, List<? extends Row<?>> rows) {
-        Comparator<Row<?>> all = (left, right) -> 0;
+        Comparator<Row<?>> all = Comparator.comparingInt(row -> 0);
         for (int i = 0; i < terms.size(); i++) {
             SortTerm term = terms.get(i);
             IdentityHashMap<Row<?>, Object> keys = keys(shard, term.column(), i, rows);

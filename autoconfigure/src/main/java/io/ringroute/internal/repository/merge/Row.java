@@ -14,6 +14,11 @@ public final class Row<T extends @Nullable Object> {
         this.sortValues = sortValues;
     }
 
+    @SuppressWarnings("NullAway") // It does not read the nullness of a type argument.
+    public static Row<@Nullable Object> ofNullable(@Nullable Object value, List<@Nullable Object> sortValues) {
+        return new Row<>(value, sortValues);
+    }
+
     public T value() {
         return value;
     }

@@ -26,7 +26,7 @@ public final class RowMerge {
         this.order = new DatabaseOrder(sql);
     }
 
-    /** @param distinct whether rows that are equal in every term count as one */
+    /** The page of the merged rows. With {@code distinct}, rows that are equal in every term count as one. */
     public <T extends @Nullable Object> List<T> merge(
             Route route, List<List<Row<T>>> parts, List<SortTerm> terms, boolean distinct, Paging paging) {
         parts.forEach(part -> paging.check(part.size()));
