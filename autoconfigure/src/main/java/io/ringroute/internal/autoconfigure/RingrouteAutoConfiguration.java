@@ -8,6 +8,7 @@ import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.FanOut;
+import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.LiveResolver;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
@@ -78,7 +79,9 @@ public final class RingrouteAutoConfiguration {
                 new EntityKeys(),
                 new LoadedKeys(),
                 properties.strictKeyCheck(),
-                properties.limits().mergeMemory().toBytes());
+                properties.limits().mergeMemory().toBytes(),
+                new Gate(keeper, properties.rebalance().maxWait()),
+                properties.lease());
     }
 
     @Bean
@@ -89,8 +92,8 @@ public final class RingrouteAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    Partitions ringroutePartitions(Scopes scopes, TopologyKeeper keeper) {
-        return new ScopedPartitions(scopes, keeper);
+    Partitions ringroutePartitions(Routing routing) {
+        return new ScopedPartitions(routing);
     }
 
     @Bean

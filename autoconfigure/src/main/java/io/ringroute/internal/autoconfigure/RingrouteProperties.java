@@ -4,6 +4,7 @@ import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.ScatterPolicy;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -26,6 +27,7 @@ import org.springframework.util.unit.DataSize;
  * @param scatter What happens to a call that gives no key and so asks every shard.
  * @param strictKeyCheck Whether a save asks the other shards for its id, to catch every change of key.
  * @param limits Limits of time and size.
+ * @param rebalance Moving data between shards.
  */
 @ConfigurationProperties("ringroute")
 public record RingrouteProperties(
@@ -39,7 +41,37 @@ public record RingrouteProperties(
         @DefaultValue List<Split> splits,
         @DefaultValue("allow") ScatterPolicy scatter,
         @DefaultValue("false") boolean strictKeyCheck,
-        @DefaultValue Limits limits) {
+        @DefaultValue Limits limits,
+        @DefaultValue Rebalance rebalance) {
+
+    /** An instance hears of a rebalance at its next check, so it must be given at least that long to answer. */
+    Duration lease() {
+        return Collections.max(List.of(rebalance.lease(), limits.checkInterval().multipliedBy(2)));
+    }
+
+    /**
+     * Rebalancing.
+     *
+     * @param singleInstance Whether this is the only instance of the application. Databases other than PostgreSQL and
+     *     MongoDB replica sets can be rebalanced only if so.
+     * @param lease How long an instance or the mover may be silent before a rebalance goes on without it. At least twice
+     *     ringroute.limits.check-interval is used.
+     * @param maxWait How long a call waits for a cut-over before it fails.
+     * @param unitRecords The number of records to aim for in one cut-over. A key is never divided.
+     */
+    public record Rebalance(
+            @DefaultValue("false") boolean singleInstance,
+            @DefaultValue("6s") Duration lease,
+            @DefaultValue("30s") Duration maxWait,
+            @DefaultValue("20000") int unitRecords) {
+
+        public Rebalance {
+            if (lease.toMillis() < 1 || maxWait.toMillis() < 1 || unitRecords < 1) {
+                throw new SetupException(
+                        "A setting under ringroute.rebalance is zero or negative.", "Give each a positive value.");
+            }
+        }
+    }
 
     /**
      * One shard.

@@ -120,7 +120,7 @@ final class AggregatePlanner {
     }
 
     private List<String> wholeKey(Route route) {
-        boolean splits = !route.topology().record().rules().splits().isEmpty();
+        boolean splits = route.topology().placement().hasSplits();
         List<KeyField> fields = planning.key.fields();
         return collation != null
                 ? List.of()

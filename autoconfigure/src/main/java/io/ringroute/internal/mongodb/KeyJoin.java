@@ -17,14 +17,7 @@ record KeyJoin(CollectionKey source, CollectionKey joined, BsonDocument lookup, 
         }
         boolean mayBeSplit =
                 source.fields().size() > source.parts() || joined.fields().size() > joined.parts();
-        return (!mayBeSplit
-                        || planning.routing
-                                .router()
-                                .topology()
-                                .record()
-                                .rules()
-                                .splits()
-                                .isEmpty())
+        return (!mayBeSplit || !planning.routing.router().topology().placement().hasSplits())
                 && IntStream.range(0, source.parts())
                         .allMatch(slot -> equates(
                                 source.fields().get(slot), joined.fields().get(slot)));

@@ -29,6 +29,7 @@ public final class Placement {
     private final PlacementRules rules;
     private final Ring ring;
     private final @Nullable PartitionResolver userResolver;
+    private final @Nullable Crossing crossing;
     private final List<String> owners;
     private final Map<String, List<String>> alone = new HashMap<>();
     private final Map<String, List<String>> exceptions = new HashMap<>();
@@ -37,10 +38,35 @@ public final class Placement {
         this.rules = rules;
         this.ring = ring;
         this.userResolver = userResolver;
+        this.crossing = null;
         this.owners = rules.owners();
         rules.weights().keySet().forEach(shard -> alone.put(shard, List.of(shard)));
         rules.pins().forEach((key, shard) -> exceptions.put(key, only(shard)));
         rules.splits().forEach((key, count) -> exceptions.put(key, spread(key, count)));
+    }
+
+    /** During a rebalance. The rules and the ring are those that it started from. */
+    Placement(Crossing crossing) {
+        this.rules = crossing.from().rules;
+        this.ring = crossing.from().ring;
+        this.userResolver = null;
+        this.crossing = crossing;
+        this.owners = Stream.concat(crossing.from().owners.stream(), crossing.to().owners.stream())
+                .distinct()
+                .sorted()
+                .toList();
+        alone.putAll(crossing.from().alone);
+        alone.putAll(crossing.to().alone);
+    }
+
+    /** Null unless a rebalance has begun. */
+    public @Nullable Crossing crossing() {
+        return crossing;
+    }
+
+    /** Whether the records of some key may be on several shards. */
+    public boolean hasSplits() {
+        return !rules.splits().isEmpty() || (crossing != null && crossing.to().hasSplits());
     }
 
     public PlacementRules rules() {
@@ -58,6 +84,9 @@ public final class Placement {
 
     /** Every shard that may hold records of the key. The first holds its entities that have no split key. */
     public List<String> ownersOf(String key) {
+        if (crossing != null) {
+            return crossing.ownersOf(key);
+        }
         if (userResolver != null) {
             return userResolver.resolveForRead(key).stream()
                     .map(shard -> only(shard).get(0))
@@ -68,6 +97,9 @@ public final class Placement {
     }
 
     public String ownerOf(String key, @Nullable String split) {
+        if (crossing != null) {
+            return crossing.ownerOf(key, split);
+        }
         List<String> candidates = userResolver != null ? only(ring.ownerOf(key)) : ownersOf(key);
         return split == null || candidates.size() == 1
                 ? candidates.get(0)
@@ -144,6 +176,11 @@ public final class Placement {
     }
 
     private Collection<String> overlapping(List<KeyFilter.Bounds> all, int parts) {
+        if (crossing != null) {
+            return Stream.of(crossing.from(), crossing.to())
+                    .flatMap(side -> side.overlapping(all, parts).stream())
+                    .toList();
+        }
         Ranges ranges = rules.ranges();
         if (ranges == null || parts != 1 || all.isEmpty()) {
             return owners;

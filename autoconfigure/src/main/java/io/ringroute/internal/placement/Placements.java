@@ -8,6 +8,7 @@ import java.time.YearMonth;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.UUID;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +31,40 @@ public record Placements(
 
     public @Nullable String resolverFingerprint() {
         return userResolver == null ? null : fingerprint(userResolver::resolveForCreate);
+    }
+
+    /** Makes only what differs from the earlier topology, and keeps its very placement if no key has another owner. */
+    public Topology next(@Nullable Topology earlier, TopologyRecord record) {
+        if (earlier == null) {
+            return new Topology(record, cross(record, this::build));
+        }
+        Transition before = earlier.record().transition();
+        Transition now = record.transition();
+        boolean unchanged = earlier.record().rules().equals(record.rules())
+                && ((before == null || now == null)
+                        ? before == null && now == null
+                        : before.target().equals(now.target()) && before.legs().equals(now.legs()));
+        Crossing crossing = earlier.placement().crossing();
+        List<Placement> built =
+                crossing == null ? List.of(earlier.placement()) : List.of(crossing.from(), crossing.to());
+        return new Topology(
+                record,
+                unchanged
+                        ? earlier.placement()
+                        : cross(
+                                record,
+                                rules -> built.stream()
+                                        .filter(each -> each.rules().equals(rules))
+                                        .findFirst()
+                                        .orElseGet(() -> build(rules))));
+    }
+
+    private static Placement cross(TopologyRecord record, Function<PlacementRules, Placement> builder) {
+        Transition transition = record.transition();
+        Placement from = builder.apply(record.rules());
+        return transition == null
+                ? from
+                : new Placement(new Crossing(from, builder.apply(transition.target()), transition.legs()));
     }
 
     public Placement build(PlacementRules rules) {

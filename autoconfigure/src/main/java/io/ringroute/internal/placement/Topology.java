@@ -1,6 +1,12 @@
 package io.ringroute.internal.placement;
 
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.RecordKey;
+import java.util.Collection;
+import java.util.Objects;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** One immutable snapshot of routing: the record, and the placement built from it. */
@@ -16,5 +22,38 @@ public record Topology(TopologyRecord record, Placement placement) {
 
     public @Nullable KeyDefinition keyOf(Store store, String dataset) {
         return record.keys().get(TopologyRecord.keyId(store, dataset));
+    }
+
+    /** Every partitioned collection or table of the store, by the name or pattern under which it is recorded. */
+    public SortedMap<String, KeyDefinition> keysOf(Store store) {
+        String prefix = TopologyRecord.keyId(store, "");
+        SortedMap<String, KeyDefinition> keys = new TreeMap<>();
+        record.keys().forEach((id, key) -> {
+            if (id.startsWith(prefix)) {
+                keys.put(id.substring(prefix.length()), key);
+            }
+        });
+        return keys;
+    }
+
+    public @Nullable Move move() {
+        Transition transition = record.transition();
+        return transition == null ? null : transition.move();
+    }
+
+    /** The records on the shard that belong to another for now, and that no call may see. Null if there are none. */
+    public @Nullable Parcels surplusOn(String shard) {
+        Move move = move();
+        return move == null || move.keys().isEmpty() || !move.surplus().equals(shard) ? null : parcels(move.keys());
+    }
+
+    /** Only during a rebalance. */
+    public Parcels parcels(Collection<RecordKey> keys) {
+        return new Parcels(Set.copyOf(keys), crossing()::isSplit);
+    }
+
+    /** Only during a rebalance. */
+    public Crossing crossing() {
+        return Objects.requireNonNull(placement.crossing(), "No rebalance is under way.");
     }
 }

@@ -3,9 +3,6 @@ package io.ringroute.internal.placement;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
-import java.net.URLDecoder;
-import java.net.URLEncoder;
-import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
@@ -14,15 +11,11 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** The stored text of a topology record: lines of URL-encoded words. docs/placement.md specifies it. */
 public final class TopologyFormat {
 
     public static final int VERSION = 1;
-
-    private static final String NO_BOUND = "~";
 
     /** One shard's copy of the record, with the name that the shard has in it. */
     public record Copy(String shard, TopologyRecord record) {}
@@ -31,41 +24,47 @@ public final class TopologyFormat {
 
     public static String write(Copy copy) {
         TopologyRecord record = copy.record();
-        PlacementRules rules = record.rules();
-        StringBuilder out = new StringBuilder();
-        line(out, "format", VERSION);
-        line(out, "shard", copy.shard());
-        line(out, "id", record.id());
-        line(out, "version", record.version());
-        line(out, "home", record.home());
-        new TreeSet<>(record.stores()).forEach(store -> line(out, "store", store.name()));
-        line(out, "ring", rules.virtualNodes(), rules.hash());
-        rules.weights().forEach((shard, weight) -> line(out, "member", shard, weight));
-        rules.pins().forEach((key, shard) -> line(out, "pin", key, shard));
-        rules.splits().forEach((key, count) -> line(out, "split", key, count));
-        Ranges ranges = rules.ranges();
-        if (ranges != null) {
-            ranges.ranges()
-                    .forEach(
-                            range -> line(out, "range", ranges.type().name(), range.from(), range.to(), range.shard()));
-        }
-        if (rules.resolver() != null) {
-            line(out, "resolver", rules.resolver());
-        }
+        Lines.Writer out = new Lines.Writer();
+        out.line("format", VERSION);
+        out.line("shard", copy.shard());
+        out.line("id", record.id());
+        out.line("version", record.version());
+        out.line("home", record.home());
+        new TreeSet<>(record.stores()).forEach(store -> out.line("store", store.name()));
+        writeRules(out, "", record.rules());
         record.keys().forEach((dataset, key) -> {
             key.parts()
                     .forEach(part ->
-                            line(out, "key", dataset, part.path(), part.type().name()));
+                            out.line("key", dataset, part.path(), part.type().name()));
             if (key.split() != null) {
-                line(
-                        out,
+                out.line(
                         "split-key",
                         dataset,
                         key.split().path(),
                         key.split().type().name());
             }
         });
-        return out.append("end\n").toString();
+        if (record.transition() != null) {
+            TransitionFormat.write(out, record.transition());
+        }
+        out.line("end");
+        return out.text();
+    }
+
+    static void writeRules(Lines.Writer out, String prefix, PlacementRules rules) {
+        out.line(prefix + "ring", rules.virtualNodes(), rules.hash());
+        rules.weights().forEach((shard, weight) -> out.line(prefix + "member", shard, weight));
+        rules.pins().forEach((key, shard) -> out.line(prefix + "pin", key, shard));
+        rules.splits().forEach((key, count) -> out.line(prefix + "split", key, count));
+        Ranges ranges = rules.ranges();
+        if (ranges != null) {
+            ranges.ranges()
+                    .forEach(range ->
+                            out.line(prefix + "range", ranges.type().name(), range.from(), range.to(), range.shard()));
+        }
+        if (rules.resolver() != null) {
+            out.line(prefix + "resolver", rules.resolver());
+        }
     }
 
     /** Reads the text that was found on the given shard. */
@@ -89,8 +88,9 @@ public final class TopologyFormat {
                             Long.parseLong(lines.one("version").text(0)),
                             lines.one("home").text(0),
                             stores,
-                            rules(lines),
-                            keys(lines)));
+                            readRules(lines, ""),
+                            keys(lines),
+                            TransitionFormat.read(lines)));
         } catch (IllegalArgumentException | IndexOutOfBoundsException | NoSuchElementException damaged) {
             throw new SetupException(
                     "The topology record on shard '" + foundOn + "' is damaged.",
@@ -99,17 +99,17 @@ public final class TopologyFormat {
         }
     }
 
-    private static PlacementRules rules(Lines lines) {
+    static PlacementRules readRules(Lines lines, String prefix) {
         SortedMap<String, Integer> weights = new TreeMap<>();
         SortedMap<String, String> pins = new TreeMap<>();
         SortedMap<String, Integer> splits = new TreeMap<>();
-        lines.all("member").forEach(line -> weights.put(line.text(0), Integer.valueOf(line.text(1))));
-        lines.all("pin").forEach(line -> pins.put(line.text(0), line.text(1)));
-        lines.all("split").forEach(line -> splits.put(line.text(0), Integer.valueOf(line.text(1))));
-        List<Ranges.Range> ranges = lines.all("range")
-                .map(line -> new Ranges.Range(line.bound(1), line.bound(2), line.text(3)))
+        lines.all(prefix + "member").forEach(line -> weights.put(line.text(0), Integer.valueOf(line.text(1))));
+        lines.all(prefix + "pin").forEach(line -> pins.put(line.text(0), line.text(1)));
+        lines.all(prefix + "split").forEach(line -> splits.put(line.text(0), Integer.valueOf(line.text(1))));
+        List<Ranges.Range> ranges = lines.all(prefix + "range")
+                .map(line -> new Ranges.Range(line.optional(1), line.optional(2), line.text(3)))
                 .toList();
-        Line ring = lines.one("ring");
+        Lines.Line ring = lines.one(prefix + "ring");
         return new PlacementRules(
                 weights,
                 Integer.parseInt(ring.text(0)),
@@ -118,57 +118,26 @@ public final class TopologyFormat {
                 splits,
                 ranges.isEmpty()
                         ? null
-                        : new Ranges(KeyType.valueOf(lines.one("range").text(0)), ranges),
-                lines.all("resolver").map(line -> line.text(0)).findFirst().orElse(null));
+                        : new Ranges(KeyType.valueOf(lines.one(prefix + "range").text(0)), ranges),
+                lines.all(prefix + "resolver")
+                        .map(line -> line.text(0))
+                        .findFirst()
+                        .orElse(null));
     }
 
     private static SortedMap<String, KeyDefinition> keys(Lines lines) {
         Map<String, KeyDefinition.Field> splits =
-                lines.all("split-key").collect(Collectors.toMap(line -> line.text(0), Line::field));
+                lines.all("split-key").collect(Collectors.toMap(line -> line.text(0), TopologyFormat::field));
         SortedMap<String, KeyDefinition> keys = new TreeMap<>();
         lines.all("key")
                 .collect(Collectors.groupingBy(
-                        line -> line.text(0), Collectors.mapping(Line::field, Collectors.toUnmodifiableList())))
+                        line -> line.text(0),
+                        Collectors.mapping(TopologyFormat::field, Collectors.toUnmodifiableList())))
                 .forEach((dataset, parts) -> keys.put(dataset, new KeyDefinition(parts, splits.get(dataset))));
         return keys;
     }
 
-    private static void line(StringBuilder out, String name, @Nullable Object... words) {
-        out.append(name);
-        for (Object word : words) {
-            out.append(' ')
-                    .append(word == null ? NO_BOUND : URLEncoder.encode(word.toString(), StandardCharsets.UTF_8));
-        }
-        out.append('\n');
-    }
-
-    private record Lines(String text) {
-
-        Stream<Line> all(String name) {
-            return text.lines()
-                    .map(line -> List.of(line.split(" ", -1)))
-                    .filter(words -> words.get(0).equals(name))
-                    .map(words -> new Line(words.subList(1, words.size())));
-        }
-
-        Line one(String name) {
-            return all(name).findFirst().orElseThrow();
-        }
-    }
-
-    private record Line(List<String> words) {
-
-        String text(int index) {
-            return URLDecoder.decode(words.get(index), StandardCharsets.UTF_8);
-        }
-
-        @Nullable
-        String bound(int index) {
-            return words.get(index).equals(NO_BOUND) ? null : text(index);
-        }
-
-        KeyDefinition.Field field() {
-            return new KeyDefinition.Field(text(1), KeyType.valueOf(text(2)));
-        }
+    private static KeyDefinition.Field field(Lines.Line line) {
+        return new KeyDefinition.Field(line.text(1), KeyType.valueOf(line.text(2)));
     }
 }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param version rises by one with each change
  * @param stores those whose members all have the record, so that one without it is a wrong URL and not a first start
  * @param keys the key of each partitioned collection and table, by {@link #keyId}
+ * @param transition the rebalance that has begun, if any; the rules are then those that it started from
  */
 public record TopologyRecord(
         String id,
@@ -24,10 +25,11 @@ public record TopologyRecord(
         String home,
         Set<Store> stores,
         PlacementRules rules,
-        SortedMap<String, KeyDefinition> keys) {
+        SortedMap<String, KeyDefinition> keys,
+        @Nullable Transition transition) {
 
     public static TopologyRecord first(String home, PlacementRules rules) {
-        return new TopologyRecord(UUID.randomUUID().toString(), 1, home, Set.of(), rules, new TreeMap<>());
+        return new TopologyRecord(UUID.randomUUID().toString(), 1, home, Set.of(), rules, new TreeMap<>(), null);
     }
 
     public static String keyId(Store store, String dataset) {
@@ -36,18 +38,28 @@ public record TopologyRecord(
 
     /** The shards that the application cannot run without, sorted. */
     public List<String> shardsInUse() {
-        return Stream.concat(Stream.of(home), rules.owners().stream())
+        return Stream.of(
+                        List.of(home),
+                        rules.owners(),
+                        transition == null
+                                ? List.<String>of()
+                                : transition.target().owners())
+                .flatMap(List::stream)
                 .distinct()
                 .sorted()
                 .toList();
     }
 
     public TopologyRecord withVersion(long next) {
-        return new TopologyRecord(id, next, home, stores, rules, keys);
+        return new TopologyRecord(id, next, home, stores, rules, keys, transition);
     }
 
     public TopologyRecord withPlacement(String newHome, PlacementRules newRules) {
-        return new TopologyRecord(id, version, newHome, stores, newRules, keys);
+        return new TopologyRecord(id, version, newHome, stores, newRules, keys, transition);
+    }
+
+    public TopologyRecord withTransition(@Nullable Transition next) {
+        return new TopologyRecord(id, version, home, stores, rules, keys, next);
     }
 
     public TopologyRecord withStores(Collection<Store> more) {
@@ -57,12 +69,13 @@ public record TopologyRecord(
                 home,
                 Set.copyOf(Stream.concat(stores.stream(), more.stream()).toList()),
                 rules,
-                keys);
+                keys,
+                transition);
     }
 
     public TopologyRecord withKey(String keyId, @Nullable KeyDefinition definition) {
         SortedMap<String, KeyDefinition> changed = new TreeMap<>(keys);
         changed.compute(keyId, (same, old) -> definition);
-        return new TopologyRecord(id, version, home, stores, rules, changed);
+        return new TopologyRecord(id, version, home, stores, rules, changed, transition);
     }
 }

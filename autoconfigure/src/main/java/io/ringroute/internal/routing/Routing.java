@@ -2,12 +2,14 @@ package io.ringroute.internal.routing;
 
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.topology.TopologyKeeper;
+import java.time.Duration;
 
 /**
  * The core's parts that a store's adapter works with.
  *
  * @param strictKeys whether a save asks the other shards for its id, to catch every changed key
  * @param mergeMemory the bytes that one call may hold while it merges
+ * @param lease how long an instance or a mover may be silent before a rebalance goes on without it
  */
 public record Routing(
         Router router,
@@ -17,4 +19,6 @@ public record Routing(
         EntityKeys entityKeys,
         LoadedKeys loadedKeys,
         boolean strictKeys,
-        long mergeMemory) {}
+        long mergeMemory,
+        Gate gate,
+        Duration lease) {}

@@ -18,10 +18,12 @@ public final class ScopedPartitions implements Partitions {
 
     private final Scopes scopes;
     private final TopologyKeeper keeper;
+    private final Gate gate;
 
-    public ScopedPartitions(Scopes scopes, TopologyKeeper keeper) {
-        this.scopes = scopes;
-        this.keeper = keeper;
+    public ScopedPartitions(Routing routing) {
+        this.scopes = routing.scopes();
+        this.keeper = routing.keeper();
+        this.gate = routing.gate();
     }
 
     @Override
@@ -62,7 +64,11 @@ public final class ScopedPartitions implements Partitions {
         SortedSet<String> shards = new TreeSet<>(keeper.wanted().shards());
         shards.addAll(keeper.current().record().shardsInUse());
         Map<String, T> results = new LinkedHashMap<>();
-        shards.forEach(shard -> results.put(shard, onShard(shard, work)));
+        // A cut-over between two shards' turns would show its records twice or not at all.
+        try (Hold hold = gate.holdEverything()) {
+            shards.forEach(shard -> results.put(shard, onShard(shard, work)));
+            hold.check();
+        }
         return Collections.unmodifiableMap(results);
     }
 

@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Records {
 
+    private record Parsed(String text, Copy copy) {}
+
+    private volatile @Nullable Parsed lastParsed;
     private final List<Site> sites;
     private final boolean listed;
 
@@ -41,12 +44,22 @@ final class Records {
     @Nullable
     Copy read(Site site) {
         String text = site.store().readRecord(site.shard());
-        Copy copy = text == null ? null : TopologyFormat.read(site.shard(), text);
+        Copy copy = text == null ? null : parse(site, text);
         if (copy == null || listed || !copy.record().shardsInUse().equals(List.of(copy.shard()))) {
             return copy;
         }
         storedName = copy.shard();
         return new Copy(site.shard(), renamed(copy.record(), site.shard()));
+    }
+
+    /** The home shard's copy is read every few milliseconds during a rebalance, and has mostly not changed. */
+    private Copy parse(Site site, String text) {
+        Parsed last = lastParsed;
+        if (last == null || !last.text().equals(text)) {
+            last = new Parsed(text, TopologyFormat.read(site.shard(), text));
+            lastParsed = last;
+        }
+        return last.copy();
     }
 
     boolean write(Site site, long expectedVersion, TopologyRecord record) {

@@ -4,6 +4,7 @@ import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Placements;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
@@ -13,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -21,6 +23,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -41,6 +44,9 @@ public final class TopologyKeeper implements AutoCloseable {
     private final Set<Site> beingChecked = ConcurrentHashMap.newKeySet();
     private final ReentrantLock changing = new ReentrantLock();
     private final AtomicReference<Topology> current;
+    private final AtomicReference<CompletableFuture<Topology>> changed =
+            new AtomicReference<>(new CompletableFuture<>());
+    private final Map<Store, Consumer<String>> furtherChecks = new ConcurrentHashMap<>();
 
     /** False while an adoption is being checked: one that fails must leave no record behind. */
     private volatile boolean stored;
@@ -59,8 +65,7 @@ public final class TopologyKeeper implements AutoCloseable {
                     : new Agreement(records, wanted, checkers).reach();
             stored = outcome.stored();
             outcome.unreachable().forEach(availability::markDown);
-            current = new AtomicReference<>(new Topology(
-                    outcome.record(), placements.build(outcome.record().rules())));
+            current = new AtomicReference<>(placements.next(null, outcome.record()));
         } catch (RuntimeException refusal) {
             Threads.stop(List.of(checkers, clock));
             throw refusal;
@@ -69,6 +74,31 @@ public final class TopologyKeeper implements AutoCloseable {
 
     public Topology current() {
         return Objects.requireNonNull(current.get());
+    }
+
+    /** Completes once the current topology is another than this one. The future is shared, so never cancel it. */
+    public CompletableFuture<Topology> changeAfter(Topology known) {
+        CompletableFuture<Topology> next = Objects.requireNonNull(changed.get());
+        return current().equals(known) ? next : CompletableFuture.completedFuture(current());
+    }
+
+    /** Adds to the check of each of the store's shards, which is made at the start too. A failure marks the shard down. */
+    public void onCheck(Store store, Consumer<String> check) {
+        furtherChecks.put(store, check);
+    }
+
+    /** Follows the home shard's copy at once, without waiting for the next check. */
+    public Topology refresh() {
+        return refresh(records.authority(current().home()));
+    }
+
+    /** Brings the site's copy and ours up to whichever is newer. */
+    public Topology refresh(Site site) {
+        return stored ? install(records.raise(site, current().record()).record()) : current();
+    }
+
+    public Placements placements() {
+        return placements;
     }
 
     public WantedTopology wanted() {
@@ -88,11 +118,12 @@ public final class TopologyKeeper implements AutoCloseable {
         return wanted.shards().size() > 1;
     }
 
-    /** Whether the configuration asks for another placement than the data has. */
+    /** Whether the configuration asks for another placement than the data has, or a rebalance has not ended. */
     public boolean isPending() {
-        return !wanted.rules()
-                .withoutIdleShards()
-                .equals(current().record().rules().withoutIdleShards());
+        return current().record().transition() != null
+                || !wanted.rules()
+                        .withoutIdleShards()
+                        .equals(current().record().rules().withoutIdleShards());
     }
 
     /** Records the key of a collection or table, or null for none. Refuses a change that would hide stored data. */
@@ -121,6 +152,17 @@ public final class TopologyKeeper implements AutoCloseable {
 
     /** Changes the record on the home shard and copies it to the others. The function may run more than once. */
     public Topology change(UnaryOperator<TopologyRecord> change) {
+        Topology next = changeAtHome(change);
+        for (Site site : records.sites()) {
+            if (stored && availability.isUp(site.store().kind(), site.shard())) {
+                copyTo(site, next.record());
+            }
+        }
+        return next;
+    }
+
+    /** Leaves the other copies to {@link #refresh(Site)} and the regular checks. */
+    public Topology changeAtHome(UnaryOperator<TopologyRecord> change) {
         changing.lock();
         try {
             if (!stored) {
@@ -128,13 +170,7 @@ public final class TopologyKeeper implements AutoCloseable {
                         new Topology(change.apply(current().record()), current().placement()));
                 return current();
             }
-            Topology changed = install(records.change(current().record(), change));
-            for (Site site : records.sites()) {
-                if (availability.isUp(site.store().kind(), site.shard())) {
-                    copyTo(site, changed.record());
-                }
-            }
-            return changed;
+            return install(records.change(current().record(), change));
         } finally {
             changing.unlock();
         }
@@ -149,8 +185,17 @@ public final class TopologyKeeper implements AutoCloseable {
             TopologyRecord adopted = current().record();
             TopologyRecord agreed =
                     new Agreement(records, wanted, checkers).claim(adopted).record();
-            current.set(new Topology(agreed, placements.build(agreed.rules())));
+            current.set(placements.next(current(), agreed));
             stored = true;
+        }
+        for (Site site : records.sites()) {
+            try {
+                if (availability.isUp(site.store().kind(), site.shard())) {
+                    checkFurther(site);
+                }
+            } catch (ShardUnavailableException down) {
+                availability.markDown(site, down);
+            }
         }
         long millis = checkInterval.toMillis();
         Future<?> unused = clock.scheduleWithFixedDelay(this::checkAll, millis, millis, TimeUnit.MILLISECONDS);
@@ -186,13 +231,18 @@ public final class TopologyKeeper implements AutoCloseable {
             install(copy.record());
             if (!availability.isUp(site.store().kind(), site.shard())) {
                 site.store().prepare(site.shard());
-                availability.markUp(site);
             }
+            checkFurther(site);
+            availability.markUp(site);
         } catch (RuntimeException failure) {
             if (!checkers.isShutdown()) {
                 availability.markDown(site, failure);
             }
         }
+    }
+
+    private void checkFurther(Site site) {
+        furtherChecks.getOrDefault(site.store().kind(), shard -> {}).accept(site.shard());
     }
 
     private void copyTo(Site site, TopologyRecord record) {
@@ -209,10 +259,10 @@ public final class TopologyKeeper implements AutoCloseable {
             if (record.version() <= old.version()) {
                 return old;
             }
-            boolean samePlacement = record.rules().equals(old.record().rules());
-            Topology next = new Topology(record, samePlacement ? old.placement() : placements.build(record.rules()));
+            Topology next = placements.next(old, record);
             if (current.compareAndSet(old, next)) {
-                if (!samePlacement) {
+                changed.getAndSet(new CompletableFuture<>()).complete(next);
+                if (!record.rules().equals(old.record().rules())) {
                     LOG.info("Routing now follows topology version " + record.version() + ".");
                 }
                 return next;

@@ -1,0 +1,53 @@
+package io.ringroute.internal.placement;
+
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.RecordKey;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Some keys that move together, as a store selects their records.
+ *
+ * @param keys as {@link Crossing#parcelOf} gives them
+ * @param isSplit whether a key moves one split key at a time
+ */
+public record Parcels(Set<RecordKey> keys, Predicate<String> isSplit) {
+
+    /** Selects exactly the stored keys that are given, each with its split key where its dataset has one. */
+    public static Parcels exactly(Collection<RecordKey> keys) {
+        return new Parcels(Set.copyOf(keys), key -> true);
+    }
+
+    public boolean contains(RecordKey record) {
+        return keys.contains(
+                record.split() == null || isSplit.test(record.key()) ? record : new RecordKey(record.key(), null));
+    }
+
+    /**
+     * For each condition that a record of the dataset may meet, the texts that it must have in its first slots: those
+     * of the key's parts, and after them the split key's where that matters.
+     */
+    public List<List<String>> conditions(KeyDefinition definition) {
+        List<List<String>> conditions = new ArrayList<>();
+        List<KeyDefinition.Field> fields = definition.fields();
+        for (RecordKey key : keys) {
+            List<String> texts = new ArrayList<>(List.of(key.key().split(String.valueOf(KeyText.SEPARATOR), -1)));
+            boolean bySplitKey = definition.split() != null && isSplit.test(key.key());
+            if (texts.size() != definition.parts().size() || bySplitKey != (key.split() != null)) {
+                continue;
+            }
+            Stream.ofNullable(key.split()).forEach(texts::add);
+            if (IntStream.range(0, texts.size())
+                    .allMatch(slot -> fields.get(slot).type().accepts(texts.get(slot)))) {
+                conditions.add(texts);
+            }
+        }
+        return conditions;
+    }
+}

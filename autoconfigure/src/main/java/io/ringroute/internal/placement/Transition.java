@@ -1,0 +1,83 @@
+package io.ringroute.internal.placement;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A rebalance that has begun, as the record holds it.
+ *
+ * @param target the rules that hold once every leg is done
+ * @param legs every pair of shards between which a key can move
+ * @param move null while no leg is being worked on
+ */
+public record Transition(
+        PlacementRules target, List<Leg> legs, @Nullable Move move, Control control, Progress progress) {
+
+    /** The names are part of the stored format. */
+    public enum State {
+        RUNNING,
+        PAUSED,
+        FAILED
+    }
+
+    /**
+     * What the operator has asked for, and who carries it out.
+     *
+     * @param cancelled whether the keys that have moved are to move back
+     * @param recordsPerSecond 0 for no limit
+     * @param mover the token of the one mover that may change the data, or 0 for none
+     * @param note why it has failed or what it waits for; empty otherwise
+     */
+    public record Control(State state, boolean cancelled, long recordsPerSecond, long mover, String note) {
+
+        public Control in(State next, String why) {
+            return new Control(next, cancelled, recordsPerSecond, mover, why);
+        }
+
+        public Control by(long token) {
+            return new Control(state, cancelled, recordsPerSecond, token, note);
+        }
+    }
+
+    /**
+     * How far it is, in records.
+     *
+     * @param beat rises while the mover lives
+     */
+    public record Progress(long moved, long total, long perSecond, long beat) {}
+
+    /** The leg that a move works on, forwards or back. */
+    public Leg legOf(Move of) {
+        return legs.stream()
+                .filter(leg ->
+                        control.cancelled() ? leg.joins(of.target(), of.source()) : leg.joins(of.source(), of.target()))
+                .findFirst()
+                .orElseThrow();
+    }
+
+    /** Hands the move's range to its target. */
+    public Transition committing(Move done) {
+        Leg leg = legOf(done);
+        Leg next = control.cancelled()
+                ? new Leg(leg.from(), leg.to(), done.end(), leg.high())
+                : new Leg(leg.from(), leg.to(), leg.low(), done.end());
+        return new Transition(
+                target,
+                legs.stream().map(each -> each.equals(leg) ? next : each).toList(),
+                move,
+                control,
+                progress);
+    }
+
+    public Transition with(@Nullable Move next) {
+        return new Transition(target, legs, next, control, progress);
+    }
+
+    public Transition with(Control next) {
+        return new Transition(target, legs, move, next, progress);
+    }
+
+    public Transition with(Progress next) {
+        return new Transition(target, legs, move, control, next);
+    }
+}

@@ -1,0 +1,81 @@
+package io.ringroute.internal.placement;
+
+import io.ringroute.internal.key.RecordKey;
+import java.util.Comparator;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The lines of a topology record that describe a rebalance under way. */
+final class TransitionFormat {
+
+    private static final String TARGET = "next-";
+
+    private TransitionFormat() {}
+
+    static void write(Lines.Writer out, Transition transition) {
+        Transition.Control control = transition.control();
+        Transition.Progress progress = transition.progress();
+        out.line(
+                "rebalance",
+                control.state().name(),
+                control.cancelled(),
+                control.recordsPerSecond(),
+                control.mover(),
+                control.note());
+        out.line("progress", progress.moved(), progress.total(), progress.perSecond(), progress.beat());
+        TopologyFormat.writeRules(out, TARGET, transition.target());
+        transition.legs().forEach(leg -> out.line("leg", leg.from(), leg.to(), leg.low(), leg.high()));
+        Move move = transition.move();
+        if (move != null) {
+            out.line(
+                    "move",
+                    move.source(),
+                    move.target(),
+                    move.start(),
+                    move.end(),
+                    move.phase().name(),
+                    move.since(),
+                    move.impatient());
+            move.keys().stream()
+                    .sorted(Comparator.comparing(RecordKey::key)
+                            .thenComparing(RecordKey::split, Comparator.nullsFirst(Comparator.naturalOrder())))
+                    .forEach(key -> out.line("moving", key.key(), key.split()));
+        }
+    }
+
+    static @Nullable Transition read(Lines lines) {
+        if (lines.all("rebalance").findAny().isEmpty()) {
+            return null;
+        }
+        Lines.Line control = lines.one("rebalance");
+        Lines.Line progress = lines.one("progress");
+        return new Transition(
+                TopologyFormat.readRules(lines, TARGET),
+                lines.all("leg")
+                        .map(leg -> new Leg(leg.text(0), leg.text(1), leg.number(2), leg.number(3)))
+                        .toList(),
+                lines.all("move").map(move -> move(move, lines)).findFirst().orElse(null),
+                new Transition.Control(
+                        Transition.State.valueOf(control.text(0)),
+                        Boolean.parseBoolean(control.text(1)),
+                        control.number(2),
+                        control.number(3),
+                        control.text(4)),
+                new Transition.Progress(
+                        progress.number(0), progress.number(1), progress.number(2), progress.number(3)));
+    }
+
+    private static Move move(Lines.Line move, Lines lines) {
+        return new Move(
+                move.text(0),
+                move.text(1),
+                move.number(2),
+                move.number(3),
+                Move.Phase.valueOf(move.text(4)),
+                lines.all("moving")
+                        .map(key -> new RecordKey(key.text(0), key.optional(1)))
+                        .collect(Collectors.toUnmodifiableSet()),
+                move.number(5),
+                Boolean.parseBoolean(move.text(6)));
+    }
+}

@@ -1,0 +1,49 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.Store;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rebalance needs from one kind of database. Calls go straight to the shards, and cover every collection or table
+ * that the topology records a key for, with the tables that belong to those.
+ */
+public interface MovableStore {
+
+    /** Gets the stored keys. The same key may come more than once. */
+    interface KeyVisitor {
+
+        /** The key has its split key if the dataset has one, and is null for records that lack a part of it. */
+        void visit(String dataset, @Nullable RecordKey key, long records);
+    }
+
+    Store kind();
+
+    Membership membership();
+
+    /** What cannot be moved safely between the two, each as a sentence with its name and the remedy. Changes nothing. */
+    List<String> obstacles(String source, String target);
+
+    /** Gives the target the schema and indexes that it lacks. It may be called again. */
+    void prepare(String source, String target);
+
+    /** Streams the keys in bounded memory. Rows of child tables are not counted. */
+    void forEachKey(String shard, KeyVisitor visitor);
+
+    /** Whether the shard has a committed record of any of the keys. */
+    boolean holdsAny(String shard, Parcels parcels);
+
+    /** How many of the dataset's records of these keys have a twin with the same id and key on the other shard. */
+    long twins(String shard, String other, String dataset, Parcels parcels);
+
+    /** Starts to capture the source's changes. A {@link #forEachKey} that begins later misses no key that this misses. */
+    Transfer open(String source, String target, Pace pace);
+
+    /** Deletes every record of the keys, children first, in bounded memory. It may be called again after a failure. */
+    void remove(String shard, Parcels parcels, Pace pace);
+
+    /** Removes whatever a capture has left on the shard, if anything. */
+    void tidy(String shard);
+}

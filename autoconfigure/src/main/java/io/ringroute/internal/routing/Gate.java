@@ -1,0 +1,262 @@
+package io.ringroute.internal.routing;
+
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Crossing;
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This instance's side of a cut-over.
+ *
+ * <p>A call claims each route in a {@link Hold} before it uses it. A claim succeeds only under the current topology, and
+ * only if that does not make the route wait. The mover takes no step until every instance is <em>drained</em>: none has
+ * an open hold that touches the move and dates from before its last change. So a claimed route stays right until its
+ * hold is closed. An instance that does not answer is cut off by the databases, and revokes its holds when it returns.
+ */
+public final class Gate {
+
+    private final TopologyKeeper keeper;
+    private final Supplier<Topology> current;
+    private final Duration maxWait;
+    private final Set<Hold> open = ConcurrentHashMap.newKeySet();
+
+    /** Keeps a call that is let through late from slipping past a check for being drained. */
+    private final ReentrantLock lateComers = new ReentrantLock();
+
+    public Gate(TopologyKeeper keeper, Duration maxWait) {
+        this.keeper = keeper;
+        this.current = keeper::current;
+        this.maxWait = maxWait;
+    }
+
+    /** The caller must close it. */
+    public Hold open() {
+        Hold hold = new Hold(this);
+        open.add(hold);
+        return hold;
+    }
+
+    public boolean isIdle() {
+        return open.isEmpty();
+    }
+
+    void release(Hold hold) {
+        open.remove(hold);
+    }
+
+    /** Claims a route that the supplier works out, waiting and asking again for as long as a cut-over takes. */
+    public <R extends @Nullable Route> R claim(Hold hold, Store store, Supplier<R> router) {
+        long deadline = 0;
+        while (true) {
+            R route = router.get();
+            if (route == null || tryClaim(hold, store, route)) {
+                return route;
+            }
+            deadline = deadline == 0 ? deadline() : deadline;
+            await(route, deadline);
+        }
+    }
+
+    /** Keeps all data where it is, and waits until no SQL shard has a surplus. The caller must close it. */
+    public Hold holdEverything() {
+        boolean hasSql = keeper.stores().stream().anyMatch(store -> store.kind() == Store.JDBC);
+        Hold hold = open();
+        try {
+            claim(hold, hasSql ? Store.JDBC : Store.MONGODB, () -> {
+                Topology now = current.get();
+                return new Route(now, now.placement().owners(), Route.Targeting.SCATTER, null);
+            });
+            return hold;
+        } catch (RuntimeException failure) {
+            hold.close();
+            throw failure;
+        }
+    }
+
+    /** Returns false if the caller must {@link #await} a change and then route again. */
+    public boolean tryClaim(Hold hold, Store store, Route route) {
+        if (route.targeting() == Route.Targeting.HOME || route.targeting() == Route.Targeting.EMPTY) {
+            return true;
+        }
+        Topology topology = route.topology();
+        checkSnapshot(hold, route);
+        Move move = topology.move();
+        if (move == null || !mustWait(store, route, topology, move)) {
+            return hold.add(new Hold.Claim(store, route, topology.version()), current);
+        }
+        lateComers.lock();
+        try {
+            return delaysTheMoveAnyway(hold, topology, move) && hold.add(new Hold.Claim(store, route, 0), current);
+        } finally {
+            lateComers.unlock();
+        }
+    }
+
+    /** The {@link System#nanoTime()} at which a call that begins to wait now gives up. */
+    public long deadline() {
+        return System.nanoTime() + maxWait.toNanos();
+    }
+
+    /** Completes when the route's topology has been replaced. */
+    public CompletableFuture<Topology> changeAfter(Route route) {
+        return keeper.changeAfter(route.topology());
+    }
+
+    public void await(Route route, long deadline) {
+        try {
+            if (deadline - System.nanoTime() <= 0) {
+                throw waitedInVain(route);
+            }
+            changeAfter(route).get(deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+        } catch (TimeoutException | ExecutionException late) {
+            throw waitedInVain(route);
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+            throw new ShardUnavailableException(
+                    route.shard(), "the caller was interrupted during a cut-over.", interrupted);
+        }
+    }
+
+    public ShardUnavailableException waitedInVain(Route route) {
+        return new ShardUnavailableException(
+                route.shard(),
+                "a rebalance has kept this call waiting for " + maxWait.toMillis()
+                        + " ms (ringroute.rebalance.max-wait). Nothing was sent. See /actuator/partitions/rebalance.",
+                null);
+    }
+
+    /** Whether no call from before the move's last change is still in its way. The topology must have been installed. */
+    public boolean isDrained(Topology topology) {
+        Move move = topology.move();
+        if (move == null) {
+            return true;
+        }
+        lateComers.lock();
+        try {
+            boolean drained = true;
+            for (Hold hold : open) {
+                if (!hold.anyClaim(claim -> isInTheWay(claim, topology, move))) {
+                    continue;
+                }
+                if (hold.isExpendable() && move.impatient()) {
+                    hold.revoke("This cursor stayed open for too long while a rebalance was waiting to move its data.");
+                }
+                drained &= hold.isExpendable() && hold.isRevoked();
+            }
+            return drained;
+        } finally {
+            lateComers.unlock();
+        }
+    }
+
+    /** For an instance that finds that a mover has gone on without it. */
+    public void revokeAll() {
+        open.forEach(hold -> hold.revoke("This instance gave no answer during a rebalance and was cut off."));
+    }
+
+    /** For an instance that a mover could not know of until now. */
+    public void revokeOutdated() {
+        Topology now = current.get();
+        for (Hold hold : open) {
+            if (hold.anyClaim(
+                    claim -> claim.version() == 0 || !sameData(claim.route().topology(), now))) {
+                hold.revoke("A rebalance went on while this instance could not reach the shard.");
+            }
+        }
+    }
+
+    /** A SQL shard cannot hide a surplus, so a scatter waits whenever one may be committed there. */
+    private static boolean mustWait(Store store, Route route, Topology topology, Move move) {
+        boolean surplusShows = store == Store.JDBC
+                && move.phase() != Move.Phase.COPYING
+                && !move.keys().isEmpty()
+                && isBroad(route, topology)
+                && route.shards().contains(move.surplus());
+        return (move.phase() == Move.Phase.FROZEN || surplusShows) && touches(route, topology, move);
+    }
+
+    /** Making such a call wait would only make the mover wait for the hold that the same thread has open. */
+    private boolean delaysTheMoveAnyway(Hold asking, Topology topology, Move move) {
+        for (Hold hold : open) {
+            boolean callers = hold.equals(asking) || hold.opener.equals(Thread.currentThread());
+            if (callers
+                    && !hold.isRevoked()
+                    && hold.anyClaim(claim -> isInTheWay(claim, topology, move)
+                            && (move.phase() == Move.Phase.FROZEN
+                                    || (claim.store() == Store.JDBC && isBroad(claim.route(), topology))))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static boolean isInTheWay(Hold.Claim claim, Topology topology, Move move) {
+        return claim.version() < move.since() && touches(claim.route(), topology, move);
+    }
+
+    private static boolean touches(Route route, Topology topology, Move move) {
+        if (move.start() == move.end()
+                || (!route.shards().contains(move.source()) && !route.shards().contains(move.target()))) {
+            return false;
+        }
+        String key = route.key();
+        if (key == null) {
+            return true;
+        }
+        return topology.crossing().isSplit(key)
+                ? topology.placement().ownersOf(key).containsAll(move.shards())
+                : topology.crossing().isIn(move, new RecordKey(key, null));
+    }
+
+    /** Whether the route may see records of more than one parcel. */
+    private static boolean isBroad(Route route, Topology topology) {
+        Crossing crossing = topology.placement().crossing();
+        return route.key() == null || (crossing != null && crossing.isSplit(route.key()));
+    }
+
+    /** A snapshot from before a cut-over shows the data where it was then. */
+    private static void checkSnapshot(Hold hold, Route route) {
+        Topology then = hold.snapshotOf();
+        Topology now = route.topology();
+        if (then == null || sameData(then, now)) {
+            return;
+        }
+        String key = route.key();
+        boolean moved = (key == null || isBroad(route, now) || isBroad(route, then))
+                ? !same(then.placement(), now.placement()) || (then.move() != null && isCleaningUp(then.move()))
+                : !then.placement().ownersOf(key).equals(now.placement().ownersOf(key));
+        if (moved) {
+            hold.revoke("A rebalance has moved data that this transaction needs since the transaction began.");
+            hold.check();
+        }
+    }
+
+    private static boolean isCleaningUp(Move move) {
+        return move.phase() == Move.Phase.CLEANING || move.phase() == Move.Phase.UNDOING;
+    }
+
+    private static boolean sameData(Topology one, Topology other) {
+        return same(one.placement(), other.placement())
+                && (same(one, other) || Objects.equals(one.move(), other.move()));
+    }
+
+    /** The keeper makes a new object only for a change. */
+    @SuppressWarnings("ReferenceEquality")
+    static boolean same(Object one, Object other) {
+        return one == other;
+    }
+}
