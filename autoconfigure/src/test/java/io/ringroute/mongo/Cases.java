@@ -219,13 +219,19 @@ final class Cases {
                 }
             }
         }
+        if (below(10) == 0) {
+            stages.add("{$unionWith: {coll: 'orders', pipeline: [{$match: " + filter() + "}]}}");
+        }
         if (below(4) > 0) {
             stages.add(blocking(sorted && stages.get(stages.size() - 1).matches("\\{\\$(sort|skip|limit).*")));
             if (below(2) == 0) {
-                stages.add(pick(
-                        "{$match: {c: {$gt: 1}}}",
-                        "{$addFields: {twice: {$multiply: ['$c', 2]}}}",
-                        "{$group: {_id: '$c', c: {$sum: 1}}}"));
+                stages.add(
+                        pick(
+                                "{$match: {c: {$gt: 1}}}",
+                                "{$addFields: {twice: {$multiply: ['$c', 2]}}}",
+                                "{$group: {_id: '$c', c: {$sum: 1}}}",
+                                "{$lookup: {from: 'orders', localField: '_id', foreignField: 'tenant', pipeline: [{$count: 'c'}], as: 'j'}}",
+                                "{$lookup: {from: 'orders', let: {t: '$_id.t'}, pipeline: [{$match: {$expr: {$eq: ['$tenant', '$$t']}}}, {$count: 'c'}], as: 'j'}}"));
                 // Wrapped, because arrays that differ can tie in a sort.
                 stages.add("{$addFields: {id: {of: '$_id'}}}");
                 stages.add("{$sort: {c: -1, id: 1}}");

@@ -44,7 +44,20 @@ class MongoDifferentialTest {
     private static final int CASES = Integer.getInteger("differential.cases", 600);
     private static final long SEED = Long.getLong("differential.seed", 1);
 
-    private record Case(String description, Function<MongoCollection<BsonDocument>, Object> call, boolean writes) {}
+    /**
+     * One call. A sorted read has a twin that the server cannot optimise, because one database can give two answers: it
+     * may project before it sorts, and so drop the scalars in an array that would have sorted as null.
+     */
+    private record Case(
+            String description,
+            Function<MongoCollection<BsonDocument>, Object> call,
+            boolean writes,
+            Case unoptimised) {
+
+        Case(String description, Function<MongoCollection<BsonDocument>, Object> call, boolean writes) {
+            this(description, call, writes, null);
+        }
+    }
 
     private Cases cases;
 
@@ -61,6 +74,7 @@ class MongoDifferentialTest {
                             .insertMany(List.of(new Document("_id", "a"), new Document("_id", "b"))));
             Map<String, Integer> refusals = new TreeMap<>();
             int bothFailed = 0;
+            int optimiserDiffered = 0;
             for (int i = 0; i < CASES; i++) {
                 while (i % 10 == 0 && plain.countDocuments() < 60) {
                     List<BsonDocument> more = Stream.generate(cases::document)
@@ -81,6 +95,11 @@ class MongoDifferentialTest {
                             Integer::sum);
                 } else {
                     Object expected = attempt(next, plain);
+                    if (next.unoptimised() != null
+                            && BsonOrder.compare(comparable(answer), comparable(expected)) != 0) {
+                        expected = attempt(next.unoptimised(), plain);
+                        optimiserDiffered++;
+                    }
                     bothFailed += expected instanceof MongoException ? 1 : 0;
                     assertThat(comparable(answer))
                             .as("case %d: %s", i, next.description())
@@ -94,7 +113,10 @@ class MongoDifferentialTest {
                 }
             }
             int refused = refusals.values().stream().mapToInt(Integer::intValue).sum();
-            System.out.printf("%d cases, %d refused, %d rejected by both: %s%n", CASES, refused, bothFailed, refusals);
+            System.out.printf(
+                    "%d cases, %d rejected by both, %d where the server's optimiser changes its answer, %d refused: %s%n",
+                    CASES, bothFailed, optimiserDiffered, refused, refusals);
+            assertThat(optimiserDiffered).isLessThanOrEqualTo(1 + CASES / 500);
             assertThat(refused + bothFailed).isLessThan(CASES / 20);
         }
     }
@@ -145,7 +167,19 @@ class MongoDifferentialTest {
                                 .collation(collation)
                                 .batchSize(7)
                                 .into(new ArrayList<>()),
-                        false);
+                        false,
+                        new Case(
+                                text,
+                                orders -> orders.find(filter)
+                                        .sort(sort)
+                                        .skip(skip)
+                                        .limit(limit)
+                                        .collation(collation)
+                                        .map(whole -> orders.find(new BsonDocument("_id", whole.get("_id")))
+                                                .projection(projection)
+                                                .first())
+                                        .into(new ArrayList<>()),
+                                false));
             case 6 ->
                 new Case(
                         text,
@@ -224,19 +258,24 @@ class MongoDifferentialTest {
                 BsonArray.parse(text).stream().map(BsonValue::asDocument).toList();
         boolean ordered = stages.stream()
                 .map(BsonDocument::getFirstKey)
-                .filter(name -> name.matches("\\$(sort|group|unwind|bucket)"))
+                .filter(name -> name.matches("\\$(sort|group|unwind|bucket|unionWith)"))
                 .reduce("", (earlier, later) -> later)
                 .equals("$sort");
-        return new Case(
-                text,
-                orders -> {
-                    List<BsonDocument> results = orders.aggregate(stages).into(new ArrayList<>());
-                    results.stream()
-                            .filter(result -> result.isArray("bag"))
-                            .forEach(result -> result.put("bag", new BsonArray(bag(result.getArray("bag")))));
-                    return ordered ? results : bag(results);
-                },
-                false);
+        List<BsonDocument> literal = stages.stream()
+                .flatMap(stage -> Stream.of(stage, BsonDocument.parse("{$_internalInhibitOptimization: {}}")))
+                .toList();
+        return new Case(text, aggregate(stages, ordered), false, new Case(text, aggregate(literal, ordered), false));
+    }
+
+    private static Function<MongoCollection<BsonDocument>, Object> aggregate(
+            List<BsonDocument> stages, boolean ordered) {
+        return orders -> {
+            List<BsonDocument> results = orders.aggregate(stages).into(new ArrayList<>());
+            results.stream()
+                    .filter(result -> result.isArray("bag"))
+                    .forEach(result -> result.put("bag", new BsonArray(bag(result.getArray("bag")))));
+            return ordered ? results : bag(results);
+        };
     }
 
     private static Object attempt(Case next, MongoCollection<BsonDocument> orders) {

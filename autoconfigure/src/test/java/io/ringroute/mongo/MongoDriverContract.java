@@ -279,12 +279,51 @@ abstract class MongoDriverContract {
                 () -> aggregate(
                         "[{$match: {tenant: @B}}, {$lookup: {from: 'notes', localField: 'amount', foreignField: 'x', as: 'n'}}]"),
                 "$lookup");
-        refused(() -> aggregate("[{$unionWith: 'notes'}]"), "$unionWith");
+        refused(
+                () -> aggregate(
+                        "[{$graphLookup: {from: 'notes', startWith: 1, connectFromField: 'x', connectToField: 'x', as: 'n'}}]"),
+                "$graphLookup");
         refused(() -> aggregate("[{$out: 'notes'}]"), "$out");
         refused(() -> aggregate("[{$indexStats: {}}]"), "$indexStats");
         orders.aggregate(pipeline("[{$group: {_id: null, total: {$sum: '$amount'}}}, {$out: 'totals'}]"))
                 .toCollection();
         assertThat(cluster.on(0, "totals").find().first()).containsEntry("total", 100);
+        orders.aggregate(pipeline("[{$sort: {amount: 1}}, {$project: {amount: 1}}, {$out: 'totals'}]"))
+                .toCollection();
+        assertThat(cluster.counts("totals")).containsExactly(4L, 0L, 0L);
+    }
+
+    @Test
+    void aJoinOnTheKeyFollowsEachDocumentToItsShard() {
+        List<Document> notes = pipeline("[{_id: 1, tenant: @A}, {_id: 2, tenant: @B}, {_id: 3, tenant: @B}]");
+        List<Document> countries = pipeline("[{_id: 1, of: @B}, {_id: 2, of: [{one: @A}, {one: @N}]}, {_id: 3}]");
+        for (MongoDatabase each : List.of(database, cluster.plain)) {
+            each.getCollection("notes").insertMany(notes);
+            each.getCollection("countries").insertMany(countries);
+        }
+        cluster.plain.getCollection("orders").insertMany(orders.find().into(new ArrayList<>()));
+        String join = "{$lookup: {from: 'notes', localField: '%s', foreignField: 'tenant', as: 'notes'}}";
+        Map.of(
+                        "[{$sort: {amount: -1}}, {$skip: 1}, {$limit: 3}, " + join.formatted("tenant") + "]",
+                        "orders",
+                        "[{$group: {_id: '$tenant', c: {$sum: '$amount'}}}, " + join.formatted("_id")
+                                + ", {$sort: {c: 1}}]",
+                        "orders",
+                        "[{$unionWith: 'notes'}, {$sort: {_id: 1, amount: 1}}]",
+                        "orders",
+                        "[{$match: {tenant: @B}}, {$unionWith: {coll: 'notes', pipeline: [{$count: 'c'}]}}]",
+                        "orders",
+                        "[{$sort: {_id: 1}}, " + join.formatted("of") + ", " + join.formatted("of.one") + "]",
+                        "countries")
+                .forEach((stages, collection) -> assertThat(database.getCollection(collection)
+                                .aggregate(pipeline(stages))
+                                .into(new ArrayList<>()))
+                        .as(stages)
+                        .isEqualTo(cluster.plain
+                                .getCollection(collection)
+                                .aggregate(pipeline(stages))
+                                .into(new ArrayList<>())));
+        refused(() -> aggregate("[{$set: {both: [@A, @B]}}, " + join.formatted("both") + "]"), "$lookup", "$unwind");
     }
 
     @Test
@@ -300,6 +339,9 @@ abstract class MongoDriverContract {
                         aggregate(
                                 "[{$sort: {amount: -1, _id: 1}}, {$project: {size: {$strLenBytes: {$ifNull: ['$filler', '']}}}}]"))
                 .hasSize(28);
+        assertThat(aggregate("[{$sort: {amount: -1}}, {$group: {_id: '$tenant', top: {$first: '$amount'}}}]"))
+                .extracting(group -> group.get("top"))
+                .containsExactlyInAnyOrder(33, 31, 32, 40);
         org.awaitility.Awaitility.await()
                 .untilAsserted(() -> assertThat(cluster.shards.get(0).direct().listCollectionNames())
                         .noneMatch(name -> name.contains("merge")));

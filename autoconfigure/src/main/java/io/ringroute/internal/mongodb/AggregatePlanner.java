@@ -8,6 +8,7 @@ import io.ringroute.internal.mongodb.bson.SortOrder;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -25,11 +26,13 @@ final class AggregatePlanner {
     private final Planning planning;
     private final Request request;
     private final @Nullable BsonDocument collation;
+    private final SpreadJoins spread;
 
     AggregatePlanner(Planning planning) {
         this.planning = planning;
         this.request = planning.request;
         this.collation = planning.collation(request.valueOf("collation"));
+        this.spread = new SpreadJoins(planning, collation);
     }
 
     Plan plan() {
@@ -84,8 +87,13 @@ final class AggregatePlanner {
         PipelineSplit split = route.isSingle()
                 ? new PipelineSplit(stages.subList(0, local), null, stages.subList(local, stages.size()))
                 : PipelineSplit.of(stages, local, wholeKey(route), collation != null);
-        String host = checkMergeable(split, route);
-        return new Plan.Merged(() -> planning.decode(merge(split, call, route, host), false));
+        if (request.endsWith("toCollection")
+                && (stages.isEmpty() || !stages.get(stages.size() - 1).isOutput())) {
+            throw new IllegalStateException("The last stage of the aggregation pipeline must be $out or $merge");
+        }
+        List<Placed> late = placeLate(split.afterwards());
+        String host = host(late.stream().filter(each -> !spread.canRun(each)).toList(), route);
+        return new Plan.Merged(() -> planning.decode(finish(gather(split, call, route), late, host), false));
     }
 
     private Request with(List<Stage> stages) {
@@ -108,15 +116,15 @@ final class AggregatePlanner {
     }
 
     /** Gathered documents have lost their metadata, and have left the shard that a join on the key would read. */
-    private String checkMergeable(PipelineSplit split, Route route) {
-        List<Placed> moved = new Joins(planning, collation != null).place(split.afterwards(), null);
+    private List<Placed> placeLate(List<Stage> afterwards) {
+        List<Placed> moved = new Joins(planning, collation != null).place(afterwards, null);
         for (Placed placed : moved) {
             if (Filters.mentions(placed.stage().body(), Set.of("$meta"))) {
                 throw planning.needsOneShard("$meta in the stage "
                         + placed.stage().name() + ", unlike a field that $addFields has set from it,");
             }
         }
-        return host(moved, route);
+        return moved;
     }
 
     private List<String> wholeKey(Route route) {
@@ -129,17 +137,37 @@ final class AggregatePlanner {
                         .toList();
     }
 
-    private Results<BsonDocument> merge(PipelineSplit split, Call call, Route route, String host) {
+    private Results<BsonDocument> gather(PipelineSplit split, Call call, Route route) {
         List<BsonDocument> pipeline = Stage.documents(split.onShards());
         Function<String, MongoCursor<RawBsonDocument>> open = shard -> request.modify(planning.collection(shard)
                         .aggregate(pipeline, RawBsonDocument.class)
                         .batchSize(ShardStreams.BATCH_SIZE))
                 .cursor();
         ShardStreams streams = new ShardStreams(planning, call, route);
-        Results<BsonDocument> stream =
-                split.order() == null ? streams.concatenate(open) : streams.merge(new SortOrder(split.order()), open);
+        return split.order() == null ? streams.concatenate(open) : streams.merge(new SortOrder(split.order()), open);
+    }
+
+    /** Runs the stages after the cut. They go to the host, but for the joins that need several shards. */
+    private Results<BsonDocument> finish(Results<BsonDocument> gathered, List<Placed> late, String host) {
         ServerMerge server = new ServerMerge(planning, host, collation);
-        List<Stage> rest = split.afterwards();
+        Results<BsonDocument> stream = gathered;
+        List<Stage> onHost = new ArrayList<>();
+        for (Placed placed : late) {
+            if (spread.canRun(placed)) {
+                stream = spread.run(streamThrough(server, stream, List.copyOf(onHost)), placed.stage());
+                onHost.clear();
+            } else {
+                onHost.add(placed.stage());
+            }
+        }
+        return streamThrough(server, stream, onHost);
+    }
+
+    /** Streams for as long as the stages allow, and gathers the rest. */
+    private static Results<BsonDocument> streamThrough(
+            ServerMerge server, Results<BsonDocument> input, List<Stage> stages) {
+        Results<BsonDocument> stream = input;
+        List<Stage> rest = stages;
         while (!rest.isEmpty()) {
             long window = PipelineSplit.window(rest.get(0));
             int oneByOne = (int) rest.stream().takeWhile(Stage::isPerDocument).count();

@@ -169,7 +169,7 @@ final class Joins {
         CollectionKey joined = body.containsKey(collectionField) ? joined(body.get(collectionField)) : null;
         List<Stage> confined = joined == null ? given : confineSource(given, joined);
         Set<String> needs = new TreeSet<>();
-        if (joined != null && !(source != null && new KeyJoin(source, joined, body, collated).isColocated(planning))) {
+        if (joined != null && !(source != null && new KeyJoin(joined, body, collated).isColocated(source, planning))) {
             needs.addAll(shardsOf(joined, keysOf(confined, joined)));
         }
         List<Stage> rewritten = collect(place(confined, null), needs);

@@ -58,7 +58,7 @@ record PipelineSplit(List<Stage> onShards, @Nullable BsonDocument order, List<St
         while (cut < local
                 && (stages.get(cut).isPerDocument()
                         || groupsByKey(stages.get(cut), key)
-                        || sortsForNothing(stages, cut))) {
+                        || sortsWithinShard(stages, cut, key))) {
             Stage passed = stages.get(cut++);
             key = key.stream().allMatch(passed::keeps) ? key : List.of();
         }
@@ -150,11 +150,13 @@ record PipelineSplit(List<Stage> onShards, @Nullable BsonDocument order, List<St
         return key.stream().allMatch(path -> parts.contains(new BsonString("$" + path)));
     }
 
-    private static boolean sortsForNothing(List<Stage> stages, int index) {
+    /** Whether the next stage ignores the order, or needs it only among the documents of one key. */
+    private static boolean sortsWithinShard(List<Stage> stages, int index, List<String> key) {
         Stage next = index + 1 < stages.size() ? stages.get(index + 1) : null;
         return stages.get(index).is("$sort")
                 && next != null
                 && (next.is("$count")
+                        || groupsByKey(next, key)
                         || (next.is("$group")
                                 && next.body().isDocument()
                                 && GroupSplit.ignoresOrder(next.body().asDocument())));

@@ -66,8 +66,12 @@ final class ServerMerge {
 
     /** Streams the input through stages that look at one document at a time. */
     Results<BsonDocument> inChunks(Results<BsonDocument> input, List<Stage> stages) {
+        return chunks(input, planning).flatMap(chunk -> run(chunk, stages));
+    }
+
+    static Results<List<RawBsonDocument>> chunks(Results<BsonDocument> input, Planning planning) {
         long size = Math.min(CHUNK_BYTES, planning.routing.mergeMemory());
-        return input.derive(input::hasNext, () -> take(input, size)).flatMap(chunk -> run(chunk, stages));
+        return input.derive(input::hasNext, () -> take(input, size));
     }
 
     /** Stops with the first document that passes the size. */
@@ -81,7 +85,7 @@ final class ServerMerge {
         return documents;
     }
 
-    private Results<BsonDocument> run(List<RawBsonDocument> documents, List<Stage> stages) {
+    Results<BsonDocument> run(List<RawBsonDocument> documents, List<Stage> stages) {
         planning.routing.keeper().availability().require(Store.MONGODB, shard);
         MongoDatabase database =
                 planning.mongo.store().direct().database(shard).withReadPreference(ReadPreference.primary());
@@ -89,7 +93,8 @@ final class ServerMerge {
         if (bytes(documents) + 10L * documents.size() <= INLINE_BYTES) {
             Stage source = new Stage("$documents", new BsonDocument("$literal", new BsonArray(documents)));
             try {
-                return open(database.aggregate(pipeline(List.of(source), stages), RawBsonDocument.class), () -> {});
+                return open(
+                        database.aggregate(pipeline(List.of(source), stages), RawBsonDocument.class), stages, () -> {});
             } catch (MongoCommandException failure) {
                 if (!lacksDocumentsStage(failure)) {
                     throw failure;
@@ -107,7 +112,7 @@ final class ServerMerge {
             MongoFailures.naming(shard, () -> scratch.insertMany(rows));
             List<Stage> source = Stage.listOf(
                     BsonArray.parse("[{$match: {_id: {$gt: 0}}}, {$sort: {_id: 1}}, {$replaceRoot: {newRoot: '$d'}}]"));
-            return open(scratch.aggregate(pipeline(source, stages), RawBsonDocument.class), scratch::drop);
+            return open(scratch.aggregate(pipeline(source, stages), RawBsonDocument.class), stages, scratch::drop);
         } catch (RuntimeException failure) {
             if (!(failure instanceof ShardUnavailableException)) {
                 scratch.drop();
@@ -123,7 +128,8 @@ final class ServerMerge {
                 || failure.getErrorMessage().contains("aggregate: 1");
     }
 
-    private Results<BsonDocument> open(AggregateIterable<RawBsonDocument> aggregate, Runnable cleanUp) {
+    private Results<BsonDocument> open(
+            AggregateIterable<RawBsonDocument> aggregate, List<Stage> stages, Runnable cleanUp) {
         if (planning.request.call().name().equals("aggregate")) {
             planning.request.without("hint").without("hintString").modify(aggregate);
         }
@@ -131,7 +137,8 @@ final class ServerMerge {
         Call call = planning.call(false, null);
         Route route = new Route(planning.routing.router().topology(), List.of(shard), Route.Targeting.SCATTER, null);
         Results<BsonDocument> results = Results.of(List.of());
-        if (planning.request.endsWith("toCollection")) {
+        if (planning.request.endsWith("toCollection")
+                && stages.get(stages.size() - 1).isOutput()) {
             MongoFailures.naming(shard, () -> Invocation.of("toCollection").invokeOn(aggregate));
         } else {
             results = new ShardStreams(planning, call, route).concatenate(same -> aggregate.cursor());
@@ -156,7 +163,7 @@ final class ServerMerge {
                 .sum();
     }
 
-    private static Collation toCollation(BsonDocument stored) {
+    static Collation toCollation(BsonDocument stored) {
         Collation.Builder builder = Collation.builder();
         stored.forEach((name, value) -> {
             switch (name) {

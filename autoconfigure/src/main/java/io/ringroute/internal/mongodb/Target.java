@@ -30,6 +30,18 @@ record Target(
                 longer);
     }
 
+    /** Another collection of the same database, with the same settings. */
+    Target sibling(String name) {
+        return new Target(
+                database,
+                name,
+                documentClass,
+                codecs,
+                steps.stream()
+                        .map(step -> step.name().equals("getCollection") ? step.replacing(0, name) : step)
+                        .toList());
+    }
+
     Target with(CodecRegistry changed) {
         return new Target(database, collection, documentClass, changed, steps);
     }

@@ -1,6 +1,7 @@
 package io.ringroute.internal.mongodb.bson;
 
 import java.util.List;
+import java.util.stream.Stream;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
@@ -37,6 +38,22 @@ public final class Paths {
             }
         }
         return found;
+    }
+
+    /** Every value that the path may lead to. Arrays are entered, both by position and element by element. */
+    public static Stream<BsonValue> leaves(BsonValue value, List<String> segments) {
+        if (value.isArray()) {
+            Stream<BsonValue> each = value.asArray().stream().flatMap(element -> leaves(element, segments));
+            int position =
+                    !segments.isEmpty() && segments.get(0).matches("\\d{1,9}") ? Integer.parseInt(segments.get(0)) : -1;
+            return position < 0 || position >= value.asArray().size()
+                    ? each
+                    : Stream.concat(each, leaves(value.asArray().get(position), segments.subList(1, segments.size())));
+        } else if (segments.isEmpty()) {
+            return Stream.of(value);
+        }
+        BsonValue inner = value.isDocument() ? value.asDocument().get(segments.get(0)) : null;
+        return inner == null ? Stream.empty() : leaves(inner, segments.subList(1, segments.size()));
     }
 
     /** Removes a path as an excluding projection does, through arrays too. */

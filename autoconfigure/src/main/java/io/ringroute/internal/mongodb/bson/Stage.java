@@ -51,6 +51,10 @@ public record Stage(String name, BsonValue body) {
         return name.equals(other);
     }
 
+    public boolean isOutput() {
+        return is("$out") || is("$merge");
+    }
+
     public boolean isPerDocument() {
         return PER_DOCUMENT.contains(name);
     }
