@@ -9,7 +9,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.springframework.data.mongodb.core.query.Criteria.where;
 import static org.springframework.data.mongodb.core.query.Query.query;
 
+import com.mongodb.ClientBulkWriteException;
+import com.mongodb.ReadConcern;
+import com.mongodb.client.MongoClient;
 import io.ringroute.CrossShardException;
+import io.ringroute.PartialWriteException;
 import io.ringroute.PartitionResolver;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
@@ -27,13 +31,17 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.bson.types.Binary;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.dao.IncorrectResultSizeDataAccessException;
@@ -49,6 +57,9 @@ import org.springframework.data.mongodb.core.BulkOperations;
 import org.springframework.data.mongodb.core.MongoTemplate;
 import org.springframework.data.mongodb.core.ReactiveMongoTemplate;
 import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
+import org.springframework.data.mongodb.core.bulk.Bulk;
+import org.springframework.data.mongodb.core.bulk.BulkWriteOptions;
+import org.springframework.data.mongodb.core.bulk.BulkWriteResult;
 import org.springframework.data.mongodb.core.query.Query;
 import org.springframework.data.mongodb.core.query.Update;
 import org.springframework.data.mongodb.gridfs.GridFsTemplate;
@@ -213,6 +224,9 @@ class SpringDataMongoTest {
                         template.find(query(where("owner").is(device.owner().toString())), Shop.Device.class))
                 .isInstanceOf(RoutingException.class)
                 .hasMessageContaining("UUID");
+        assertThatThrownBy(() -> template.find(query(where("owner").is(new Binary(new byte[16]))), Shop.Device.class))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining("UUID");
         List<Shop.Event> events = List.copyOf(template.insertAll(
                 IntStream.range(0, 4).mapToObj(i -> new Shop.Event(null, i)).toList()));
         assertThat(events).extracting(Shop.Event::number).containsExactly(0, 1, 2, 3);
@@ -348,6 +362,99 @@ class SpringDataMongoTest {
                             .hasMessageContainingAll("s0", "s1"));
         }
         assertThat(cluster.counts("orders")).containsExactly(0L, 2L, 0L);
+    }
+
+    @ParameterizedTest(name = "reactive: {0}")
+    @ValueSource(booleans = {false, true})
+    void aBulkWriteOverSeveralCollectionsIsRouted(boolean reactively) {
+        BiFunction<Bulk, BulkWriteOptions, BulkWriteResult> write = reactively
+                ? (bulk, options) -> reactive.bulkWrite(bulk, options).block()
+                : template::bulkWrite;
+        BulkWriteResult result = write.apply(
+                Bulk.create(bulk -> bulk.inCollection(
+                                Order.class,
+                                each -> each.insertAll(List.of(
+                                        new Order("a", A, 1, "x"),
+                                        new Order("b", B, 2, "x"),
+                                        new Order("c", C, 3, "x"))))
+                        .inCollection(
+                                Shop.Note.class,
+                                each -> each.upsert(where("tenant").is(C), Update.update("text", "new")))
+                        .inCollection(
+                                Order.class,
+                                each -> each.updateMulti(where("name").is("x"), new Update().inc("amount", 10))
+                                        .replaceOne(where("id").is("b"), new Order("b", B, 5, "y"))
+                                        .remove(where("tenant").is(A)))),
+                BulkWriteOptions.ordered());
+        assertThat(List.of(result.insertCount(), result.upsertCount(), result.modifiedCount(), result.deleteCount()))
+                .containsExactly(3L, 1L, 4L, 1L);
+        assertThat(orders.findAll(Sort.by("id"))).extracting(Order::amount).containsExactly(5, 13);
+        assertThat(List.of(cluster.counts("orders"), cluster.counts("notes")))
+                .containsExactly(List.of(0L, 1L, 1L), List.of(0L, 0L, 1L));
+
+        Function<Order, Bulk> between = order -> Bulk.create(bulk -> bulk.inCollection(
+                        Shop.Country.class, each -> each.insert(new Shop.Country(null, "before")))
+                .inCollection(Order.class, each -> each.insert(order))
+                .inCollection(Shop.Country.class, each -> each.insert(new Shop.Country(null, "after"))));
+        for (BulkWriteOptions options : List.of(BulkWriteOptions.ordered(), BulkWriteOptions.unordered())) {
+            assertThatThrownBy(() -> write.apply(between.apply(new Order("b", B, 1, "twin")), options))
+                    .cause()
+                    .isInstanceOfSatisfying(
+                            ClientBulkWriteException.class,
+                            failure -> assertThat(failure.getWriteErrors()).containsOnlyKeys(1));
+        }
+        assertThat(template.findAll(Shop.Country.class))
+                .extracting(Shop.Country::name)
+                .containsExactly("before", "before", "after");
+        assertThatThrownBy(() -> write.apply(between.apply(Order.of(null, 1, "no key")), BulkWriteOptions.ordered()))
+                .isInstanceOfSatisfying(
+                        PartialWriteException.class,
+                        failure -> assertThat(failure.getNotWritten()).containsExactly(1, 2));
+    }
+
+    @Test
+    void aBulkWriteOverSeveralCollectionsKeepsToItsScopeAndTransaction() {
+        orders.saveAll(List.of(Order.of(A, 1, "x"), Order.of(NEIGHBOUR, 2, "x")));
+        Function<String, Bulk> replaceOrders = tenant -> Bulk.create(bulk -> bulk.inCollection(
+                        Order.class, each -> each.remove(where("name").is("x")))
+                .inCollection(Shop.Note.class, each -> each.insert(new Shop.Note(null, tenant, "x", 0L))));
+        assertThatThrownBy(() -> transaction.executeWithoutResult(
+                        status -> template.bulkWrite(replaceOrders.apply(B), BulkWriteOptions.ordered())))
+                .isInstanceOf(CrossShardException.class);
+        assertThat(orders.count()).isEqualTo(2);
+        cluster.partitions.run(A, () -> template.bulkWrite(replaceOrders.apply(A), BulkWriteOptions.ordered()));
+        assertThat(orders.findAll()).extracting(Order::tenant).containsExactly(NEIGHBOUR);
+    }
+
+    @Test
+    void anInjectedClientIsRoutedToo() {
+        MongoClient client = cluster.app.getBean(MongoClient.class);
+        MongoTemplate own = new MongoTemplate(client, template.getDb().getName());
+        own.save(Order.of(C, 1, "x"));
+        new TransactionTemplate(new MongoTransactionManager(own.getMongoDatabaseFactory()))
+                .executeWithoutResult(status -> {
+                    own.save(Order.of(B, 2, "lost"));
+                    status.setRollbackOnly();
+                });
+        assertThat(cluster.counts("orders")).containsExactly(0L, 0L, 1L);
+        assertThat(client.withReadConcern(ReadConcern.MAJORITY)
+                        .getDatabase("other")
+                        .getReadConcern())
+                .isEqualTo(ReadConcern.MAJORITY);
+        assertThatThrownBy(client::watch).isInstanceOf(RoutingException.class).hasMessageContaining("onShard");
+    }
+
+    @Test
+    void connectionsGrowWithShardsAndNotWithTenants() {
+        var commands = cluster.app
+                .getBean(Shop.Wire.class)
+                .during(() -> IntStream.range(0, 500).forEach(tenant -> orders.save(Order.of("t" + tenant, 1, "x"))));
+        assertThat(commands).hasSize(500);
+        // A background check may hold a shard's first connection at the moment.
+        assertThat(commands.stream()
+                        .map(command -> command.getConnectionDescription().getConnectionId())
+                        .distinct())
+                .hasSizeBetween(3, 9);
     }
 
     interface ReactiveOrders extends ReactiveMongoRepository<Order, String> {

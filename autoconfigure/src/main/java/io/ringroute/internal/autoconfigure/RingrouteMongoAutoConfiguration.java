@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
@@ -71,6 +72,13 @@ public final class RingrouteMongoAutoConfiguration {
     @ConditionalOnMissingBean
     MongoDatabaseFactory ringrouteMongoDatabaseFactory(MongoRouter router) {
         return RoutingMongoDatabaseFactory.of(() -> router, null);
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    MongoClient ringrouteMongoClient(ObjectProvider<MongoRouter> router) {
+        return RoutingMongoDatabaseFactory.of(MongoRoutingConfiguration.late(router), null)
+                .client();
     }
 
     @Bean

@@ -79,7 +79,7 @@ public final class RingrouteOwnMongoAutoConfiguration {
             return new Wrapper<>(
                     ReactiveMongoDatabaseFactory.class,
                     beans,
-                    own -> new RoutingReactiveMongoDatabaseFactory(router, Map.of(WantedTopology.DEFAULT_SHARD, own)));
+                    own -> RoutingReactiveMongoDatabaseFactory.of(router, Map.of(WantedTopology.DEFAULT_SHARD, own)));
         }
     }
 

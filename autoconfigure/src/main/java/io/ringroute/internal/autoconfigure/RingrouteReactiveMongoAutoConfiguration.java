@@ -52,7 +52,7 @@ public final class RingrouteReactiveMongoAutoConfiguration {
 
     @Bean
     ReactiveMongoDatabaseFactory ringrouteReactiveMongoDatabaseFactory(MongoRouter router, Clients clients) {
-        return new RoutingReactiveMongoDatabaseFactory(() -> router, clients.factories());
+        return RoutingReactiveMongoDatabaseFactory.of(() -> router, clients.factories());
     }
 
     @Bean

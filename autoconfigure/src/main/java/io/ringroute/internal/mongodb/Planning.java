@@ -3,6 +3,7 @@ package io.ringroute.internal.mongodb;
 import com.mongodb.ReadPreference;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.model.Collation;
+import com.mongodb.client.model.Projections;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
@@ -18,15 +19,15 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.bson.BsonDocument;
-import org.bson.BsonInt32;
 import org.bson.BsonString;
 import org.bson.codecs.configuration.CodecRegistry;
+import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** One request while it is planned: its collection, its scope, and the steps that all planners share. */
 final class Planning {
 
-    private static final BsonDocument ID_ONLY = new BsonDocument(Filters.ID, new BsonInt32(1));
+    private static final Bson ID_ONLY = Projections.include(Filters.ID);
 
     final MongoRouter mongo;
     final Routing routing;

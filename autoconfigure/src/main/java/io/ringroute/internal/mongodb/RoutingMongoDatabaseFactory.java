@@ -2,9 +2,9 @@ package io.ringroute.internal.mongodb;
 
 import com.mongodb.ClientSessionOptions;
 import com.mongodb.client.ClientSession;
+import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoCluster;
 import com.mongodb.client.MongoDatabase;
-import io.ringroute.RoutingException;
 import java.util.function.Supplier;
 import org.bson.codecs.configuration.CodecRegistry;
 import org.jspecify.annotations.Nullable;
@@ -94,9 +94,15 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
         return session != null && session.isInTransaction();
     }
 
-    static RoutingException noCluster() {
-        return new RoutingException(
-                "A bulk write over several collections cannot be routed, because the driver hides its items. Use one bulk write for each collection.");
+    /** For code that asks for a client. Its databases and sessions are this factory's. */
+    public MongoClient client() {
+        return Proxies.of(
+                MongoClient.class,
+                new ClusterProxy(
+                        name -> SessionBindable.of(MongoDatabase.class, database(name)),
+                        this::getSession,
+                        bulk -> bulk.get().write(),
+                        session));
     }
 
     /** Apart, because older releases of Spring Data lack the interface. */
@@ -118,7 +124,7 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
 
         @Override
         public MongoCluster getMongoCluster() {
-            throw noCluster();
+            return client();
         }
     }
 }
