@@ -20,16 +20,26 @@ import io.ringroute.testing.Mongod;
 import io.ringroute.testing.TestApp;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.assertj.core.util.Throwables;
 import org.bson.Document;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.data.domain.Sort;
+import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoTemplate;
 import org.springframework.data.mongodb.core.ReactiveMongoTemplate;
+import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
 import org.springframework.data.mongodb.core.query.Criteria;
 import org.springframework.data.mongodb.core.query.Query;
 
@@ -119,6 +129,7 @@ class MongoTopologyTest {
     }
 
     @Test
+    @Timeout(value = 5, unit = TimeUnit.MINUTES, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
     void aShardThatIsDownFailsItsOwnCallsAndComesBack() {
         try (Mongod third = Mongod.dedicated()) {
             List<Mongod.Database> shards =
@@ -196,6 +207,60 @@ class MongoTopologyTest {
         } finally {
             server.shutdownNow();
         }
+    }
+
+    @Test
+    void aShardThatIsAddedLaterGetsTheDeclaredIndexes() {
+        List<Mongod.Database> shards = Cluster.newShards(4);
+        for (int count : List.of(3, 4)) {
+            TestApp.of(Shop.class)
+                    .mongoShards(shards.subList(0, count))
+                    .with("spring.data.mongodb.auto-index-creation=true")
+                    .start()
+                    .close();
+        }
+        assertThat(shards)
+                .allSatisfy(shard -> assertThat(
+                                shard.direct().getCollection("orders").listIndexes())
+                        .extracting(index -> index.get("name"))
+                        .contains("amount"));
+    }
+
+    @Test
+    @ExtendWith(OutputCaptureExtension.class)
+    void aPasswordInAUriReachesNoMessageOrLog(CapturedOutput output) {
+        String address = "127.0.0.1:" + Mongod.shared(0).port();
+        Map.of(
+                        "shop:hunter2@" + address + "/shop",
+                        "cannot be reached",
+                        "shop:hunter2@x@" + address + "/shop",
+                        "not a valid connection string")
+                .forEach(
+                        (uri, complaint) -> assertThatThrownBy(TestApp.of(Shop.class)
+                                        .with(
+                                                "ringroute.shards.s0.mongodb.uri=mongodb://" + uri,
+                                                "logging.level.root=info")::start)
+                                .satisfies(failure -> assertThat(Throwables.getStackTrace(failure))
+                                        .contains(complaint)
+                                        .doesNotContain("hunter2")));
+        assertThat(output).contains("s0").doesNotContain("hunter2");
+    }
+
+    static class OwnFactory {
+
+        @Bean
+        MongoDatabaseFactory factory() {
+            return new SimpleMongoClientDatabaseFactory(Mongod.shared(0).client(), "own");
+        }
+    }
+
+    @Test
+    void aFactoryThatWouldBypassTheShardsStopsTheStart() {
+        assertThatThrownBy(TestApp.of(Shop.class, OwnFactory.class)
+                        .mongoShards(Cluster.newShards(2))
+                        .with("logging.level.org.springframework.boot=off")::start)
+                .rootCause()
+                .hasMessageContaining("its own MongoDatabaseFactory");
     }
 
     @Test
