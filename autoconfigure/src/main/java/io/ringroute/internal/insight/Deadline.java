@@ -12,7 +12,7 @@ public record Deadline(Duration limit, long end) {
     }
 
     /** At least 1, because drivers take 0 as no limit. */
-    long millisLeft() {
+    public long millisLeft() {
         return Math.max(1, TimeUnit.NANOSECONDS.toMillis(end - System.nanoTime()));
     }
 
@@ -20,7 +20,7 @@ public record Deadline(Duration limit, long end) {
         return System.nanoTime() - end >= 0;
     }
 
-    void check(String shard) {
+    public void check(String shard) {
         if (hasPassed()) {
             throw missedBy(shard);
         }

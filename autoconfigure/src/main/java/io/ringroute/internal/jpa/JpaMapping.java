@@ -1,6 +1,7 @@
-package io.ringroute.internal.insight;
+package io.ringroute.internal.jpa;
 
-import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.jdbc.SqlMapping;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.ArrayList;
 import java.util.List;

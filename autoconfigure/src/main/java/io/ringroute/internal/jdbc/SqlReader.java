@@ -1,6 +1,7 @@
-package io.ringroute.internal.insight;
+package io.ringroute.internal.jdbc;
 
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.insight.Deadline;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dataset;

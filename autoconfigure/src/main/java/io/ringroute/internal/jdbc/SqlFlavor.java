@@ -1,4 +1,4 @@
-package io.ringroute.internal.insight;
+package io.ringroute.internal.jdbc;
 
 import java.math.BigDecimal;
 import java.sql.Connection;

@@ -1,4 +1,4 @@
-package io.ringroute.internal.insight;
+package io.ringroute.internal.mongodb;
 
 import com.mongodb.client.FindIterable;
 import com.mongodb.client.MongoCollection;
@@ -6,7 +6,8 @@ import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
 import com.mongodb.client.model.CountOptions;
 import com.mongodb.client.model.EstimatedDocumentCountOptions;
-import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.insight.Deadline;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dataset;

@@ -1,5 +1,7 @@
-package io.ringroute.internal.insight;
+package io.ringroute.internal.repository.datajdbc;
 
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.jdbc.SqlMapping;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;

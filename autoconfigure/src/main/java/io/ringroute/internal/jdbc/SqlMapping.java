@@ -1,5 +1,6 @@
-package io.ringroute.internal.insight;
+package io.ringroute.internal.jdbc;
 
+import io.ringroute.internal.insight.DataReader;
 import java.util.List;
 
 /** Tells the columns of an entity, for one kind of object mapper. */
