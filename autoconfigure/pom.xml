@@ -13,6 +13,10 @@
   <name>Ringroute auto-configuration</name>
   <description>The resolver, the routers and their auto-configuration.</description>
 
+  <properties>
+    <module.name>io.ringroute</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.springframework.boot</groupId>
@@ -223,6 +227,82 @@
           </annotationProcessorPaths>
         </configuration>
       </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+        <version>3.12.0</version>
+        <configuration>
+          <!-- The API is this one package. -->
+          <sourceFileIncludes>
+            <include>io/ringroute/*.java</include>
+          </sourceFileIncludes>
+          <doclint>all,-missing</doclint>
+          <quiet>true</quiet>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- mvn verify -Dprevious.version=0.1.0 fails if the API breaks that release's. -->
+    <profile>
+      <id>compatibility</id>
+      <activation>
+        <property>
+          <name>previous.version</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>com.github.siom79.japicmp</groupId>
+            <artifactId>japicmp-maven-plugin</artifactId>
+            <version>0.27.0</version>
+            <configuration>
+              <oldVersion>
+                <dependency>
+                  <groupId>${project.groupId}</groupId>
+                  <artifactId>${project.artifactId}</artifactId>
+                  <version>${previous.version}</version>
+                </dependency>
+              </oldVersion>
+              <parameter>
+                <excludes>
+                  <exclude>io.ringroute.internal</exclude>
+                </excludes>
+                <onlyModified>true</onlyModified>
+                <ignoreMissingOldVersion>false</ignoreMissingOldVersion>
+                <breakBuildOnBinaryIncompatibleModifications>true</breakBuildOnBinaryIncompatibleModifications>
+                <breakBuildOnSourceIncompatibleModifications>true</breakBuildOnSourceIncompatibleModifications>
+              </parameter>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>cmp</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -14,6 +14,7 @@
   <description>An online store on three shards.</description>
 
   <properties>
+    <module.name>io.ringroute.sample</module.name>
     <spring-boot.run.skip>false</spring-boot.run.skip>
   </properties>
 

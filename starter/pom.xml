@@ -13,6 +13,10 @@
   <name>Ringroute starter</name>
   <description>The one dependency that an application adds.</description>
 
+  <properties>
+    <module.name>io.ringroute.starter</module.name>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.springframework.boot</groupId>
