@@ -110,6 +110,30 @@ class OutageTest {
         }
     }
 
+    @Test
+    void theApplicationsOwnDatabaseFreesThemToo() {
+        try (SqlApp app = start(TestApp.of(Shop.class)
+                .dataSource(shards.get(2))
+                .with(QUICK)
+                .with(NO_JPA, "spring.datasource.hikari.maximum-pool-size=1"))) {
+            CompletableFuture<Throwable> caught =
+                    CompletableFuture.supplyAsync(() -> catchThrowable(() -> app.inTransaction(() -> {
+                        app.query(C, "select 1", Integer.class);
+                        server.suspend();
+                        app.query(C, "select 2", Integer.class);
+                    })));
+            try {
+                assertThat(caught.orTimeout(PATIENCE.toSeconds(), TimeUnit.SECONDS)
+                                .join())
+                        .isInstanceOf(ShardUnavailableException.class)
+                        .hasMessageContaining("'default'");
+            } finally {
+                server.resume();
+            }
+            awaitRecovery(app);
+        }
+    }
+
     private static void assertSurvivesSuspension(TestApp settings, ServerProcess server, List<SqlDatabase> shards) {
         try (SqlApp app = start(settings.with(SchemaTest.FLYWAY))) {
             CompletableFuture<Throwable> caught =

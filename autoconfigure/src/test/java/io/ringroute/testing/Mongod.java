@@ -6,8 +6,12 @@ import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoDatabase;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 import org.bson.Document;
 
 /** A real {@code mongod}, as a replica set of one. */
@@ -38,6 +42,47 @@ public final class Mongod extends ServerProcess {
         Mongod server = new Mongod();
         server.start();
         return server;
+    }
+
+    /** The members of one replica set that elects quickly. The test may stop them, and must close them. */
+    public static List<Mongod> replicaSet(int size) {
+        List<Mongod> members = Stream.generate(Mongod::new).limit(size).toList();
+        members.forEach(Mongod::launch);
+        List<Document> hosts = members.stream()
+                .map(member -> new Document("_id", members.indexOf(member)).append("host", "127.0.0.1:" + member.port))
+                .toList();
+        Document settings = Document.parse("{electionTimeoutMillis: 3000, heartbeatIntervalMillis: 500}");
+        members.forEach(Mongod::isPrimary); // Waits until it listens.
+        members.get(0)
+                .client()
+                .getDatabase("admin")
+                .runCommand(new Document(
+                        "replSetInitiate",
+                        new Document("_id", "rs").append("members", hosts).append("settings", settings)));
+        Awaitility.await()
+                .atMost(Duration.ofMinutes(2))
+                .ignoreExceptions()
+                .until(() -> members.stream().anyMatch(Mongod::isPrimary)
+                        && members.stream()
+                                        .filter(member -> member.hello().getBoolean("secondary", false))
+                                        .count()
+                                == size - 1);
+        return members;
+    }
+
+    /** The address of the database "shop" on a replica set. */
+    public static String uriOf(List<Mongod> members) {
+        return members.stream()
+                .map(member -> "127.0.0.1:" + member.port)
+                .collect(Collectors.joining(",", "mongodb://", "/shop?replicaSet=rs"));
+    }
+
+    public boolean isPrimary() {
+        return hello().getBoolean("isWritablePrimary");
+    }
+
+    private Document hello() {
+        return client().getDatabase("admin").runCommand(new Document("hello", 1));
     }
 
     /** A database's address, and a direct way into it. */
@@ -83,7 +128,7 @@ public final class Mongod extends ServerProcess {
     @Override
     protected void probe() {
         MongoDatabase admin = client().getDatabase("admin");
-        Document hello = admin.runCommand(new Document("hello", 1));
+        Document hello = hello();
         if (!hello.containsKey("setName")) {
             admin.runCommand(Document.parse(
                     "{replSetInitiate: {_id: 'rs', members: [{_id: 0, host: '127.0.0.1:" + port + "'}]}}"));

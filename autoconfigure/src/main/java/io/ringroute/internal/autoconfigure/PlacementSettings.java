@@ -72,7 +72,7 @@ final class PlacementSettings {
         return new WantedTopology(rules, home, listed, properties.adopt());
     }
 
-    private static String checkName(String name) {
+    static String checkName(String name) {
         if (!SHARD_NAME.matcher(name).matches()) {
             throw new SetupException(
                     "The shard name " + KeyText.quote(name)

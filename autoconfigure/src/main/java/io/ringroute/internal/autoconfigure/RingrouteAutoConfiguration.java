@@ -34,6 +34,11 @@ import org.springframework.core.env.Environment;
 public final class RingrouteAutoConfiguration {
 
     @Bean
+    static EarlyChecks ringrouteEarlyChecks(Environment environment) {
+        return new EarlyChecks(environment);
+    }
+
+    @Bean
     Placements ringroutePlacements(ObjectProvider<HashGenerator> hash, ListableBeanFactory beans) {
         // Ours is a view of the topology, so asking for it here would be circular.
         boolean userHasResolver = !beans.containsBeanDefinition("ringroutePartitionResolver");

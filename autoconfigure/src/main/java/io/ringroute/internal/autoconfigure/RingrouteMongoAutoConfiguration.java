@@ -2,6 +2,9 @@ package io.ringroute.internal.autoconfigure;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.Tag;
+import io.micrometer.core.instrument.config.MeterFilter;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.MongoRouter;
 import io.ringroute.internal.mongodb.MongoShards;
@@ -23,6 +26,7 @@ import org.springframework.boot.mongodb.autoconfigure.MongoAutoConfiguration;
 import org.springframework.boot.mongodb.autoconfigure.MongoProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Primary;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
@@ -46,8 +50,14 @@ public final class RingrouteMongoAutoConfiguration {
             RingrouteProperties properties,
             RingrouteMongoProperties mongo,
             MongoProperties boot,
+            MongoShardTags tags,
             BeanFactory beans) {
-        return new MongoClientSetup(properties, mongo, boot, beans);
+        return new MongoClientSetup(properties, mongo, boot, tags, beans);
+    }
+
+    @Bean
+    MongoShardTags ringrouteMongoShardTags() {
+        return new MongoShardTags();
     }
 
     @Bean
@@ -60,7 +70,7 @@ public final class RingrouteMongoAutoConfiguration {
         List<MongoClient> clients = new ArrayList<>();
         Map<String, MongoDatabaseFactory> factories = new HashMap<>();
         setup.shards().forEach((name, shard) -> {
-            MongoClient client = MongoClients.create(shard.settings());
+            MongoClient client = shard.open(MongoClients::create);
             clients.add(client);
             factories.put(name, new SimpleMongoClientDatabaseFactory(client, shard.database()));
         });
@@ -85,5 +95,21 @@ public final class RingrouteMongoAutoConfiguration {
     @ConditionalOnMissingBean(MongoOperations.class)
     MongoTemplate mongoTemplate(MongoDatabaseFactory factory, MongoConverter converter, MongoRouter router) {
         return new RoutingMongoTemplate(factory, converter, router);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MeterFilter.class)
+    static class Metrics {
+
+        @Bean
+        MeterFilter ringrouteMongoMeterFilter(MongoShardTags tags) {
+            return new MeterFilter() {
+                @Override
+                public Meter.Id map(Meter.Id id) {
+                    String client = id.getName().startsWith("mongodb.driver.") ? id.getTag("cluster.id") : null;
+                    return client == null ? id : id.withTag(Tag.of("shard", tags.shardOf(client)));
+                }
+            };
+        }
     }
 }

@@ -59,6 +59,11 @@ public final class RingrouteOwnMongoAutoConfiguration {
         }
 
         @Bean
+        static OwnMongoClients ringrouteOwnMongoClients() {
+            return new OwnMongoClients();
+        }
+
+        @Bean
         MongoShards ringrouteMongoShards(MongoDatabaseFactory factory) {
             MongoDatabaseFactory own = Objects.requireNonNull(((RoutingMongoDatabaseFactory) factory).original());
             return new MongoShards(Map.of(WantedTopology.DEFAULT_SHARD, own), () -> {});

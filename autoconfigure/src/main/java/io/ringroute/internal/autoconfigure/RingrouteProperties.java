@@ -7,6 +7,7 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -71,6 +72,19 @@ public record RingrouteProperties(
                         "A setting under ringroute.rebalance is zero or negative.", "Give each a positive value.");
             }
         }
+    }
+
+    public RingrouteProperties {
+        shards = withoutAliases(shards);
+    }
+
+    /** A variable spells the shard eu-west as EUWEST, which Boot binds both to that shard and to a second one. */
+    static Map<String, Shard> withoutAliases(Map<String, Shard> bound) {
+        Map<String, Shard> shards = new TreeMap<>(bound);
+        bound.keySet().stream()
+                .filter(name -> name.contains("-"))
+                .forEach(name -> shards.remove(name.replace("-", "")));
+        return shards;
     }
 
     /**

@@ -43,7 +43,7 @@ public final class RingrouteReactiveMongoAutoConfiguration {
     Clients ringrouteReactiveMongoClients(MongoClientSetup setup) {
         Clients all = new Clients(new ArrayList<>(), new HashMap<>());
         setup.shards().forEach((name, shard) -> {
-            MongoClient client = MongoClients.create(shard.settings());
+            MongoClient client = shard.open(MongoClients::create);
             all.clients().add(client);
             all.factories().put(name, new SimpleReactiveMongoDatabaseFactory(client, shard.database()));
         });

@@ -1,10 +1,8 @@
 package io.ringroute.internal.autoconfigure;
 
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.EnvironmentPostProcessor;
 import org.springframework.boot.SpringApplication;
-import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.PropertySource;
@@ -33,11 +31,7 @@ final class SqlDefaults implements EnvironmentPostProcessor {
     private static long shards(ConfigurableEnvironment environment) {
         Binder binder = Binder.get(environment);
         return binder.bind("ringroute.enabled", Boolean.class).orElseGet(() -> true)
-                ? binder
-                        .bind("ringroute.shards", Bindable.mapOf(String.class, RingrouteProperties.Shard.class))
-                        .orElseGet(Map::of)
-                        .values()
-                        .stream()
+                ? ListedStores.shards(environment).stream()
                         .filter(shard -> shard.jdbc() != null)
                         .count()
                 : 0;

@@ -16,6 +16,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
 
 /** The application's own data source, as the one shard. Its size, its waits and its closing stay its owner's business. */
 final class AdoptedPool implements ShardPool {
@@ -23,11 +24,17 @@ final class AdoptedPool implements ShardPool {
     private final DataSource dataSource;
     private final long timeoutMillis;
     private final ExecutorService borrower = Executors.newSingleThreadExecutor(Threads.named("sql-check"));
+    private final @Nullable ServerProbe probe;
     private volatile boolean waitedInVain;
+    private volatile boolean silent;
 
     AdoptedPool(DataSource dataSource, Duration timeout) {
         this.dataSource = dataSource;
         timeoutMillis = timeout.toMillis();
+        probe = ClassUtils.isPresent(
+                        "com.zaxxer.hikari.HikariDataSource", getClass().getClassLoader())
+                ? new ServerProbe(dataSource, timeout)
+                : null;
     }
 
     @Override
@@ -47,6 +54,17 @@ final class AdoptedPool implements ShardPool {
 
     @Override
     public <T extends @Nullable Object> T control(SqlWork<Connection, T> work) throws SQLException {
+        try {
+            T result = onBorrowed(work);
+            silent = false;
+            return result;
+        } catch (SQLException failure) {
+            silent = probe != null && SqlFailures.isConnectionLost(failure) && probe.findsSilence();
+            throw failure;
+        }
+    }
+
+    private <T extends @Nullable Object> T onBorrowed(SqlWork<Connection, T> work) throws SQLException {
         try (Connection connection = borrowInTime()) {
             boolean autoCommit = connection.getAutoCommit();
             int usualWait = ShardPools.limitWait(connection, timeoutMillis);
@@ -92,16 +110,19 @@ final class AdoptedPool implements ShardPool {
 
     @Override
     public boolean mayBeBusy() {
-        return waitedInVain;
+        return waitedInVain && !silent;
     }
 
     @Override
     public boolean abortsOnOutage() {
-        return false;
+        return silent;
     }
 
     @Override
     public void close() {
         Threads.stop(List.of(borrower));
+        if (probe != null) {
+            probe.close();
+        }
     }
 }

@@ -296,11 +296,11 @@ class EndpointTest {
         for (int i = 0; i < 3; i++) {
             String server = "127.0.0.1:" + Mongod.shared(i).port();
             assertThat(meters.find("mongodb.driver.commands")
-                            .tag("server.address", server)
+                            .tags("server.address", server, "shard", "s" + i)
                             .timers())
                     .isNotEmpty();
             assertThat(meters.find("mongodb.driver.pool.size")
-                            .tag("server.address", server)
+                            .tags("server.address", server, "shard", "s" + i)
                             .gauges())
                     .isNotEmpty();
         }
