@@ -5,6 +5,7 @@ import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.insight.Advisor;
 import io.ringroute.internal.insight.HotSpots;
 import io.ringroute.internal.insight.StoredSize;
+import io.ringroute.internal.rebalance.Refusal;
 import io.ringroute.internal.topology.Secrets;
 import java.util.Map;
 import java.util.concurrent.RejectedExecutionException;
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 
@@ -20,13 +22,18 @@ import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 @WebEndpoint(id = "partitions", defaultAccess = Access.READ_ONLY)
 public final class PartitionsEndpoint {
 
+    private static final int STATUS_CONFLICT = 409;
+
     private final TopologyView topology;
     private final HotSpots hotSpots;
     private final StoredSize size;
     private final Advisor advisor;
+    private final RebalanceView rebalance;
     private final String page = Page.assemble();
 
-    public PartitionsEndpoint(TopologyView topology, HotSpots hotSpots, StoredSize size, Advisor advisor) {
+    public PartitionsEndpoint(
+            TopologyView topology, HotSpots hotSpots, StoredSize size, Advisor advisor, RebalanceView rebalance) {
+        this.rebalance = rebalance;
         this.topology = topology;
         this.hotSpots = hotSpots;
         this.size = size;
@@ -58,11 +65,20 @@ public final class PartitionsEndpoint {
         return respond(() -> switch (section) {
             case "ring" -> topology.ring();
             case "locate" -> topology.locate(key, split);
+            case "rebalance" -> rebalance.report();
+            case "verify" -> rebalance.verify();
             case "hot" -> hotSpots.report();
             case "size" -> size.report(entity, store);
             case "advice" -> advisor.advise(new Advisor.Question(entity, store, key, split, time, shards, sample));
             default -> null;
         });
+    }
+
+    /** Not served until the endpoint's access is raised. */
+    @WriteOperation
+    public WebEndpointResponse<Object> command(
+            @Selector String section, @Nullable String action, @Nullable String recordsPerSecond) {
+        return respond(() -> section.equals("rebalance") ? rebalance.command(action, recordsPerSecond) : null);
     }
 
     private static WebEndpointResponse<Object> respond(Supplier<@Nullable Object> route) {
@@ -73,6 +89,8 @@ public final class PartitionsEndpoint {
                     : new WebEndpointResponse<>(body);
         } catch (ShardUnavailableException down) {
             return error(down, WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE);
+        } catch (Refusal refusal) {
+            return error(refusal, STATUS_CONFLICT);
         } catch (RejectedExecutionException busy) {
             return error(busy, WebEndpointResponse.STATUS_TOO_MANY_REQUESTS);
         } catch (IllegalArgumentException | RoutingException bad) {

@@ -61,7 +61,7 @@ public final class TopologyView {
                                 .flatMap(catalog -> catalog.entries().stream())
                                 .map(entry -> entity(entry.dataset()))
                                 .toList(),
-                "rebalance", Fields.of("state", keeper.isPending() ? "pending" : "balanced"));
+                "rebalance", RebalanceView.status(keeper));
     }
 
     Map<String, Object> ring() {

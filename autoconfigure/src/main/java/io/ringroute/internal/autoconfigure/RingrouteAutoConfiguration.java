@@ -5,6 +5,8 @@ import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.placement.Placements;
+import io.ringroute.internal.rebalance.MovableStore;
+import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.FanOut;
@@ -102,11 +104,22 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
+    Rebalancer ringrouteRebalancer(
+            Routing routing, ObjectProvider<MovableStore> stores, RingrouteProperties properties) {
+        return new Rebalancer(
+                routing,
+                stores.stream().toList(),
+                properties.rebalance().singleInstance(),
+                properties.rebalance().unitRecords());
+    }
+
+    @Bean
     Startup ringrouteStartup(
             TopologyKeeper keeper,
+            Rebalancer rebalancer,
             ObjectProvider<Catalog> catalogs,
             RingrouteProperties properties,
             Environment environment) {
-        return new Startup(keeper, catalogs, properties.limits().checkInterval(), environment);
+        return new Startup(keeper, rebalancer, catalogs, properties.limits().checkInterval(), environment);
     }
 }

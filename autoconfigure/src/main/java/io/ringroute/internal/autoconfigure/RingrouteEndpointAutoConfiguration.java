@@ -1,6 +1,7 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.actuate.PartitionsEndpoint;
+import io.ringroute.internal.actuate.RebalanceView;
 import io.ringroute.internal.actuate.TopologyView;
 import io.ringroute.internal.insight.Advisor;
 import io.ringroute.internal.insight.DataReader;
@@ -18,6 +19,7 @@ import io.ringroute.internal.jpa.JpaMapping;
 import io.ringroute.internal.mongodb.MongoReader;
 import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.placement.Placements;
+import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.repository.datajdbc.RelationalMapping;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Routing;
@@ -65,6 +67,7 @@ public final class RingrouteEndpointAutoConfiguration {
             Placements placements,
             ObjectProvider<Catalog> catalogs,
             LiveLoad load,
+            Rebalancer rebalancer,
             Inspector inspector,
             InsightProperties settings) {
         KeyMask mask = new KeyMask(settings.maskKeys());
@@ -72,7 +75,8 @@ public final class RingrouteEndpointAutoConfiguration {
                 new TopologyView(routing.keeper(), () -> catalogs.stream().toList(), mask),
                 new HotSpots(load, routing.keeper()::current, mask),
                 new StoredSize(inspector, mask),
-                new Advisor(inspector, routing, placements, load, settings, mask));
+                new Advisor(inspector, routing, placements, load, settings, mask),
+                new RebalanceView(routing.keeper(), rebalancer, mask));
     }
 
     @Configuration(proxyBeanMethods = false)

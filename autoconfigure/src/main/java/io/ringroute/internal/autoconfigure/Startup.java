@@ -1,6 +1,7 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -20,12 +21,19 @@ final class Startup implements SmartInitializingSingleton {
     private static final Log LOG = LogFactory.getLog(Startup.class);
 
     private final TopologyKeeper keeper;
+    private final Rebalancer rebalancer;
     private final ObjectProvider<Catalog> catalogs;
     private final Duration checkInterval;
     private final Environment environment;
 
-    Startup(TopologyKeeper keeper, ObjectProvider<Catalog> catalogs, Duration checkInterval, Environment environment) {
+    Startup(
+            TopologyKeeper keeper,
+            Rebalancer rebalancer,
+            ObjectProvider<Catalog> catalogs,
+            Duration checkInterval,
+            Environment environment) {
         this.keeper = keeper;
+        this.rebalancer = rebalancer;
         this.catalogs = catalogs;
         this.checkInterval = checkInterval;
         this.environment = environment;
@@ -40,13 +48,14 @@ final class Startup implements SmartInitializingSingleton {
                 .map(Dataset::label)
                 .toList();
         keeper.start(checkInterval);
+        rebalancer.follow();
         Topology topology = keeper.current();
         LOG.info("Routing " + partitioned + " over shards "
                 + topology.placement().owners() + ", with home shard '" + topology.home() + "' (topology version "
                 + topology.version() + ").");
         if (keeper.isPending()) {
             LOG.warn(
-                    "The configuration asks for another placement than the data has. Routing follows the stored topology until a rebalance has run.");
+                    "The configuration asks for another placement than the data has. Routing follows the stored topology until a rebalance has run: see /actuator/partitions/rebalance.");
         }
         List<String> exposed = Binder.get(environment)
                 .bind("management.endpoints.web.exposure.include", Bindable.listOf(String.class))

@@ -53,14 +53,12 @@ public final class Crossing {
     /** Whether the parcel is in the move's range, whether or not it has any record yet. */
     public boolean isIn(Move move, RecordKey parcel) {
         long position = positionOf(parcel);
-        return move.start() <= position && position < move.end() && travels(parcel, move.source(), move.target());
+        return move.start() <= position && position < move.end() && isOnLegOf(move, parcel);
     }
 
-    /** Whether the parcel has the one shard as its owner before and the other after, either way round. */
-    public boolean travels(RecordKey parcel, String one, String other) {
-        String before = from.ownerOf(parcel.key(), parcel.split());
-        String after = to.ownerOf(parcel.key(), parcel.split());
-        return (before.equals(one) && after.equals(other)) || (before.equals(other) && after.equals(one));
+    public boolean isOnLegOf(Move move, RecordKey record) {
+        return from.ownerOf(record.key(), record.split()).equals(move.oldOwner())
+                && to.ownerOf(record.key(), record.split()).equals(move.newOwner());
     }
 
     String ownerOf(String key, @Nullable String split) {

@@ -13,7 +13,6 @@ import java.util.stream.Stream;
  *
  * @param keys those of the range that may have records on both shards, as {@link Crossing#parcelOf} gives them
  * @param since the version of the record in which the move took this form
- * @param impatient whether cursors that are in the way are to be cut short
  */
 public record Move(
         String source,
@@ -21,9 +20,9 @@ public record Move(
         long start,
         long end,
         Phase phase,
+        Set<Flag> flags,
         Set<RecordKey> keys,
-        long since,
-        boolean impatient) {
+        long since) {
 
     /** The names are part of the stored format. */
     public enum Phase {
@@ -37,9 +36,43 @@ public record Move(
         UNDOING
     }
 
-    /** Claims the two shards for the mover, and moves nothing. */
-    public static Move idle(String source, String target) {
-        return new Move(source, target, 0, 0, Phase.COPYING, Set.of(), 0, false);
+    /** The names are part of the stored format. */
+    public enum Flag {
+        /** It goes from the leg's new owner to its old one, for a cancellation. */
+        BACK,
+        /** A SQL database may have committed rows of the keys on both shards. */
+        SQL_SURPLUS,
+        /** Cursors that are in the way are to be cut short. */
+        IMPATIENT
+    }
+
+    /** Claims the leg's two shards for the mover, and moves nothing. */
+    public static Move along(Leg leg, boolean back) {
+        return back
+                ? new Move(leg.to(), leg.from(), 0, 0, Phase.COPYING, Set.of(Flag.BACK), Set.of(), 0)
+                : new Move(leg.from(), leg.to(), 0, 0, Phase.COPYING, Set.of(), Set.of(), 0);
+    }
+
+    /** A new unit on the same leg. */
+    public Move over(long from, long until) {
+        return new Move(
+                source, target, from, until, Phase.COPYING, has(Flag.BACK) ? Set.of(Flag.BACK) : Set.of(), Set.of(), 0);
+    }
+
+    public Move idle() {
+        return over(0, 0);
+    }
+
+    public boolean has(Flag flag) {
+        return flags.contains(flag);
+    }
+
+    public String oldOwner() {
+        return has(Flag.BACK) ? target : source;
+    }
+
+    public String newOwner() {
+        return has(Flag.BACK) ? source : target;
     }
 
     /** The shard whose records of the {@link #keys} no call may see. */
@@ -52,20 +85,22 @@ public record Move(
     }
 
     public Move in(Phase next) {
-
-        return new Move(source, target, start, end, next, keys, since, false);
+        return new Move(source, target, start, end, next, flags, keys, since);
     }
 
-    public Move outOfPatience() {
-        return new Move(source, target, start, end, phase, keys, since, true);
+    public Move with(Flag flag, boolean set) {
+        Set<Flag> changed = Stream.of(Flag.values())
+                .filter(each -> each == flag ? set : has(each))
+                .collect(Collectors.toUnmodifiableSet());
+        return new Move(source, target, start, end, phase, changed, keys, since);
     }
 
     public Move with(Collection<RecordKey> more) {
         Set<RecordKey> all = Stream.concat(keys.stream(), more.stream()).collect(Collectors.toUnmodifiableSet());
-        return new Move(source, target, start, end, phase, all, since, false);
+        return new Move(source, target, start, end, phase, flags, all, since);
     }
 
     public Move since(long version) {
-        return new Move(source, target, start, end, phase, keys, version, impatient);
+        return new Move(source, target, start, end, phase, flags, keys, version);
     }
 }

@@ -42,23 +42,23 @@ public record Transition(
     /**
      * How far it is, in records.
      *
+     * @param total negative until the keys have been counted
      * @param beat rises while the mover lives
      */
-    public record Progress(long moved, long total, long perSecond, long beat) {}
+    public record Progress(long moved, long total, long perSecond, long beat) {
 
-    /** The leg that a move works on, forwards or back. */
-    public Leg legOf(Move of) {
-        return legs.stream()
-                .filter(leg ->
-                        control.cancelled() ? leg.joins(of.target(), of.source()) : leg.joins(of.source(), of.target()))
-                .findFirst()
-                .orElseThrow();
+        public @Nullable Long secondsLeft() {
+            return perSecond <= 0 || total < 0 ? null : (total - moved + perSecond - 1) / perSecond;
+        }
     }
 
     /** Hands the move's range to its target. */
     public Transition committing(Move done) {
-        Leg leg = legOf(done);
-        Leg next = control.cancelled()
+        Leg leg = legs.stream()
+                .filter(each -> each.joins(done.oldOwner(), done.newOwner()))
+                .findFirst()
+                .orElseThrow();
+        Leg next = done.has(Move.Flag.BACK)
                 ? new Leg(leg.from(), leg.to(), done.end(), leg.high())
                 : new Leg(leg.from(), leg.to(), leg.low(), done.end());
         return new Transition(

@@ -2,6 +2,7 @@ package io.ringroute.internal.placement;
 
 import io.ringroute.internal.key.RecordKey;
 import java.util.Comparator;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -34,8 +35,8 @@ final class TransitionFormat {
                     move.start(),
                     move.end(),
                     move.phase().name(),
-                    move.since(),
-                    move.impatient());
+                    move.since());
+            new TreeSet<>(move.flags()).forEach(flag -> out.line("flag", flag.name()));
             move.keys().stream()
                     .sorted(Comparator.comparing(RecordKey::key)
                             .thenComparing(RecordKey::split, Comparator.nullsFirst(Comparator.naturalOrder())))
@@ -72,10 +73,10 @@ final class TransitionFormat {
                 move.number(2),
                 move.number(3),
                 Move.Phase.valueOf(move.text(4)),
+                lines.all("flag").map(flag -> Move.Flag.valueOf(flag.text(0))).collect(Collectors.toUnmodifiableSet()),
                 lines.all("moving")
                         .map(key -> new RecordKey(key.text(0), key.optional(1)))
                         .collect(Collectors.toUnmodifiableSet()),
-                move.number(5),
-                Boolean.parseBoolean(move.text(6)));
+                move.number(5));
     }
 }

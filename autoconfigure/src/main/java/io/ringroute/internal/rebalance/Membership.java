@@ -81,10 +81,11 @@ public final class Membership implements AutoCloseable {
         }
     }
 
-    /** Whether no mover can have cut this instance off by now. An eviction waits out the lease for this reason. */
-    public boolean isLeased(String shard) {
+    /** For how many nanoseconds no mover can have cut this instance off. An eviction waits out the lease for this reason. */
+    public long leaseLeft(String shard, long now) {
         Place place = place(shard);
-        return place.id == UNFENCED || (place.id > 0 && System.nanoTime() - place.confirmed < leaseNanos);
+        long id = place.id;
+        return id == UNFENCED ? leaseNanos : id < 0 ? 0 : place.confirmed + leaseNanos - now;
     }
 
     /** Asks the roster. If the seat is lost, every hold is revoked and a new seat is taken. */
@@ -104,9 +105,18 @@ public final class Membership implements AutoCloseable {
 
     void report(String shard, long seen, long drained) {
         long id = seat(shard);
+        if (drained > 0) {
+            settle(shard);
+        }
         if (id != UNFENCED && !roster.report(shard, id, seen, drained)) {
             lost(shard, id);
             throw new MovedException("This instance was cut off.");
+        }
+    }
+
+    void settle(String shard) {
+        if (isSeated(shard)) {
+            roster.settle(shard);
         }
     }
 
@@ -122,6 +132,10 @@ public final class Membership implements AutoCloseable {
         LOG.warn("An instance has given no answer during a rebalance. It is being cut off from "
                 + new Site(store, shard) + ".");
         roster.evict(shard, id);
+    }
+
+    boolean isSeated(String shard) {
+        return places.containsKey(shard) && place(shard).id > 0;
     }
 
     Site site(String shard) {

@@ -37,6 +37,12 @@ public interface Roster {
      */
     void evict(String shard, long id);
 
+    /**
+     * Makes sure that no write which this instance has stopped waiting for, after a timeout say, can land any more.
+     * It is called before the instance counts as drained.
+     */
+    default void settle(String shard) {}
+
     /** Removes the entry of an instance that is shutting down. */
     void remove(String shard, long id);
 }

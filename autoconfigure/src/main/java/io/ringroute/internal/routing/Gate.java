@@ -66,6 +66,7 @@ public final class Gate {
             if (route == null || tryClaim(hold, store, route)) {
                 return route;
             }
+            route.shards().forEach(shard -> keeper.availability().require(store, shard));
             deadline = deadline == 0 ? deadline() : deadline;
             await(route, deadline);
         }
@@ -152,7 +153,7 @@ public final class Gate {
                 if (!hold.anyClaim(claim -> isInTheWay(claim, topology, move))) {
                     continue;
                 }
-                if (hold.isExpendable() && move.impatient()) {
+                if (hold.isExpendable() && move.has(Move.Flag.IMPATIENT)) {
                     hold.revoke("This cursor stayed open for too long while a rebalance was waiting to move its data.");
                 }
                 drained &= hold.isExpendable() && hold.isRevoked();
@@ -182,7 +183,7 @@ public final class Gate {
     /** A SQL shard cannot hide a surplus, so a scatter waits whenever one may be committed there. */
     private static boolean mustWait(Store store, Route route, Topology topology, Move move) {
         boolean surplusShows = store == Store.JDBC
-                && move.phase() != Move.Phase.COPYING
+                && move.has(Move.Flag.SQL_SURPLUS)
                 && !move.keys().isEmpty()
                 && isBroad(route, topology)
                 && route.shards().contains(move.surplus());

@@ -1,10 +1,14 @@
 package io.ringroute.internal.topology;
 
 import java.util.Collection;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 
 /** Makes Ringroute's threads, which are daemons with telling names. */
 public final class Threads {
@@ -19,6 +23,30 @@ public final class Threads {
             thread.setDaemon(true);
             return thread;
         };
+    }
+
+    /** Waits for the result. A failure is thrown as it was, and an interrupt as a {@link CancellationException}. */
+    public static <T extends @Nullable Object> T await(Future<T> future) {
+        try {
+            return future.get();
+        } catch (ExecutionException failure) {
+            throw failure.getCause() instanceof RuntimeException cause ? cause : new IllegalStateException(failure);
+        } catch (InterruptedException interrupted) {
+            throw cancelled();
+        }
+    }
+
+    public static void sleep(long millis) {
+        try {
+            Thread.sleep(millis);
+        } catch (InterruptedException interrupted) {
+            throw cancelled();
+        }
+    }
+
+    private static CancellationException cancelled() {
+        Thread.currentThread().interrupt();
+        return new CancellationException("The thread was interrupted.");
     }
 
     /** Interrupts the pools' threads and gives them a moment to end. */

@@ -1,0 +1,128 @@
+package io.ringroute.internal.actuate;
+
+import io.ringroute.internal.insight.KeyMask;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.rebalance.Plan;
+import io.ringroute.internal.rebalance.Rebalancer;
+import io.ringroute.internal.rebalance.Verification;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** The routes that show and steer a rebalance. */
+public final class RebalanceView {
+
+    private static final long MAX_RATE = 1_000_000_000;
+
+    private final TopologyKeeper keeper;
+    private final Rebalancer rebalancer;
+    private final KeyMask mask;
+
+    public RebalanceView(TopologyKeeper keeper, Rebalancer rebalancer, KeyMask mask) {
+        this.keeper = keeper;
+        this.rebalancer = rebalancer;
+        this.mask = mask;
+    }
+
+    /** Asks no database. */
+    static Map<String, Object> status(TopologyKeeper keeper) {
+        Transition transition = keeper.current().record().transition();
+        if (transition == null) {
+            return Fields.of("state", keeper.isPending() ? "pending" : "balanced");
+        }
+        Transition.Control control = transition.control();
+        Transition.Progress progress = transition.progress();
+        boolean running = control.state() == Transition.State.RUNNING;
+        Move move = transition.move();
+        return Fields.of(
+                "state", control.state().name().toLowerCase(Locale.ROOT),
+                "cancelling", control.cancelled(),
+                "moved", progress.moved(),
+                "records", progress.total() < 0 ? null : progress.total(),
+                "rate", running ? progress.perSecond() : 0,
+                "secondsLeft", running ? progress.secondsLeft() : null,
+                "recordsPerSecond", control.recordsPerSecond(),
+                "moving", move == null ? null : Fields.of("from", move.source(), "to", move.target()),
+                "note", control.note().isEmpty() ? null : control.note());
+    }
+
+    Map<String, Object> report() {
+        Map<String, Object> report = status(keeper);
+        if (keeper.current().record().transition() == null && keeper.isPending()) {
+            Plan plan = rebalancer.plan();
+            report.putAll(
+                    plan == null
+                            ? Fields.of("note", "The keys are still being counted. Ask again.")
+                            : Fields.of(
+                                    "records", plan.records(),
+                                    "moves",
+                                            plan.steps().stream()
+                                                    .map(step -> Fields.of(
+                                                            "from",
+                                                            step.from(),
+                                                            "to",
+                                                            step.to(),
+                                                            "records",
+                                                            step.records()))
+                                                    .toList(),
+                                    "obstacles", plan.obstacles()));
+        }
+        return report;
+    }
+
+    Map<String, Object> command(@Nullable String action, @Nullable String recordsPerSecond) {
+        Long rate = recordsPerSecond == null ? null : rate(recordsPerSecond);
+        String name = Objects.requireNonNullElse(action, "start");
+        if (rate == null ? name.equals("throttle") : (name.equals("pause") || name.equals("cancel"))) {
+            throw new IllegalArgumentException(
+                    "Give recordsPerSecond with the action 'throttle', 'start' or 'resume'.");
+        }
+        switch (name) {
+            case "start" -> rebalancer.start(rate);
+            case "resume" -> rebalancer.resume(rate);
+            case "pause" -> rebalancer.pause();
+            case "cancel" -> rebalancer.cancel();
+            case "throttle" -> rebalancer.throttle(Objects.requireNonNull(rate));
+            default ->
+                throw new IllegalArgumentException("The action " + KeyText.quote(name)
+                        + " is unknown. Use start, pause, resume, throttle or cancel.");
+        }
+        return status(keeper);
+    }
+
+    Map<String, Object> verify() {
+        Verification found = rebalancer.verify();
+        if (found == null) {
+            return Fields.of("complete", false, "note", "The keys are still being read. Ask again.");
+        }
+        return Fields.of(
+                "complete", true,
+                "checked", found.checked(),
+                "misplaced", found.misplaced(),
+                "duplicates", found.duplicates(),
+                "keyless", found.keyless(),
+                "examples", found.examples().stream().map(this::example).toList());
+    }
+
+    private Map<String, Object> example(Verification.Finding finding) {
+        return Fields.of(
+                "store", finding.store().id(),
+                "dataset", finding.dataset(),
+                "key", finding.key() == null ? null : mask.show(finding.key().key()),
+                "shard", finding.shard(),
+                "owner", finding.owner(),
+                "records", finding.records());
+    }
+
+    private static long rate(String text) {
+        if (!text.matches("\\d{1,10}") || Long.parseLong(text) > MAX_RATE) {
+            throw new IllegalArgumentException("recordsPerSecond must be a whole number up to " + MAX_RATE
+                    + ", where 0 is no limit, but is " + KeyText.quote(text) + ".");
+        }
+        return Long.parseLong(text);
+    }
+}

@@ -1,0 +1,133 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.Threads;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+
+/** Waits until every instance follows the move in its present form, and cuts off those that give no answer. */
+final class Barrier {
+
+    private static final long POLL_MILLIS = 2;
+    private static final int LEASES_OF_PATIENCE = 10;
+
+    /** Another instance's seat on one site. */
+    private record Other(Membership membership, String shard, Roster.Seat seat) {}
+
+    private final Routing routing;
+    private final List<MovableStore> stores;
+    private final Journal journal;
+    private final Throttle throttle;
+
+    Barrier(Routing routing, List<MovableStore> stores, Journal journal, Throttle throttle) {
+        this.routing = routing;
+        this.stores = stores;
+        this.journal = journal;
+        this.throttle = throttle;
+    }
+
+    /** For a freeze, during which callers wait: gives up after the budget, and evicts nobody. */
+    boolean passWithin(Duration budget) {
+        long deadline = System.nanoTime() + budget.toNanos();
+        spread();
+        while (!isDrainedHere() || !laggards().isEmpty()) {
+            if (System.nanoTime() - deadline > 0) {
+                return false;
+            }
+            throttle.sleep(POLL_MILLIS);
+        }
+        return true;
+    }
+
+    /** Waits for as long as it takes an instance that answers to end its calls. */
+    void pass() {
+        long lease = routing.lease().toNanos();
+        spread();
+        long began = System.nanoTime();
+        long asked = began;
+        while (true) {
+            long polled = System.nanoTime();
+            List<Other> laggards = laggards();
+            if (laggards.isEmpty() && isDrainedHere()) {
+                journal.note("");
+                return;
+            }
+            if (polled - asked > lease) {
+                askAgain(laggards, polled - began > LEASES_OF_PATIENCE * lease);
+                asked = System.nanoTime();
+            }
+            throttle.sleep(Math.min(100, POLL_MILLIS + TimeUnit.NANOSECONDS.toMillis(polled - began) / 10));
+        }
+    }
+
+    /** The new version shows next time whether an instance that is busy now still lives. */
+    private void askAgain(List<Other> laggards, boolean impatient) {
+        Move move = journal.move();
+        List<Other> silent = laggards.stream()
+                .filter(other -> other.seat().evicted() || other.seat().seen() < move.since())
+                .toList();
+        if (silent.isEmpty()) {
+            journal.note("Waiting for a transaction or a cursor that uses the data that is to move.");
+            journal.announce(move.with(Move.Flag.IMPATIENT, impatient));
+            spread();
+            return;
+        }
+        // A mover that was itself suspended must learn that it has been replaced before it evicts anyone.
+        routing.keeper().refresh();
+        journal.note("Cutting off an instance that gives no answer.");
+        evictAll(silent);
+    }
+
+    /** At once, because each may have a lease to wait out. */
+    private static void evictAll(List<Other> silent) {
+        ExecutorService threads = Executors.newFixedThreadPool(Math.min(silent.size(), 16), Threads.named("evict"));
+        try {
+            List<CompletableFuture<Void>> evictions = silent.stream()
+                    .map(other -> CompletableFuture.runAsync(
+                            () -> other.membership()
+                                    .evict(other.shard(), other.seat().id()),
+                            threads))
+                    .toList();
+            evictions.forEach(Threads::await);
+        } finally {
+            threads.shutdownNow();
+        }
+    }
+
+    private boolean isDrainedHere() {
+        if (!routing.gate().isDrained(journal.topology())) {
+            return false;
+        }
+        stores.forEach(store -> journal.move().shards().forEach(store.membership()::settle));
+        return true;
+    }
+
+    /** An instance that takes a seat later reads the record from that very site. */
+    private void spread() {
+        for (MovableStore store : stores) {
+            journal.move()
+                    .shards()
+                    .forEach(
+                            shard -> routing.keeper().refresh(store.membership().site(shard)));
+        }
+    }
+
+    private List<Other> laggards() {
+        Move move = journal.move();
+        List<Other> laggards = new ArrayList<>();
+        for (MovableStore store : stores) {
+            for (String shard : move.shards()) {
+                store.membership().others(shard).stream()
+                        .filter(seat -> seat.evicted() || seat.drained() < move.since())
+                        .forEach(seat -> laggards.add(new Other(store.membership(), shard, seat)));
+            }
+        }
+        return laggards;
+    }
+}

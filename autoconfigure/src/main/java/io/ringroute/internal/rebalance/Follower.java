@@ -1,0 +1,167 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.Threads;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.security.SecureRandom;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What every instance does during a rebalance: follows the record closely, reports when it is drained, and takes the
+ * place of a mover that has fallen silent.
+ */
+final class Follower implements AutoCloseable {
+
+    private static final Log LOG = LogFactory.getLog(Follower.class);
+    private static final long POLL_MILLIS = 5;
+    private static final long RETRY_MILLIS = 100;
+
+    private record Report(long seen, long drained) {}
+
+    private final Routing routing;
+    private final TopologyKeeper keeper;
+    private final List<MovableStore> stores;
+    private final int unitRecords;
+    private final BooleanSupplier mayMove;
+    private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("rebalance"));
+    private final SecureRandom random = new SecureRandom();
+    private final Map<List<Object>, Report> reported = new HashMap<>();
+
+    private volatile @Nullable Mover mover;
+    private List<Long> lastPulse = List.of();
+    private long pulseSeen;
+
+    Follower(Routing routing, List<MovableStore> stores, int unitRecords, BooleanSupplier mayMove) {
+        this.routing = routing;
+        this.keeper = routing.keeper();
+        this.stores = stores;
+        this.unitRecords = unitRecords;
+        this.mayMove = mayMove;
+    }
+
+    void start() {
+        threads.execute(() -> {
+            while (!threads.isShutdown()) {
+                try {
+                    step();
+                } catch (RuntimeException failure) {
+                    LOG.debug("The rebalance could not be followed: " + Secrets.describe(failure));
+                    LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(RETRY_MILLIS));
+                }
+            }
+        });
+    }
+
+    private void step() {
+        Topology known = keeper.current();
+        if (!isActive(known.record().transition())) {
+            reported.clear();
+            Threads.await(keeper.changeAfter(known));
+            return;
+        }
+        Topology now = keeper.refresh();
+        Transition transition = now.record().transition();
+        if (transition != null && isActive(transition)) {
+            takeOverIfDue(transition);
+            report(now, transition);
+        }
+        Threads.sleep(POLL_MILLIS);
+    }
+
+    private static boolean isActive(@Nullable Transition transition) {
+        return transition != null
+                && (transition.control().state() == Transition.State.RUNNING || transition.move() != null);
+    }
+
+    private void report(Topology now, Transition transition) {
+        Move move = transition.move();
+        Mover own = mover;
+        // The mover asks its own instance directly.
+        if (move == null || (own != null && own.token == transition.control().mover())) {
+            return;
+        }
+        boolean drained = own == null && routing.gate().isDrained(now);
+        Report report = new Report(move.since(), drained ? move.since() : 0);
+        for (MovableStore store : stores) {
+            for (String shard : move.shards()) {
+                if (keeper.availability().isUp(store.kind(), shard)
+                        || store.membership().isSeated(shard)) {
+                    List<Object> seat =
+                            List.of(store.kind(), shard, store.membership().seat(shard));
+                    if (!report.equals(reported.get(seat))) {
+                        store.membership().report(shard, report.seen(), report.drained());
+                        reported.put(seat, report);
+                    }
+                }
+            }
+        }
+    }
+
+    private void takeOverIfDue(Transition transition) {
+        List<Long> pulse = pulseOf(transition);
+        if (!pulse.equals(lastPulse)) {
+            lastPulse = pulse;
+            pulseSeen = System.nanoTime();
+        }
+        boolean vacant = transition.control().mover() == 0
+                || System.nanoTime() - pulseSeen > routing.lease().toNanos();
+        if (!vacant || mover != null || !mayMove.getAsBoolean()) {
+            return;
+        }
+        long token = random.nextLong(1, Long.MAX_VALUE);
+        Transition taken = keeper.changeAtHome(record -> {
+                    Transition latest = record.transition();
+                    return latest != null && pulseOf(latest).equals(pulse)
+                            ? record.withTransition(latest.with(latest.control().by(token)))
+                            : record;
+                })
+                .record()
+                .transition();
+        if (taken != null && taken.control().mover() == token) {
+            Mover next = new Mover(routing, stores, token, unitRecords);
+            mover = next;
+            threads.execute(() -> {
+                try {
+                    next.run();
+                } finally {
+                    mover = null;
+                }
+            });
+        }
+    }
+
+    private static List<Long> pulseOf(Transition transition) {
+        return List.of(transition.control().mover(), transition.progress().beat());
+    }
+
+    @Override
+    public void close() {
+        Mover own = mover;
+        if (own != null) {
+            own.stop();
+        }
+        Threads.stop(List.of(threads));
+        if (own != null) {
+            try {
+                new Journal(keeper, own.token)
+                        .update(now -> now.with(now.control().by(0)));
+            } catch (RuntimeException failure) {
+                LOG.debug("Another instance will take over after one lease: " + Secrets.describe(failure));
+            }
+        }
+    }
+}

@@ -1,0 +1,162 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.RoutingException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.placement.Crossing;
+import io.ringroute.internal.placement.Leg;
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.routing.MovedException;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.Threads;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+
+/** Carries a rebalance on from wherever the record says it is, for as long as the record names this mover. */
+final class Mover implements Runnable {
+
+    private static final Log LOG = LogFactory.getLog(Mover.class);
+    private static final int ATTEMPTS = 3;
+    private static final long RETRY_MILLIS = 500;
+
+    final long token;
+    private final Routing routing;
+    private final Journal journal;
+    private final Throttle throttle;
+    private final Crew crew;
+    private final Pulse pulse;
+    private int failures;
+
+    Mover(Routing routing, List<MovableStore> stores, long token, int unitRecords) {
+        this.routing = routing;
+        this.token = token;
+        journal = new Journal(routing.keeper(), token);
+        throttle = new Throttle(journal);
+        crew = new Crew(stores, journal, new Barrier(routing, stores, journal, throttle), throttle, unitRecords);
+        pulse = new Pulse(journal, throttle, routing.lease());
+    }
+
+    void stop() {
+        throttle.stop();
+    }
+
+    @Override
+    public void run() {
+        try (pulse) {
+            pulse.start();
+            while (!attempt()) {
+                throttle.resetCopied();
+            }
+        } catch (Journal.Deposed | CancellationException stopped) {
+            LOG.info("This instance has stopped moving data. Another goes on with the rebalance, if any runs.");
+        }
+    }
+
+    /** Returns whether there is nothing more to do. */
+    private boolean attempt() {
+        try (Hold hold = routing.gate().open()) {
+            throttle.under(hold);
+            routing.keeper().refresh();
+            recover();
+            return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : rest();
+        } catch (Throttle.Halted halted) {
+            return false;
+        } catch (Journal.Deposed deposed) {
+            throw deposed;
+        } catch (RuntimeException failure) {
+            failed(failure);
+            return false;
+        }
+    }
+
+    /** Rolls a broken-off unit forward if it had passed the commit point, and else back. */
+    private void recover() {
+        if (journal.transition().move() == null) {
+            return;
+        }
+        journal.settle();
+        crew.barrier().pass();
+        String source = journal.move().source();
+        crew.removeSurplus();
+        crew.stores().forEach(store -> store.tidy(source));
+        journal.update(now -> now.with((Move) null));
+    }
+
+    /** Steps down, unless the rebalance has been resumed meanwhile. */
+    private boolean rest() {
+        journal.update(now -> now.control().state() == Transition.State.RUNNING
+                ? now
+                : pulse.measured(now).with(now.control().by(0)));
+        Transition left = routing.keeper().current().record().transition();
+        return left == null || left.control().mover() != token;
+    }
+
+    private boolean moveAll() {
+        boolean back = journal.transition().control().cancelled();
+        estimate(back);
+        for (Leg leg : journal.transition().legs()) {
+            long from = back ? leg.low() : leg.high();
+            long until = back ? leg.high() : Leg.END;
+            if (from < until) {
+                Move along = Move.along(leg, back);
+                try (LegMover mover = new LegMover(crew, along)) {
+                    mover.move(from, until, records -> {
+                        failures = 0;
+                        pulse.committed(records);
+                    });
+                }
+                crew.stores().forEach(store -> store.tidy(along.source()));
+            }
+        }
+        journal.update(now -> now.with((Move) null));
+        boolean finished = journal.finish(back);
+        if (finished) {
+            LOG.info("The rebalance has " + (back ? "been cancelled, and moved back " : "ended, and moved ")
+                    + pulse.moved() + " records.");
+        }
+        return finished;
+    }
+
+    private void estimate(boolean back) {
+        Transition.Progress known = journal.transition().progress();
+        long total = known.total();
+        if (total < 0) {
+            Crossing crossing = journal.topology().crossing();
+            Plan plan = Plan.of(
+                    crew.stores(),
+                    journal.topology().placement(),
+                    back ? crossing.from() : crossing.to(),
+                    throttle::check);
+            Refusal.ifAny(plan.obstacles());
+            total = plan.records();
+        }
+        pulse.restart(known.total() < 0 ? 0 : known.moved(), total, back);
+    }
+
+    /** An outage is waited out. Anything else fails the rebalance once it has happened a few times in a row. */
+    private void failed(RuntimeException failure) {
+        throttle.checkNotStopped();
+        String reason = Secrets.describe(failure);
+        boolean passing = failure instanceof ShardUnavailableException || failure instanceof MovedException;
+        boolean fatal = !passing && (failure instanceof Refusal || ++failures >= ATTEMPTS);
+        LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
+        try {
+            if (fatal) {
+                journal.update(now -> now.with(now.control().in(Transition.State.FAILED, reason)));
+            } else {
+                journal.note(reason);
+            }
+        } catch (RoutingException homeIsDown) {
+            LOG.debug("The failure could not be recorded: " + Secrets.describe(homeIsDown));
+        }
+        // Callers may be waiting for the unit to be undone.
+        Move move = journal.transition().move();
+        if (move == null || move.phase() != Move.Phase.FROZEN || passing) {
+            Threads.sleep(RETRY_MILLIS);
+        }
+    }
+}

@@ -1,0 +1,177 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.internal.placement.Crossing;
+import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What an operator can do about a rebalance. Any instance takes any command: each is a change to the record. */
+public final class Rebalancer implements AutoCloseable {
+
+    private final TopologyKeeper keeper;
+    private final List<MovableStore> stores;
+    private final boolean singleInstance;
+    private final Follower follower;
+    private final Survey<Plan> plans;
+    private final Survey<Verification> verifications;
+
+    public Rebalancer(Routing routing, List<MovableStore> stores, boolean singleInstance, int unitRecords) {
+        this.keeper = routing.keeper();
+        this.stores = stores;
+        this.singleInstance = singleInstance;
+        follower = new Follower(routing, stores, unitRecords, () -> hindrances().isEmpty());
+        plans = new Survey<>("plan", this::makePlan);
+        verifications = new Survey<>("verify", () -> Verification.of(routing, stores));
+    }
+
+    /** Called once the application has started. */
+    public void follow() {
+        if (!stores.isEmpty()) {
+            follower.start();
+        }
+    }
+
+    /** What a start would move. Null while the keys are still being counted. */
+    public @Nullable Plan plan() {
+        return plans.get();
+    }
+
+    /** Null while the keys are still being read. */
+    public @Nullable Verification verify() {
+        return verifications.get();
+    }
+
+    /** Starts a pending rebalance, or goes on with one that is paused or has failed. A null rate stays as it is. */
+    public void start(@Nullable Long recordsPerSecond) {
+        Topology known = keeper.refresh();
+        if (known.record().transition() != null) {
+            resume(recordsPerSecond);
+        } else if (keeper.isPending()) {
+            Refusal.ifAny(hindrances());
+            begin(known, recordsPerSecond);
+        }
+    }
+
+    public void resume(@Nullable Long recordsPerSecond) {
+        Refusal.ifAny(hindrances());
+        control(control -> rated(control, recordsPerSecond).in(Transition.State.RUNNING, ""));
+    }
+
+    public void pause() {
+        control(control ->
+                control.state() == Transition.State.RUNNING ? control.in(Transition.State.PAUSED, "") : control);
+    }
+
+    public void throttle(long recordsPerSecond) {
+        control(control -> rated(control, recordsPerSecond));
+    }
+
+    /** Moves back what has moved. */
+    public void cancel() {
+        change(now -> {
+            Transition.Control control = now.control();
+            Transition running = now.with(new Transition.Control(
+                    Transition.State.RUNNING, true, control.recordsPerSecond(), control.mover(), ""));
+            return control.cancelled()
+                    ? running
+                    : running.with(
+                            new Transition.Progress(0, -1, 0, now.progress().beat()));
+        });
+    }
+
+    private void begin(Topology known, @Nullable Long recordsPerSecond) {
+        // If counting takes long, the mover plans before it moves anything.
+        Plan plan = plan();
+        Refusal.ifAny(plan == null ? List.of() : plan.obstacles());
+        Placement wanted = keeper.placements().build(keeper.wanted().rules());
+        Transition transition = new Transition(
+                wanted.rules(),
+                Crossing.legsBetween(known.placement(), wanted),
+                null,
+                rated(new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""), recordsPerSecond),
+                new Transition.Progress(0, plan == null ? -1 : plan.records(), 0, 0));
+        keeper.change(record -> record.transition() == null
+                        && record.rules().equals(known.record().rules())
+                ? record.withTransition(transition)
+                : record);
+    }
+
+    private Plan makePlan() {
+        if (hasOwnResolver()) {
+            return new Plan(List.of(), hindrances());
+        }
+        Plan plan = Plan.of(
+                stores,
+                keeper.current().placement(),
+                keeper.placements().build(keeper.wanted().rules()),
+                () -> {});
+        return new Plan(
+                plan.steps(),
+                Stream.concat(hindrances().stream(), plan.obstacles().stream()).toList());
+    }
+
+    /** Why this instance may not move data at all. */
+    private List<String> hindrances() {
+        List<String> hindrances = new ArrayList<>();
+        if (hasOwnResolver()) {
+            hindrances.add("Data is not moved for a PartitionResolver bean of your own. Remove the bean.");
+        }
+        if (!keeper.wanted().shards().containsAll(keeper.current().record().shardsInUse())) {
+            hindrances.add(
+                    "This instance does not list every shard that holds data. Deploy the new configuration, or ask another instance.");
+        }
+        if (stores.size() != keeper.stores().size()
+                || keeper.current().record().stores().size() > stores.size()) {
+            hindrances.add(
+                    "This instance does not use every store that the shards have, so it would leave data behind. Ask one that does.");
+        }
+        for (MovableStore store : singleInstance ? List.<MovableStore>of() : stores) {
+            keeper.wanted().shards().stream()
+                    .filter(shard -> keeper.availability().isUp(store.kind(), shard)
+                            && store.membership().seat(shard) == Membership.UNFENCED)
+                    .findFirst()
+                    .ifPresent(shard -> hindrances.add(
+                            "The database of " + store.membership().site(shard)
+                                    + " cannot fence other instances: only PostgreSQL and MongoDB replica sets with retryable writes can."
+                                    + " Run one instance, with ringroute.rebalance.single-instance=true."));
+        }
+        return hindrances;
+    }
+
+    private boolean hasOwnResolver() {
+        return keeper.placements().userResolver() != null;
+    }
+
+    private void control(UnaryOperator<Transition.Control> change) {
+        change(now -> now.with(change.apply(now.control())));
+    }
+
+    private void change(UnaryOperator<Transition> change) {
+        keeper.change(record -> {
+            if (record.transition() == null) {
+                throw new Refusal("No rebalance is under way. A POST of {} starts one that is pending.");
+            }
+            return record.withTransition(change.apply(record.transition()));
+        });
+    }
+
+    private static Transition.Control rated(Transition.Control control, @Nullable Long rate) {
+        return rate == null
+                ? control
+                : new Transition.Control(control.state(), control.cancelled(), rate, control.mover(), control.note());
+    }
+
+    @Override
+    public void close() {
+        follower.close();
+        plans.close();
+        verifications.close();
+    }
+}

@@ -1,0 +1,104 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.topology.Threads;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Paces one mover's copying, counts it, and stops it when the operator or another mover says so. */
+final class Throttle implements Pace {
+
+    /** The operator has paused or cancelled, so the unit is to be given up. */
+    static final class Halted extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+    }
+
+    private static final long NAP_MILLIS = 50;
+
+    private final Journal journal;
+    private final AtomicLong copied = new AtomicLong();
+    private volatile @Nullable Hold hold;
+    private volatile boolean stopped;
+    private boolean counting;
+
+    Throttle(Journal journal) {
+        this.journal = journal;
+    }
+
+    /** The hold is revoked if this instance is cut off. */
+    void under(Hold next) {
+        hold = next;
+    }
+
+    void stop() {
+        stopped = true;
+    }
+
+    /** The records of the present unit that have been copied. */
+    long copied() {
+        return copied.get();
+    }
+
+    void resetCopied() {
+        copied.set(0);
+    }
+
+    /** Only the bulk copy is slowed down: callers may be waiting for anything else. */
+    long copying(LongSupplier copy) {
+        counting = true;
+        try {
+            return copy.getAsLong();
+        } finally {
+            counting = false;
+        }
+    }
+
+    @Override
+    public void worked(long records) {
+        long start = System.nanoTime();
+        check();
+        if (!counting) {
+            return;
+        }
+        copied.addAndGet(records);
+        for (long rate = limit(); rate > 0 && System.nanoTime() - start < records * 1e9 / rate; rate = limit()) {
+            sleep(Math.min(NAP_MILLIS, 1 + records * 1000 / rate));
+        }
+    }
+
+    @Override
+    public void check() {
+        checkNotStopped();
+        Transition now = journal.transition();
+        Objects.requireNonNull(hold).check();
+        Move move = now.move();
+        if (move != null
+                && move.phase() == Move.Phase.COPYING
+                && (now.control().state() != Transition.State.RUNNING
+                        || now.control().cancelled() != move.has(Move.Flag.BACK))) {
+            throw new Halted();
+        }
+    }
+
+    void checkNotStopped() {
+        if (stopped) {
+            throw new Journal.Deposed();
+        }
+    }
+
+    void sleep(long millis) {
+        Threads.sleep(millis);
+        check();
+    }
+
+    private long limit() {
+        Transition now = journal.transition();
+        return now.move() != null && now.move().phase() == Move.Phase.COPYING
+                ? now.control().recordsPerSecond()
+                : 0;
+    }
+}
