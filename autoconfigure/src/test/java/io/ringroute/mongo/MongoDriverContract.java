@@ -291,6 +291,8 @@ abstract class MongoDriverContract {
         orders.aggregate(pipeline("[{$sort: {amount: 1}}, {$project: {amount: 1}}, {$out: 'totals'}]"))
                 .toCollection();
         assertThat(cluster.counts("totals")).containsExactly(4L, 0L, 0L);
+        assertThat(aggregate("[{$match: {amount: {$gt: 10}}}, {$out: 'totals'}]"))
+                .hasSize(3);
     }
 
     @Test
@@ -458,6 +460,9 @@ abstract class MongoDriverContract {
         refused(() -> database.runCommand(json("{count: 'orders'}")), "onEachShard");
         refused(() -> database.runCommand(json("{dbStats: 1}")), "onEachShard");
         refused(() -> orders.watch().first(), "onShard");
+        refused(() -> database.aggregate(pipeline("[{$changeStream: {}}]")).first(), "onShard");
+        refused(() -> orders.find().sort(json("{$natural: -1}")).first(), "$natural");
+        refused(() -> orders.find().hint(json("{$natural: -1}")).first(), "$natural");
         refused(
                 () -> cluster.partitions.onShard("s0", () -> orders.insertOne(order(9, B, 1))),
                 "belongs on shard 's1'");
@@ -507,6 +512,7 @@ abstract class MongoDriverContract {
                     () -> orders.drop(),
                     () -> database.drop(),
                     () -> orders.watch().first(),
+                    () -> database.aggregate(pipeline("[{$changeStream: {}}]")).first(),
                     () -> aggregate("[{$collStats: {count: {}}}]"),
                     () -> database.runCommand(json("{find: 'orders'}")),
                     () -> database.runCommand(json("{explain: {find: 'orders'}}")),

@@ -36,10 +36,15 @@ final class AggregatePlanner {
     }
 
     Plan plan() {
+        List<Stage> given = planning.stages(request.call().argument(0));
+        if (request.target().collection() == null
+                && !given.isEmpty()
+                && given.get(0).is("$changeStream")) {
+            return new CommandPlanner(planning).whole();
+        }
         Joins joins = new Joins(planning, collation != null);
         joins.checkView(request.target().collection());
-        List<Stage> confined =
-                joins.confineSource(planning.stages(request.call().argument(0)), planning.key);
+        List<Stage> confined = joins.confineSource(given, planning.key);
         List<Placed> placed = joins.place(confined, planning.key);
         List<Stage> stages = placed.stream().map(Placed::stage).toList();
         BsonDocument filter = Joins.leadingFilter(stages);

@@ -10,6 +10,7 @@ import io.ringroute.internal.routing.Route;
 import java.util.List;
 import java.util.function.Function;
 import org.bson.BsonDocument;
+import org.bson.BsonNumber;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
@@ -26,9 +27,14 @@ record ScatterFind(
         long limit,
         @Nullable BsonDocument collation) {
 
+    private static final String NATURAL = "$natural";
+
     /** @param find gives a shard's query with every other option set */
     Results<BsonDocument> run(
             Planning planning, Call call, Route route, Function<String, FindIterable<RawBsonDocument>> find) {
+        if (sort.containsKey(NATURAL) || isReverseScan(planning)) {
+            throw planning.needsOneShard("The order of $natural, unlike that of a sort by _id or by a time,");
+        }
         SortedProjection wide = SortedProjection.of(projection, sort);
         SortOrder order = new SortOrder(wide.sort());
         BsonDocument asked = wide.hidden().isEmpty() ? projection : wide.projection();
@@ -55,5 +61,11 @@ record ScatterFind(
         }
         Results<BsonDocument> page = all.skip(skip);
         return (limit == 0 ? page : page.limit(limit)).map(wide::strip);
+    }
+
+    private boolean isReverseScan(Planning planning) {
+        return sort.isEmpty()
+                && planning.document(planning.request.valueOf("hint")).get(NATURAL) instanceof BsonNumber direction
+                && direction.intValue() < 0;
     }
 }
