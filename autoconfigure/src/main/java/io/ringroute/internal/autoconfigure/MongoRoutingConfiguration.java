@@ -2,11 +2,16 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.mongodb.CollectionGuard;
 import io.ringroute.internal.mongodb.MongoCatalog;
+import io.ringroute.internal.mongodb.MongoMoves;
+import io.ringroute.internal.mongodb.MongoRoster;
 import io.ringroute.internal.mongodb.MongoRouter;
 import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.mongodb.MongoStore;
 import io.ringroute.internal.mongodb.ReactiveCollectionGuard;
 import io.ringroute.internal.mongodb.RepositoryDeletes;
+import io.ringroute.internal.mongodb.SessionPools;
+import io.ringroute.internal.rebalance.Membership;
+import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.routing.Routing;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
@@ -44,8 +49,28 @@ final class MongoRoutingConfiguration {
     }
 
     @Bean
-    MongoRouter ringrouteMongoRouter(Routing routing, MongoStore store, MongoCatalog catalog) {
-        return new MongoRouter(routing, store, catalog);
+    MongoRouter ringrouteMongoRouter(
+            Routing routing,
+            MongoStore store,
+            MongoCatalog catalog,
+            Membership ringrouteMongoMembership,
+            MongoRoster roster) {
+        return new MongoRouter(routing, store, catalog, new SessionPools(ringrouteMongoMembership, roster));
+    }
+
+    @Bean
+    MongoRoster ringrouteMongoRoster(MongoStore store, RingrouteProperties properties) {
+        return new MongoRoster(store, properties.lease());
+    }
+
+    @Bean
+    Membership ringrouteMongoMembership(MongoStore store, MongoRoster roster, Routing routing) {
+        return new Membership(store, roster, routing);
+    }
+
+    @Bean
+    MovableStore ringrouteMongoMoves(MongoRouter router) {
+        return new MongoMoves(router);
     }
 
     @Bean

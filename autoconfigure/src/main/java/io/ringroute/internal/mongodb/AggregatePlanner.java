@@ -98,6 +98,7 @@ final class AggregatePlanner {
         }
         List<Placed> late = placeLate(split.afterwards());
         String host = host(late.stream().filter(each -> !spread.canRun(each)).toList(), route);
+        planning.claims.seal();
         return new Plan.Merged(() -> planning.decode(finish(gather(split, call, route), late, host), false));
     }
 

@@ -92,7 +92,8 @@ final class BatchPlanner {
         }
         List<Item> items = new ArrayList<>(given.size());
         given.forEach(
-                each -> items.add(item(items.size(), Objects.requireNonNull(each, "A batch may not hold null."))));
+                each -> items.add(claimed(items.size(), Objects.requireNonNull(each, "A batch may not hold null."))));
+        planning.claims.seal();
         items.stream().filter(item -> !item.runsAlone()).forEach(item -> planning.admit(call, item.route()));
         List<String> shards = shardsOf(items.stream());
         Plan plan;
@@ -107,6 +108,22 @@ final class BatchPlanner {
         return insertMany
                 ? plan.then(result -> new Plan.Done(asInserts((BulkWriteResult) Objects.requireNonNull(result))))
                 : plan;
+    }
+
+    /** A rebalance changes the topology more often than a large batch can be routed, so each item is claimed as it comes. */
+    private Item claimed(int position, Object given) {
+        while (true) {
+            Item item = item(position, given);
+            try {
+                planning.claims.claim(item.route());
+                return item;
+            } catch (Claims.Wait wait) {
+                if (wait.lapsed != null
+                        || !planning.routing.gate().changeAfter(wait.route).isDone()) {
+                    throw wait;
+                }
+            }
+        }
     }
 
     private Item item(int position, Object given) {
@@ -205,8 +222,7 @@ final class BatchPlanner {
                 .scatterWrite(
                         call,
                         route,
-                        shard -> MongoFailures.naming(
-                                shard, () -> bulkOf(part.apply(shard)).call().applyTo(planning.collection(shard))))) {
+                        shard -> planning.write(shard, bulkOf(part.apply(shard)).call()))) {
             List<Integer> positions =
                     part.apply(outcome.shard()).stream().map(Item::position).toList();
             if (outcome.failure() != null) {
@@ -228,7 +244,7 @@ final class BatchPlanner {
                             .with(Invocation.of(
                                     "bulkWrite", List.of(guarded.change().toModel(filter)), options)));
             tally.succeeded(shards, List.of(item.position()), (BulkWriteResult)
-                    Objects.requireNonNull(new BlockingRunner(planning.mongo).run(plan)));
+                    Objects.requireNonNull(new BlockingRunner(planning.mongo).run(plan, planning.claims)));
         } catch (RuntimeException failure) {
             tally.failed(shards, List.of(item.position()), failure);
         }

@@ -7,6 +7,8 @@ import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
 import com.mongodb.client.TransactionBody;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.routing.Gate;
+import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.Method;
 import java.time.Duration;
@@ -22,6 +24,18 @@ record BlockingRunner(MongoRouter router) implements Runner {
     /** The driver's own limit for {@code withTransaction}. */
     private static final Duration RETRY_FOR = Duration.ofMinutes(2);
 
+    /** What was read cannot be trusted, and may simply be read again. */
+    private static final class Outdated extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        final MovedException failure;
+
+        Outdated(MovedException failure) {
+            super(null, null, false, false);
+            this.failure = failure;
+        }
+    }
+
     @Override
     public boolean isChain(Class<?> type) {
         return MongoIterable.class.isAssignableFrom(type);
@@ -30,7 +44,57 @@ record BlockingRunner(MongoRouter router) implements Runner {
     @Override
     public @Nullable Object call(Request request) {
         Scope now = router.routing().scopes().current();
-        return run(router.plan(now == null || now.equals(request.scope()) ? request : request.in(now)));
+        Request scoped = now == null || now.equals(request.scope()) ? request : request.in(now);
+        Gate gate = router.routing().gate();
+        long deadline = gate.deadline();
+        while (true) {
+            try {
+                return attempt(scoped);
+            } catch (Claims.Wait wait) {
+                if (wait.lapsed != null && System.nanoTime() - deadline < 0) {
+                    router.sessions().membership().renew(wait.lapsed);
+                } else {
+                    gate.await(wait.route, deadline);
+                }
+            } catch (Outdated outdated) {
+                if (System.nanoTime() - deadline > 0) {
+                    throw outdated.failure;
+                }
+            }
+        }
+    }
+
+    private @Nullable Object attempt(Request request) {
+        Claims claims = new Claims(router, request);
+        boolean writes = Operation.of(request.call().name()).writesDocuments();
+        Object result = null;
+        try {
+            Plan plan = router.plan(request, claims);
+            if (!writes) {
+                claims.onlyReads();
+            }
+            result = run(plan, claims);
+            if (result instanceof RoutedCursor cursor) {
+                result = cursor.under(claims);
+            } else if (writes) {
+                claims.confirmWrite();
+            } else {
+                confirmRead(claims, request);
+            }
+            return result;
+        } finally {
+            if (!(result instanceof RoutedCursor)) {
+                claims.close();
+            }
+        }
+    }
+
+    private static void confirmRead(Claims claims, Request request) {
+        try {
+            claims.confirm();
+        } catch (MovedException moved) {
+            throw request.isPinnedToOneShard() ? moved : new Outdated(moved);
+        }
     }
 
     @Override
@@ -49,47 +113,61 @@ record BlockingRunner(MongoRouter router) implements Runner {
     }
 
     @Nullable
-    Object run(Plan plan) {
+    Object run(Plan plan, Claims claims) {
         Plan next = plan;
         while (true) {
             if (next instanceof Plan.Direct direct) {
-                return direct(direct);
+                return direct(direct, claims);
             } else if (next instanceof Plan.Done done) {
                 return done.value();
             } else if (next instanceof Plan.Merged merged) {
                 return new RoutedCursor(merged.results().get(), null);
             }
-            next = next instanceof Plan.Blocking blocking ? blocking.next().get() : after((Plan.Then) next);
+            next = next instanceof Plan.Blocking blocking ? blocking.next().get() : after((Plan.Then) next, claims);
         }
     }
 
-    private Plan after(Plan.Then then) {
+    private Plan after(Plan.Then then, Claims claims) {
         Object result;
         try {
-            result = run(then.first());
+            result = run(then.first(), claims);
         } catch (RuntimeException failure) {
             return then.onFailure().apply(failure);
         }
         return then.onResult().apply(result);
     }
 
-    private @Nullable Object direct(Plan.Direct plan) {
+    private @Nullable Object direct(Plan.Direct plan, Claims claims) {
         String shard = plan.route().shard();
-        Request request = plan.request();
-        Object session = request.session() == null ? null : sessionOn(shard, request.session());
+        Request request = plan.sent(claims);
         try {
-            return router.routing().dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
-                Object started = request.start(router.blockingDatabase(shard, request.target()), session);
-                if (!(started instanceof MongoIterable<?> iterable)) {
-                    return loaded(plan, started);
-                }
-                return request.terminal() != null
-                        ? loaded(plan, request.terminal().invokeOn(iterable))
-                        : cursor(plan, iterable.cursor());
-            });
+            if (request.session() == null && plan.call().write()) {
+                return claims.write(shard, request.target(), session -> send(plan, request, session));
+            }
+            Object session = request.session() == null ? null : sessionOn(shard, request.session());
+            if (session != null) {
+                claims.check();
+            }
+            return send(plan, request, session);
         } catch (MongoException failure) {
-            throw MongoFailures.translate(shard, failure);
+            if (request.session() != null) {
+                request.session().failed(failure);
+            }
+            throw claims.explain(shard, failure);
         }
+    }
+
+    private @Nullable Object send(Plan.Direct plan, Request request, @Nullable Object session) {
+        String shard = plan.route().shard();
+        return router.routing().dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
+            Object started = request.start(router.blockingDatabase(shard, request.target()), session);
+            if (!(started instanceof MongoIterable<?> iterable)) {
+                return loaded(plan, started);
+            }
+            return request.terminal() != null
+                    ? loaded(plan, request.terminal().invokeOn(iterable))
+                    : cursor(plan, iterable.cursor());
+        });
     }
 
     private RoutedCursor cursor(Plan.Direct plan, MongoCursor<?> real) {
@@ -117,7 +195,16 @@ record BlockingRunner(MongoRouter router) implements Runner {
         Object open = session.bind(shard);
         return open != null
                 ? open
-                : session.enlist(shard, router.store().direct().factory(shard).getSession(session.options()));
+                : session.enlist(
+                        shard,
+                        router.sessions()
+                                .lend(
+                                        shard,
+                                        new SessionPools.Kind("blocking", session.options()),
+                                        () -> router.store()
+                                                .direct()
+                                                .factory(shard)
+                                                .getSession(session.options())));
     }
 
     private static @Nullable Object single(@Nullable Object result) {
@@ -139,12 +226,14 @@ record BlockingRunner(MongoRouter router) implements Runner {
                     real.abortTransaction();
                 }
             } catch (MongoException failure) {
+                session.failed(failure);
                 // Callers retry a commit by the labels of the driver's own exception.
                 throw failure.getErrorLabels().isEmpty()
                         ? MongoFailures.translate(String.valueOf(ending.shard()), failure)
                         : failure;
             }
         }
+        session.ended();
         if (commit && ending.doomed() != null) {
             throw ending.doomed();
         }

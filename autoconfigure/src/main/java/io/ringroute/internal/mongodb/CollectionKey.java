@@ -49,9 +49,14 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
 
     /** Null if a field of the key is missing or of another type. */
     public @Nullable RecordKey findKey(Object document, CodecRegistry codecs) {
+        return findKey(slot -> BsonValues.at(document, fields.get(slot).segments(), codecs));
+    }
+
+    @Nullable
+    RecordKey findKey(IntFunction<@Nullable BsonValue> values) {
         List<String> texts = new ArrayList<>(fields.size());
-        for (KeyField field : fields) {
-            String text = field.text(BsonValues.at(document, field.segments(), codecs));
+        for (int slot = 0; slot < fields.size(); slot++) {
+            String text = fields.get(slot).text(values.apply(slot));
             if (text == null) {
                 return null;
             }

@@ -227,6 +227,7 @@ final class Joins {
 
     private Set<String> shardsOf(CollectionKey collection, KeyFilter keys) {
         Route route = planning.routing.router().route(collection.dataset(), keys, planning.request.scope());
+        planning.claims.claim(route);
         return route.targeting() == Route.Targeting.EMPTY ? Set.of() : Set.copyOf(route.shards());
     }
 

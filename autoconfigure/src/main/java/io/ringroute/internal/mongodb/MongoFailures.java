@@ -8,6 +8,7 @@ import com.mongodb.MongoNodeIsRecoveringException;
 import com.mongodb.MongoNotPrimaryException;
 import com.mongodb.MongoQueryException;
 import com.mongodb.MongoSecurityException;
+import com.mongodb.MongoServerException;
 import com.mongodb.MongoServerUnavailableException;
 import com.mongodb.MongoSocketException;
 import com.mongodb.MongoTimeoutException;
@@ -56,6 +57,11 @@ public final class MongoFailures {
                     ? new MongoExecutionTimeoutException(failure.getCode(), prefix + failure.getMessage())
                     : translated;
         }
+    }
+
+    /** Whether the failure is the server's last word on the command, so that nothing of it can happen later. */
+    static boolean isAnswer(Throwable failure) {
+        return failure instanceof MongoServerException && !MongoRoster.isFencedOff(failure);
     }
 
     static boolean hasCode(RuntimeException failure, int code) {

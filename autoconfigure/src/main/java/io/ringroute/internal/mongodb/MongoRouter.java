@@ -21,16 +21,19 @@ public final class MongoRouter {
     private final MongoCatalog catalog;
     private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
     private final EntityHints hints;
+    private final SessionPools sessions;
 
-    public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog) {
+    public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog, SessionPools sessions) {
+        this.sessions = sessions;
         this.routing = routing;
         this.store = store;
         this.catalog = catalog;
         this.hints = new EntityHints(routing.entityKeys());
     }
 
-    Plan plan(Request request) {
-        Planning planning = new Planning(this, request);
+    /** Throws {@link Claims.Wait} if it has to be called again. */
+    Plan plan(Request request, Claims claims) {
+        Planning planning = new Planning(this, request, claims);
         return switch (Operation.of(request.call().name())) {
             case FIND -> new FindPlanner(planning).plan();
             case COUNT -> new TallyPlanner(planning).count();
@@ -118,6 +121,10 @@ public final class MongoRouter {
 
     UniqueIndexes uniqueIndexes() {
         return uniqueIndexes;
+    }
+
+    SessionPools sessions() {
+        return sessions;
     }
 
     EntityHints hints() {

@@ -1,6 +1,7 @@
 package io.ringroute.internal.mongodb;
 
 import com.mongodb.MongoException;
+import com.mongodb.ReadConcern;
 import com.mongodb.ReadPreference;
 import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCollection;
@@ -35,7 +36,7 @@ import org.springframework.util.PatternMatchUtils;
 /** Keeps the topology record in MongoDB, and answers what the start-up checks ask about the data. */
 public final class MongoStore implements ShardStore {
 
-    private static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
+    static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
     private static final long OPTIONS_MAX_AGE = TimeUnit.SECONDS.toNanos(10);
 
     private final MongoShards shards;
@@ -176,7 +177,7 @@ public final class MongoStore implements ShardStore {
         return collection.startsWith(MongoShards.OWN_PREFIX) || collection.startsWith("system.");
     }
 
-    private <T extends @Nullable Object> T bounded(String shard, Function<MongoDatabase, T> work) {
+    <T extends @Nullable Object> T bounded(String shard, Function<MongoDatabase, T> work) {
         return MongoFailures.naming(
                 shard,
                 () -> work.apply(shards.database(shard)
@@ -184,8 +185,11 @@ public final class MongoStore implements ShardStore {
                         .withTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)));
     }
 
+    /** Nobody may route by a record that a failover could still roll back. */
     private static MongoCollection<BsonDocument> records(MongoDatabase database) {
-        return database.getCollection(RECORDS, BsonDocument.class).withWriteConcern(WriteConcern.MAJORITY);
+        return database.getCollection(RECORDS, BsonDocument.class)
+                .withReadConcern(ReadConcern.MAJORITY)
+                .withWriteConcern(WriteConcern.MAJORITY);
     }
 
     private static BsonDocument recordId() {

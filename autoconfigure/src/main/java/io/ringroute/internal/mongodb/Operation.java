@@ -58,6 +58,10 @@ enum Operation {
         this.methods = String.join(" ", methods);
     }
 
+    boolean writesDocuments() {
+        return this == INSERT || this == BATCH || this == CHANGE;
+    }
+
     static Operation of(String method) {
         Operation operation = BY_METHOD.get(method);
         if (operation == null) {

@@ -18,7 +18,16 @@ sealed interface Plan {
             Call call,
             Route route,
             Request request,
-            @Nullable CollectionKey loads) implements Plan {}
+            @Nullable CollectionKey loads) implements Plan {
+
+        /** The request as it is sent: blind to documents that the shard has only because of a rebalance. */
+        Request sent(Claims claims) {
+            Surplus surplus = claims.surplusOn(route.shard(), request.target());
+            return surplus == null
+                    ? request
+                    : request.with(surplus.hideFrom(request.call(), route.targeting() == Route.Targeting.SHARD));
+        }
+    }
 
     /** Asks the shards something with the blocking driver and outside any session, to decide how to go on. */
     record Blocking(Supplier<Plan> next) implements Plan {}

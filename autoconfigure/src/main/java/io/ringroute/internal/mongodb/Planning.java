@@ -32,9 +32,11 @@ final class Planning {
     final MongoRouter mongo;
     final Routing routing;
     final Request request;
+    final Claims claims;
     final CollectionKey key;
 
-    Planning(MongoRouter mongo, Request request) {
+    Planning(MongoRouter mongo, Request request, Claims claims) {
+        this.claims = claims;
         this.mongo = mongo;
         this.routing = mongo.routing();
         this.request = request;
@@ -69,7 +71,11 @@ final class Planning {
         BsonDocument collation = given instanceof Collation explicit
                 ? explicit.asDocument()
                 : collection == null ? null : mongo.store().options().collation(collection);
-        return collation == null || new BsonString("simple").equals(collation.get("locale")) ? null : collation;
+        if (collation == null || new BsonString("simple").equals(collation.get("locale"))) {
+            return null;
+        }
+        claims.noteCollation();
+        return collation;
     }
 
     @Nullable
@@ -100,6 +106,7 @@ final class Planning {
 
     Route admit(Call call, Route route) {
         routing.dispatcher().admit(call, route, request.scope());
+        claims.claim(route);
         return route;
     }
 
@@ -108,9 +115,10 @@ final class Planning {
         return request.scope() != null && request.scope().shard() != null;
     }
 
-    /** Whether one shard holds everything, so that a call needs no merging. */
+    /** Whether one shard holds everything and no rebalance can change that, so that a call needs no merging. */
     boolean hasOneShard() {
-        return routing.router().topology().record().shardsInUse().size() == 1;
+        return !routing.keeper().hasSeveralShards()
+                && routing.router().topology().record().shardsInUse().size() == 1;
     }
 
     static Route narrow(Route route, String shard) {
@@ -184,8 +192,23 @@ final class Planning {
     MongoCollection<Object> collection(String shard) {
         MongoCollection<Object> collection =
                 (MongoCollection<Object>) request.target().open(mongo.blockingDatabase(shard, request.target()));
+        Surplus surplus = claims.surplusOn(shard, request.target());
+        collection = surplus == null ? collection : surplus.hideIn(collection);
         // Without the caller's session, only the primary is sure to show the caller's own writes.
         return request.session() == null ? collection : collection.withReadPreference(ReadPreference.primary());
+    }
+
+    /** Sends one shard's part of a write with the blocking driver, outside the caller's session. */
+    Object write(String shard, Invocation call) {
+        Surplus surplus = claims.surplusOn(shard, request.target());
+        Invocation sent = surplus == null ? call : surplus.hideFrom(call, false);
+        Object collection = request.target().open(mongo.blockingDatabase(shard, request.target()));
+        return MongoFailures.naming(
+                shard,
+                () -> claims.write(
+                        shard,
+                        request.target(),
+                        session -> (session == null ? sent : sent.inserting(0, session)).applyTo(collection)));
     }
 
     MongoCollection<Object> primary(String shard) {

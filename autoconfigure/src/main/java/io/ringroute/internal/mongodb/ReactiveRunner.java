@@ -1,17 +1,22 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.ClientSessionOptions;
 import com.mongodb.MongoException;
 import com.mongodb.reactivestreams.client.ClientSession;
 import com.mongodb.reactivestreams.client.MongoDatabase;
+import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;
 import java.lang.reflect.Method;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
@@ -38,9 +43,50 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
     public Flux<Object> call(Request request) {
         return Flux.deferContextual(context -> {
             Scope scope = scopeIn(context, router.routing().scopes());
-            Flux<Object> results = run(router.plan(request.in(scope)));
+            Flux<Object> results =
+                    attempt(request.in(scope), router.routing().gate().deadline());
+            if (Operation.of(request.call().name()).writesDocuments()) {
+                // A write that was sent goes on whether or not anyone waits for it, and so must its claims.
+                return Mono.fromFuture(
+                        results.singleOrEmpty().contextWrite(context).toFuture(), true);
+            }
             return request.endsWith("first") ? results.take(1) : results;
         });
+    }
+
+    private Flux<Object> attempt(Request request, long deadline) {
+        boolean writes = Operation.of(request.call().name()).writesDocuments();
+        return Flux.using(
+                        () -> new Claims(router, request),
+                        claims -> {
+                            Plan plan = router.plan(request, claims);
+                            if (!writes) {
+                                claims.onlyReads();
+                            }
+                            Runnable confirm = writes ? claims::confirmWrite : claims::confirm;
+                            return run(plan, claims)
+                                    .doOnNext(result -> confirm.run())
+                                    .doOnComplete(confirm);
+                        },
+                        Claims::close)
+                .onErrorResume(
+                        Claims.Wait.class,
+                        wait -> await(wait, deadline).thenMany(Flux.defer(() -> attempt(request, deadline))));
+    }
+
+    private Mono<?> await(Claims.Wait wait, long deadline) {
+        Gate gate = router.routing().gate();
+        String lapsed = wait.lapsed;
+        long left = deadline - System.nanoTime();
+        if (left <= 0) {
+            return Mono.error(gate.waitedInVain(wait.route));
+        }
+        return lapsed != null
+                ? Mono.fromRunnable(() -> router.sessions().membership().renew(lapsed))
+                        .subscribeOn(Schedulers.boundedElastic())
+                : Mono.fromFuture(gate.changeAfter(wait.route), true)
+                        .timeout(Duration.ofNanos(left), Mono.error(() -> gate.waitedInVain(wait.route)))
+                        .publishOn(Schedulers.parallel());
     }
 
     @Override
@@ -57,22 +103,22 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
         return context.getOrDefault(scopes.contextKey(), scopes.current());
     }
 
-    private Flux<Object> run(Plan plan) {
+    private Flux<Object> run(Plan plan, Claims claims) {
         if (plan instanceof Plan.Direct direct) {
-            return direct(direct);
+            return direct(direct, claims);
         } else if (plan instanceof Plan.Done done) {
             return Mono.justOrEmpty(done.value()).flux();
         } else if (plan instanceof Plan.Blocking blocking) {
             return Mono.fromSupplier(blocking.next())
                     .subscribeOn(Schedulers.boundedElastic())
-                    .flatMapMany(this::run);
+                    .flatMapMany(next -> run(next, claims));
         } else if (plan instanceof Plan.Merged merged) {
             return Flux.using(merged.results()::get, ReactiveRunner::drain, Results::close, false)
                     .subscribeOn(Schedulers.boundedElastic())
                     .cancelOn(Schedulers.boundedElastic());
         }
         Plan.Then then = (Plan.Then) plan;
-        return run(then.first())
+        return run(then.first(), claims)
                 .singleOrEmpty()
                 .map(Optional::of)
                 .defaultIfEmpty(Optional.empty())
@@ -80,7 +126,7 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                 .onErrorResume(
                         RuntimeException.class,
                         failure -> Mono.just(() -> then.onFailure().apply(failure)))
-                .flatMapMany(next -> run(next.get()));
+                .flatMapMany(next -> run(next.get(), claims));
     }
 
     /** A publisher cannot carry the null that {@code distinct} may find. */
@@ -98,9 +144,9 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
         });
     }
 
-    private Flux<Object> direct(Plan.Direct plan) {
+    private Flux<Object> direct(Plan.Direct plan, Claims claims) {
         String shard = plan.route().shard();
-        Request request = plan.request();
+        Request request = plan.sent(claims);
         ReactiveMongoDatabaseFactory factory = MongoShards.require(shards.get(shard), shard);
         String other = request.target().database();
         long start = System.nanoTime();
@@ -110,11 +156,14 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                 router.routing().dispatcher().executed(plan.call(), plan.route(), shard, start, failed);
             }
         };
-        return Mono.zip(
-                        other == null ? factory.getMongoDatabase() : factory.getMongoDatabase(other),
-                        sessionOn(shard, factory, request.session()))
-                .flatMapMany(
-                        opened -> send(request, opened.getT1(), opened.getT2().orElse(null)))
+        Mono<MongoDatabase> database = other == null ? factory.getMongoDatabase() : factory.getMongoDatabase(other);
+        Function<@Nullable Object, Flux<Object>> send = session -> database.flatMapMany(opened -> {
+            if (session != null) {
+                claims.check();
+            }
+            return send(request, opened, session);
+        });
+        return inSession(plan, claims, factory, send)
                 .doOnEach(signal -> {
                     report.accept(signal.isOnError());
                     if (plan.loads() != null) {
@@ -122,7 +171,7 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                                 plan.loads(), signal.get(), request.target().codecs());
                     }
                 })
-                .onErrorMap(MongoException.class, failure -> MongoFailures.translate(shard, failure));
+                .onErrorMap(MongoException.class, failure -> claims.explain(shard, failure));
     }
 
     private static Flux<Object> send(Request request, MongoDatabase database, @Nullable Object session) {
@@ -131,12 +180,43 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                 (request.terminal() == null ? started : request.terminal().applyTo(started)));
     }
 
-    private static Mono<Optional<Object>> sessionOn(
-            String shard, ReactiveMongoDatabaseFactory factory, @Nullable RoutedSession session) {
-        Object open = session == null ? null : session.bind(shard);
-        return session == null || open != null
-                ? Mono.just(Optional.ofNullable(open))
-                : factory.getSession(session.options()).map(fresh -> Optional.of(session.enlist(shard, fresh)));
+    /** Sends in the caller's session, or for a write in one that can be fenced off. */
+    private Flux<Object> inSession(
+            Plan.Direct plan,
+            Claims claims,
+            ReactiveMongoDatabaseFactory factory,
+            Function<@Nullable Object, Flux<Object>> send) {
+        String shard = plan.route().shard();
+        RoutedSession session = plan.request().session();
+        if (session != null) {
+            Object open = session.bind(shard);
+            return (open != null
+                            ? Mono.just(open)
+                            : borrow(shard, factory, session.options()).map(loan -> session.enlist(shard, loan)))
+                    .flatMapMany(send)
+                    .doOnError(session::failed);
+        } else if (!plan.call().write() || !claims.fences(shard, plan.request().target())) {
+            return send.apply(null);
+        }
+        return borrow(shard, factory, SessionPools.PLAIN)
+                .flatMapMany(loan -> send.apply(loan.session)
+                        .doOnComplete(() -> loan.giveBack(true))
+                        .doOnError(failure -> loan.giveBack(MongoFailures.isAnswer(failure))));
+    }
+
+    private Mono<SessionPools.Loan> borrow(
+            String shard, ReactiveMongoDatabaseFactory factory, ClientSessionOptions options) {
+        SessionPools.Kind kind = new SessionPools.Kind("reactive", options);
+        SessionPools.Loan idle = router.sessions().poll(shard, kind);
+        return idle != null
+                ? Mono.just(idle)
+                : Mono.fromSupplier(() -> router.sessions()
+                                .lend(
+                                        shard,
+                                        kind,
+                                        () -> Objects.requireNonNull(
+                                                factory.getSession(options).block())))
+                        .subscribeOn(Schedulers.boundedElastic());
     }
 
     static Mono<Void> endTransaction(RoutedSession session, boolean commit) {
@@ -145,6 +225,9 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
             Mono<Void> ended = !(ending.session() instanceof ClientSession real)
                     ? Mono.empty()
                     : Mono.from(commit && ending.doomed() == null ? real.commitTransaction() : real.abortTransaction());
+            ended = ended.doOnSuccess(none -> session.ended())
+                    .doOnError(session::failed)
+                    .doOnCancel(() -> session.failed(new CancellationException()));
             return commit && ending.doomed() != null ? ended.then(Mono.error(ending.doomed())) : ended;
         });
     }

@@ -4,6 +4,8 @@ import com.mongodb.ServerAddress;
 import com.mongodb.ServerCursor;
 import com.mongodb.client.MongoCursor;
 import io.ringroute.RoutingException;
+import java.util.Collections;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +20,29 @@ record RoutedCursor(
 
     RoutedCursor(Results<@Nullable Object> results, @Nullable MongoCursor<?> real) {
         this(results, real, item -> item);
+    }
+
+    /** Keeps the claims for as long as there is more to fetch, and hands out nothing that was fetched after they lapsed. */
+    RoutedCursor under(Claims claims) {
+        BooleanSupplier hasNext = () -> {
+            boolean more = results.hasNext();
+            if (!claims.isClosed()) {
+                claims.confirm();
+            }
+            if (!more || (real != null && real.getServerCursor() == null)) {
+                claims.close();
+            }
+            return more;
+        };
+        Runnable closer = () -> {
+            try (claims) {
+                results.close();
+            }
+        };
+        return new RoutedCursor(
+                new Results<>(Collections.emptyIterator(), closer).<@Nullable Object>derive(hasNext, results::next),
+                real,
+                mapper);
     }
 
     @Override

@@ -5,6 +5,9 @@ import com.mongodb.TransactionOptions;
 import com.mongodb.session.ServerSession;
 import io.ringroute.CrossShardException;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.routing.Gate;
+import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.routing.MovedException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -19,12 +22,17 @@ import org.jspecify.annotations.Nullable;
 final class RoutedSession {
 
     private final ClientSessionOptions options;
-    private final Map<String, com.mongodb.session.ClientSession> opened = new LinkedHashMap<>();
+    private final Map<String, SessionPools.Loan> opened = new LinkedHashMap<>();
     private @Nullable TransactionOptions transaction;
     private boolean active;
     private boolean begun;
     private @Nullable String bound;
-    private @Nullable CrossShardException doomed;
+    private @Nullable RoutingException doomed;
+    private @Nullable Hold hold;
+
+    /** Whether the server may not have had its last word on something that was sent. */
+    private boolean inDoubt;
+
     private boolean closed;
 
     RoutedSession(ClientSessionOptions options) {
@@ -50,9 +58,30 @@ final class RoutedSession {
 
     /** Makes the transaction fail at its commit, even if the caller swallows this. */
     synchronized CrossShardException doom(String shard, Collection<String> wanted) {
-        doomed = new CrossShardException(
+        CrossShardException refusal = new CrossShardException(
                 shard, wanted.stream().filter(other -> !other.equals(shard)).toList());
-        return doomed;
+        doomed = refusal;
+        return refusal;
+    }
+
+    /** Lasts until the transaction has ended for certain. */
+    synchronized Hold hold(Gate gate) {
+        if (hold == null) {
+            hold = gate.open().asSnapshot();
+        }
+        return hold;
+    }
+
+    synchronized void failed(Throwable failure) {
+        inDoubt |= !MongoFailures.isAnswer(failure);
+    }
+
+    /** The commit or abort has gone through. */
+    synchronized void ended() {
+        if (hold != null) {
+            hold.close();
+            hold = null;
+        }
     }
 
     /** Binds to the shard, and gives the real session there if one is open. */
@@ -66,15 +95,22 @@ final class RoutedSession {
             }
             bound = shard;
         }
-        return opened.containsKey(shard) ? enlist(shard, opened.get(shard)) : null;
+        SessionPools.Loan open = opened.get(shard);
+        if (open != null && !(active && begun) && open.isCutOff()) {
+            opened.remove(shard);
+            open.giveBack(false);
+            return null;
+        }
+        return open == null ? null : enlist(shard, open);
     }
 
     /** Takes a newly opened session, unless a parallel call was first, and begins the transaction on it. */
-    synchronized com.mongodb.session.ClientSession enlist(String shard, com.mongodb.session.ClientSession fresh) {
-        com.mongodb.session.ClientSession session = opened.computeIfAbsent(shard, name -> fresh);
-        if (!session.equals(fresh)) {
-            fresh.close();
+    synchronized com.mongodb.session.ClientSession enlist(String shard, SessionPools.Loan fresh) {
+        SessionPools.Loan loan = opened.computeIfAbsent(shard, name -> fresh);
+        if (!loan.equals(fresh)) {
+            fresh.giveBack(true);
         }
+        com.mongodb.session.ClientSession session = loan.session;
         if (active && !begun) {
             Invocation.of("startTransaction", transaction).invokeOn(session);
             begun = true;
@@ -86,6 +122,7 @@ final class RoutedSession {
         if (active) {
             throw new IllegalStateException("Transaction already in progress");
         }
+        ended();
         transaction = given != null ? given : TransactionOptions.builder().build();
         active = true;
         begun = false;
@@ -97,14 +134,22 @@ final class RoutedSession {
     record Ending(
             @Nullable String shard,
             @Nullable Object session,
-            @Nullable CrossShardException doomed) {}
+            @Nullable RoutingException doomed) {}
 
     /** A commit may be repeated, as on a real session. */
     synchronized Ending end() {
         if (transaction == null) {
             throw new IllegalStateException("There is no transaction started");
         }
-        Ending ending = new Ending(bound, begun && (active || doomed == null) ? opened.get(bound) : null, doomed);
+        if (active && doomed == null && hold != null) {
+            try {
+                hold.check();
+            } catch (MovedException moved) {
+                doomed = moved;
+            }
+        }
+        SessionPools.Loan loan = begun && (active || doomed == null) ? opened.get(bound) : null;
+        Ending ending = new Ending(bound, loan == null ? null : loan.session, doomed);
         active = false;
         return ending;
     }
@@ -123,18 +168,26 @@ final class RoutedSession {
             case "getServerSession" ->
                 Proxies.of(ServerSession.class, (proxy, called, none) -> describeServerSession(called.getName()));
             case "close" -> {
-                closed = true;
-                opened.values().forEach(com.mongodb.session.ClientSession::close);
+                close();
                 yield null;
             }
             default -> askRealSession(method, arguments);
         };
     }
 
+    private void close() {
+        if (!closed) {
+            closed = true;
+            opened.values().forEach(loan -> loan.giveBack(!inDoubt && !(active && begun)));
+            opened.clear();
+            ended();
+        }
+    }
+
     private @Nullable Object askRealSession(String method, List<@Nullable Object> arguments) {
         if (opened.size() == 1) {
             return new Invocation(method, arguments)
-                    .invokeOn(opened.values().iterator().next());
+                    .invokeOn(opened.values().iterator().next().session);
         } else if (method.startsWith("get")) {
             return null;
         }

@@ -114,8 +114,8 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation) {
                 null,
                 outer.scope(),
                 null);
-        RoutedCursor cursor = (RoutedCursor)
-                Objects.requireNonNull(new BlockingRunner(planning.mongo).run(planning.mongo.plan(inner)));
+        RoutedCursor cursor = (RoutedCursor) Objects.requireNonNull(
+                new BlockingRunner(planning.mongo).run(planning.mongo.plan(inner, planning.claims), planning.claims));
         return new Results<>(cursor, cursor::close).map(BsonDocument.class::cast);
     }
 

@@ -1,5 +1,7 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.WriteConcern;
+import com.mongodb.client.MongoDatabase;
 import java.util.ArrayList;
 import java.util.List;
 import org.bson.codecs.configuration.CodecRegistry;
@@ -44,6 +46,15 @@ record Target(
 
     Target with(CodecRegistry changed) {
         return new Target(database, collection, documentClass, changed, steps);
+    }
+
+    /** The driver refuses a session for a write that is not acknowledged. */
+    boolean isAcknowledged(MongoDatabase shardDatabase) {
+        WriteConcern concern = shardDatabase.getWriteConcern();
+        for (Invocation step : steps) {
+            concern = step.argument(0) instanceof WriteConcern given ? given : concern;
+        }
+        return concern.isAcknowledged();
     }
 
     /** Takes a database of either driver, and gives that driver's object. */

@@ -184,12 +184,8 @@ final class WritePlanner {
     private Object everywhere(Call call, Route route, Request write) {
         WriteLedger ledger = new WriteLedger(call, 0);
         List<Object> results = new ArrayList<>();
-        List<Outcome<Object>> outcomes = planning.routing
-                .dispatcher()
-                .scatterWrite(
-                        call,
-                        route,
-                        shard -> MongoFailures.naming(shard, () -> write.call().applyTo(planning.collection(shard))));
+        List<Outcome<Object>> outcomes =
+                planning.routing.dispatcher().scatterWrite(call, route, shard -> planning.write(shard, write.call()));
         for (Outcome<Object> outcome : outcomes) {
             if (outcome.failure() != null) {
                 ledger.failed(outcome.shard(), outcome.failure(), List.of());

@@ -224,7 +224,7 @@ public final class Gate {
     }
 
     /** Whether the route may see records of more than one parcel. */
-    private static boolean isBroad(Route route, Topology topology) {
+    public static boolean isBroad(Route route, Topology topology) {
         Crossing crossing = topology.placement().crossing();
         return route.key() == null || (crossing != null && crossing.isSplit(route.key()));
     }

@@ -1,0 +1,230 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.MongoException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.rebalance.Membership;
+import io.ringroute.internal.routing.Gate;
+import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.routing.MovedException;
+import io.ringroute.internal.routing.Route;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** The routes that one request relies on, from its planning until its last result. See {@link Gate}. */
+final class Claims implements AutoCloseable {
+
+    /** The request must be planned again, after a wait. Nothing has been written for it. */
+    static final class Wait extends RuntimeException {
+
+        private static final long serialVersionUID = 1L;
+
+        final transient Route route;
+
+        /** The shard whose lease must be renewed, or null to wait for another topology. */
+        final @Nullable String lapsed;
+
+        Wait(Route route, @Nullable String lapsed) {
+            super(null, null, false, false);
+            this.route = route;
+            this.lapsed = lapsed;
+        }
+    }
+
+    private static final SessionPools.Kind BLOCKING = new SessionPools.Kind("blocking", SessionPools.PLAIN);
+
+    private final MongoRouter mongo;
+    private final @Nullable RoutedSession transaction;
+    private final List<String> shards = new ArrayList<>(1);
+    private @Nullable Hold hold;
+    private @Nullable Topology broad;
+    private boolean collated;
+    private boolean sealed;
+    private long trustedUntil;
+
+    /** The request itself, and the writes that it has under way on other threads. */
+    private int users = 1;
+
+    private boolean closed;
+
+    Claims(MongoRouter mongo, Request request) {
+        this.mongo = mongo;
+        this.transaction = request.isPinnedToOneShard() ? request.session() : null;
+    }
+
+    /** Throws {@link Wait} unless the route may be used. */
+    void claim(Route route) {
+        if (sealed || route.targeting() == Route.Targeting.HOME || route.targeting() == Route.Targeting.EMPTY) {
+            return;
+        }
+        for (int i = 0; i < route.shards().size(); i++) {
+            String shard = route.shards().get(i);
+            if (!shards.contains(shard)
+                    && mongo.routing().keeper().availability().isUp(Store.MONGODB, shard)) {
+                if (!trust(shard)) {
+                    throw new Wait(route, shard);
+                }
+                shards.add(shard);
+            }
+        }
+        Gate gate = mongo.routing().gate();
+        if (hold == null) {
+            hold = transaction == null ? gate.open() : transaction.hold(gate);
+        }
+        if (!gate.tryClaim(hold, Store.MONGODB, route)) {
+            throw new Wait(route, null);
+        }
+        if (Gate.isBroad(route, route.topology())) {
+            broad = route.topology();
+        }
+    }
+
+    /** Says that all later routes are within those claimed, since the request can no longer be planned again. */
+    void seal() {
+        sealed = true;
+    }
+
+    void noteCollation() {
+        collated = true;
+    }
+
+    /** Null unless the shard has documents of the collection that this request must not see. */
+    @Nullable
+    Surplus surplusOn(String shard, Target target) {
+        Parcels parcels = broad == null || target.database() != null ? null : broad.surplusOn(shard);
+        return parcels == null
+                ? null
+                : new Surplus(
+                        mongo.catalog(),
+                        target,
+                        parcels,
+                        collated,
+                        mongo.store().direct().uuids());
+    }
+
+    /** Says that only reading is left, so that a rebalance need not wait for it for ever. */
+    void onlyReads() {
+        if (hold != null && transaction == null) {
+            hold.asExpendable();
+        }
+    }
+
+    /** Call after getting a session and before sending with it. */
+    void check() {
+        if (hold != null) {
+            hold.check();
+        }
+    }
+
+    /** Call before trusting a result. It asks a shard only if the regular checks have not got through to it. */
+    void confirm() {
+        if (!shards.isEmpty() && System.nanoTime() - trustedUntil >= 0) {
+            shards.stream()
+                    .filter(shard -> membership().leaseLeft(shard, System.nanoTime()) <= 0)
+                    .forEach(membership()::renew);
+            long now = System.nanoTime();
+            trustedUntil = now
+                    + shards.stream()
+                            .mapToLong(shard -> membership().leaseLeft(shard, now))
+                            .min()
+                            .orElse(0);
+        }
+        check();
+    }
+
+    /** The same after a write, which must not simply be repeated. */
+    void confirmWrite() {
+        try {
+            confirm();
+        } catch (MovedException cutOff) {
+            throw inDoubt(cutOff);
+        }
+    }
+
+    /** Gives the failure to throw for a write. */
+    RuntimeException explain(String shard, RuntimeException failure) {
+        return MongoRoster.isFencedOff(failure) ? inDoubt(failure) : MongoFailures.translate(shard, failure);
+    }
+
+    private ShardUnavailableException inDoubt(RuntimeException cause) {
+        return new ShardUnavailableException(
+                shards.isEmpty() ? mongo.home() : shards.get(0),
+                "this instance gave no answer during a rebalance and was cut off. The write may or may not have been made.",
+                cause);
+    }
+
+    /** Whether a write to this shard needs a session that can be fenced off. */
+    boolean fences(String shard, Target target) {
+        return hold != null
+                && mongo.sessions().isFenced(shard)
+                && target.isAcknowledged(mongo.blockingDatabase(shard, target));
+    }
+
+    /** Sends a write with the blocking driver, on any thread, and gives it a session or null. */
+    <T extends @Nullable Object> T write(String shard, Target target, Function<@Nullable Object, T> work) {
+        enter();
+        SessionPools.Loan loan = null;
+        boolean answered = false;
+        try {
+            if (fences(shard, target)) {
+                loan = mongo.sessions()
+                        .take(
+                                shard,
+                                BLOCKING,
+                                () -> mongo.store().direct().factory(shard).getSession(SessionPools.PLAIN));
+            }
+            check();
+            T result = work.apply(loan == null ? null : loan.session);
+            answered = true;
+            return result;
+        } catch (MongoException failure) {
+            answered = MongoFailures.isAnswer(failure);
+            throw MongoRoster.isFencedOff(failure) ? inDoubt(failure) : failure;
+        } finally {
+            if (loan != null) {
+                loan.giveBack(answered);
+            }
+            leave();
+        }
+    }
+
+    private boolean trust(String shard) {
+        long now = System.nanoTime();
+        long left = membership().leaseLeft(shard, now);
+        trustedUntil = shards.isEmpty() || now + left - trustedUntil < 0 ? now + left : trustedUntil;
+        return left > 0;
+    }
+
+    private Membership membership() {
+        return mongo.sessions().membership();
+    }
+
+    private synchronized void enter() {
+        if (closed) {
+            throw new MovedException("The caller no longer waits for this write, so it was not sent.");
+        }
+        users++;
+    }
+
+    private synchronized void leave() {
+        if (--users == 0 && hold != null && transaction == null) {
+            hold.close();
+        }
+    }
+
+    synchronized boolean isClosed() {
+        return closed;
+    }
+
+    @Override
+    public synchronized void close() {
+        if (!closed) {
+            closed = true;
+            leave();
+        }
+    }
+}

@@ -1,0 +1,265 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Crossing;
+import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.bson.BsonValue;
+import org.bson.RawBsonDocument;
+import org.jspecify.annotations.Nullable;
+
+/** Copies keys' documents into the target's own collections, where {@link Surplus} hides them until the cut-over. */
+final class MongoTransfer implements Transfer {
+
+    private static final int REPAIR_BATCH = 250;
+    private static final int MAX_CLASHES = 10_000;
+
+    private final MongoMoves moves;
+    private final TopologyKeeper keeper;
+    private final MovingDocuments source;
+    private final MovingDocuments target;
+    private final Pace pace;
+    private final @Nullable ChangeCapture capture;
+
+    private final Set<String> prepared = new HashSet<>();
+    private final Set<RecordKey> arrivals = new HashSet<>();
+    private final Map<String, Set<BsonValue>> changed = new HashMap<>();
+
+    /** Documents that a unique index kept out, perhaps only because the copy is of several moments. */
+    private final Map<String, Set<BsonValue>> clashes = new HashMap<>();
+
+    private Parcels unit = Parcels.exactly(Set.of());
+    private long changes;
+    private long drainedInFreeze;
+
+    MongoTransfer(MongoMoves moves, TopologyKeeper keeper, MovingDocuments source, MovingDocuments target, Pace pace) {
+        this.moves = moves;
+        this.keeper = keeper;
+        this.source = source;
+        this.target = target;
+        this.pace = pace;
+        prepared.addAll(target.collections().keySet());
+        capture = source.isFenced() ? new ChangeCapture(source, keeper.current(), pace) : null;
+        try {
+            drain();
+        } catch (RuntimeException failure) {
+            close();
+            throw failure;
+        }
+    }
+
+    @Override
+    public boolean capturesChanges() {
+        return capture != null;
+    }
+
+    @Override
+    public void begin() {
+        unit = Parcels.exactly(Set.of());
+        changed.clear();
+        clashes.clear();
+    }
+
+    @Override
+    public void newKeys(Consumer<RecordKey> action) {
+        if (capture == null) {
+            moves.forEachKey(
+                    source.shard,
+                    (dataset, key, records) -> Stream.ofNullable(key).forEach(action));
+            return;
+        }
+        drain();
+        arrivals.forEach(action);
+        arrivals.clear();
+    }
+
+    @Override
+    public long copy(Parcels parcels) {
+        unit = new Parcels(
+                Stream.concat(unit.keys().stream(), parcels.keys().stream()).collect(Collectors.toUnmodifiableSet()),
+                parcels.isSplit());
+        AtomicLong copied = new AtomicLong();
+        for (String name : source.collections().keySet()) {
+            source.forEachBatch(name, parcels, true, batch -> {
+                insert(name, batch);
+                copied.addAndGet(batch.size());
+                pace.worked(batch.size());
+            });
+        }
+        return copied.get();
+    }
+
+    @Override
+    public long catchUp() {
+        if (capture == null) {
+            compare();
+        } else {
+            drain();
+        }
+        repairAll(changed);
+        repairAll(clashes);
+        long count = changes;
+        changes = 0;
+        return count;
+    }
+
+    @Override
+    public void verify() {
+        compare();
+        catchUp();
+        // A clash that two more looks at the source do not clear is a real one.
+        for (int round = 0; round < 2 && !clashes.isEmpty(); round++) {
+            catchUp();
+        }
+        requireNoClash();
+    }
+
+    /** Each write has been acknowledged by a majority. */
+    @Override
+    public void publish() {
+        requireNoClash();
+    }
+
+    /** Notes every document that differs, is missing, or is left over. */
+    private void compare() {
+        for (String name : source.collections().keySet()) {
+            AtomicLong present = new AtomicLong();
+            source.forEachBatch(name, unit, true, batch -> {
+                Map<BsonValue, RawBsonDocument> copies = target.fetch(
+                        name, batch.stream().map(MovingDocuments::idOf).toList(), unit);
+                present.addAndGet(copies.size());
+                repair(
+                        name,
+                        batch.stream()
+                                .filter(document -> !same(document, copies.get(MovingDocuments.idOf(document))))
+                                .map(MovingDocuments::idOf)
+                                .toList());
+                pace.worked(0);
+            });
+            if (capture == null || target.count(name, unit, 0) != present.get()) {
+                target.forEachBatch(name, unit, false, batch -> {
+                    List<BsonValue> ids = new ArrayList<>(
+                            batch.stream().map(MovingDocuments::idOf).toList());
+                    ids.removeAll(source.fetch(name, ids, unit).keySet());
+                    repair(name, ids);
+                    pace.worked(0);
+                });
+            }
+        }
+    }
+
+    /** Once the source is frozen, one reading has all that concerns the unit. */
+    private void drain() {
+        Move move = keeper.current().move();
+        long freeze = move != null && move.phase() == Move.Phase.FROZEN ? move.since() : 0;
+        if (capture == null || (freeze != 0 && freeze == drainedInFreeze)) {
+            return;
+        }
+        Crossing crossing = keeper.current().crossing();
+        capture.drain(event -> {
+            if (event.key() != null && (move == null || crossing.isOnLegOf(move, event.key()))) {
+                arrivals.add(crossing.parcelOf(event.key()));
+            }
+            if (!unit.keys().isEmpty() && (event.key() == null || unit.contains(event.key()))) {
+                changes++;
+                Set<BsonValue> ids = changed.computeIfAbsent(event.collection(), name -> new HashSet<>());
+                if (ids.add(event.id()) && ids.size() >= REPAIR_BATCH) {
+                    repairAll(changed);
+                }
+            }
+        });
+        drainedInFreeze = freeze;
+    }
+
+    private void repairAll(Map<String, Set<BsonValue>> pending) {
+        Map<String, Set<BsonValue>> taken = Map.copyOf(pending);
+        pending.clear();
+        taken.forEach((name, ids) -> {
+            List<BsonValue> all = List.copyOf(ids);
+            for (int from = 0; from < all.size(); from += REPAIR_BATCH) {
+                repair(name, all.subList(from, Math.min(all.size(), from + REPAIR_BATCH)));
+            }
+        });
+    }
+
+    /** Makes the copies of these documents what the source has now, and reads them back. */
+    private void repair(String name, List<BsonValue> ids) {
+        if (ids.isEmpty()) {
+            return;
+        }
+        Map<BsonValue, RawBsonDocument> wanted = source.fetch(name, ids, unit);
+        Map<BsonValue, RawBsonDocument> copies = target.fetch(name, ids, unit);
+        // Deleting first lets two documents trade a value that must be unique.
+        target.delete(
+                name,
+                copies.keySet().stream()
+                        .filter(id -> !same(copies.get(id), wanted.get(id)))
+                        .toList(),
+                pace);
+        List<RawBsonDocument> missing = wanted.values().stream()
+                .filter(document -> !same(document, copies.get(MovingDocuments.idOf(document))))
+                .toList();
+        if (missing.isEmpty()) {
+            return;
+        }
+        insert(name, missing);
+        target.fetch(name, missing.stream().map(MovingDocuments::idOf).toList(), unit)
+                .forEach((id, copy) -> {
+                    if (!same(copy, wanted.get(id))) {
+                        throw new Refusal("Shard '" + target.shard + "' changes a document of '" + name
+                                + "' as it stores it, so the copy cannot be exact. Rewrite the document with the id "
+                                + id + ".");
+                    }
+                });
+    }
+
+    private void insert(String name, List<RawBsonDocument> documents) {
+        if (prepared.add(name)) {
+            moves.prepare(source.shard, target.shard);
+        }
+        List<BsonValue> keptOut = target.insert(name, documents, pace);
+        if (!keptOut.isEmpty()) {
+            Set<BsonValue> ids = clashes.computeIfAbsent(name, absent -> new HashSet<>());
+            if (ids.addAll(keptOut) && ids.size() > MAX_CLASHES) {
+                requireNoClash();
+            }
+        }
+    }
+
+    private void requireNoClash() {
+        clashes.forEach((name, ids) -> {
+            throw new IllegalStateException("Documents of '" + name + "' cannot move to shard '" + target.shard
+                    + "', where another document has the same id or the same value in a unique index. One has the id "
+                    + KeyText.printable(ids.iterator().next().toString())
+                    + ". Change or delete one of the two, and resume.");
+        });
+    }
+
+    private static boolean same(@Nullable RawBsonDocument one, @Nullable RawBsonDocument other) {
+        return one != null
+                && other != null
+                && one.getByteBuffer().asNIO().equals(other.getByteBuffer().asNIO());
+    }
+
+    @Override
+    public void close() {
+        if (capture != null) {
+            capture.close();
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package io.ringroute.internal.mongodb;
+
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.placement.Parcels;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.bson.BsonArray;
+import org.bson.BsonDocument;
+import org.bson.UuidRepresentation;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the filter that matches the documents of some keys, in whichever BSON form they are stored. */
+final class Selection {
+
+    private Selection() {}
+
+    /** Null if the collection can have none of them. */
+    static @Nullable BsonDocument of(CollectionKey key, Parcels parcels, boolean collated, UuidRepresentation uuids) {
+        KeyDefinition definition = key.dataset().key();
+        if (definition == null) {
+            return null;
+        }
+        CollectionKey unmapped = CollectionKey.unmapped(key.dataset().name(), definition, true, uuids);
+        BiFunction<Integer, List<String>, BsonDocument> condition = (slot, texts) -> {
+            KeyField field = key.fields().get(slot);
+            return field.condition(
+                    texts.stream()
+                            .flatMap(text -> Stream.concat(
+                                            field.forms(text).stream(),
+                                            unmapped.fields().get(slot).forms(text).stream())
+                                    .filter(form -> text.equals(field.text(form))))
+                            .distinct()
+                            .toList(),
+                    collated);
+        };
+        // Keys that differ only in their last field share one $in.
+        Map<List<String>, List<String>> byStart = parcels.conditions(definition).stream()
+                .collect(Collectors.groupingBy(
+                        texts -> texts.subList(0, texts.size() - 1),
+                        Collectors.mapping(texts -> texts.get(texts.size() - 1), Collectors.toList())));
+        BsonArray clauses = new BsonArray();
+        byStart.forEach((start, ends) -> {
+            BsonDocument clause = new BsonDocument();
+            IntStream.range(0, start.size())
+                    .forEach(slot -> clause.putAll(condition.apply(slot, List.of(start.get(slot)))));
+            clauses.add(Filters.and(clause, condition.apply(start.size(), ends)));
+        });
+        return clauses.isEmpty()
+                ? null
+                : clauses.size() == 1 ? clauses.get(0).asDocument() : new BsonDocument("$or", clauses);
+    }
+}
