@@ -171,5 +171,17 @@
         </plugins>
       </build>
     </profile>
+    <!-- "mvn verify -Pbenchmarks" measures in place of testing. See docs/performance.md. -->
+    <profile>
+      <id>benchmarks</id>
+      <properties>
+        <maven.test.skip>true</maven.test.skip>
+        <shardingsphere.version>5.5.2</shardingsphere.version>
+      </properties>
+      <modules>
+        <module>benchmarks/applications</module>
+        <module>benchmarks</module>
+      </modules>
+    </profile>
   </profiles>
 </project>

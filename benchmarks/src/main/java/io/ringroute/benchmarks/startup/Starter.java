@@ -1,0 +1,79 @@
+package io.ringroute.benchmarks.startup;
+
+import com.zaxxer.hikari.HikariDataSource;
+import io.ringroute.Partitions;
+import io.ringroute.benchmarks.shop.Items;
+import io.ringroute.benchmarks.shop.ShardingSphere;
+import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import javax.sql.DataSource;
+import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.support.GenericApplicationContext;
+
+/** An application that starts, reads a row from each of four shards, and prints how long that took since the JVM began. */
+@EnableAutoConfiguration
+public class Starter {
+
+    static final String READY = "Ready after ms: ";
+
+    /** The arguments are the way, then for each shard its URL and one of its tenants. */
+    public static void main(String[] arguments) {
+        String way = arguments[0];
+        Map<String, String> urls = new LinkedHashMap<>();
+        List<String> tenants = new ArrayList<>();
+        for (int i = 1; i < arguments.length; i += 2) {
+            urls.put("s" + urls.size(), arguments[i] + "?user=postgres");
+            tenants.add(arguments[i + 1]);
+        }
+        SpringApplication application = new SpringApplication(Starter.class);
+        Map<String, Object> settings = new HashMap<>();
+        if (way.equals("ringroute")) {
+            urls.forEach((shard, url) -> settings.put("ringroute.shards." + shard + ".jdbc.url", url));
+        } else {
+            application.addInitializers((GenericApplicationContext context) -> {
+                if (way.equals("shardingsphere")) {
+                    context.registerBean("all", DataSource.class, () -> shardingSphere(urls));
+                } else {
+                    urls.forEach((shard, url) -> context.registerBean(shard, DataSource.class, () -> pool(url)));
+                }
+            });
+        }
+        application.setDefaultProperties(settings);
+        ApplicationContext context = application.run();
+        for (int id = 0; id < tenants.size(); id++) {
+            read(context, way, tenants.get(id), id);
+        }
+        System.out.println(READY + ManagementFactory.getRuntimeMXBean().getUptime());
+        Runtime.getRuntime().halt(0);
+    }
+
+    private static void read(ApplicationContext context, String way, String tenant, int id) {
+        List<DataSource> sources =
+                List.copyOf(context.getBeansOfType(DataSource.class).values());
+        Items items = new Items.Sql(sources.get(id % sources.size()));
+        if (way.equals("ringroute")) {
+            context.getBean(Partitions.class).run(tenant, () -> items.select(tenant, id));
+        } else {
+            items.select(tenant, id);
+        }
+    }
+
+    private static DataSource shardingSphere(Map<String, String> urls) {
+        Map<String, DataSource> pools = new LinkedHashMap<>();
+        urls.forEach((shard, url) -> pools.put(shard, pool(url)));
+        return ShardingSphere.over(pools);
+    }
+
+    private static DataSource pool(String url) {
+        HikariDataSource pool = new HikariDataSource();
+        pool.setJdbcUrl(url);
+        pool.setUsername("postgres");
+        return pool;
+    }
+}
