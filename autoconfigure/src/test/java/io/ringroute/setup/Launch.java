@@ -34,12 +34,18 @@ final class Launch {
     static class Bare {}
 
     private final Path folder;
+    private final List<Class<?>> sources = new ArrayList<>(List.of(Bare.class));
     private final String h2 = "jdbc:h2:mem:" + UUID.randomUUID() + "-";
     private final Map<String, Object> variables = new HashMap<>();
     private final List<String> files = new ArrayList<>();
 
     Launch(Path folder) {
         this.folder = folder;
+    }
+
+    Launch with(Class<?> source) {
+        sources.add(source);
+        return this;
     }
 
     Launch yaml(String text) {
@@ -64,7 +70,7 @@ final class Launch {
         StandardEnvironment environment = new StandardEnvironment();
         String name = StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME;
         environment.getPropertySources().replace(name, new SystemEnvironmentPropertySource(name, variables));
-        return new SpringApplicationBuilder(Bare.class)
+        return new SpringApplicationBuilder(sources.toArray(Class<?>[]::new))
                 .web(WebApplicationType.NONE)
                 .registerShutdownHook(false)
                 .environment(environment)

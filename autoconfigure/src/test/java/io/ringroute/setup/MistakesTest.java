@@ -3,6 +3,7 @@ package io.ringroute.setup;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ringroute.PartitionKey;
 import io.ringroute.internal.autoconfigure.RingrouteAutoConfiguration;
 import io.ringroute.testing.Mongod;
 import io.ringroute.testing.SqlDatabase;
@@ -14,10 +15,14 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.data.mongodb.autoconfigure.DataMongoAutoConfiguration;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.context.annotation.Bean;
+import org.springframework.data.mongodb.MongoManagedTypes;
 
 /** Each mistake stops a real start with Boot's failure report, and no password is printed on the way. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -126,6 +131,24 @@ class MistakesTest {
                 .update("update ringroute_topology set content = replace(content, 'format 1', 'format 99')");
         launch.yaml(TWO_SHARDS);
         assertReported("has format 99", "Upgrade");
+    }
+
+    record Priced(String id, @PartitionKey double price) {}
+
+    @Test
+    void anUnsupportedKeyType() {
+        launch.yaml("ringroute.shards.s0.mongodb.uri: "
+                        + Mongod.shared(0).newDatabase().uri())
+                .with(MongoEntities.class);
+        assertReported("'price' of the unsupported type double", "UUID");
+    }
+
+    @ImportAutoConfiguration(DataMongoAutoConfiguration.class)
+    static class MongoEntities {
+        @Bean
+        MongoManagedTypes entities() {
+            return MongoManagedTypes.from(Priced.class);
+        }
     }
 
     @Test

@@ -74,7 +74,8 @@ class PropertySourcesTest {
                 RINGROUTE_PINS_3_SHARD=s0
                 RINGROUTE_SPLITS_0_KEY=example.org
                 RINGROUTE_SPLITS_0_SHARDS=2
-                RINGROUTE_SERVICE_HOST=set by someone else
+                RINGROUTE_VERSION=set by a script
+                RINGROUTE_MONGODB_SERVICE_HOST=set by Kubernetes
                 """));
 
         assertThat(yaml).isEqualTo(properties).isEqualTo(variables);

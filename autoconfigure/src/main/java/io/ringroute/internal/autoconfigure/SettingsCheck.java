@@ -84,7 +84,7 @@ final class SettingsCheck {
         }
         Optional<String> meant = nearest(group.members().keySet(), joined(written, at, at + 1))
                 .or(() -> nearest(group.members().keySet(), joined(written, at, last)));
-        // Others set these too: Kubernetes makes RINGROUTE_SERVICE_HOST for a service of that name.
+        // Scripts and other programs set these too, as in RINGROUTE_VERSION.
         boolean shared = written.isVariable()
                 || written.source().getName().equals(StandardEnvironment.SYSTEM_PROPERTIES_PROPERTY_SOURCE_NAME);
         if (shared && at == 1 && meant.isEmpty()) {

@@ -32,12 +32,16 @@ record WrittenSetting(PropertySource<?> source, String name, List<String> words)
     private static final Pattern VARIABLE_WORD = Pattern.compile("[^_]+");
     private static final Pattern YAML_TOKEN = Pattern.compile("(?:[&!]\\S+\\s+)*([^\\s,\\]}]*)");
 
+    /** What Kubernetes sets for each service, which may well be called ringroute-mongodb. */
+    private static final Pattern SERVICE_LINK = Pattern.compile(".*_(SERVICE_HOST|SERVICE_PORT_.*|PORT|PORT_\\d+_.*)");
+
     static List<WrittenSetting> allIn(ConfigurableEnvironment environment) {
         List<WrittenSetting> all = new ArrayList<>();
         for (PropertySource<?> source : environment.getPropertySources()) {
             if (source instanceof EnumerablePropertySource<?> listable) {
                 for (String name : listable.getPropertyNames()) {
-                    if (name.toLowerCase(Locale.ROOT).startsWith("ringroute")) {
+                    if (name.toLowerCase(Locale.ROOT).startsWith("ringroute")
+                            && !SERVICE_LINK.matcher(name).matches()) {
                         all.add(new WrittenSetting(source, name, words(source, name)));
                     }
                 }
