@@ -49,10 +49,14 @@ final class Cases {
             "{$maxKey: 1}");
 
     private final Random random;
+    private final List<String> scalars;
     private int nextId;
 
-    Cases(long seed) {
+    Cases(long seed, boolean minAndMaxKey) {
         random = new Random(seed);
+        scalars = SCALARS.stream()
+                .filter(scalar -> minAndMaxKey || !scalar.contains("Key"))
+                .toList();
     }
 
     int below(int bound) {
@@ -91,7 +95,7 @@ final class Cases {
         return switch (depth == 0 ? 9 : below(8)) {
             case 0 -> list(3, () -> value(depth - 1));
             case 1 -> "{" + pick("a", "b") + ": " + value(depth - 1) + pick("", ", c: 1") + "}";
-            default -> SCALARS.get(below(SCALARS.size()));
+            default -> scalars.get(below(scalars.size()));
         };
     }
 

@@ -35,6 +35,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.bson.Document;
+import org.bson.types.MinKey;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -64,8 +65,8 @@ class MongoDifferentialTest {
     @ParameterizedTest(name = "reactive: {0}")
     @ValueSource(booleans = {false, true})
     void givesTheAnswersOfOneDatabase(boolean reactive) {
-        cases = new Cases(SEED + (reactive ? 1000 : 0));
         try (Cluster cluster = new Cluster()) {
+            cases = new Cases(SEED + (reactive ? 1000 : 0), keepsMinKey(cluster.plain));
             MongoDatabase database = reactive ? BlockingView.of(cluster.app) : cluster.template.getDb();
             MongoCollection<BsonDocument> routed = database.getCollection("orders", BsonDocument.class);
             MongoCollection<BsonDocument> plain = cluster.plain.getCollection("orders", BsonDocument.class);
@@ -95,16 +96,17 @@ class MongoDifferentialTest {
                             Integer::sum);
                 } else {
                     Object expected = attempt(next, plain);
-                    if (next.unoptimised() != null
-                            && BsonOrder.compare(comparable(answer), comparable(expected)) != 0) {
-                        expected = attempt(next.unoptimised(), plain);
-                        optimiserDiffered++;
-                    }
                     bothFailed += expected instanceof MongoException ? 1 : 0;
-                    assertThat(comparable(answer))
-                            .as("case %d: %s", i, next.description())
-                            .usingComparator(BsonOrder::compare)
-                            .isEqualTo(comparable(expected));
+                    String difference = difference(comparable(expected), comparable(answer));
+                    if (difference != null
+                            && next.unoptimised() != null
+                            && difference(comparable(attempt(next.unoptimised(), plain)), comparable(answer)) == null) {
+                        optimiserDiffered++;
+                    } else {
+                        assertThat(difference)
+                                .as("case %d: %s", i, next.description())
+                                .isNull();
+                    }
                 }
                 if (next.writes()) {
                     assertThat(stored(cluster))
@@ -119,6 +121,18 @@ class MongoDifferentialTest {
             assertThat(optimiserDiffered).isLessThanOrEqualTo(1 + CASES / 500);
             assertThat(refused + bothFailed).isLessThan(CASES / 20);
         }
+    }
+
+    /** Some builds of MongoDB 8.0 turn MinKey and MaxKey into documents part of the way through a pipeline. */
+    private static boolean keepsMinKey(MongoDatabase plain) {
+        MongoCollection<Document> probe = plain.getCollection("probe");
+        probe.insertOne(new Document("v", new MinKey()).append("tags", List.of(1)));
+        return probe.aggregate(
+                                MongoDriverContract.pipeline(
+                                        "[{$lookup: {from: 'probe', localField: 's', foreignField: '_id', as: 'j'}}, {$unwind: '$tags'}]"))
+                        .first()
+                        .get("v")
+                instanceof MinKey;
     }
 
     /** Also checks that each document is on its key's shard. */
@@ -288,6 +302,21 @@ class MongoDifferentialTest {
 
     private static <T extends BsonValue> List<T> bag(List<T> values) {
         return values.stream().sorted(BsonOrder::compare).toList();
+    }
+
+    /** The first place where the answers differ, or null. */
+    private static String difference(BsonValue expected, BsonValue actual) {
+        if (BsonOrder.compare(expected, actual) == 0) {
+            return null;
+        }
+        if (expected instanceof BsonArray left && actual instanceof BsonArray right) {
+            for (int i = 0; i < Math.min(left.size(), right.size()); i++) {
+                if (BsonOrder.compare(left.get(i), right.get(i)) != 0) {
+                    return "result " + i + ": " + difference(left.get(i), right.get(i));
+                }
+            }
+        }
+        return "expected " + expected + " but was " + actual;
     }
 
     /** Which of 7 and 7.0 stands for a group is the server's free choice, so values compare as the server's do. */

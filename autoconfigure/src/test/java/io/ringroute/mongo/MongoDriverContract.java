@@ -553,7 +553,7 @@ abstract class MongoDriverContract {
     }
 
     private void workAsTenant(String tenant, int index) {
-        Cases cases = new Cases(index);
+        Cases cases = new Cases(index, true);
         MongoCollection<Document> alone = cluster.plain.getCollection("alone" + index);
         for (int step = 0; step < 60; step++) {
             Document filter = Document.parse(

@@ -25,12 +25,11 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation) {
     /** True for a {@code $unionWith}, and for a {@code $lookup} on the joined collection's key. */
     boolean canRun(Placed placed) {
         Stage stage = placed.stage();
-        if (placed.needs().size() < 2) {
-            return false;
-        } else if (stage.is("$unionWith")) {
+        if (stage.is("$unionWith")) {
             return stage.body().isString() || stage.body().asDocument().isString("coll");
         }
         return stage.is("$lookup")
+                && placed.needs().size() > 1
                 && stage.body().asDocument().isString("from")
                 && keyJoin(stage).fixesKey()
                 && new Joins(planning, false)
