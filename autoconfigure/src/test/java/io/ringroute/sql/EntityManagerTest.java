@@ -201,11 +201,11 @@ class EntityManagerTest {
     }
 
     @Test
-    void aQueryNeedsAKeyAndAWriteMustFitTheScope() {
+    void aQueryFindsItsShardsAndAWriteMustFitTheScope() {
         saved(B);
         Supplier<List<Invoice>> all =
                 () -> entities.createQuery("from Invoice", Invoice.class).getResultList();
-        assertThatThrownBy(all::get).isInstanceOf(RoutingException.class).hasMessageContaining("Partitions.run");
+        assertThat(all.get()).hasSize(1);
         assertThat(app.partitions().call(B, all)).hasSize(1);
         assertThatThrownBy(() -> app.partitions().run(A, () -> saved(B))).isInstanceOf(ScopeViolationException.class);
     }

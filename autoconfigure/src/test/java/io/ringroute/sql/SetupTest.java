@@ -14,6 +14,7 @@ import io.ringroute.internal.autoconfigure.RingrouteAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteDefaultPoolAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteJpaAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingroutePoolsAutoConfiguration;
+import io.ringroute.internal.autoconfigure.RingrouteRepositoriesAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteSchemaAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteSqlAutoConfiguration;
 import io.ringroute.internal.jdbc.SqlRouter;
@@ -57,7 +58,8 @@ class SetupTest {
                     RingrouteDefaultPoolAutoConfiguration.class,
                     RingrouteSqlAutoConfiguration.class,
                     RingrouteSchemaAutoConfiguration.class,
-                    RingrouteJpaAutoConfiguration.class));
+                    RingrouteJpaAutoConfiguration.class,
+                    RingrouteRepositoriesAutoConfiguration.class));
     private final ApplicationContextRunner runner = ours.withConfiguration(
             AutoConfigurations.of(DataSourceAutoConfiguration.class, JdbcTemplateAutoConfiguration.class));
     private final ApplicationContextRunner listed = runner.withPropertyValues(

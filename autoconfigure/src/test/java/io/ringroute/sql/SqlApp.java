@@ -4,8 +4,6 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.ringroute.Partitions;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.testing.MariaDb;
-import io.ringroute.testing.Postgres;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import jakarta.persistence.EntityManager;
@@ -39,11 +37,7 @@ record SqlApp(ConfigurableApplicationContext context) implements AutoCloseable {
     }
 
     static SqlDatabase newDatabase(String product) {
-        return switch (product) {
-            case "postgres" -> Postgres.shared().newDatabase();
-            case "mariadb" -> MariaDb.shared().newDatabase("utf8mb4_nopad_bin");
-            default -> SqlDatabase.h2();
-        };
+        return SqlDatabase.of(product);
     }
 
     /** The rows that each database holds, asked directly. */

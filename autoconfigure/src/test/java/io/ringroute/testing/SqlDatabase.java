@@ -11,6 +11,15 @@ public record SqlDatabase(String url, String username, String password) {
         return new SqlDatabase("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1", "sa", "");
     }
 
+    /** A new database of "h2", "postgres" or "mariadb", whose text columns can hold keys. */
+    public static SqlDatabase of(String product) {
+        return switch (product) {
+            case "postgres" -> Postgres.shared().newDatabase();
+            case "mariadb" -> MariaDb.shared().newDatabase("utf8mb4_nopad_bin");
+            default -> h2();
+        };
+    }
+
     public JdbcTemplate direct() {
         return new JdbcTemplate(new DriverManagerDataSource(url, username, password));
     }

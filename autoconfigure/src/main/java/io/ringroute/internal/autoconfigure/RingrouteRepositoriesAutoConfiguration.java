@@ -11,6 +11,7 @@ import io.ringroute.internal.repository.datajdbc.AggregateCatalog;
 import io.ringroute.internal.repository.datajdbc.DataAccessPostProcessor;
 import io.ringroute.internal.repository.datajdbc.JdbcRepositories;
 import io.ringroute.internal.repository.jpa.JpaRepositories;
+import io.ringroute.internal.repository.jpa.RoutedSessions;
 import io.ringroute.internal.routing.Routing;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -31,6 +32,12 @@ import org.springframework.transaction.PlatformTransactionManager;
 @ConditionalOnBean(SqlRouter.class)
 public final class RingrouteRepositoriesAutoConfiguration {
 
+    @Bean
+    ShardCalls ringrouteShardCalls(
+            Routing routing, SqlRouter sql, ObjectProvider<PlatformTransactionManager> transactions) {
+        return new ShardCalls(routing, sql, transactions::getIfUnique);
+    }
+
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnBean(JpaCatalog.class)
     static class Hibernate {
@@ -38,6 +45,11 @@ public final class RingrouteRepositoriesAutoConfiguration {
         @Bean
         static ConfinementPostProcessor ringrouteJpaConfinement(BeanFactory beans) {
             return new ConfinementPostProcessor(beans);
+        }
+
+        @Bean
+        RoutedSessions ringrouteRoutedSessions(ShardCalls calls, JpaCatalog catalog) {
+            return new RoutedSessions(calls, catalog);
         }
     }
 
@@ -50,12 +62,6 @@ public final class RingrouteRepositoriesAutoConfiguration {
                 ObjectProvider<RepositoryModule> modules, ObjectProvider<ShardCalls> calls) {
             return new RepositoryPostProcessor(modules, calls);
         }
-
-        @Bean
-        ShardCalls ringrouteShardCalls(
-                Routing routing, SqlRouter sql, ObjectProvider<PlatformTransactionManager> transactions) {
-            return new ShardCalls(routing, sql, transactions::getIfUnique);
-        }
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -64,8 +70,8 @@ public final class RingrouteRepositoriesAutoConfiguration {
     static class SpringDataJpa {
 
         @Bean
-        JpaRepositories ringrouteJpaRepositories(ShardCalls calls, JpaCatalog catalog) {
-            return new JpaRepositories(calls, catalog);
+        JpaRepositories ringrouteJpaRepositories(ShardCalls calls, RoutedSessions sessions) {
+            return new JpaRepositories(calls, sessions);
         }
     }
 

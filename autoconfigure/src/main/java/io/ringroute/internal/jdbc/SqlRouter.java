@@ -108,6 +108,11 @@ public final class SqlRouter {
         return pinnedShard(thread(), routing.scopes().current()) != null;
     }
 
+    /** Whether the thread works for entities that its transaction has loaded, and so on that transaction's shard. */
+    public boolean isFollowing() {
+        return thread().mode == Mode.FOLLOWING;
+    }
+
     /** Binds the running transaction, if there is one. If it is on another shard, throws and makes it roll back. */
     public void bind(String shard) {
         bind(thread(), shard);

@@ -85,6 +85,9 @@ final class EntityLoads {
 
     private Route route(MappedEntity entity, LoadEvent event, @Nullable Scope scope) {
         Router router = shards.routing.router();
+        if (entity.copied()) {
+            return Copies.route(router, scope, shards.boundShard(event.getSession()));
+        }
         if (!entity.follower() || (scope != null && scope.shard() != null)) {
             return router.route(entity.dataset(), keyIn(entity, event), scope);
         }
@@ -120,7 +123,7 @@ final class EntityLoads {
         Route route = owner == null || !Hibernate.isInitialized(owner) || shards.boundShard(session) != null
                 ? null
                 : shards.routeOf(Hibernate.unproxy(owner), Scope.ACROSS_TENANTS, session);
-        if (route == null || (route.targeting() == Route.Targeting.HOME && shards.router.isPinned())) {
+        if (route == null || (route.key() == null && shards.router.isPinned())) {
             shards.following(proceed);
         } else {
             shards.on(session, route.shard(), proceed);

@@ -50,6 +50,9 @@ final class EntityMapper {
     /** The roots of the hierarchies whose rows are on every shard. */
     private final Set<String> spread = new HashSet<>();
 
+    /** The roots of the other hierarchies that those refer to, directly or not. */
+    private final Set<String> copied = new HashSet<>();
+
     EntityMapper(Metadata metadata, SessionFactoryImplementor factory, EntityKeys keys) {
         this.metadata = metadata;
         this.factory = factory;
@@ -71,6 +74,10 @@ final class EntityMapper {
             known = spread.size();
             links.forEach(this::spreadAlong);
         } while (spread.size() > known);
+        do {
+            known = copied.size();
+            links.forEach(this::copyAlong);
+        } while (copied.size() > known);
     }
 
     private void addLinks(PersistentClass entity, String path, Property property) {
@@ -106,6 +113,16 @@ final class EntityMapper {
         } else if (link.toOne() && isSpread(link.to())) {
             spread.add(link.from().getRootClass().getEntityName());
         }
+    }
+
+    private void copyAlong(Link link) {
+        if (!isSpread(link.to()) && (isSpread(link.from()) || isCopied(link.from()))) {
+            copied.add(link.to().getRootClass().getEntityName());
+        }
+    }
+
+    private boolean isCopied(PersistentClass entity) {
+        return copied.contains(entity.getRootClass().getEntityName());
     }
 
     private boolean isSpread(PersistentClass entity) {
@@ -158,6 +175,7 @@ final class EntityMapper {
                 new Dataset(Store.JDBC, name, type.getSimpleName(), definition, key != null && key.scoped()),
                 key,
                 key == null && isSpread(entity),
+                isCopied(entity),
                 (tablePerClass || entity.equals(root)) && table.isPhysicalTable(),
                 parents,
                 keyInId);

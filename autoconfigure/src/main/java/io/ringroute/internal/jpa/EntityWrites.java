@@ -1,32 +1,41 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
 import org.hibernate.Hibernate;
+import org.hibernate.StatelessSession;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.event.spi.AbstractPreDatabaseOperationEvent;
 import org.hibernate.event.spi.EventSource;
 import org.hibernate.event.spi.MergeEvent;
 import org.hibernate.event.spi.PersistEvent;
+import org.hibernate.event.spi.PreDeleteEvent;
+import org.hibernate.event.spi.PreInsertEvent;
 
 /** Routes persist, merge and remove by the entity's key, or by that of the entity that it lives with. */
 final class EntityWrites {
 
     private final SessionShards shards;
     private final KeyChanges changes;
+    private final References references;
 
     EntityWrites(SessionShards shards, KeyChanges changes) {
         this.shards = shards;
         this.changes = changes;
+        this.references = new References(shards);
     }
 
     void persist(PersistEvent event, Runnable proceed) {
-        if (!write("persist", event.getObject(), event.getSession(), proceed)) {
-            bindLate(event.getObject(), event.getSession());
+        EventSource session = event.getSession();
+        boolean added = session.getPersistenceContextInternal().getEntry(event.getObject()) == null;
+        if (!write("persist", event.getObject(), session, proceed)) {
+            bindLate(event.getObject(), session);
         }
+        references.checkUnloaded(event.getObject(), added, session);
     }
 
     /** A child that is found at flush has not met the scope yet. The scope may be over by then, which is no fault. */
@@ -49,6 +58,7 @@ final class EntityWrites {
             if (!routed) {
                 bindLate(event.getResult(), session);
             }
+            references.checkUnloaded(Hibernate.unproxy(event.getResult()), false, session);
         }
     }
 
@@ -92,10 +102,21 @@ final class EntityWrites {
     boolean beforeRow(AbstractPreDatabaseOperationEvent event) {
         Object instance = event.getEntity();
         MappedEntity entity = instance == null ? null : shards.of(instance);
-        if (instance == null || entity == null || entity.follower()) {
+        if (instance == null || entity == null) {
             return false;
         }
         SharedSessionContractImplementor session = event.getSession();
+        if (entity.copied()) {
+            Copies.checkWrite(shards.routing, entity.dataset());
+        } else if (session instanceof StatelessSession && !entity.isOnHome()) {
+            checkStateless(event, instance, entity);
+        }
+        if (!(event instanceof PreDeleteEvent)) {
+            references.checkKeys(instance, entity, session);
+        }
+        if (entity.follower()) {
+            return false;
+        }
         String shard;
         if (entity.key() == null) {
             shard = shards.routing.router().routeUnkeyed(shards.scope()).shard();
@@ -113,5 +134,25 @@ final class EntityWrites {
                     + "', but is written in the scope of another. Write it in a transaction, or in its own scope.");
         }
         return false;
+    }
+
+    /** A stateless session has no earlier event, and changes a row by its id without having loaded it. */
+    private void checkStateless(AbstractPreDatabaseOperationEvent event, Object instance, MappedEntity entity) {
+        SharedSessionContractImplementor session = event.getSession();
+        Scope scope = shards.scope();
+        Route route = shards.routeOf(instance, scope, session);
+        if (!(event instanceof PreInsertEvent)) {
+            if (scope != null
+                    && scope.key() != null
+                    && (entity.follower() || entity.dataset().scoped())) {
+                throw new ScopeViolationException("A StatelessSession writes a "
+                        + entity.dataset().label() + " by its id alone, which cannot be limited to the scope of "
+                        + scope.key() + ". Use the EntityManager, a repository or an update query.");
+            }
+            changes.checkDetached(instance, session);
+        }
+        if (route != null) {
+            shards.bind(session, route.shard());
+        }
     }
 }

@@ -62,7 +62,8 @@ public final class HibernateStarter implements BeanPostProcessor {
                     beans.getBean(Routing.class),
                     beans.getBean(SqlSchema.class),
                     beans.getBean(SqlTables.class),
-                    beans.getBean(JpaCatalog.class));
+                    beans.getBean(JpaCatalog.class),
+                    beans.getBean(QueryRouting.class));
             ProxyFactory proxy = new ProxyFactory(provider);
             proxy.addAdvice((MethodInterceptor) call ->
                     call.getMethod().getName().equals("createContainerEntityManagerFactory")
@@ -76,7 +77,12 @@ public final class HibernateStarter implements BeanPostProcessor {
     }
 
     private record Starting(
-            PersistenceProvider provider, Routing routing, SqlSchema schema, SqlTables tables, JpaCatalog catalog) {
+            PersistenceProvider provider,
+            Routing routing,
+            SqlSchema schema,
+            SqlTables tables,
+            JpaCatalog catalog,
+            QueryRouting queries) {
 
         EntityManagerFactory start(PersistenceUnitInfo info, Map<?, ?> given) {
             Map<String, Object> settings = new HashMap<>();
@@ -95,8 +101,6 @@ public final class HibernateStarter implements BeanPostProcessor {
                     router, instance(settings.get(JdbcSettings.STATEMENT_INSPECTOR), StatementInspector.class));
             settings.put(JdbcSettings.STATEMENT_INSPECTOR, home);
             // Hibernate asks one shard what kind of database it is.
-
-            // HOME
             String first = router.anyShard();
             EntityManagerFactory started =
                     router.maintaining(first, () -> provider.createContainerEntityManagerFactory(info, settings));
@@ -105,7 +109,6 @@ public final class HibernateStarter implements BeanPostProcessor {
                 Metadata metadata = Objects.requireNonNull(captured.get());
                 EntityMapper mapper = new EntityMapper(metadata, factory, routing.entityKeys());
                 Map<String, MappedEntity> entities = mapper.map();
-                // CHECKS
                 new MappingChecks(factory, tables).check(entities, mapper.linksToOrFromHome());
                 export.run(metadata, factory);
                 export.copyTemporaryTables(factory, first);
@@ -115,10 +118,12 @@ public final class HibernateStarter implements BeanPostProcessor {
                         .forEach(tables::declare);
                 catalog.add(entities.values());
                 mapper.forEachTable(home::addTable);
+                SideSessions sideSessions = new SideSessions();
                 Listeners.install(
-                        factory.getEventListenerRegistry(), new SessionShards(routing, router, factory, entities));
-                // LISTEN
-                return started;
+                        factory.getEventListenerRegistry(),
+                        new SessionShards(routing, router, factory, entities),
+                        sideSessions);
+                return queries.standIn(factory, sideSessions);
             } catch (RuntimeException refusal) {
                 started.close();
                 throw refusal;

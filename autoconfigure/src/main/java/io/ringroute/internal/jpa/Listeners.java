@@ -31,7 +31,7 @@ final class Listeners {
         this.registry = registry;
     }
 
-    static void install(EventListenerRegistry registry, SessionShards shards) {
+    static void install(EventListenerRegistry registry, SessionShards shards, SideSessions sideSessions) {
         KeyChanges changes = new KeyChanges(shards);
         EntityWrites writes = new EntityWrites(shards, changes);
         EntityLoads loads = new EntityLoads(shards);
@@ -49,12 +49,16 @@ final class Listeners {
                 writes.write("remove", delete.getObject(), delete.getSession(), proceed);
             }
         });
-        listeners.around(
-                EventType.LOAD,
-                (event, proceed) -> loads.load((LoadEvent) event[0], (LoadEventListener.LoadType) event[1], proceed));
+        listeners.around(EventType.LOAD, (event, proceed) -> {
+            LoadEvent load = (LoadEvent) event[0];
+            sideSessions.load(
+                    load.getSession(), () -> loads.load(load, (LoadEventListener.LoadType) event[1], proceed));
+        });
         listeners.around(EventType.INIT_COLLECTION, (event, proceed) -> {
             InitializeCollectionEvent collection = (InitializeCollectionEvent) event[0];
-            loads.beside(collection.getAffectedOwnerOrNull(), collection.getSession(), proceed);
+            sideSessions.load(
+                    collection.getSession(),
+                    () -> loads.beside(collection.getAffectedOwnerOrNull(), collection.getSession(), proceed));
         });
         listeners.around(EventType.REFRESH, (event, proceed) -> {
             RefreshEvent refresh = (RefreshEvent) event[0];

@@ -80,10 +80,10 @@ final class MappingChecks {
                     "Give " + from.dataset().label()
                             + " the same @PartitionKey, or replace the association with a query.");
         } else {
-            report.warn(association + " refers to " + target
-                    + ", which has no key and is written on the home shard alone. It is read on the shard of the "
-                    + from.dataset().label()
-                    + ", so put its rows on every shard with a migration, or refer to it by id.");
+            report.warn(
+                    association + " refers to " + target + ", which has no key. It is read on the shard of the "
+                            + from.dataset().label()
+                            + ", so every shard needs its rows. Write them with a migration or in Partitions.onEachShard(...), or refer to it by id.");
         }
     }
 }

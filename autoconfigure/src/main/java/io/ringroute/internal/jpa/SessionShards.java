@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Dispatcher;
@@ -70,6 +71,8 @@ final class SessionShards {
             MappedEntity entity = of(current);
             if (entity == null) {
                 return null;
+            } else if (entity.copied()) {
+                return Copies.route(routing.router(), scope, boundShard(session));
             } else if (entity.isOnHome()) {
                 return routing.router().routeUnkeyed(scope);
             } else if (entity.key() != null) {
@@ -141,7 +144,12 @@ final class SessionShards {
     List<String> holders(MappedEntity entity, Object id, Call call, Route route) {
         Dispatcher dispatcher = routing.dispatcher();
         List<String> shards = route.shards();
-        Function<String, Boolean> ask = shard -> router.direct(shard, connection -> hasRow(connection, entity, id));
+        Scope scope = scope();
+        Key key = scope == null ? null : scope.key();
+        Function<String, Boolean> ask = shard -> routing.scopes()
+                .within(
+                        new Scope(key, shard),
+                        () -> router.direct(shard, connection -> hasRow(connection, entity, id)));
         List<Boolean> answers = router.holdsConnection() || route.isSingle()
                 ? shards.stream()
                         .map(shard -> dispatcher.run(call, route, shard, () -> ask.apply(shard)))
@@ -151,6 +159,13 @@ final class SessionShards {
                 .filter(answers::get)
                 .mapToObj(shards::get)
                 .toList();
+    }
+
+    /** Whether the session's own transaction sees a row with the id, among those of the key if one is given. */
+    boolean sees(
+            SharedSessionContractImplementor session, String shard, @Nullable Key key, MappedEntity entity, Object id) {
+        return routing.scopes()
+                .within(new Scope(key, shard), () -> router.on(shard, () -> hasRow(connection(session), entity, id)));
     }
 
     private boolean hasRow(Connection connection, MappedEntity entity, Object id) {

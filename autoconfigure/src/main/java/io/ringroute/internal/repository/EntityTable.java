@@ -71,6 +71,19 @@ public abstract class EntityTable {
         return false;
     }
 
+    /** Whether the entity's rows are divided between the shards. */
+    public final boolean isSpread() {
+        return isPartitioned() || followsRoot();
+    }
+
+    /** The shard for a read of an entity that every shard has a copy of, or null if it is no such entity. */
+    protected @Nullable Route routeCopy(ShardCalls calls) {
+        return null;
+    }
+
+    /** Refuses a write of an entity that every shard has a copy of, unless the caller sees to all of them. */
+    public void checkCopyWrite(ShardCalls calls) {}
+
     /** Refuses the write of a detached entity whose key has changed, unless the store does so itself. */
     protected void checkKeyUnchanged(Object entity, RecordKey now, Route route) {}
 

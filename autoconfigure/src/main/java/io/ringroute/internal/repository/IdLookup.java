@@ -79,6 +79,9 @@ public final class IdLookup {
 
     public <T extends @Nullable Object> List<T> findAll(Collection<?> ids, Supplier<T> work) {
         Route route = routeOf(ids);
+        if (!route.isSingle() && calls.forbidsScatter()) {
+            route = narrow(read, route, ids);
+        }
         return calls.isDirect(route)
                 ? Collections.singletonList(calls.on(table, read, route, work))
                 : calls.readEach(table, read, route, work);
@@ -100,16 +103,25 @@ public final class IdLookup {
             calls.writeEach(table, write, route, work);
             return;
         }
+        Route found = narrow(write, route, ids);
+        if (found.targeting() != Route.Targeting.EMPTY) {
+            calls.admitted(table, write, route, found.shard(), work);
+        }
+    }
+
+    /** Narrows a route to the one shard that has the records, which must be the transaction's if that is bound. */
+    public Route narrow(Call call, Route route, Collection<?> ids) {
         NavigableSet<String> shards = new TreeSet<>();
         Optional.ofNullable(calls.sql().boundShard()).ifPresent(shards::add);
         for (Object id : ids) {
-            Optional.ofNullable(locate(write, route, id)).ifPresent(shards::add);
+            Optional.ofNullable(locate(call, route, id)).ifPresent(shards::add);
+            if (shards.size() > 1) {
+                throw calls.inOneTransaction(call, shards);
+            }
         }
-        if (shards.size() > 1) {
-            throw calls.inOneTransaction(write, shards);
-        } else if (!shards.isEmpty()) {
-            calls.admitted(table, write, route, shards.first(), work);
-        }
+        return shards.isEmpty()
+                ? new Route(route.topology(), List.of(route.shard()), Route.Targeting.EMPTY, null)
+                : new Route(route.topology(), List.copyOf(shards), Route.Targeting.SHARD, null);
     }
 
     private Route routeOf(Collection<?> ids) {

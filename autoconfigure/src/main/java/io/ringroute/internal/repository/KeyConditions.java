@@ -4,14 +4,15 @@ import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
+import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.data.util.DirectFieldAccessFallbackBeanWrapper;
 import org.springframework.util.ObjectUtils;
+import org.springframework.util.ReflectionUtils;
 
 /** Says what a condition on one property means for the key. In doubt, it means nothing. */
 public final class KeyConditions {
@@ -85,10 +86,12 @@ public final class KeyConditions {
         for (String name : property.path()
                 .substring(path.isEmpty() ? 0 : path.length() + 1)
                 .split("\\.", -1)) {
-            if (value == null || org.springframework.util.ReflectionUtils.findField(value.getClass(), name) == null) {
+            Field field = value == null ? null : ReflectionUtils.findField(value.getClass(), name);
+            if (field == null) {
                 return null;
             }
-            value = new DirectFieldAccessFallbackBeanWrapper(value).getPropertyValue(name);
+            ReflectionUtils.makeAccessible(field);
+            value = ReflectionUtils.getField(field, value);
         }
         return value;
     }

@@ -46,7 +46,12 @@ final class QueryPlans {
     }
 
     Plan home() {
-        return invocation -> direct(calls.route(table, KeyFilter.ANY), invocation);
+        return invocation -> {
+            if (call.write()) {
+                table.checkCopyWrite(calls);
+            }
+            return direct(calls.route(table, KeyFilter.ANY), invocation);
+        };
     }
 
     /** The user's own code is routed as any other: by its scope, and by the calls that it makes. */
@@ -74,16 +79,17 @@ final class QueryPlans {
         };
     }
 
-    /** A query that the store can read, and so route by its conditions where the scope has not settled that. */
+    /** A query that the store can read, and so route by its entities and its conditions. */
     Plan readable() {
         return invocation -> {
             Route route = calls.route(table, keys.filter(invocation));
-            // A bulk update is read in any case, to see that it leaves the key alone.
-            boolean mustRead = route.targeting() == Route.Targeting.SCATTER
-                    || (call.write() && table.dataset().scoped());
-            return route.isSingle() && !mustRead
+            // A key parameter is all that the query itself cannot tell.
+            return route.isSingle()
+                            && !keys.positions().isEmpty()
+                            && table.isPartitioned()
+                            && !table.dataset().scoped()
                     ? direct(route, invocation)
-                    : calls.unrouted(() -> adapter.proceedRoutingQueries(invocation));
+                    : calls.unrouted(() -> Invocations.proceed(invocation));
         };
     }
 
@@ -111,11 +117,10 @@ final class QueryPlans {
                     : substitute;
             if (calls.isDirect(route)) {
                 return calls.on(table, query.call(), route, () -> proceed(invocation, confining));
-            } else if (query.tree().isDelete()) {
+            } else if (query.tree().isDelete() && !(substitute == null && calls.forbidsScatter())) {
                 return deleteOnEach(query, route, invocation, confining);
             }
-            return calls.unrouted(() ->
-                    substitute == null ? adapter.proceedRoutingQueries(invocation) : proceed(invocation, substitute));
+            return calls.unrouted(() -> proceed(invocation, substitute));
         };
     }
 

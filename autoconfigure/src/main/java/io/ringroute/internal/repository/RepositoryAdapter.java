@@ -2,7 +2,6 @@ package io.ringroute.internal.repository;
 
 import java.lang.reflect.Method;
 import org.aopalliance.intercept.MethodInterceptor;
-import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 
 /** What differs between a JPA repository and a Spring Data JDBC one. */
@@ -23,10 +22,6 @@ public interface RepositoryAdapter {
 
     /** Whether a fragment was generated ahead of time from the repository's query methods. */
     boolean isGenerated(Class<?> fragment);
-
-    /** Proceeds with a method whose queries must each find their own shards. */
-    @Nullable
-    Object proceedRoutingQueries(MethodInvocation invocation);
 
     /**
      * What runs a derived query in the method's place, so that it can be confined or scattered. Null if the store does

@@ -62,10 +62,12 @@ final class RepositoryRouting implements MethodInterceptor {
         Plan plan;
         if (method.isDefault()) {
             plan = Invocations::proceed;
-        } else if (!table.isPartitioned() && !table.followsRoot()) {
+        } else if (source == RepositoryAdapter.Source.QUERY_LANGUAGE) {
+            plan = queries.readable();
+        } else if (!table.isSpread()) {
             plan = queries.home();
-        } else if (source != RepositoryAdapter.Source.NAME) {
-            plan = source == RepositoryAdapter.Source.SQL ? queries.handWritten() : queries.readable();
+        } else if (source == RepositoryAdapter.Source.SQL) {
+            plan = queries.handWritten();
         } else if (isBuiltIn(method)) {
             plan = new CrudPlans(calls, table, method, queries).plan();
         } else if (isUsersOwn(method)) {

@@ -36,10 +36,13 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
 public final class ShardCalls {
 
+    /** A call that has its shard. A save needs no query, so one that comes during it is a listener's own. */
+    private record Routed(EntityTable table, boolean saves) {}
+
     private final Routing routing;
     private final SqlRouter sql;
     private final Supplier<@Nullable PlatformTransactionManager> transactions;
-    private final ThreadLocal<@Nullable EntityTable> routed = new ThreadLocal<>();
+    private final ThreadLocal<@Nullable Routed> routed = new ThreadLocal<>();
     private final ThreadLocal<Boolean> ownTransaction = ThreadLocal.withInitial(() -> false);
 
     public ShardCalls(Routing routing, SqlRouter sql, Supplier<@Nullable PlatformTransactionManager> transactions) {
@@ -67,6 +70,10 @@ public final class ShardCalls {
     public Route route(EntityTable table, KeyFilter filter) {
         if (table.followsRoot()) {
             return routeFollower();
+        }
+        Route copy = table.routeCopy(this);
+        if (copy != null) {
+            return copy;
         }
         Route route = routing.router().route(table.dataset(), filter, scope());
         String bound = route.targeting() == Route.Targeting.EMPTY ? sql.boundShard() : null;
@@ -97,7 +104,14 @@ public final class ShardCalls {
 
     /** Whether this thread is inside a call on the entity that already has its shard, and has been reported. */
     public boolean isRouted(EntityTable table) {
-        return routed.get() == table;
+        Routed call = routed.get();
+        return call != null && call.table() == table;
+    }
+
+    /** As {@link #isRouted}, for a query: whether it is the one that the call was routed for. */
+    public boolean isRoutedQuery(EntityTable table) {
+        Routed call = routed.get();
+        return call != null && call.table() == table && !call.saves();
     }
 
     /** Whether the caller has a transaction, as opposed to one that the repository method began for itself. */
@@ -107,7 +121,7 @@ public final class ShardCalls {
 
     /** Runs a repository method whose queries will each find their shards. */
     <T extends @Nullable Object> T unrouted(Supplier<T> work) {
-        EntityTable outer = routed.get();
+        Routed outer = routed.get();
         boolean outerOwn = ownTransaction.get();
         ownTransaction.set(!inTransaction());
         routed.set(null);
@@ -132,7 +146,12 @@ public final class ShardCalls {
     /** Runs one shard's part of a call that has been admitted. */
     public <T extends @Nullable Object> T admitted(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
-        T result = routing.dispatcher().run(call, route, shard, () -> at(table, shard, work));
+        T result = routing.dispatcher()
+                .run(
+                        call,
+                        route,
+                        shard,
+                        () -> at(new Routed(table, call.operation().equals("save")), shard, work));
         return result instanceof Stream<?> stream ? staying(stream, shard) : result;
     }
 
@@ -154,8 +173,12 @@ public final class ShardCalls {
 
     /** Runs work on a shard without reporting it. */
     public <T extends @Nullable Object> T at(EntityTable table, String shard, Supplier<T> work) {
-        EntityTable outer = routed.get();
-        routed.set(table);
+        return at(new Routed(table, false), shard, work);
+    }
+
+    private <T extends @Nullable Object> T at(Routed call, String shard, Supplier<T> work) {
+        Routed outer = routed.get();
+        routed.set(call);
         try {
             return sql.on(shard, work);
         } finally {
@@ -165,14 +188,19 @@ public final class ShardCalls {
 
     /** Reads from every shard of the route at once, outside the caller's transaction. */
     public <T extends @Nullable Object> List<T> readEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        Integer isolation = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
-        if (!route.isSingle()
-                && inTransaction()
-                && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                        || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED))) {
+        if (!route.isSingle() && forbidsScatter()) {
             throw inOneTransaction(call, route.shards());
         }
         return search(table, call, route, work);
+    }
+
+    /** Whether the caller's transaction must see all that it reads through its own connection. */
+    public boolean forbidsScatter() {
+        Integer isolation = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
+        return inTransaction()
+                && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
+                        || sql.boundShard() != null
+                        || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED));
     }
 
     /** As {@link #readEach}, for a search that a write transaction may make before it has a shard. */
@@ -198,7 +226,7 @@ public final class ShardCalls {
 
     /** Writes on every shard of the route at once, each in a transaction of its own. */
     public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (inTransaction()) {
+        if (inTransaction() || sql.boundShard() != null) {
             throw inOneTransaction(call, route.shards());
         }
         admit(call, route);
@@ -233,8 +261,8 @@ public final class ShardCalls {
         }
     }
 
-    /** Runs one shard's part on this thread, with the thread's transaction, which has no shard, set aside. */
-    private <T extends @Nullable Object> T aside(EntityTable table, String shard, Supplier<T> work) {
+    /** Runs one shard's part on this thread, with the thread's transaction set aside. */
+    public <T extends @Nullable Object> T aside(EntityTable table, String shard, Supplier<T> work) {
         PlatformTransactionManager manager = transactions.get();
         if (manager == null) {
             return at(table, shard, work);

@@ -33,7 +33,10 @@ public final class ConfinementPostProcessor implements BeanPostProcessor {
             }
             settings.put(
                     HibernateHook.SETTING,
-                    new ScopeFilter(beans.getBean(Routing.class), beans.getBean(JpaCatalog.class)));
+                    new ScopeFilter(
+                            beans.getBean(Routing.class),
+                            beans.getBean(JpaCatalog.class),
+                            beans.getBean(SqlRouter.class)));
         }
         return bean;
     }

@@ -1,5 +1,7 @@
 package io.ringroute.internal.repository.confine;
 
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.Key;
@@ -7,6 +9,7 @@ import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.Proxy;
 import java.util.Map;
 import java.util.Objects;
@@ -35,12 +38,14 @@ public final class ScopeFilter extends FilterDefinition {
 
     private final transient Routing routing;
     private final transient JpaCatalog catalog;
+    private final transient SqlRouter sql;
     private final transient Map<String, Supplier<JdbcMapping>> parameters = new ConcurrentHashMap<>();
 
-    ScopeFilter(Routing routing, JpaCatalog catalog) {
+    ScopeFilter(Routing routing, JpaCatalog catalog, SqlRouter sql) {
         super(NAME, null, false, true, null, null);
         this.routing = routing;
         this.catalog = catalog;
+        this.sql = sql;
     }
 
     Routing routing() {
@@ -56,9 +61,26 @@ public final class ScopeFilter extends FilterDefinition {
 
     /** Declares a parameter that is 1 when the entity is not limited, and gives its name. */
     String unlimited(EntityKey key, SessionFactoryImplementor factory) {
-        return declare(
-                () -> factory.getTypeConfiguration().getBasicTypeForJavaType(Integer.class),
-                () -> confinement(key.entityType()) == null ? 1 : 0);
+        return declare(() -> factory.getTypeConfiguration().getBasicTypeForJavaType(Integer.class), () -> {
+            if (confinement(key.entityType()) != null) {
+                return 0;
+            }
+            requireChosenShard(key);
+            return 1;
+        });
+    }
+
+    /** A query that routing never saw goes where plain SQL would, and there it would miss the other shards' rows. */
+    private void requireChosenShard(EntityKey key) {
+        Scope scope = routing.scopes().current();
+        if (!sql.isPinned()
+                && !sql.isFollowing()
+                && (scope == null || scope.shard() == null)
+                && routing.keeper().hasSeveralShards()) {
+            throw new RoutingException(
+                    "This query would see the " + key.entityType().getSimpleName()
+                            + " rows of one shard only. Select from the entity itself through the EntityManager, or run the query in Partitions.call(key, ...) or onEachShard(...).");
+        }
     }
 
     /** Declares a parameter for one part of the scope's key, and gives its name. */

@@ -93,13 +93,13 @@ final class AggregateReads<T> {
             T found = access.findById(id, type);
             return found != null && isInScope(found) ? found : null;
         };
-        return calls.isRouted(table) ? work.get() : table.ids().find(id, work, Objects::nonNull, () -> null);
+        return calls.isRoutedQuery(table) ? work.get() : table.ids().find(id, work, Objects::nonNull, () -> null);
     }
 
     boolean existsById(Object id) {
         Supplier<Boolean> work =
                 () -> calls.confinement(table) == null ? access.existsById(id, type) : byId(id) != null;
-        return calls.isRouted(table) ? work.get() : table.ids().find(id, work, found -> found, () -> false);
+        return calls.isRoutedQuery(table) ? work.get() : table.ids().find(id, work, found -> found, () -> false);
     }
 
     List<T> allById(Iterable<?> given) {
@@ -107,7 +107,7 @@ final class AggregateReads<T> {
         Supplier<List<T>> work = () -> listOf(access.findAllById(ids, type)).stream()
                 .filter(this::isInScope)
                 .toList();
-        return calls.isRouted(table)
+        return calls.isRoutedQuery(table)
                 ? work.get()
                 : table.ids().findAll(ids, work).stream().flatMap(List::stream).toList();
     }
@@ -123,7 +123,7 @@ final class AggregateReads<T> {
 
     private <R> R read(Query query, String operation, Function<Query, R> direct, Scatter<R> scatter) {
         Query confined = CriteriaReading.confined(query, table, calls.confinement(table));
-        if (calls.isRouted(table)) {
+        if (calls.isRoutedQuery(table)) {
             return direct.apply(confined);
         }
         Condition condition = CriteriaReading.of(query, table);

@@ -3,13 +3,11 @@ package io.ringroute.internal.repository.datajdbc;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.repository.DerivedQuery;
 import io.ringroute.internal.repository.EntityTable;
-import io.ringroute.internal.repository.Invocations;
 import io.ringroute.internal.repository.RepositoryAdapter;
 import io.ringroute.internal.repository.RepositoryModule;
 import io.ringroute.internal.repository.ShardCalls;
 import java.lang.reflect.Method;
 import org.aopalliance.intercept.MethodInterceptor;
-import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.BeanFactory;
@@ -72,11 +70,6 @@ public final class JdbcRepositories implements RepositoryModule {
             @Override
             public boolean isGenerated(Class<?> fragment) {
                 return AotRepositoryFragmentSupport.class.isAssignableFrom(fragment);
-            }
-
-            @Override
-            public @Nullable Object proceedRoutingQueries(MethodInvocation invocation) {
-                return Invocations.proceed(invocation);
             }
 
             @Override

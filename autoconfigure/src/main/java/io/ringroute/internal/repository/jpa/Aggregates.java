@@ -13,10 +13,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Predicate;
 import org.hibernate.query.sqm.NodeBuilder;
-import org.hibernate.query.sqm.spi.BaseSemanticQueryWalker;
 import org.hibernate.query.sqm.tree.SqmTypedNode;
-import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.hibernate.query.sqm.tree.expression.SqmAggregateFunction;
 import org.hibernate.query.sqm.tree.expression.SqmDistinct;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
@@ -32,29 +31,32 @@ import org.springframework.util.NumberUtils;
 final class Aggregates {
 
     private final JpaUnit unit;
+    private final Predicate<SqmExpression<?>> onOneShard;
     private final List<BiFunction<Route, List<@Nullable Object[]>, @Nullable Object>> columns = new ArrayList<>();
 
-    private Aggregates(JpaUnit unit) {
-        this.unit = unit;
-    }
-
-    /** Null if the select has no aggregate. It adds to the select what an average needs. */
-    static @Nullable Aggregates in(JpaUnit unit, SqmQuerySpec<?> spec) {
+    /** Whether the select has an aggregate. Refuses one with a function that cannot be merged at all. */
+    static boolean areIn(SqmQuerySpec<?> spec) {
         Finder finder = new Finder();
         finder.visitSelectClause(spec.getSelectClause());
         finder.visitOrderByClause(spec.getOrderByClause());
-        if (!finder.found) {
-            return null;
-        }
-        Aggregates aggregates = new Aggregates(unit);
+        return finder.found;
+    }
+
+    /**
+     * Adds to the select what an average needs.
+     *
+     * @param onOneShard tells whether equal values of an expression are on one shard
+     */
+    Aggregates(JpaUnit unit, SqmQuerySpec<?> spec, Predicate<SqmExpression<?>> onOneShard) {
+        this.unit = unit;
+        this.onOneShard = onOneShard;
         for (SqmSelection<?> selection : List.copyOf(spec.getSelectClause().getSelections())) {
             if (!(selection.getSelectableNode() instanceof SqmAggregateFunction<?> aggregate)
                     || !(aggregate instanceof SqmFunction<?> function)) {
                 throw RoutedQuery.unmergeable("computes with an aggregate, where it could select the aggregate itself");
             }
-            aggregates.add(function, aggregate.getFilter() != null, spec);
+            add(function, aggregate.getFilter() != null, spec);
         }
-        return aggregates;
     }
 
     @Nullable
@@ -70,7 +72,7 @@ final class Aggregates {
         int position = columns.size();
         String name = function.getFunctionName();
         SqmTypedNode<?> argument = function.getArguments().get(0);
-        if (argument instanceof SqmDistinct<?> distinct && !isOnOneShard(distinct.getExpression())) {
+        if (argument instanceof SqmDistinct<?> distinct && !onOneShard.test(distinct.getExpression())) {
             throw RoutedQuery.unmergeable("aggregates distinct values, which may repeat between shards");
         } else if (name.equals("count") || name.equals("sum")) {
             columns.add((route, rows) -> sum(valuesAt(position, rows)));
@@ -84,17 +86,6 @@ final class Aggregates {
         } else {
             throw RoutedQuery.unmergeable("uses the aggregate " + name);
         }
-    }
-
-    /** An entity or its id. */
-    private boolean isOnOneShard(SqmExpression<?> expression) {
-        if (!(expression instanceof SqmPath<?> path)) {
-            return false;
-        }
-        JpaTable owner = path.getLhs() == null ? null : unit.table(path.getLhs().getJavaType());
-        return unit.table(path.getJavaType()) != null
-                || (owner != null
-                        && owner.idPath().equals(path.getReferencedPathSource().getPathName()));
     }
 
     @SuppressWarnings("unchecked") // What can be averaged is a number.
@@ -134,7 +125,7 @@ final class Aggregates {
         return first.isEmpty() ? null : first.get(0);
     }
 
-    private static final class Finder extends BaseSemanticQueryWalker {
+    private static final class Finder extends QueryWalker {
         private boolean found;
 
         @Override

@@ -1,20 +1,15 @@
 package io.ringroute.internal.repository.jpa;
 
-import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.repository.DerivedQuery;
 import io.ringroute.internal.repository.EntityTable;
-import io.ringroute.internal.repository.Invocations;
 import io.ringroute.internal.repository.RepositoryAdapter;
 import io.ringroute.internal.repository.RepositoryModule;
 import io.ringroute.internal.repository.ShardCalls;
 import jakarta.persistence.EntityManager;
-import jakarta.persistence.EntityManagerFactory;
 import java.lang.reflect.Method;
-import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
-import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.core.annotation.AnnotatedElementUtils;
@@ -31,12 +26,11 @@ import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 public final class JpaRepositories implements RepositoryModule {
 
     private final ShardCalls calls;
-    private final JpaCatalog catalog;
-    private final Map<EntityManagerFactory, JpaUnit> units = new ConcurrentHashMap<>();
+    private final RoutedSessions sessions;
 
-    public JpaRepositories(ShardCalls calls, JpaCatalog catalog) {
+    public JpaRepositories(ShardCalls calls, RoutedSessions sessions) {
         this.calls = calls;
-        this.catalog = catalog;
+        this.sessions = sessions;
     }
 
     @Override
@@ -52,21 +46,17 @@ public final class JpaRepositories implements RepositoryModule {
                 || !calls.sql().manages(info.getDataSource())) {
             return null;
         }
-        JpaUnit unit =
-                units.computeIfAbsent(shared.getEntityManagerFactory(), each -> new JpaUnit(calls, catalog, each));
         return new Adapter(
-                unit,
-                repository.getDomainType(),
-                namedQueries,
-                new RoutingEntityManager(unit, repository.getDomainType()));
+                () -> sessions.unitOf(shared.getEntityManagerFactory()), repository.getDomainType(), namedQueries);
     }
 
-    private record Adapter(JpaUnit unit, Class<?> type, NamedQueries namedQueries, MethodInterceptor routingQueries)
+    /** @param unit is not asked before the first call, since Hibernate may be starting in the background */
+    private record Adapter(Supplier<JpaUnit> unit, Class<?> type, NamedQueries namedQueries)
             implements RepositoryAdapter {
 
         @Override
         public EntityTable table() {
-            return Objects.requireNonNull(unit.table(type));
+            return Objects.requireNonNull(unit.get().table(type));
         }
 
         @Override
@@ -76,31 +66,22 @@ public final class JpaRepositories implements RepositoryModule {
                     || AnnotatedElementUtils.hasAnnotation(method, Procedure.class)) {
                 return Source.SQL;
             }
-            String name = type.getSimpleName() + "." + method.getName();
-            boolean named = namedQueries.hasQuery(name)
-                    || unit.hibernate()
-                                    .getQueryEngine()
-                                    .getNamedObjectRepository()
-                                    .getSqmQueryMemento(name)
-                            != null
-                    || unit.hibernate()
-                                    .getQueryEngine()
-                                    .getNamedObjectRepository()
-                                    .getNativeQueryMemento(name)
-                            != null;
-            return named || (query != null && !(query.value() + query.name()).isEmpty())
-                    ? Source.QUERY_LANGUAGE
-                    : Source.NAME;
+            if (query != null && !query.value().isEmpty()) {
+                return Source.QUERY_LANGUAGE;
+            }
+            String name = query != null && !query.name().isEmpty()
+                    ? query.name()
+                    : type.getSimpleName() + "." + method.getName();
+            var mapped = unit.get().hibernate().getQueryEngine().getNamedObjectRepository();
+            if (namedQueries.hasQuery(name) || mapped.getSqmQueryMemento(name) != null) {
+                return Source.QUERY_LANGUAGE;
+            }
+            return mapped.getNativeQueryMemento(name) != null ? Source.SQL : Source.NAME;
         }
 
         @Override
         public boolean isGenerated(Class<?> fragment) {
             return AotRepositoryFragmentSupport.class.isAssignableFrom(fragment);
-        }
-
-        @Override
-        public @Nullable Object proceedRoutingQueries(MethodInvocation invocation) {
-            return Invocations.proceedInto(invocation, routingQueries);
         }
 
         @Override

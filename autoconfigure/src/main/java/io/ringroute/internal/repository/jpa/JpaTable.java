@@ -1,19 +1,24 @@
 package io.ringroute.internal.repository.jpa;
 
+import io.ringroute.internal.jpa.Copies;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.repository.EntityTable;
+import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.SqlColumn;
 import io.ringroute.internal.repository.confine.ScopeFilter;
 import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.metamodel.mapping.BasicValuedModelPart;
 import org.hibernate.metamodel.mapping.JdbcMapping;
 import org.hibernate.metamodel.mapping.SelectableMapping;
 import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.persister.entity.UnionSubclassEntityPersister;
 import org.hibernate.type.descriptor.ValueBinder;
 import org.jspecify.annotations.Nullable;
 
@@ -22,10 +27,12 @@ final class JpaTable extends EntityTable {
 
     private final EntityPersister persister;
     private final boolean followsRoot;
+    private final boolean copied;
     private final List<SqlColumn> idColumns = new ArrayList<>();
 
-    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, boolean followsRoot) {
+    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, boolean followsRoot, boolean copied) {
         super(dataset, key);
+        this.copied = copied;
         this.persister = persister;
         this.followsRoot = followsRoot;
         persister
@@ -42,6 +49,31 @@ final class JpaTable extends EntityTable {
     @Override
     public boolean followsRoot() {
         return followsRoot;
+    }
+
+    /** Whether every shard has a copy of the entity's rows. */
+    boolean isCopied() {
+        return copied;
+    }
+
+    @Override
+    protected @Nullable Route routeCopy(ShardCalls calls) {
+        return copied
+                ? Copies.route(
+                        calls.routing().router(), calls.scope(), calls.sql().boundShard())
+                : null;
+    }
+
+    @Override
+    public void checkCopyWrite(ShardCalls calls) {
+        if (copied) {
+            Copies.checkWrite(calls.routing(), dataset());
+        }
+    }
+
+    boolean isIn(SharedSessionContractImplementor session, Object id) {
+        return persister.getIdentifierMapping().getJavaType().isInstance(id)
+                && session.getPersistenceContextInternal().containsEntity(session.generateEntityKey(id, persister));
     }
 
     @Override
@@ -83,7 +115,10 @@ final class JpaTable extends EntityTable {
         ValueBinder<Object> binder = mapping.getJdbcValueBinder();
         SessionFactoryImplementor factory = persister.getFactory();
         return new SqlColumn(
-                column.getContainingTableExpression(),
+                // With a table for each class, this is the union of them all.
+                persister instanceof UnionSubclassEntityPersister union
+                        ? union.getTableName()
+                        : column.getContainingTableExpression(),
                 column.getSelectionExpression(),
                 mapping::convertToRelationalValue,
                 (statement, position, stored) -> binder.bind(statement, stored, position, factory.getWrapperOptions()));

@@ -1,18 +1,16 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.jpa.SideSessions;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.merge.RowMerge;
 import io.ringroute.internal.routing.Dataset;
-import jakarta.persistence.EntityManager;
-import jakarta.persistence.EntityManagerFactory;
-import jakarta.persistence.EntityTransaction;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.jspecify.annotations.Nullable;
 
 /** One persistence unit, and what its routed queries share. */
@@ -20,11 +18,13 @@ final class JpaUnit {
 
     final ShardCalls calls;
     final RowMerge merge;
-    final EntityManagerFactory factory;
+    final SideSessions sideSessions;
+    private final SessionFactoryImplementor factory;
     private final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
 
-    JpaUnit(ShardCalls calls, JpaCatalog catalog, EntityManagerFactory factory) {
+    JpaUnit(ShardCalls calls, JpaCatalog catalog, SessionFactoryImplementor factory, SideSessions sideSessions) {
+        this.sideSessions = sideSessions;
         this.calls = calls;
         this.merge = new RowMerge(calls.sql());
         this.catalog = catalog;
@@ -32,7 +32,7 @@ final class JpaUnit {
     }
 
     SessionFactoryImplementor hibernate() {
-        return factory.unwrap(SessionFactoryImplementor.class);
+        return factory;
     }
 
     /** Null if the class is no entity. */
@@ -47,25 +47,28 @@ final class JpaUnit {
         return dataset == null
                 ? Optional.empty()
                 : Optional.of(new JpaTable(
-                        dataset, calls.routing().entityKeys().of(type), persister, catalog.followsRoot(type)));
+                        dataset,
+                        calls.routing().entityKeys().of(type),
+                        persister,
+                        catalog.followsRoot(type),
+                        catalog.isCopied(type)));
     }
 
-    /** Runs one shard's part in a persistence context and a transaction of its own. Its entities end up detached. */
-    <T> T apart(boolean commit, Function<EntityManager, T> work) {
-        try (EntityManager manager = factory.createEntityManager()) {
-            EntityTransaction transaction = manager.getTransaction();
-            transaction.begin();
-            try {
-                T result = work.apply(manager);
-                if (commit) {
-                    transaction.commit();
-                }
-                return result;
-            } finally {
-                if (transaction.isActive()) {
-                    transaction.rollback();
-                }
-            }
-        }
+    /** The table of the entity that an expression stands for, if its rows are divided between the shards. */
+    @Nullable
+    JpaTable spreadTable(@Nullable Object expression) {
+        JpaTable table = expression instanceof SqmPath<?> path ? table(path.getJavaType()) : null;
+        return table != null && table.isSpread() ? table : null;
+    }
+
+    /** As {@link #spreadTable}, for an entity or its id. Equal values of either are on one shard. */
+    @Nullable
+    JpaTable identified(@Nullable Object expression) {
+        JpaTable owner = expression instanceof SqmPath<?> path ? spreadTable(path.getLhs()) : null;
+        return owner != null
+                        && expression instanceof SqmPath<?> path
+                        && owner.idPath().equals(path.getReferencedPathSource().getPathName())
+                ? owner
+                : spreadTable(expression);
     }
 }

@@ -5,7 +5,6 @@ import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.confine.KeyUpdates;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
-import jakarta.persistence.LockModeType;
 import jakarta.persistence.NoResultException;
 import jakarta.persistence.NonUniqueResultException;
 import jakarta.persistence.Query;
@@ -15,18 +14,19 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.hibernate.query.sqm.internal.SqmQueryImpl;
+import org.hibernate.LockMode;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.update.SqmUpdateStatement;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.support.AopUtils;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** A query that picks its shards when it is run, since only then does it have its arguments. */
@@ -38,62 +38,87 @@ final class RoutedQuery implements InvocationHandler {
     private static final Set<String> OTHER_RUNS = Set.of(
             "executeUpdate", "getResultCount", "uniqueResultOptional", "scroll", "getKeyedResultList", "execute");
 
+    private static final Set<String> RUNS =
+            Stream.of(LISTS, STREAMS, SINGLES, OTHER_RUNS).flatMap(Set::stream).collect(Collectors.toUnmodifiableSet());
+
+    /** What applies to the merged answer, and not to a shard's part. */
+    private static final Set<String> NOT_FOR_PARTS =
+            Set.of("setFirstResult", "setMaxResults", "setPage", "setLockMode");
+
     private final JpaUnit unit;
     private final ShardCalls calls;
-    private final JpaTable repositoryTable;
-    private final Query query;
+    private final AbstractSqmSelectionQuery<?> query;
     private final List<Consumer<Query>> settings = new ArrayList<>();
 
-    RoutedQuery(JpaUnit unit, JpaTable repositoryTable, Query query) {
+    RoutedQuery(JpaUnit unit, AbstractSqmSelectionQuery<?> query) {
         this.unit = unit;
         this.calls = unit.calls;
-        this.repositoryTable = repositoryTable;
         this.query = query;
     }
 
     @Override
+    @SuppressWarnings("ReferenceEquality") // A setter returns the query itself.
     public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
-        if (Stream.of(LISTS, STREAMS, SINGLES, OTHER_RUNS).anyMatch(names -> names.contains(method.getName()))) {
+        if (RUNS.contains(method.getName())) {
             return run(method, arguments);
         }
-        if (method.getName().equals("unwrap") && (!(arguments[0] instanceof Class<?> type) || type.isInstance(proxy))) {
+        if (method.getName().equals("unwrap") && arguments[0] == null) {
             return proxy;
         }
-        Object result = AopUtils.invokeJoinpointUsingReflection(query, method, arguments);
-        if (!method.getName().startsWith("set")) {
+        Object result = StandIns.forward(proxy, query, method, arguments);
+        if (result != query || method.getName().equals("unwrap")) {
             return result;
         }
-        if (!Set.of("setFirstResult", "setMaxResults", "setLockMode").contains(method.getName())) {
-            settings.add(copy -> ReflectionUtils.invokeMethod(method, copy, arguments));
+        if (!NOT_FOR_PARTS.contains(method.getName())) {
+            settings.add(copy -> ReflectionUtils.invokeMethod(
+                    ClassUtils.getMethod(copy.getClass(), method.getName(), method.getParameterTypes()),
+                    copy,
+                    arguments));
         }
         return proxy;
     }
 
     private @Nullable Object run(Method terminal, Object[] arguments) {
         boolean write = terminal.getName().equals("executeUpdate");
-        SqmQueryImpl<?> parsed = query instanceof SqmQueryImpl<?> each ? each : null;
-        QueryReading reading = QueryReading.of(unit, parsed, repositoryTable);
-        JpaTable table = reading.table();
-        Call call = Call.on(table.dataset(), reading.operation(write), write, reading::shape);
-        Route route = calls.route(table, reading.condition().filter());
         Supplier<@Nullable Object> itself = () -> ReflectionUtils.invokeMethod(terminal, query, arguments);
-        if (parsed != null) {
-            KeyUpdates.check(parsed.getSqmStatement(), calls.routing().entityKeys());
+        KeyUpdates.check(query.getSqmStatement(), calls.routing().entityKeys());
+        Sources sources = new Sources(unit, query.getSqmStatement());
+        if (sources.hasUnknown() || sources.free().isEmpty()) {
+            // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
+            return itself.get();
         }
-        if (write && route.targeting() == Route.Targeting.EMPTY) {
+        JpaTable first = sources.free().get(0).table();
+        if (write) {
+            first.checkCopyWrite(calls);
+        }
+        if (sources.free().size() == 1 && calls.isRoutedQuery(first)) {
+            return itself.get();
+        }
+        QueryReading reading = QueryReading.of(unit, query, sources, write);
+        JpaTable table = reading.table();
+        Call call = reading.call();
+        Route route = reading.route();
+        boolean managedBySpring = TransactionSynchronizationManager.isActualTransactionActive();
+        boolean hasTransaction = managedBySpring || query.getSession().isTransactionInProgress();
+        if (write && !hasTransaction) {
+            // Hibernate refuses, as on one database.
+            return itself.get();
+        } else if (write && route.targeting() == Route.Targeting.EMPTY) {
             return 0;
         } else if (calls.isDirect(route)) {
             return calls.on(table, call, route, itself);
-        } else if (parsed == null || reading.obstacle() != null) {
-            throw unmergeable(Objects.requireNonNull(reading.obstacle()));
-        } else if (write) {
-            // Without a transaction Hibernate refuses, as on one database.
-            return TransactionSynchronizationManager.isActualTransactionActive()
-                    ? updateEach(table, call, route, parsed.getSqmStatement())
-                    : itself.get();
+        } else if (hasTransaction && !managedBySpring) {
+            throw calls.inOneTransaction(call, route.shards());
         }
-        return scatter(
-                new ScatteredSelect(unit, parsed, this::applySettings), terminal.getName(), table, call, route, itself);
+        ShardSessions sessions = new ShardSessions(unit, query.getSession());
+        if (write) {
+            return updateEach(sessions, table, call, route);
+        }
+        ScatteredSelect select = new ScatteredSelect(unit, query, this::applySettings, sessions, table);
+        if (calls.inTransaction() && !calls.forbidsScatter()) {
+            sessions.keepForTransaction();
+        }
+        return scatter(select, terminal.getName(), table, call, route, itself);
     }
 
     private @Nullable Object scatter(
@@ -112,7 +137,7 @@ final class RoutedQuery implements InvocationHandler {
         } else if (OTHER_RUNS.contains(terminal)) {
             throw unmergeable("is run by " + terminal + "()");
         }
-        boolean locks = query.getLockMode() != null && query.getLockMode() != LockModeType.NONE;
+        boolean locks = query.getLockOptions().getLockMode().greaterThan(LockMode.READ);
         if (!SINGLES.contains(terminal)) {
             if (locks && !route.isSingle()) {
                 throw calls.inOneTransaction(call, route.shards());
@@ -137,13 +162,14 @@ final class RoutedQuery implements InvocationHandler {
         return binds && row != null ? calls.admitted(table, call, route, select.shardOf(row, route), itself) : row;
     }
 
-    private int updateEach(JpaTable table, Call call, Route route, SqmStatement<?> statement) {
+    private int updateEach(ShardSessions sessions, JpaTable table, Call call, Route route) {
+        SqmStatement<?> statement = query.getSqmStatement();
         return calls
                 .writeEach(
                         table,
                         call,
                         route,
-                        () -> unit.apart(true, manager -> {
+                        () -> sessions.run(table, manager -> {
                             Query copy;
                             synchronized (statement) {
                                 SqmStatement<?> own = statement.copy(SqmCopyContext.noParamCopyContext());
@@ -169,7 +195,8 @@ final class RoutedQuery implements InvocationHandler {
     /** @param obstacle what the query has, or is */
     static RoutingException unmergeable(String obstacle) {
         return new RoutingException("This query needs several shards, and their answers cannot be merged because it "
-                + obstacle + ". Give it the partition key (a @PartitionKey parameter, or Partitions.call(key, ...)), or"
+                + obstacle
+                + ". Give it the partition key (in its conditions, a @PartitionKey parameter or Partitions.call(key, ...)), or"
                 + " run it with Partitions.onEachShard(...) and merge the answers yourself.");
     }
 }

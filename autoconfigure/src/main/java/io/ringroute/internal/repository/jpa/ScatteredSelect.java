@@ -10,14 +10,16 @@ import jakarta.persistence.criteria.Nulls;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.internal.AppliedGraphs;
-import org.hibernate.query.sqm.internal.SqmQueryImpl;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.hibernate.query.sqm.tree.expression.SqmAliasedNodeRef;
@@ -45,7 +47,9 @@ final class ScatteredSelect {
     }
 
     private final JpaUnit unit;
-    private final SqmQueryImpl<?> query;
+    private final AbstractSqmSelectionQuery<?> query;
+    private final ShardSessions sessions;
+    private final JpaTable table;
     private final Consumer<Query> settings;
     private final SqmSelectStatement<Object> statement;
     private final SqmQuerySpec<Object> spec;
@@ -55,7 +59,14 @@ final class ScatteredSelect {
     private boolean distinct;
     private List<List<Row<@Nullable Object>>> parts = List.of();
 
-    ScatteredSelect(JpaUnit unit, SqmQueryImpl<?> query, Consumer<Query> settings) {
+    ScatteredSelect(
+            JpaUnit unit,
+            AbstractSqmSelectionQuery<?> query,
+            Consumer<Query> settings,
+            ShardSessions sessions,
+            JpaTable table) {
+        this.sessions = sessions;
+        this.table = table;
         this.unit = unit;
         this.query = query;
         this.settings = settings;
@@ -69,15 +80,65 @@ final class ScatteredSelect {
             spec.setSelectClause(flat);
         }
         spec.getSelectClause().getSelections().forEach(each -> selected.add(each.getSelectableNode()));
-        if (!spec.getGroupByClauseExpressions().isEmpty() || spec.getHavingClausePredicate() != null) {
-            throw RoutedQuery.unmergeable("groups its rows");
+        spellOutAliases();
+        boolean grouped = !spec.getGroupByClauseExpressions().isEmpty() || spec.getHavingClausePredicate() != null;
+        if (grouped && !isOnOneShard(spec.getGroupByClauseExpressions())) {
+            throw RoutedQuery.unmergeable("groups its rows by neither the key nor an entity");
+        } else if (query.getQueryOptions().getTupleTransformer() != null
+                || query.getQueryOptions().getResultListTransformer() != null) {
+            throw RoutedQuery.unmergeable("has a result transformer");
         } else if (spec.getFetchExpression() != null || spec.getOffsetExpression() != null) {
             throw RoutedQuery.unmergeable("has a limit in its text, where a Limit or a Pageable could be merged");
         }
-        aggregates = Aggregates.in(unit, spec);
+        boolean aggregated = Aggregates.areIn(spec);
+        aggregates = aggregated && !grouped ? new Aggregates(unit, spec, value -> isOnOneShard(List.of(value))) : null;
         if (aggregates == null) {
             selectSortValues();
         }
+    }
+
+    /** Whether rows that are equal in all of these are on one shard. */
+    private boolean isOnOneShard(List<? extends SqmExpression<?>> values) {
+        return values.stream().anyMatch(value -> unit.identified(value) != null)
+                || (table.isPartitioned()
+                        && values.stream()
+                                        .map(value -> WhereClause.slotOf(
+                                                table, spec.getRootList().get(0), value))
+                                        .filter(slot -> slot >= 0)
+                                        .distinct()
+                                        .count()
+                                == table.slots().size());
+    }
+
+    /** The copies run as criteria queries, in which Hibernate accepts no alias or position. */
+    private void spellOutAliases() {
+        spec.setGroupByClauseExpressions(new ArrayList<>(spec.getGroupByClauseExpressions().stream()
+                .<SqmExpression<?>>map(this::dereferenced)
+                .toList()));
+        List<SqmSortSpecification> order = new ArrayList<>();
+        for (SqmSortSpecification sort : spec.getSortSpecifications()) {
+            order.add(new SqmSortSpecification(
+                    dereferenced(sort.getSortExpression()),
+                    sort.getSortDirection(),
+                    sort.getNullPrecedence(),
+                    sort.isIgnoreCase()));
+        }
+        if (!order.isEmpty()) {
+            spec.setSortSpecifications(order);
+        }
+    }
+
+    /** What an alias or a position in the select clause stands for. */
+    private SqmExpression<?> dereferenced(SqmExpression<?> expression) {
+        return expression instanceof SqmAliasedNodeRef alias
+                ? sortable(leaves().get(alias.getPosition() - 1))
+                : expression;
+    }
+
+    private List<SqmSelectableNode<?>> leaves() {
+        List<SqmSelectableNode<?>> leaves = new ArrayList<>();
+        selected.forEach(node -> addLeaves(node, leaves));
+        return leaves;
     }
 
     boolean selectsOneEntity() {
@@ -91,8 +152,8 @@ final class ScatteredSelect {
 
     /** The number of results on the thread's shard, whatever the page. */
     long count() {
-        return unit.apart(
-                false,
+        return sessions.run(
+                table,
                 manager -> copyOf((SqmSelectStatement<?>) query.getSqmStatement(), manager)
                         .getResultCount());
     }
@@ -119,10 +180,14 @@ final class ScatteredSelect {
             rows = List.of(List.of(total));
         }
         List<@Nullable Object> merged = unit.merge.merge(route, rows, terms, distinct, paging);
-        if (selectsOneEntity() && query.getResultType() != Object[].class) {
+        if (selectsOneEntity() && query.getExpectedResultType() != Object[].class) {
             // As Hibernate does, after the limit: a join may have repeated an entity.
             Set<@Nullable Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
-            merged.removeIf(entity -> !seen.add(entity));
+            Set<Object> copies = new HashSet<>();
+            boolean copied = unit.spreadTable(selected.get(0)) == null;
+            merged.removeIf(entity -> (copied && entity != null)
+                    ? !copies.add(unit.hibernate().getPersistenceUnitUtil().getIdentifier(entity))
+                    : !seen.add(entity));
         }
         return merged;
     }
@@ -138,19 +203,19 @@ final class ScatteredSelect {
     }
 
     private List<Row<@Nullable Object>> fetch(Paging paging) {
-        return unit.apart(false, manager -> {
+        return sessions.run(table, manager -> {
             org.hibernate.query.Query<?> copy = copyOf(statement, manager);
             if (aggregates == null && (paging.fetch() != Paging.ALL || paging.offset() > 0)) {
                 copy.setMaxResults(Math.min(paging.fetch(), Paging.ALL - 1));
             }
             // A fetched collection repeats its owner, which keeps one row object so that the repeats can be dropped.
             IdentityHashMap<Object, Row<@Nullable Object>> entities = new IdentityHashMap<>();
-            boolean oneEntity = selectsOneEntity();
+            boolean repeats = statement.containsCollectionFetches()
+                    || AppliedGraphs.containsCollectionFetches(query.getQueryOptions());
+            boolean oneEntity = repeats && selectsOneEntity();
             List<Row<@Nullable Object>> rows = copy.setTupleTransformer((tuple, aliases) ->
                             oneEntity ? entities.computeIfAbsent(tuple[0], entity -> rowOf(tuple)) : rowOf(tuple))
                     .getResultList();
-            boolean repeats = statement.containsCollectionFetches()
-                    || AppliedGraphs.containsCollectionFetches(query.getQueryOptions());
             return repeats ? rows.stream().distinct().toList() : rows;
         });
     }
@@ -174,7 +239,7 @@ final class ScatteredSelect {
     /** What the original query would make of the row. */
     private @Nullable Object shaped(@Nullable Object[] tuple) {
         @Nullable Object[] own = Arrays.copyOf(tuple, selected.size());
-        Class<?> type = query.getResultType();
+        Class<?> type = query.getExpectedResultType();
         if (query.getTupleMetadata() != null) {
             return new TupleImpl(query.getTupleMetadata(), own);
         }
@@ -186,16 +251,16 @@ final class ScatteredSelect {
     }
 
     private void selectSortValues() {
-        List<SqmSelectableNode<?>> leaves = new ArrayList<>();
-        selected.forEach(node -> addLeaves(node, leaves));
-        // An entity is on one shard, so only rows of plain values can repeat between shards.
-        distinct = spec.isDistinct() && leaves.stream().noneMatch(this::isEntity);
+        List<SqmSelectableNode<?>> leaves = leaves();
+        // Only plain values and the entities that every shard has a copy of can repeat between shards.
+        distinct = spec.isDistinct() && leaves.stream().allMatch(leaf -> unit.spreadTable(leaf) == null);
         for (SqmSortSpecification sort : List.copyOf(spec.getSortSpecifications())) {
             SqmExpression<?> expression = sort.getSortExpression();
-            if (expression instanceof SqmAliasedNodeRef alias) {
-                expression = sortable(leaves.get(alias.getPosition() - 1));
-            }
-            if (distinct && !leaves.contains(expression)) {
+            if (distinct
+                    && !leaves.contains(expression)
+                    && !(expression instanceof SqmPath<?> path
+                            && path.getLhs() != null
+                            && leaves.contains(path.getLhs()))) {
                 throw RoutedQuery.unmergeable("sorts distinct values by something that it does not select");
             }
             addTerm(sort.isIgnoreCase() ? lower(expression) : expression, sort.isAscending(), sort.getNullPrecedence());
@@ -204,9 +269,13 @@ final class ScatteredSelect {
             // Sorted by all of their values, equal rows meet in the merge, and the database decides what is equal.
             for (SqmSelectableNode<?> leaf : leaves) {
                 List<SqmSortSpecification> order = new ArrayList<>(spec.getSortSpecifications());
-                order.add(new SqmSortSpecification(sortable(leaf)));
+                SqmExpression<?> value = leaf instanceof SqmPath<?> entity && isEntity(entity)
+                        ? entity.get(Objects.requireNonNull(unit.table(entity.getJavaType()))
+                                .idPath())
+                        : sortable(leaf);
+                order.add(new SqmSortSpecification(value));
                 spec.setSortSpecifications(order);
-                addTerm(sortable(leaf), true, Nulls.NONE);
+                addTerm(value, true, Nulls.NONE);
             }
         }
     }

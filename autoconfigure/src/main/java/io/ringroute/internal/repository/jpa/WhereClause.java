@@ -17,14 +17,17 @@ import java.util.function.Function;
 import org.hibernate.query.spi.QueryParameterBinding;
 import org.hibernate.query.spi.QueryParameterBindings;
 import org.hibernate.query.sqm.ComparisonOperator;
-import org.hibernate.query.sqm.spi.BaseSemanticQueryWalker;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.domain.SqmBasicValuedSimplePath;
+import org.hibernate.query.sqm.tree.domain.SqmCorrelation;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
+import org.hibernate.query.sqm.tree.expression.JpaCriteriaParameter;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
 import org.hibernate.query.sqm.tree.expression.SqmLiteral;
 import org.hibernate.query.sqm.tree.expression.SqmParameter;
 import org.hibernate.query.sqm.tree.expression.ValueBindJpaCriteriaParameter;
-import org.hibernate.query.sqm.tree.from.SqmRoot;
+import org.hibernate.query.sqm.tree.from.SqmCrossJoin;
+import org.hibernate.query.sqm.tree.from.SqmEntityJoin;
 import org.hibernate.query.sqm.tree.predicate.SqmBetweenPredicate;
 import org.hibernate.query.sqm.tree.predicate.SqmComparisonPredicate;
 import org.hibernate.query.sqm.tree.predicate.SqmGroupedPredicate;
@@ -37,16 +40,16 @@ import org.jspecify.annotations.Nullable;
 final class WhereClause {
 
     /** A value that only the database knows. It is of no key's type, so it narrows nothing. */
-    private static final Object UNKNOWN = new Object();
+    static final Object UNKNOWN = new Object();
 
     private final JpaTable table;
-    private final SqmRoot<?> root;
-    private final QueryParameterBindings bindings;
+    private final SqmPath<?> root;
+    private final AbstractSqmSelectionQuery<?> query;
 
-    WhereClause(JpaTable table, SqmRoot<?> root, QueryParameterBindings bindings) {
+    WhereClause(JpaTable table, SqmPath<?> root, AbstractSqmSelectionQuery<?> query) {
         this.table = table;
         this.root = root;
-        this.bindings = bindings;
+        this.query = query;
     }
 
     Condition read(@Nullable SqmPredicate predicate) {
@@ -110,7 +113,7 @@ final class WhereClause {
 
     private Condition mentions(SqmPredicate predicate) {
         Set<String> named = new HashSet<>();
-        predicate.accept(new BaseSemanticQueryWalker() {
+        predicate.accept(new QueryWalker() {
             @Override
             public Object visitBasicValuedPath(SqmBasicValuedSimplePath<?> path) {
                 Optional.ofNullable(pathOf(path)).ifPresent(named::add);
@@ -120,34 +123,57 @@ final class WhereClause {
         return new Condition(KeyFilter.ANY, Set.of(), named);
     }
 
+    /** Which of the key's slots the expression is in the root's rows, or -1. */
+    static int slotOf(JpaTable table, SqmPath<?> root, SqmExpression<?> expression) {
+        return table.slots().stream()
+                .map(slot -> slot.path().equals(pathOf(root, expression)))
+                .toList()
+                .indexOf(true);
+    }
+
+    private @Nullable String pathOf(SqmExpression<?> expression) {
+        return pathOf(root, expression);
+    }
+
     /** The property's path from the root, or null if the expression is none. */
     @SuppressWarnings("ReferenceEquality") // Two roots of one entity are equal, but stand for different rows.
-    private @Nullable String pathOf(SqmExpression<?> expression) {
+    private static @Nullable String pathOf(SqmPath<?> root, SqmExpression<?> expression) {
         Deque<String> names = new ArrayDeque<>();
         for (SqmPath<?> path = expression instanceof SqmPath<?> start ? start : null;
                 path != null;
                 path = path.getLhs()) {
-            if (path == root) {
+            if (path == root
+                    || (path instanceof SqmCorrelation<?, ?> correlation && correlation.getWrappedPath() == root)) {
                 return String.join(".", names);
+            } else if (path instanceof SqmEntityJoin<?, ?> || path instanceof SqmCrossJoin<?>) {
+                return null;
             }
             names.addFirst(path.getReferencedPathSource().getPathName());
         }
         return null;
     }
 
-    private @Nullable Object valueOf(SqmExpression<?> expression) {
+    @Nullable
+    Object valueOf(SqmExpression<?> expression) {
         if (expression instanceof SqmLiteral<?> literal) {
             return literal.getLiteralValue();
         } else if (expression instanceof ValueBindJpaCriteriaParameter<?> value) {
             return value.getValue();
         } else if (expression instanceof SqmParameter<?> parameter
                 && (parameter.getName() != null || parameter.getPosition() != null)) {
+            QueryParameterBindings bindings = query.getQueryParameterBindings();
             QueryParameterBinding<?> binding = parameter.getName() != null
                     ? bindings.getBinding(parameter.getName())
                     : bindings.getBinding(parameter.getPosition());
             return !binding.isBound()
                     ? UNKNOWN
                     : binding.isMultiValued() ? binding.getBindValues() : binding.getBindValue();
+        } else if (expression instanceof JpaCriteriaParameter<?> unnamed) {
+            try {
+                return query.getParameterValue(unnamed);
+            } catch (IllegalArgumentException | IllegalStateException unbound) {
+                return UNKNOWN;
+            }
         }
         return UNKNOWN;
     }

@@ -119,7 +119,9 @@ final class DatabaseOrder {
         String expression = sortExpressions.get(name);
         if (expression == null) {
             expression = "v";
-            if (Set.of("MariaDB", "MySQL").contains(connection.getMetaData().getDatabaseProductName())) {
+            if (!column.table().startsWith("(")
+                    && Set.of("MariaDB", "MySQL")
+                            .contains(connection.getMetaData().getDatabaseProductName())) {
                 try (Statement statement = connection.createStatement();
                         ResultSet columns = statement.executeQuery("show columns from " + column.table())) {
                     while (columns.next()) {

@@ -1,0 +1,85 @@
+package io.ringroute.internal.repository.jpa;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.routing.Scope;
+import jakarta.persistence.FindOption;
+import java.lang.reflect.Method;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import org.hibernate.Hibernate;
+import org.hibernate.KeyType;
+import org.hibernate.Session;
+import org.hibernate.SharedSessionContract;
+import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.graph.Graph;
+import org.hibernate.persister.entity.EntityPersister;
+import org.jspecify.annotations.Nullable;
+
+/** The look-ups that Hibernate makes with neither a query nor a load event, and that nothing else would route or confine. */
+final class DirectLoads {
+
+    private static final Set<String> STATEFUL =
+            Set.of("findMultiple", "byMultipleIds", "byNaturalId", "bySimpleNaturalId", "byMultipleNaturalId");
+    private static final Set<String> STATELESS = Set.of("get", "getMultiple", "refresh");
+
+    private final JpaUnit unit;
+    private final SharedSessionContract routed;
+
+    DirectLoads(JpaUnit unit, SharedSessionContract routed) {
+        this.unit = unit;
+        this.routed = routed;
+    }
+
+    static boolean includes(SharedSessionContract session, Method method, Object[] arguments) {
+        if (method.getName().equals("find")) {
+            return arguments[arguments.length - 1] instanceof FindOption[] options
+                    && Arrays.asList(options).contains(KeyType.NATURAL);
+        }
+        return (session instanceof StatelessSession ? STATELESS : STATEFUL).contains(method.getName());
+    }
+
+    @Nullable
+    Object run(Method method, Object[] arguments, SharedSessionContractImplementor real) throws Throwable {
+        JpaTable table = unit.table(typeOf(arguments[0]));
+        if (table == null || !table.isSpread() || isSafe(table)) {
+            return StandIns.forward(routed, real, method, arguments);
+        } else if (arguments[0] instanceof Class<?> type && hasNoOptions(arguments)) {
+            if (routed instanceof Session session && method.getName().equals("findMultiple")) {
+                return ((List<?>) arguments[1])
+                        .stream().map(id -> session.find(type, id)).toList();
+            } else if (method.getName().equals("get")) {
+                return routed.createSelectionQuery("from " + type.getName() + " e where id(e) = :id", type)
+                        .setParameter("id", arguments[1])
+                        .getSingleResultOrNull();
+            }
+        }
+        throw new RoutingException("Hibernate's " + method.getName() + "(...) can neither find the shard of a "
+                + table.dataset().label() + " nor be limited to a scope. Use EntityManager.find or a query.");
+    }
+
+    /** Whether one shard has all that the caller could mean, and no scope hides any of it. */
+    private boolean isSafe(JpaTable table) {
+        Scope scope = unit.calls.scope();
+        return unit.calls.route(table, KeyFilter.ANY).isSingle() && (scope == null || scope.key() == null);
+    }
+
+    private static boolean hasNoOptions(Object[] arguments) {
+        return arguments.length == 2
+                || (arguments.length == 3 && arguments[2] instanceof FindOption[] options && options.length == 0);
+    }
+
+    private @Nullable Class<?> typeOf(Object subject) {
+        if (subject instanceof String name) {
+            EntityPersister entity = unit.hibernate().getMappingMetamodel().findEntityDescriptor(name);
+            return entity == null ? null : entity.getMappedClass();
+        }
+        return subject instanceof Class<?> type
+                ? type
+                : subject instanceof Graph<?> graph
+                        ? graph.getGraphedType().getJavaType()
+                        : Hibernate.getClassLazy(subject);
+    }
+}

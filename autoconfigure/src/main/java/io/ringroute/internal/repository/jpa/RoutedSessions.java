@@ -1,0 +1,85 @@
+package io.ringroute.internal.repository.jpa;
+
+import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.jpa.QueryRouting;
+import io.ringroute.internal.jpa.SideSessions;
+import io.ringroute.internal.repository.ShardCalls;
+import jakarta.persistence.EntityManagerFactory;
+import java.lang.reflect.Method;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.hibernate.SharedSessionContract;
+import org.hibernate.engine.creation.CommonBuilder;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
+
+/**
+ * Stands in for Hibernate's factory, so that every session hands out queries that find their own shards. Repositories,
+ * with their paging and projections, and the application's own JPQL then work unchanged above it.
+ */
+public final class RoutedSessions implements QueryRouting {
+
+    private final ShardCalls calls;
+    private final JpaCatalog catalog;
+    private final Map<SessionFactoryImplementor, JpaUnit> units = new ConcurrentHashMap<>();
+
+    public RoutedSessions(ShardCalls calls, JpaCatalog catalog) {
+        this.calls = calls;
+        this.catalog = catalog;
+    }
+
+    @Override
+    public EntityManagerFactory standIn(SessionFactoryImplementor factory, SideSessions sideSessions) {
+        JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions);
+        units.put(factory, unit);
+        return (EntityManagerFactory) opener(unit, factory);
+    }
+
+    JpaUnit unitOf(EntityManagerFactory factory) {
+        return Objects.requireNonNull(units.get(factory.unwrap(SessionFactoryImplementor.class)));
+    }
+
+    /** A factory or a builder, which returns sessions or lends them to a callback. */
+    private static Object opener(JpaUnit unit, Object real) {
+        return StandIns.of(real, (proxy, method, arguments) -> {
+            if (method.getName().equals("unwrap") && arguments[0] == EntityManagerFactory.class) {
+                // Spring Data asks for this until it has no proxy, to learn the provider.
+                return real;
+            } else if (method.getName().endsWith("Session") || method.getName().endsWith("Transaction")) {
+                lendRouted(unit, method, arguments);
+            }
+            Object result = StandIns.forward(proxy, real, method, arguments);
+            return result instanceof SharedSessionContractImplementor session
+                    ? session(unit, session)
+                    : result instanceof CommonBuilder ? opener(unit, result) : result;
+        });
+    }
+
+    @SuppressWarnings("unchecked") // The callback takes an interface of the session, and the stand-in has them all.
+    private static void lendRouted(JpaUnit unit, Method method, Object[] arguments) {
+        Class<?> type = method.getParameterCount() == 1 ? method.getParameterTypes()[0] : void.class;
+        if (type == Consumer.class) {
+            Consumer<Object> work = (Consumer<Object>) arguments[0];
+            arguments[0] = (Consumer<SharedSessionContractImplementor>) real -> work.accept(session(unit, real));
+        } else if (type == Function.class) {
+            Function<Object, ?> work = (Function<Object, ?>) arguments[0];
+            arguments[0] = (Function<SharedSessionContractImplementor, ?>) real -> work.apply(session(unit, real));
+        }
+    }
+
+    private static Object session(JpaUnit unit, SharedSessionContractImplementor real) {
+        return StandIns.of(real, (proxy, method, arguments) -> {
+            if (DirectLoads.includes(real, method, arguments)) {
+                return new DirectLoads(unit, (SharedSessionContract) proxy).run(method, arguments, real);
+            }
+            Object result = StandIns.forward(proxy, real, method, arguments);
+            return result instanceof AbstractSqmSelectionQuery<?> query
+                    ? StandIns.of(query, new RoutedQuery(unit, query))
+                    : result instanceof CommonBuilder ? opener(unit, result) : result;
+        });
+    }
+}

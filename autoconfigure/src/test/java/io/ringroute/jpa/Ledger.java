@@ -1,0 +1,226 @@
+package io.ringroute.jpa;
+
+import io.ringroute.PartitionKey;
+import jakarta.persistence.ConstraintMode;
+import jakarta.persistence.Embeddable;
+import jakarta.persistence.EmbeddedId;
+import jakarta.persistence.Entity;
+import jakarta.persistence.FetchType;
+import jakarta.persistence.ForeignKey;
+import jakarta.persistence.Id;
+import jakarta.persistence.IdClass;
+import jakarta.persistence.Inheritance;
+import jakarta.persistence.InheritanceType;
+import jakarta.persistence.JoinColumn;
+import jakarta.persistence.LockModeType;
+import jakarta.persistence.ManyToOne;
+import jakarta.persistence.MappedSuperclass;
+import jakarta.persistence.NamedNativeQuery;
+import jakarta.persistence.OneToMany;
+import jakarta.persistence.Version;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.hibernate.annotations.Filter;
+import org.hibernate.annotations.FilterDef;
+import org.hibernate.annotations.NaturalId;
+import org.hibernate.annotations.ParamDef;
+import org.hibernate.annotations.SoftDelete;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.data.jdbc.autoconfigure.DataJdbcRepositoriesAutoConfiguration;
+import org.springframework.data.jpa.repository.JpaRepository;
+import org.springframework.data.jpa.repository.JpaSpecificationExecutor;
+import org.springframework.data.jpa.repository.Lock;
+import org.springframework.data.jpa.repository.Modifying;
+import org.springframework.data.jpa.repository.Query;
+import org.springframework.data.jpa.repository.config.EnableJpaRepositories;
+
+/** An application with the mappings that real ones have beside a plain entity. */
+@EnableAutoConfiguration(exclude = DataJdbcRepositoriesAutoConfiguration.class)
+@EnableJpaRepositories(considerNestedRepositories = true)
+class Ledger {
+
+    /** What most entities share. */
+    @MappedSuperclass
+    abstract static class Owned {
+        @Id
+        String id;
+
+        @PartitionKey
+        String tenant;
+
+        int amount;
+
+        @Override
+        public String toString() {
+            return id + "/" + amount;
+        }
+    }
+
+    @Entity(name = "Payment")
+    @Inheritance(strategy = InheritanceType.JOINED)
+    @NamedNativeQuery(name = "Payment.onShard", query = "select count(*) from payment")
+    static class Payment extends Owned {
+        @Version
+        Integer version;
+
+        String country;
+
+        @ManyToOne
+        Currency currency;
+
+        @OneToMany(mappedBy = "payment")
+        List<Remark> remarks = new ArrayList<>();
+    }
+
+    @Entity(name = "Card")
+    static class Card extends Payment {
+        String brand;
+    }
+
+    @Entity(name = "Paper")
+    @Inheritance(strategy = InheritanceType.TABLE_PER_CLASS)
+    abstract static class Paper extends Owned {}
+
+    @Entity(name = "Memo")
+    static class Memo extends Paper {}
+
+    @Entity(name = "Letter")
+    static class Letter extends Paper {}
+
+    @Entity(name = "Ticket")
+    @SoftDelete
+    @FilterDef(name = "above", parameters = @ParamDef(name = "least", type = int.class))
+    @Filter(name = "above", condition = "amount > :least")
+    static class Ticket extends Owned {
+        @NaturalId
+        String code;
+    }
+
+    /** Has a key of its own, and refers to a payment. */
+    @Entity(name = "Refund")
+    static class Refund extends Owned {
+        @ManyToOne(fetch = FetchType.LAZY)
+        Payment payment;
+    }
+
+    /** Has no key, and lives with its payment. Like many schemas, this has no constraint to catch a stray row. */
+    @Entity(name = "Remark")
+    static class Remark {
+        @Id
+        String id;
+
+        @ManyToOne(fetch = FetchType.LAZY)
+        @JoinColumn(foreignKey = @ForeignKey(ConstraintMode.NO_CONSTRAINT))
+        Payment payment;
+
+        @Override
+        public String toString() {
+            return id;
+        }
+    }
+
+    @Embeddable
+    record SeatId(@PartitionKey String tenant, int place) {}
+
+    @Entity(name = "Seat")
+    static class Seat {
+        @EmbeddedId
+        SeatId id;
+
+        @Override
+        public String toString() {
+            return id.toString();
+        }
+    }
+
+    record SlotId(String tenant, int place) {}
+
+    @Entity(name = "Slot")
+    @IdClass(SlotId.class)
+    static class Slot {
+        @Id
+        @PartitionKey
+        String tenant;
+
+        @Id
+        int place;
+
+        @Override
+        public String toString() {
+            return tenant + place;
+        }
+    }
+
+    /** Partitioned, but shared by all tenants. */
+    @Entity(name = "Rate")
+    static class Rate {
+        @Id
+        @PartitionKey(scoped = false)
+        String id;
+    }
+
+    /** Payments refer to it, so every shard has a copy. */
+    @Entity(name = "Currency")
+    static class Currency {
+        @Id
+        String id;
+
+        @Override
+        public String toString() {
+            return id;
+        }
+    }
+
+    /** On the home shard alone. */
+    @Entity(name = "Country")
+    static class Country {
+        @Id
+        String id;
+    }
+
+    interface Payments extends JpaRepository<Payment, String>, JpaSpecificationExecutor<Payment> {
+        @Lock(LockModeType.PESSIMISTIC_WRITE)
+        Optional<Payment> findLockedById(String id);
+
+        @Modifying
+        @Query("update Payment p set p.amount = p.amount + 100 where p.id = :id")
+        int raise(String id);
+
+        @Query("select c.id from Country c")
+        List<String> countries();
+
+        long onShard();
+    }
+
+    interface Cards extends JpaRepository<Card, String> {
+        List<Card> findByAmountGreaterThanOrderByBrandDescIdAsc(int amount);
+    }
+
+    interface Papers extends JpaRepository<Paper, String> {}
+
+    interface Tickets extends JpaRepository<Ticket, String> {}
+
+    interface Refunds extends JpaRepository<Refund, String> {}
+
+    interface Remarks extends JpaRepository<Remark, String> {
+        List<Remark> findByPayment(Payment payment);
+
+        List<Remark> findByPaymentTenantOrderById(String tenant);
+
+        long deleteByPaymentId(String id);
+    }
+
+    interface Seats extends JpaRepository<Seat, SeatId> {
+        List<Seat> findByIdTenantOrderByIdPlace(String tenant);
+    }
+
+    interface Slots extends JpaRepository<Slot, SlotId> {}
+
+    interface Currencies extends JpaRepository<Currency, String> {}
+
+    interface Countries extends JpaRepository<Country, String> {
+        @Query("select count(p) from Payment p")
+        long payments();
+    }
+}

@@ -1,0 +1,424 @@
+package io.ringroute.jpa;
+
+import static io.ringroute.jpa.Books.A;
+import static io.ringroute.jpa.Books.B;
+import static io.ringroute.jpa.Books.C;
+import static io.ringroute.jpa.Books.NEIGHBOUR;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ringroute.Partitions;
+import io.ringroute.RoutingException;
+import io.ringroute.jpa.Ledger.Payment;
+import io.ringroute.jpa.Ledger.Payments;
+import io.ringroute.jpa.Ledger.Remarks;
+import io.ringroute.jpa.Ledger.SeatId;
+import io.ringroute.jpa.Ledger.Seats;
+import io.ringroute.jpa.Ledger.SlotId;
+import io.ringroute.jpa.Ledger.Slots;
+import io.ringroute.jpa.Ledger.Ticket;
+import io.ringroute.jpa.Ledger.Tickets;
+import io.ringroute.testing.SqlDatabase;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.EntityManagerFactory;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.hibernate.Hibernate;
+import org.hibernate.KeyType;
+import org.hibernate.LazyInitializationException;
+import org.hibernate.Session;
+import org.hibernate.SessionFactory;
+import org.hibernate.engine.spi.SessionImplementor;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.dao.OptimisticLockingFailureException;
+import org.springframework.data.domain.PageRequest;
+import org.springframework.data.domain.Sort;
+
+/** JPA beyond plain entities and derived queries, on three shards and on one plain database. */
+@ParameterizedClass
+@ValueSource(strings = {"h2", "postgres", "mariadb"})
+class MappingsAndQueriesTest {
+
+    private static Books sharded;
+    private static Books plain;
+    private static Partitions partitions;
+
+    MappingsAndQueriesTest(String product) {}
+
+    @BeforeParameterizedClassInvocation
+    static void start(String product) {
+        Supplier<SqlDatabase> database = () -> SqlDatabase.of(product);
+        plain = Books.start(List.of(database.get()));
+        sharded = Books.start(Stream.generate(database).limit(3).toList());
+        partitions = sharded.bean(Partitions.class);
+    }
+
+    @AfterParameterizedClassInvocation
+    static void stop() {
+        Stream.of(sharded, plain)
+                .filter(Objects::nonNull)
+                .forEach(each -> each.context().close());
+    }
+
+    @BeforeEach
+    void refill() {
+        plain.refill();
+        sharded.refill();
+    }
+
+    private static String text(Object result) {
+        return Arrays.deepToString(result instanceof List<?> list ? list.toArray() : new Object[] {result});
+    }
+
+    private static void same(Function<Books, ?> call) {
+        assertThat(text(call.apply(sharded))).isEqualTo(text(call.apply(plain)));
+    }
+
+    private static void sameInTransaction(Function<Books, ?> call) {
+        same(books -> books.inTransaction(false, () -> text(call.apply(books))));
+    }
+
+    private static void refused(String words, ThrowingCallable call) {
+        assertThatThrownBy(call).isInstanceOf(RoutingException.class).hasMessageContaining(words);
+    }
+
+    private static <T> T afterReadingA(Supplier<T> work) {
+        return sharded.inTransaction(false, () -> {
+            sharded.entities().find(Payment.class, "p0");
+            return work.get();
+        });
+    }
+
+    @Test
+    void jpqlWithNoKeyGivesTheAnswerOfOneDatabase() {
+        for (String jpql : List.of(
+                "from Payment order by amount desc",
+                "from Paper order by id",
+                "select p.id, type(p) from Payment p where type(p) = Card order by p.amount",
+                "select p from Payment p order by treat(p as Card).brand nulls first, p.amount",
+                "select p.tenant, sum(p.amount), avg(p.amount) from Payment p group by p.tenant having count(*) > 1 order by 2 desc",
+                "select p.id, count(r) from Payment p left join p.remarks r group by p.id order by p.id",
+                "select count(distinct p.tenant), count(distinct p) from Payment p",
+                "select distinct c from Payment p join p.currency c order by c.id",
+                "select p.currency from Payment p order by p.amount",
+                "select p.id from Payment p join Currency c on c = p.currency where c.id = 'EUR' order by p.amount",
+                "select p.id, t.id from Payment p join Ticket t on t.tenant = p.tenant and t.amount > p.amount order by 1, 2",
+                "select p.id from Payment p, Remark r where r.payment.id = p.id order by r.id",
+                "select p from Payment p where p.amount > (select avg(o.amount) from Payment o where o.tenant = p.tenant) order by p.id",
+                "select p from Payment p where exists (select 1 from p.remarks r where r.id like 'r1%') order by p.id",
+                "select p.id, size(p.remarks) from Payment p order by -p.amount",
+                "select p from Payment p join fetch p.remarks order by p.id",
+                "from Remark r order by r.payment.amount desc",
+                "from Seat order by id.place",
+                "from Slot order by place desc",
+                "select count(*) from Rate",
+                "select id from Country")) {
+            same(books -> jpql + text(books.query(jpql)));
+        }
+    }
+
+    @Test
+    void jpqlThatCombinesShardsIsRefused() {
+        for (String jpql : List.of(
+                "select p.id from Payment p join Ticket t on t.amount = p.amount + 1",
+                "select p.id from Payment p, Ticket t where t.tenant = p.tenant or t.amount = 1",
+                "select p.id from Payment p where p.amount = (select max(o.amount) from Payment o)",
+                "select p.id from Payment p where exists (select 1 from Payment o where o.currency = p.currency and o.amount > 10)",
+                "select c.id, (select count(*) from Payment p where p.currency = c) from Currency c",
+                "select c.id, p.id from Payment p right join p.currency c on p.amount = 1",
+                "select id from Payment union select id from Ticket",
+                "select max(x.n) from (select count(*) as n from Payment) x",
+                "select count(distinct p.currency) from Payment p",
+                "select id from Payment order by amount limit 2")) {
+            assertThatThrownBy(() -> sharded.query(jpql), jpql)
+                    .isInstanceOf(RoutingException.class)
+                    .hasMessageContaining("onEachShard");
+        }
+    }
+
+    @Test
+    void aQueryWhosePartsAllNameOneShardRunsThere() {
+        String ofB = " where tenant = '" + B + "'";
+        sameInTransaction(books -> books.query("from Payment" + ofB
+                + " and amount > (select avg(o.amount) from Payment o where o.tenant = '" + B + "')"));
+        sameInTransaction(books -> books.query("select count(*) from (select id as i from Payment" + ofB
+                + " union select id as i from Ticket" + ofB + ") x"));
+        sameInTransaction(books -> books.query("select country, sum(amount) from Payment" + ofB + " group by country"));
+        sameInTransaction(books -> {
+            var builder = books.entities().getCriteriaBuilder();
+            var criteria = builder.createQuery(Long.class);
+            var root = criteria.from(Payment.class);
+            var tenant = builder.parameter(String.class);
+            criteria.select(builder.count(root)).where(builder.equal(root.get("tenant"), tenant));
+            return books.entities()
+                    .createQuery(criteria)
+                    .setParameter(tenant, C)
+                    .getSingleResult();
+        });
+    }
+
+    @Test
+    void aBoundTransactionNeverTakesItsShardForTheWhole() {
+        EntityManager entities = sharded.entities();
+        for (Supplier<?> query : List.<Supplier<?>>of(
+                () -> sharded.query("from Payment"),
+                () -> sharded.query("from Payment where tenant = '" + B + "'"),
+                () -> sharded.query("select count(*) from Remark"),
+                () -> sharded.query("from Rate"),
+                () -> sharded.query("from " + Ledger.Owned.class.getName()),
+                () -> entities.createQuery("update Payment set amount = 0").executeUpdate(),
+                () -> entities.unwrap(Session.class)
+                        .createSelectionQuery("from Ticket", Ticket.class)
+                        .list(),
+                () -> entities.unwrap(Session.class).findMultiple(Payment.class, List.of("p0", "p2")),
+                () -> entities.unwrap(Session.class).find(Ticket.class, "code2", KeyType.NATURAL),
+                () -> entities.unwrap(SessionImplementor.class)
+                        .createQuery("from Ticket", Ticket.class)
+                        .list(),
+                () -> entities.unwrap(SessionImplementor.class)
+                        .createQuery("from Rate", Ledger.Rate.class)
+                        .list(),
+                () -> sharded.bean(Payments.class).raise("p2"),
+                () -> sharded.bean(Payments.class).onShard(),
+                () -> sharded.bean(Ledger.Countries.class).payments())) {
+            assertThatThrownBy(() -> afterReadingA(query)).isInstanceOf(RoutingException.class);
+        }
+        assertThat(afterReadingA(() -> sharded.query("from Payment where tenant = '" + NEIGHBOUR + "'")))
+                .hasSize(3);
+    }
+
+    @Test
+    void anIdOrAParentPlacesAQueryInATransaction() {
+        sameInTransaction(books -> {
+            Payments payments = books.bean(Payments.class);
+            Remarks remarks = books.bean(Remarks.class);
+            Payment payment = payments.findLockedById("p2").orElseThrow();
+            payment.amount = 50;
+            return List.of(
+                    remarks.findByPayment(payment),
+                    remarks.findByPaymentTenantOrderById(B),
+                    payments.findLockedById("none"),
+                    payments.raise("p6"),
+                    payments.raise("none"),
+                    payments.findAllById(List.of("p2", "p10")).size(),
+                    remarks.deleteByPaymentId("p10"));
+        });
+        sameInTransaction(books -> List.of(
+                books.bean(Payments.class).raise("none"),
+                books.bean(Remarks.class).deleteByPaymentId("none"),
+                books.bean(Remarks.class).deleteByPaymentId("p3")));
+        same(books -> books.stored("select concat(id, '/', amount) from payment union select id from remark"));
+    }
+
+    @Test
+    void theEntityDecidesTheShardAndNotTheScopeOrTheRepository() {
+        same(books -> books.bean(Ledger.Countries.class).payments());
+        partitions.run(B, () -> {
+            assertThat(sharded.query("from Rate")).hasSize(3);
+            assertThat(sharded.bean(Payments.class).countries()).containsExactly("NZ");
+            assertThat(sharded.bean(Ledger.Countries.class).payments()).isEqualTo(3);
+            refused("home shard", () -> sharded.query("select p from Payment p join Country c on c.id = p.country"));
+            refused("onEachShard", () -> sharded.query("select p from Payment p, Rate r"));
+            refused(
+                    "home shard",
+                    () -> sharded.bean(Payments.class).findAll((root, query, builder) -> {
+                        var countries = query.subquery(String.class);
+                        return root.get("country")
+                                .in(countries.select(
+                                        countries.from(Ledger.Country.class).get("id")));
+                    }));
+        });
+    }
+
+    @Test
+    void scatteredEntitiesLoadLazilyUntilTheirTransactionEnds() {
+        same(books -> books.inTransaction(
+                true,
+                () -> books.bean(Ledger.Refunds.class).findAll(Sort.by("amount")).stream()
+                        .map(refund -> ((Payment) Hibernate.unproxy(refund.payment)).remarks.toString())
+                        .toList()));
+        List<Payment> payments = sharded.inTransaction(true, sharded.bean(Payments.class)::findAll);
+        assertThatThrownBy(payments.get(0).remarks::size).isInstanceOf(LazyInitializationException.class);
+    }
+
+    @Test
+    void subclassesAndCompositeIdsAreFoundSortedAndDeleted() {
+        same(books -> books.bean(Ledger.Cards.class).findByAmountGreaterThanOrderByBrandDescIdAsc(0));
+        same(books -> books.bean(Ledger.Papers.class)
+                .findAll(PageRequest.of(1, 5, Sort.by("tenant", "id")))
+                .getContent());
+        sameInTransaction(books -> List.of(
+                books.bean(Ledger.Cards.class).findById("p2"),
+                books.bean(Ledger.Cards.class).findById("p10")));
+        sameInTransaction(books -> books.bean(Ledger.Papers.class).findById("d7"));
+        sameInTransaction(books -> List.of(
+                books.bean(Seats.class).findById(new SeatId(C, 3)),
+                books.bean(Seats.class).findByIdTenantOrderByIdPlace(C)));
+        sameInTransaction(books -> books.bean(Slots.class).findById(new SlotId(B, 6)));
+        same(books -> {
+            books.bean(Ledger.Papers.class).deleteById("d2");
+            books.bean(Ledger.Papers.class).deleteAllByIdInBatch(List.of("d3", "d8"));
+            books.bean(Seats.class).deleteAllById(List.of(new SeatId(A, 0), new SeatId(B, 2)));
+            books.bean(Slots.class)
+                    .deleteAllInBatch(books.bean(Slots.class).findAllById(List.of(new SlotId(A, 0), new SlotId(B, 2))));
+            return books.stored(
+                    "select id from memo union select id from letter union select concat('s', place) from seat union select concat('t', place) from slot");
+        });
+    }
+
+    @Test
+    void aScopeLimitsSubclassesAndCompositeIds() {
+        partitions.run(A, () -> {
+            assertThat(text(sharded.query("from Card order by amount"))).isEqualTo("[p0/0, p4/4]");
+            assertThat(text(sharded.query("from Paper order by amount"))).isEqualTo("[d0/0, d4/4, d8/8]");
+            assertThat(sharded.query("select t.id from Payment p join Ticket t on t.amount = p.amount + 1"))
+                    .isEmpty();
+            assertThat(sharded.bean(Ledger.Cards.class).findById("p1")).isEmpty();
+            assertThat(sharded.bean(Ledger.Papers.class).findById("d1")).isEmpty();
+            assertThat(sharded.bean(Seats.class).findById(new SeatId(NEIGHBOUR, 1)))
+                    .isEmpty();
+            assertThat(sharded.bean(Slots.class).existsById(new SlotId(NEIGHBOUR, 1)))
+                    .isFalse();
+
+            sharded.write(() -> {
+                assertThat(text(sharded.entities()
+                                .unwrap(Session.class)
+                                .findMultiple(Payment.class, List.of("p0", "p1"))))
+                        .isEqualTo("[p0/0, null]");
+                for (String jpql : List.of(
+                        "update Card set brand = 'x', amount = 77",
+                        "update Paper set amount = 77",
+                        "delete from Letter",
+                        "delete from Slot",
+                        "delete from Seat",
+                        "delete from Ticket")) {
+                    assertThat(sharded.entities().createQuery(jpql).executeUpdate())
+                            .as(jpql)
+                            .isBetween(1, 3);
+                }
+            });
+        });
+        assertThat(
+                        sharded.stored(
+                                "select id from payment where amount = 77 union select id from memo where amount = 77 union select id from card where brand = 'x' union select id from ticket where deleted"))
+                .containsExactly("d0", "d4", "p0", "p4", "t0", "t4", "t8");
+        assertThat(
+                        sharded.stored(
+                                "select tenant from letter union all select tenant from slot union all select tenant from seat"))
+                .hasSize(5 + 9 + 9)
+                .doesNotContain(A);
+    }
+
+    @Test
+    void softDeletesSessionFiltersAndVersionsHoldAcrossShards() {
+        same(books -> {
+            Tickets tickets = books.bean(Tickets.class);
+            tickets.deleteById("t2");
+            tickets.deleteAllByIdInBatch(List.of("t3", "t4"));
+            return List.of(tickets.count(), tickets.findById("t2"), tickets.findAll(Sort.by("amount")));
+        });
+        same(books -> books.inTransaction(true, () -> {
+            books.entities().unwrap(Session.class).enableFilter("above").setParameter("least", 6);
+            return books.bean(Tickets.class).findAll(Sort.by("amount"));
+        }));
+        Payments payments = sharded.bean(Payments.class);
+        Payment stale = payments.findAll(Sort.by("amount")).get(3);
+        stale.amount = 30;
+        assertThat(payments.save(stale).version).isEqualTo(stale.version + 1);
+        assertThatThrownBy(() -> payments.save(stale)).isInstanceOf(OptimisticLockingFailureException.class);
+    }
+
+    @Test
+    void anAssociationMayNotLeaveItsPartition() {
+        Payments payments = sharded.bean(Payments.class);
+        for (String other : List.of("p1", "p2")) {
+            Ledger.Refund refund = Books.owned(new Ledger.Refund(), "f", 99, A);
+            refund.payment = payments.findById(other).orElseThrow();
+            assertThatThrownBy(() -> sharded.bean(Ledger.Refunds.class).save(refund))
+                    .isInstanceOf(RoutingException.class);
+        }
+        refused(
+                "not in its partition",
+                () -> afterReadingA(() -> {
+                    sharded.entities()
+                            .persist(Books.remark("r99", sharded.entities().getReference(Payment.class, "p2")));
+                    return null;
+                }));
+        Payment forged = Books.owned(new Payment(), "p", 1, A);
+        forged.version = 0;
+        for (Supplier<Payment> neighbours :
+                List.<Supplier<Payment>>of(() -> sharded.entities().getReference(Payment.class, "p1"), () -> forged)) {
+            for (Consumer<Object> save :
+                    List.<Consumer<Object>>of(sharded.entities()::persist, sharded.entities()::merge)) {
+                refused(
+                        "scope",
+                        () -> partitions.run(
+                                A,
+                                () -> afterReadingA(() -> {
+                                    save.accept(Books.remark("r99", neighbours.get()));
+                                    return null;
+                                })));
+            }
+        }
+        assertThat(sharded.stored("select id from remark union select id from refund"))
+                .hasSize(24);
+    }
+
+    @Test
+    void whatPartitionedEntitiesReferToIsWrittenOnEveryShardOrNotAtAll() {
+        Ledger.Currencies currencies = sharded.bean(Ledger.Currencies.class);
+        Ledger.Currency yen = new Ledger.Currency();
+        yen.id = "JPY";
+        refused("onEachShard", () -> currencies.save(yen));
+        refused("onEachShard", currencies::deleteAllInBatch);
+        partitions.onEachShard(() -> currencies.save(yen));
+        assertThat(sharded.stored("select id from currency where id = 'JPY'")).hasSize(3);
+        assertThat(currencies.count()).isEqualTo(3);
+        partitions.run(
+                C,
+                () -> sharded.write(() -> {
+                    Payment payment = Books.owned(new Payment(), "p", 99, C);
+                    payment.currency = currencies.findById("JPY").orElseThrow();
+                    sharded.bean(Payments.class).save(payment);
+                }));
+        assertThat(sharded.stored("select id from payment where currency_id = 'JPY'"))
+                .containsExactly("p99");
+    }
+
+    @Test
+    void aStatelessSessionIsConfinedOrRefused() {
+        SessionFactory sessions = sharded.bean(EntityManagerFactory.class).unwrap(SessionFactory.class);
+        Ledger.Memo fromC = sessions.fromStatelessSession(session -> session.get(Ledger.Memo.class, "d3"));
+        fromC.amount = 30;
+        sessions.inStatelessTransaction(session -> session.upsert(fromC));
+        fromC.tenant = B;
+        partitions.run(A, () -> {
+            sessions.inStatelessSession(session -> {
+                assertThat(session.get(Ledger.Memo.class, "d0")).isNotNull();
+                assertThat(session.get(Ledger.Memo.class, "d1")).isNull();
+                refused("scope", () -> session.getMultiple(Ledger.Memo.class, List.of("d1")));
+            });
+            Ledger.Memo forged = Books.owned(new Ledger.Memo(), "d", 1, A);
+            refused("scope", () -> sessions.inStatelessTransaction(session -> session.upsert(forged)));
+            refused("scope", () -> sessions.inStatelessTransaction(session -> session.delete(forged)));
+            refused(
+                    "scope",
+                    () -> sessions.inStatelessTransaction(
+                            session -> session.insert(Books.owned(new Ledger.Memo(), "d", 99, NEIGHBOUR))));
+        });
+        refused("cannot change", () -> sessions.inStatelessTransaction(session -> session.upsert(fromC)));
+        assertThat(sharded.stored("select concat(tenant, amount) from memo where id in ('d1', 'd3', 'd99')"))
+                .containsExactlyInAnyOrder(NEIGHBOUR + 1, C + 30);
+    }
+}
