@@ -10,6 +10,7 @@ import io.ringroute.PartialWriteException;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
+import io.ringroute.testing.IsolationRun;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -504,5 +505,48 @@ abstract class RepositoryContract {
                     .hasSize(6);
         });
         sameRows();
+    }
+
+    @Test
+    void tenantsThatWorkAtOnceNeverSeeOrChangeEachOther() throws Exception {
+        seeded = false;
+        shop.clear();
+        IsolationRun.check(new PurchaseStore(shop), shop.partitions());
+    }
+
+    @Test
+    void aTransactionFindsSeveralIdsOfOneShard() {
+        small();
+        shop.inTransaction(false, () -> {
+            assertThat(purchases.findAllById(List.of("none"))).isEmpty();
+            return assertThat(sortedIds(purchases.findAllById(List.of("p2", "p6", "none"))))
+                    .containsExactly("p2", "p6");
+        });
+        assertThatThrownBy(() -> shop.inTransaction(false, () -> purchases.findAllById(List.of("p2", "p3"))))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContainingAll("s1", "s2");
+    }
+
+    @Test
+    void aRequiredScopeFailsClosed() {
+        small();
+        try (var strict = module.app()
+                .with("ringroute.tenant.required=true")
+                .sqlShards(shop.databases())
+                .start()) {
+            Purchases guarded = strict.getBean(Purchases.class);
+            Partitions partitions = strict.getBean(Partitions.class);
+            for (Supplier<?> call : List.<Supplier<?>>of(
+                    guarded::findAll,
+                    () -> guarded.findById("p0"),
+                    () -> guarded.findByTenantOrderById(A),
+                    () -> guarded.deleteByAmountLessThan(5),
+                    () -> guarded.save(Purchase.of("x", A, "x", 1)),
+                    guarded::rowsOnShard)) {
+                assertThatThrownBy(call::get).isInstanceOf(ScopeViolationException.class);
+            }
+            assertThat(partitions.call(B, () -> guarded.findAll())).hasSize(3);
+            assertThat(partitions.acrossTenants(() -> guarded.findAll())).hasSize(12);
+        }
     }
 }

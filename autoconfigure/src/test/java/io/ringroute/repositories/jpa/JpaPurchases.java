@@ -66,6 +66,10 @@ public interface JpaPurchases
     @Query("update Purchase p set p.amount = p.amount + 1 where p.amount < :limit")
     int raise(int limit);
 
+    @Modifying
+    @Query("update Purchase set amount = amount + 1 where amount > ?1")
+    int raiseAbove(int amount);
+
     @Transactional
     @Modifying
     @Query("update Purchase p set p.tenant = :tenant")
