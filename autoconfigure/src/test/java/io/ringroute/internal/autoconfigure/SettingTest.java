@@ -32,7 +32,10 @@ class SettingTest {
                 .readTree(Files.readString(Path.of("target/classes/META-INF/spring-configuration-metadata.json")))
                 .get("properties");
 
-        assertThat(properties.valueStream().map(each -> each.get("name").asString()))
+        assertThat(properties
+                        .valueStream()
+                        .map(each -> each.get("name").asString())
+                        .filter(name -> !name.startsWith("management.endpoint.partitions.")))
                 .containsExactlyInAnyOrderElementsOf(
                         names("ringroute", Setting.root(), false).toList());
         assertThat(properties.values())
