@@ -8,6 +8,10 @@ import io.ringroute.benchmarks.calls.SqlCalls;
 import io.ringroute.benchmarks.calls.SqlScatter;
 import io.ringroute.benchmarks.lookup.Balance;
 import io.ringroute.benchmarks.lookup.Lookups;
+import io.ringroute.benchmarks.rebalance.Balancer;
+import io.ringroute.benchmarks.rebalance.Rebalances;
+import io.ringroute.benchmarks.rebalance.RoundTrips;
+import io.ringroute.benchmarks.rebalance.WritePause;
 import io.ringroute.benchmarks.startup.Startups;
 import java.util.List;
 import java.util.Locale;
@@ -25,7 +29,11 @@ enum Suite {
     SCATTER,
     STARTUP,
     GROWTH,
-    DATA_SIZE;
+    DATA_SIZE,
+    ROUND_TRIPS,
+    REBALANCE,
+    WRITE_PAUSE,
+    BALANCER;
 
     static List<Suite> choose(String names) {
         return names.equals("all")
@@ -47,7 +55,7 @@ enum Suite {
     }
 
     List<String> jvmOptions() {
-        return List.of("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch");
+        return this == WRITE_PAUSE ? List.of("-Xmx128m") : List.of("-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch");
     }
 
     void run() {
@@ -63,6 +71,10 @@ enum Suite {
             case STARTUP -> Startups.run();
             case GROWTH -> Growth.run();
             case DATA_SIZE -> DataSize.run();
+            case ROUND_TRIPS -> RoundTrips.run();
+            case REBALANCE -> Rebalances.run();
+            case WRITE_PAUSE -> WritePause.run();
+            case BALANCER -> Balancer.run();
         }
     }
 }

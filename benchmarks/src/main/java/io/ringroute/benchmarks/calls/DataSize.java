@@ -76,6 +76,6 @@ public final class DataSize {
     }
 
     private static TestApp application() {
-        return Apps.jpa(Retail.class, Retail.WithRepository.class);
+        return Apps.jpa(Retail.class, Retail.InSql.class);
     }
 }

@@ -15,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import java.util.stream.LongStream;
@@ -102,7 +103,7 @@ public final class Growth {
                                 Long.class);
                 Report.line(
                         "%nRingroute has %d connections. The JVM has %d threads and a live heap of %.1f MB.",
-                        connections, Thread.activeCount(), heap);
+                        Objects.requireNonNull(connections), Thread.activeCount(), heap);
             }
         }
     }

@@ -10,9 +10,14 @@ public record Line(long id, long customer, String product, int quantity, BigDeci
 
     /** The lines of the retail data that have a customer. A short run takes the first twentieth. */
     public static List<Line> ofRetail() {
+        return ofRetail(Mode.pick(1, 20));
+    }
+
+    /** The first part of them, such as a sixth for 6. */
+    public static List<Line> ofRetail(int divisor) {
         List<RetailData.Line> all = RetailData.lines();
         return all.stream()
-                .limit(Mode.pick(all.size(), all.size() / 20))
+                .limit(all.size() / divisor)
                 .filter(line -> line.customer() != null)
                 .map(line -> new Line(line.number(), line.customer(), line.stockCode(), line.quantity(), line.price()))
                 .toList();

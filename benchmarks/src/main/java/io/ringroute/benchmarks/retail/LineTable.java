@@ -9,13 +9,14 @@ import java.io.Writer;
 import java.nio.charset.StandardCharsets;
 import java.sql.Connection;
 import java.util.Iterator;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.PGCopyOutputStream;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 /** The table of lines on one PostgreSQL shard, reached directly. */
-public final class LineTable {
+public final class LineTable implements StoredLines {
 
     private final JdbcTemplate direct;
 
@@ -26,6 +27,7 @@ public final class LineTable {
         direct.execute("create index on line (customer)");
     }
 
+    @Override
     public void load(Stream<Line> lines) {
         direct.execute((Connection connection) -> {
             var copy = new PGCopyOutputStream(connection.unwrap(PGConnection.class), "copy line from stdin");
@@ -42,5 +44,10 @@ public final class LineTable {
         });
         // Now, so that the server does not do it during a measurement.
         direct.execute("vacuum analyze line");
+    }
+
+    @Override
+    public long count() {
+        return Objects.requireNonNull(direct.queryForObject("select count(*) from line where id > 0", Long.class));
     }
 }

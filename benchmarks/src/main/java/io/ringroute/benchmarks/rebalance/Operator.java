@@ -1,0 +1,53 @@
+package io.ringroute.benchmarks.rebalance;
+
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.rebalance.Plan;
+import io.ringroute.internal.rebalance.Rebalancer;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.time.Duration;
+import java.util.Objects;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
+import org.springframework.context.ApplicationContext;
+
+/** Does what the endpoint does for an operator. */
+final class Operator {
+
+    private final Rebalancer rebalancer;
+    private final TopologyKeeper keeper;
+
+    Operator(ApplicationContext application) {
+        rebalancer = application.getBean(Rebalancer.class);
+        keeper = application.getBean(Routing.class).keeper();
+    }
+
+    /** In all stores together. */
+    long plannedRecords() {
+        Plan plan = patiently().until(rebalancer::plan, Objects::nonNull);
+        return Objects.requireNonNull(plan).records();
+    }
+
+    /** Runs the pending rebalance until the last source is clean, and gives the seconds that it took. */
+    double rebalance() {
+        long start = System.nanoTime();
+        rebalancer.start(null);
+        patiently().until(() -> {
+            Transition transition = keeper.current().record().transition();
+            if (transition != null && transition.control().state() == Transition.State.FAILED) {
+                throw new IllegalStateException(
+                        "The rebalance failed: " + transition.control().note());
+            }
+            return transition == null && !keeper.isPending();
+        });
+        return (System.nanoTime() - start) / 1e9;
+    }
+
+    private static ConditionFactory patiently() {
+        return Awaitility.await()
+                .dontCatchUncaughtExceptions()
+                .pollInSameThread()
+                .pollInterval(Duration.ofMillis(20))
+                .atMost(Duration.ofMinutes(15));
+    }
+}
