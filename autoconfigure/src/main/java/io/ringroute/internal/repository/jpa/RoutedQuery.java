@@ -110,7 +110,7 @@ final class RoutedQuery implements InvocationHandler {
         } else if (hasTransaction && !managedBySpring) {
             throw calls.inOneTransaction(call, route.shards());
         }
-        ShardSessions sessions = new ShardSessions(unit, query.getSession());
+        ShardSessions sessions = new ShardSessions(unit, query.getSession(), hasTransaction);
         if (write) {
             return updateEach(sessions, table, call, route);
         }

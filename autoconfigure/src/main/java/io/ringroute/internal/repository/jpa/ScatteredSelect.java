@@ -18,9 +18,15 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.query.hql.HqlTranslator;
+import org.hibernate.query.spi.HqlInterpretation;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.internal.AppliedGraphs;
+import org.hibernate.query.sqm.internal.SqmQueryImpl;
+import org.hibernate.query.sqm.spi.InterpretationsKeySource;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
+import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.hibernate.query.sqm.tree.expression.SqmAliasedNodeRef;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
@@ -204,7 +210,7 @@ final class ScatteredSelect {
 
     private List<Row<@Nullable Object>> fetch(Paging paging) {
         return sessions.run(table, manager -> {
-            org.hibernate.query.Query<?> copy = copyOf(statement, manager);
+            org.hibernate.query.Query<?> copy = partIn(manager);
             if (aggregates == null && (paging.fetch() != Paging.ALL || paging.offset() > 0)) {
                 copy.setMaxResults(Math.min(paging.fetch(), Paging.ALL - 1));
             }
@@ -220,11 +226,36 @@ final class ScatteredSelect {
         });
     }
 
+    /** A query that has a text is cached by Hibernate under a text of its own, so that its SQL is made only once. */
+    private org.hibernate.query.Query<?> partIn(EntityManager manager) {
+        if (!(query instanceof InterpretationsKeySource source
+                && source.getQueryStringCacheKey() instanceof String text)) {
+            return copyOf(statement, manager);
+        }
+        String name = text + " /* one shard's part, for " + query.getExpectedResultType() + " */";
+        HqlInterpretation<Object> shared = unit.hibernate()
+                .getQueryEngine()
+                .getInterpretationCache()
+                .resolveHqlInterpretation(name, Object.class, new HqlTranslator() {
+                    @Override
+                    @SuppressWarnings("unchecked") // It is asked for objects, just above.
+                    public <R> SqmStatement<R> translate(String unused, Class<R> type) {
+                        return (SqmStatement<R>) treeOf(statement);
+                    }
+                });
+        SqmQueryImpl<Object> part =
+                new SqmQueryImpl<>(name, shared, Object.class, manager.unwrap(SessionImplementor.class));
+        settings.accept(part);
+        return part;
+    }
+
+    private synchronized SqmSelectStatement<Object> treeOf(SqmSelectStatement<?> tree) {
+        return tree.createCopy(SqmCopyContext.noParamCopyContext(), Object.class);
+    }
+
     /** Copying fills caches in the tree that it reads, so the shards' threads take turns. */
     private synchronized org.hibernate.query.Query<?> copyOf(SqmSelectStatement<?> tree, EntityManager manager) {
-        org.hibernate.query.Query<?> copy = manager.createQuery(
-                        tree.createCopy(SqmCopyContext.noParamCopyContext(), Object.class))
-                .unwrap(org.hibernate.query.Query.class);
+        org.hibernate.query.Query<?> copy = manager.createQuery(treeOf(tree)).unwrap(org.hibernate.query.Query.class);
         settings.accept(copy);
         return copy;
     }

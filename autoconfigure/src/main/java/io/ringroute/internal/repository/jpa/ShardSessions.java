@@ -15,17 +15,22 @@ import org.hibernate.internal.FilterImpl;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** The sessions in which the shards run their parts of one query. Each has a transaction of its own. */
+/**
+ * The sessions in which the shards run their parts of one query.
+ * If the caller has a transaction, each has one of its own.
+ */
 final class ShardSessions {
 
     private final JpaUnit unit;
     private final List<Filter> filters;
     private final List<String> fetchProfiles;
     private final List<SessionImplementor> kept = new ArrayList<>();
+    private final boolean transactional;
     private boolean keeps;
 
     /** @param caller the session whose filters and fetch profiles the others must have too */
-    ShardSessions(JpaUnit unit, SharedSessionContractImplementor caller) {
+    ShardSessions(JpaUnit unit, SharedSessionContractImplementor caller, boolean transactional) {
+        this.transactional = transactional;
         this.unit = unit;
         filters =
                 List.copyOf(caller.getLoadQueryInfluencers().getEnabledFilters().values());
@@ -49,20 +54,25 @@ final class ShardSessions {
         boolean handedOver = false;
         try {
             prepare(session);
-            Transaction transaction = session.beginTransaction();
-            try {
-                T result = work.apply(session);
-                transaction.commit();
-                handedOver = keep(session, table);
-                return result;
-            } finally {
-                if (transaction.isActive()) {
-                    transaction.rollback();
-                }
-            }
+            T result = transactional ? inTransaction(session, work) : work.apply(session);
+            handedOver = keep(session, table);
+            return result;
         } finally {
             if (!handedOver) {
                 session.close();
+            }
+        }
+    }
+
+    private static <T> T inTransaction(Session session, Function<Session, T> work) {
+        Transaction transaction = session.beginTransaction();
+        try {
+            T result = work.apply(session);
+            transaction.commit();
+            return result;
+        } finally {
+            if (transaction.isActive()) {
+                transaction.rollback();
             }
         }
     }
