@@ -160,7 +160,7 @@ record BlockingRunner(MongoRouter router) implements Runner {
     private @Nullable Object send(Plan.Direct plan, Request request, @Nullable Object session) {
         String shard = plan.route().shard();
         return router.routing().dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
-            Object started = request.start(router.blockingDatabase(shard, request.target()), session);
+            Object started = request.startOn(router.open(shard, request.target()), session);
             if (!(started instanceof MongoIterable<?> iterable)) {
                 return loaded(plan, started);
             }

@@ -51,7 +51,7 @@ record DriverProxy(Runner runner, Target target, @Nullable RoutedSession session
 
     /** The home shard's real object, for its settings. Making it opens no connection. */
     private Object sample(Target of) {
-        return of.open(runner.router().blockingDatabase(runner.router().home(), of));
+        return runner.router().open(runner.router().home(), of);
     }
 
     /** Collects modifiers, since a filter may come last of all. */

@@ -22,12 +22,14 @@ public final class MongoRouter {
     private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
     private final EntityHints hints;
     private final SessionPools sessions;
+    private final OpenTargets openTargets;
 
     public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog, SessionPools sessions) {
         this.sessions = sessions;
         this.routing = routing;
         this.store = store;
         this.catalog = catalog;
+        this.openTargets = new OpenTargets(store.direct());
         this.hints = new EntityHints(routing.entityKeys());
     }
 
@@ -82,6 +84,11 @@ public final class MongoRouter {
         return target.database() == null
                 ? store.direct().database(shard)
                 : store.direct().factory(shard).getMongoDatabase(target.database());
+    }
+
+    /** The blocking driver's database or collection on one shard. */
+    Object open(String shard, Target target) {
+        return target.database() == null ? openTargets.on(shard, target) : target.open(blockingDatabase(shard, target));
     }
 
     /** Notes the key that a document has, to catch a later save with another. */

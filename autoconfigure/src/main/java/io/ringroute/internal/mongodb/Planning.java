@@ -190,8 +190,7 @@ final class Planning {
     /** The request's collection on one shard, through the blocking driver. */
     @SuppressWarnings("unchecked") // The application chose the document class, and only its own documents pass through.
     MongoCollection<Object> collection(String shard) {
-        MongoCollection<Object> collection =
-                (MongoCollection<Object>) request.target().open(mongo.blockingDatabase(shard, request.target()));
+        MongoCollection<Object> collection = (MongoCollection<Object>) mongo.open(shard, request.target());
         Surplus surplus = claims.surplusOn(shard, request.target());
         collection = surplus == null ? collection : surplus.hideIn(collection);
         // Without the caller's session, only the primary is sure to show the caller's own writes.
@@ -202,7 +201,7 @@ final class Planning {
     Object write(String shard, Invocation call) {
         Surplus surplus = claims.surplusOn(shard, request.target());
         Invocation sent = surplus == null ? call : surplus.hideFrom(call, false);
-        Object collection = request.target().open(mongo.blockingDatabase(shard, request.target()));
+        Object collection = mongo.open(shard, request.target());
         return MongoFailures.naming(
                 shard,
                 () -> claims.write(

@@ -68,8 +68,13 @@ record Request(
     /** Repeats everything but the terminal on a database of either driver. */
     @Nullable
     Object start(Object shardDatabase, @Nullable Object shardSession) {
-        Object started =
-                (shardSession == null ? call : call.inserting(0, shardSession)).invokeOn(target.open(shardDatabase));
+        return startOn(target.open(shardDatabase), shardSession);
+    }
+
+    /** The same on the driver's object for the target. */
+    @Nullable
+    Object startOn(Object opened, @Nullable Object shardSession) {
+        Object started = (shardSession == null ? call : call.inserting(0, shardSession)).invokeOn(opened);
         return started == null ? null : modify(started);
     }
 
