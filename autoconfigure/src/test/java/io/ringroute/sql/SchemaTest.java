@@ -131,19 +131,19 @@ class SchemaTest {
         owners.forEach(shard -> shard.direct()
                 .batchUpdate(
                         "revoke create on schema public from public",
-                        "alter default privileges grant select, insert, update on tables to " + role));
+                        "alter default privileges grant select, insert, update, delete on tables to " + role));
         TestApp app = plain(owners.stream()
                         .map(shard -> new SqlDatabase(shard.url(), role, ""))
                         .toList())
                 .with(login.startsWith("fly") ? FLYWAY : login.startsWith("liq") ? LIQUIBASE : SCRIPT)
                 .with("spring." + login + "=postgres", "spring." + login.replaceAll("user.*", "password") + "=unused");
 
-        String ddl = Files.readAllLines(Path.of("../docs/sql-setup.md")).stream()
-                .filter(line -> line.startsWith("create table ringroute_topology"))
-                .findFirst()
-                .orElseThrow();
-        assertThat(refusal(app) + ";").contains("cannot be created on shard 's0'", ddl);
-        owners.forEach(shard -> shard.direct().execute(ddl));
+        List<String> documented = Files.readAllLines(Path.of("../docs/sql-setup.md")).stream()
+                .filter(line -> line.startsWith("create table ringroute_"))
+                .toList();
+        assertThat(documented).hasSize(2);
+        assertThat(refusal(app) + ";").contains("cannot be created on shard 's0'", documented.get(0));
+        owners.forEach(shard -> documented.forEach(shard.direct()::execute));
         assertMigrated(app, owners);
     }
 

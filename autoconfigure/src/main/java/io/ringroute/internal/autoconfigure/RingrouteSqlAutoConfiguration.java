@@ -1,10 +1,13 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.jdbc.PostgresRoster;
 import io.ringroute.internal.jdbc.ShardPools;
+import io.ringroute.internal.jdbc.SqlFence;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jdbc.SqlSchema;
 import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.rebalance.Roster;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Locale;
@@ -12,6 +15,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
@@ -40,8 +44,20 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, JdbcSettings settings) {
-        return new SqlRouter(routing, pools, settings.unkeyed() == JdbcSettings.Unkeyed.HOME, settings.tenantSetting());
+    Roster ringrouteSqlRoster(SqlShardStore store, ShardPools pools) {
+        return new PostgresRoster(store, pools);
+    }
+
+    @Bean
+    SqlFence ringrouteSqlFence(
+            SqlShardStore store, ShardPools pools, @Qualifier("ringrouteSqlRoster") Roster roster, Routing routing) {
+        return new SqlFence(store, pools, roster, routing);
+    }
+
+    @Bean
+    SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, SqlFence fence, JdbcSettings settings) {
+        return new SqlRouter(
+                routing, pools, fence, settings.unkeyed() == JdbcSettings.Unkeyed.HOME, settings.tenantSetting());
     }
 
     @Bean

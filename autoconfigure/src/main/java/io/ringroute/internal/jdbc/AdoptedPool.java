@@ -52,6 +52,12 @@ final class AdoptedPool implements ShardPool {
         return dataSource.getConnection();
     }
 
+    /** With one shard nothing is moved, so this is only for counting keys. */
+    @Override
+    public Connection borrowForMover() throws SQLException {
+        return dataSource.getConnection();
+    }
+
     @Override
     public <T extends @Nullable Object> T control(SqlWork<Connection, T> work) throws SQLException {
         try {

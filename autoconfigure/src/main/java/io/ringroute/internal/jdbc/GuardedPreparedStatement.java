@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc;
 
+import io.ringroute.internal.routing.Hold;
 import java.io.InputStream;
 import java.io.Reader;
 import java.math.BigDecimal;
@@ -21,12 +22,13 @@ import java.sql.SQLXML;
 import java.sql.Time;
 import java.sql.Timestamp;
 import java.util.Calendar;
+import org.jspecify.annotations.Nullable;
 
 /** A prepared statement whose executions are guarded. */
 final class GuardedPreparedStatement extends GuardedStatement<PreparedStatement> implements PreparedStatement {
 
-    GuardedPreparedStatement(PreparedStatement target, RoutedConnection connection, Lease lease) {
-        super(target, connection, lease);
+    GuardedPreparedStatement(PreparedStatement target, RoutedConnection connection, Lease lease, @Nullable Hold hold) {
+        super(target, connection, lease, hold);
     }
 
     @Override

@@ -4,6 +4,8 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
 import java.sql.Connection;
@@ -25,24 +27,95 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     private final @Nullable Route route;
     private final @Nullable Scope madeIn;
 
-    GuardedStatement(S target, RoutedConnection connection, Lease lease) {
+    /**
+     * A share of the hold that the statement was routed in. An adapter's statement keeps it until it is closed, because its
+     * rows may be streamed. Any other keeps it until it has run once, and claims its route again for each later run.
+     */
+    private @Nullable Hold hold;
+
+    private @Nullable GuardedStatement<?> earlierHolder;
+
+    GuardedStatement(S target, RoutedConnection connection, Lease lease, @Nullable Hold routedIn) {
         super(target);
         this.connection = connection;
         this.lease = lease;
         route = connection.route;
         madeIn = connection.router.routing.scopes().current();
+        if (routedIn != null && routedIn.share()) {
+            hold = routedIn;
+            earlierHolder = connection.holders;
+            connection.holders = this;
+            if (route != null) {
+                routedIn.rest();
+            }
+        }
+    }
+
+    /** Takes the statement's share away from it. */
+    private @Nullable Hold takeHold() {
+        Hold taken = hold;
+        if (taken == null) {
+            return null;
+        }
+        hold = null;
+        if (equals(connection.holders)) {
+            connection.holders = earlierHolder;
+        }
+        for (GuardedStatement<?> later = connection.holders; later != null; later = later.earlierHolder) {
+            if (equals(later.earlierHolder)) {
+                later.earlierHolder = earlierHolder;
+            }
+        }
+        if (route != null) {
+            taken.wake();
+        }
+        return taken;
+    }
+
+    final void releaseHold() {
+        Hold taken = takeHold();
+        if (taken != null) {
+            taken.close();
+        }
+    }
+
+    @Override
+    public void close() throws SQLException {
+        try {
+            target.close();
+        } finally {
+            releaseHold();
+        }
     }
 
     final <R> R run(Call call, SqlWork<S, R> execution) throws SQLException {
-        SqlRouter router = connection.router;
-        Scope scope = router.routing.scopes().current();
-        Dispatcher dispatcher = router.routing.dispatcher();
-        Route now = route == null || Objects.equals(scope, madeIn) ? route : reroute(scope);
-        if (now != null) {
-            if (!connection.isFixed()) {
-                // A statement may outlive a commit, and then begins the next transaction.
-                connection.bind(lease.shard);
+        Scope scope = connection.router.routing.scopes().current();
+        if (route == null) {
+            if (hold != null) {
+                hold.check();
             }
+            return run(call, null, scope, execution);
+        }
+        Hold first = takeHold();
+        try (Hold held = first != null ? first : Objects.requireNonNull(connection.shareHold())) {
+            Route now = route;
+            if (!Objects.equals(scope, madeIn) || (first == null && route.targeting() != Route.Targeting.HOME)) {
+                now = reroute(held, scope);
+            }
+            // A statement may outlive a commit, and then begins the next transaction.
+            connection.bind(lease.shard, held);
+            held.check();
+            return run(call, now, scope, execution);
+        }
+    }
+
+    private <R> R run(Call call, @Nullable Route now, @Nullable Scope scope, SqlWork<S, R> execution)
+            throws SQLException {
+        SqlRouter router = connection.router;
+        Dispatcher dispatcher = router.routing.dispatcher();
+
+        if (now != null) {
+
             dispatcher.admit(call, now, scope);
         }
         long start = now == null ? 0 : System.nanoTime();
@@ -63,9 +136,12 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         }
     }
 
-    private Route reroute(@Nullable Scope scope) {
-        Route now = connection.router.routePlain(scope, lease.shard);
+    private Route reroute(Hold held, @Nullable Scope scope) {
+        Route now = connection.router.claimPlain(held, scope, lease.shard);
         if (!now.shard().equals(lease.shard)) {
+            if (Objects.equals(scope, madeIn)) {
+                throw new MovedException("A rebalance has moved this statement's key since the statement was made.");
+            }
             connection.router.bind(now.shard());
             throw new RoutingException("This statement was made for shard '" + lease.shard
                     + "', but its scope now needs '" + now.shard() + "'. Make a statement in each scope.");

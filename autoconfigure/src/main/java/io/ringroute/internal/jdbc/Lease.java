@@ -31,9 +31,14 @@ final class Lease {
     @Nullable
     String tenant = "";
 
+    /** Null unless the connection is under a seat. */
+    PostgresRoster.@Nullable Backend backend;
+
+    private final ShardPools pools;
     private volatile boolean lost;
 
-    Lease(String shard, Connection connection, ThreadState borrower) {
+    Lease(ShardPools pools, String shard, Connection connection, ThreadState borrower) {
+        this.pools = pools;
         this.shard = shard;
         this.connection = connection;
         this.borrower = borrower;
@@ -56,21 +61,28 @@ final class Lease {
 
     private boolean isLost(SQLException failure) {
         if (SqlFailures.isConnectionLost(failure)) {
-            lost = true;
+            lose();
         }
         return lost;
+    }
+
+    private void lose() {
+        if (!lost && backend != null) {
+            pools.abandoned.add(backend);
+        }
+        lost = true;
     }
 
     /** On a thread of its own, because some drivers first try to reach the server. */
     void abort() {
         if (!lost) {
-            lost = true;
+            lose();
             Threads.named("sql-abort").newThread(this::abortNow).start();
         }
     }
 
     void abortNow() {
-        lost = true;
+        lose();
         try {
             closeMariaDbSocket();
             connection.abort(Runnable::run);

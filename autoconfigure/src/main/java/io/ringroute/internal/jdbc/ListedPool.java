@@ -23,6 +23,7 @@ final class ListedPool extends HikariDataSource implements ShardPool {
 
     private static final int RESERVES = 8;
     private static final int SIDE_POOL_SIZE = 2;
+    private static final int MOVER_POOL_SIZE = 4;
     private static final long SIDE_IDLE_MILLIS = 10_000;
     private static final long NESTED_WAIT_MILLIS = 250;
 
@@ -31,6 +32,7 @@ final class ListedPool extends HikariDataSource implements ShardPool {
     private final HikariPool pool;
     private final HikariDataSource control;
     private final Map<Integer, HikariDataSource> reserves = new ConcurrentHashMap<>();
+    private @Nullable HikariDataSource movers;
 
     /** Opens connections in the background, so that a dead shard does not hold up the start. */
     ListedPool(String shard, HikariConfig config, Duration timeout) {
@@ -81,6 +83,25 @@ final class ListedPool extends HikariDataSource implements ShardPool {
         return await((HikariPool) reserve.getHikariPoolMXBean(), SIDE_POOL_SIZE);
     }
 
+    @Override
+    public Connection borrowForMover() throws SQLException {
+        return await((HikariPool) movers().getHikariPoolMXBean(), MOVER_POOL_SIZE);
+    }
+
+    private synchronized HikariDataSource movers() throws SQLException {
+        if (isClosed()) {
+            throw new SQLException("The application is shutting down.");
+        }
+        if (movers == null) {
+            HikariConfig settings = sideSettings("mover");
+            settings.setMaximumPoolSize(MOVER_POOL_SIZE);
+            settings.setLeakDetectionThreshold(0);
+            settings.setReadOnly(false);
+            movers = new HikariDataSource(settings);
+        }
+        return movers;
+    }
+
     /** A busy pool is waited on for Hikari's connection-timeout. One that cannot connect, only for the shard timeout. */
     private Connection await(HikariPool from, int size) throws SQLException {
         if (isClosed()) {
@@ -128,8 +149,11 @@ final class ListedPool extends HikariDataSource implements ShardPool {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
         super.close();
+        if (movers != null) {
+            movers.close();
+        }
         control.close();
         reserves.values().forEach(HikariDataSource::close);
     }

@@ -1,8 +1,10 @@
 package io.ringroute.internal.jdbc;
 
 import io.ringroute.CrossShardException;
+import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.ThreadState.Mode;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Hold;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
 import java.sql.Connection;
@@ -12,6 +14,7 @@ import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -29,6 +32,17 @@ final class RoutedConnection extends StatementSource {
     private @Nullable String transactionShard;
     private @Nullable CrossShardException refusal;
 
+    /** Shares of the holds that the running transaction relies on. It has more than one only if it changes threads, say. */
+    private @Nullable Hold transactionHold;
+
+    private List<Hold> furtherHolds = List.of();
+
+    private @Nullable Hold driverHold;
+
+    /** The latest statement that has a share of a hold, which links to the earlier ones. */
+    @Nullable
+    GuardedStatement<?> holders;
+
     /** The route of the statement being made, or null if an adapter reports it. */
     @Nullable
     Route route;
@@ -43,27 +57,40 @@ final class RoutedConnection extends StatementSource {
         return transactionShard;
     }
 
-    boolean isFixed() {
-        return fixedShard != null;
+    @Override
+    @Nullable
+    Hold shareHold() {
+        if (fixedShard != null) {
+            return null;
+        }
+        ThreadState thread = router.thread();
+        Hold hold = transactionHold;
+        return hold != null && thread.depth == 0 && hold.share() ? hold : router.holds.share(thread);
     }
 
     @Override
-    Lease route(@Nullable String sql) throws SQLException {
+    Lease route(@Nullable String sql, @Nullable Hold hold) throws SQLException {
         ThreadState thread = router.thread();
-        if (fixedShard != null) {
-            return lease(fixedShard, thread);
+        if (hold == null) {
+            return lease(Objects.requireNonNull(fixedShard), thread);
         }
-        String shard = decide(thread, sql);
+        String shard = decide(thread, sql, hold);
         router.bind(thread, shard);
-        bind(shard);
-        return lease(shard, thread);
+        bind(shard, hold);
+        Lease lease = lease(shard, thread);
+        hold.check();
+        return lease;
     }
 
-    private String decide(ThreadState thread, @Nullable String sql) {
+    @SuppressWarnings("ReferenceEquality") // Any scope opened since is another object.
+    private String decide(ThreadState thread, @Nullable String sql, Hold hold) {
         Scope scope = router.routing.scopes().current();
         boolean homeOnly = sql != null && sql.equals(thread.homeSql);
         thread.homeSql = null;
         route = null;
+        if (thread.mode == Mode.PINNED && scope != thread.scope && scope != null && scope.key() != null) {
+            router.holds.claimKey(hold, scope.key());
+        }
         String pinned = router.pinnedShard(thread, scope);
         if (pinned != null) {
             return pinned;
@@ -72,7 +99,7 @@ final class RoutedConnection extends StatementSource {
         if (bound != null && thread.mode == Mode.FOLLOWING && Objects.equals(scope, thread.scope)) {
             return bound;
         }
-        route = homeOnly ? router.routing.router().routeUnkeyed(scope) : router.routePlain(scope, bound);
+        route = homeOnly ? router.routing.router().routeUnkeyed(scope) : router.claimPlain(hold, scope, bound);
         return route.shard();
     }
 
@@ -89,7 +116,7 @@ final class RoutedConnection extends StatementSource {
         return justEnded && leases != null ? leases.shard : transactionShard;
     }
 
-    void bind(String shard) throws SQLException {
+    void bind(String shard, Hold hold) throws SQLException {
         if (transactionShard == null) {
             // Outside a transaction Spring keeps one connection for many calls, even if the pool turns auto-commit off.
             boolean sharedByCalls = TransactionSynchronizationManager.isSynchronizationActive()
@@ -99,6 +126,36 @@ final class RoutedConnection extends StatementSource {
         } else if (!transactionShard.equals(shard)) {
             refusal = new CrossShardException(transactionShard, List.of(shard));
             throw refusal;
+        }
+        if (transactionShard != null && !hold.equals(transactionHold) && !furtherHolds.contains(hold) && hold.share()) {
+            keep(hold);
+        }
+    }
+
+    private void keep(Hold hold) throws SQLException {
+        if (transactionHold == null) {
+            transactionHold = hold;
+        } else {
+            furtherHolds = Stream.concat(furtherHolds.stream(), Stream.of(hold)).toList();
+        }
+        if (getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
+            hold.asSnapshot(router.routing.router().topology());
+        }
+    }
+
+    private void checkHolds() {
+        if (transactionHold != null) {
+            transactionHold.check();
+            furtherHolds.forEach(Hold::check);
+        }
+    }
+
+    private void releaseHolds() {
+        if (transactionHold != null) {
+            transactionHold.close();
+            transactionHold = null;
+            furtherHolds.forEach(Hold::close);
+            furtherHolds = List.of();
         }
     }
 
@@ -111,10 +168,12 @@ final class RoutedConnection extends StatementSource {
                 return lease;
             }
         }
-        if (thread.mode != Mode.MAINTENANCE) {
+        // A schema tool may be about to drop the roster, or work on a shard that has none yet.
+        boolean traffic = thread.mode != Mode.MAINTENANCE;
+        if (traffic) {
             requireUp(shard);
         }
-        Lease lease = router.pools.lend(shard, thread);
+        Lease lease = traffic ? router.fence.lend(shard, thread) : router.pools.lend(shard, thread);
         try {
             applySettings(lease.connection);
         } catch (SQLException failure) {
@@ -169,8 +228,25 @@ final class RoutedConnection extends StatementSource {
 
     @Override
     public <T> T unwrap(Class<T> type) throws SQLException {
-        // The driver's own interface can run statements (COPY, say), so it is routed as one.
-        return type.isInstance(this) ? type.cast(this) : route(null).connection.unwrap(type);
+        if (type.isInstance(this)) {
+            return type.cast(this);
+        }
+        // The driver's own interface can run statements (COPY, say) unseen, so its route is held until we are closed.
+        try (Hold hold = shareHold()) {
+            T driver = route(null, hold).connection.unwrap(type);
+            if (hold != null && transactionHold == null && !hold.equals(driverHold) && hold.share()) {
+                releaseDriverHold();
+                driverHold = hold;
+            }
+            return driver;
+        }
+    }
+
+    private void releaseDriverHold() {
+        if (driverHold != null) {
+            driverHold.close();
+            driverHold = null;
+        }
     }
 
     @Override
@@ -188,25 +264,37 @@ final class RoutedConnection extends StatementSource {
 
     @Override
     public void commit() throws SQLException {
-        CrossShardException refused = refusal;
-        if (refused != null) {
+        try {
+            if (refusal != null) {
+                throw refusal;
+            }
+            checkHolds();
+        } catch (RoutingException refused) {
             rollback();
             throw refused;
         }
         ended();
-        for (Lease lease = leases; lease != null; lease = lease.next) {
-            try {
-                lease.connection.commit();
-            } catch (SQLException failure) {
-                throw lease.explain(failure);
+        try {
+            for (Lease lease = leases; lease != null; lease = lease.next) {
+                try {
+                    lease.connection.commit();
+                } catch (SQLException failure) {
+                    throw lease.explain(failure);
+                }
             }
+        } finally {
+            releaseHolds();
         }
     }
 
     @Override
     public void rollback() throws SQLException {
         ended();
-        onEach(Connection::rollback);
+        try {
+            onEach(Connection::rollback);
+        } finally {
+            releaseHolds();
+        }
     }
 
     private void ended() {
@@ -260,6 +348,18 @@ final class RoutedConnection extends StatementSource {
     @Override
     public void close() throws SQLException {
         closed = true;
+        try {
+            takeBackAll();
+        } finally {
+            while (holders != null) {
+                holders.releaseHold();
+            }
+            releaseHolds();
+            releaseDriverHold();
+        }
+    }
+
+    private void takeBackAll() throws SQLException {
         Lease lease = leases;
         if (lease != null) {
             leases = lease.next;
@@ -269,18 +369,18 @@ final class RoutedConnection extends StatementSource {
                 }
                 router.pools.takeBack(lease);
             } finally {
-                close();
+                takeBackAll();
             }
         }
     }
 
     @Override
-    Statement guard(Statement statement, Lease lease) {
-        return new GuardedStatement<>(statement, this, lease);
+    Statement guard(Statement statement, Lease lease, @Nullable Hold hold) {
+        return new GuardedStatement<>(statement, this, lease, hold);
     }
 
     @Override
-    PreparedStatement guardPrepared(PreparedStatement statement, Lease lease) {
-        return new GuardedPreparedStatement(statement, this, lease);
+    PreparedStatement guardPrepared(PreparedStatement statement, Lease lease, @Nullable Hold hold) {
+        return new GuardedPreparedStatement(statement, this, lease, hold);
     }
 }

@@ -20,6 +20,9 @@ interface ShardPool extends AutoCloseable {
      */
     Connection borrow(int held) throws SQLException;
 
+    /** Lends a connection for the long work of a rebalance, from a pool of its own where there can be one. */
+    Connection borrowForMover() throws SQLException;
+
     /** Runs a short statement of our own in auto-commit mode, within the shard timeout, however busy the application is. */
     <T extends @Nullable Object> T control(SqlWork<Connection, T> work) throws SQLException;
 

@@ -29,6 +29,9 @@ public final class ShardPools implements AutoCloseable {
     private final Map<String, ShardPool> pools = new LinkedHashMap<>();
     private final Set<Lease> lent = ConcurrentHashMap.newKeySet();
 
+    /** The server processes of lost connections, which may still be at work. */
+    final Set<PostgresRoster.Backend> abandoned = ConcurrentHashMap.newKeySet();
+
     private ShardPools() {}
 
     public static ShardPools listed(Map<String, ? extends HikariConfig> settings, Duration timeout) {
@@ -71,8 +74,14 @@ public final class ShardPools implements AutoCloseable {
     }
 
     Lease lend(String shard, ThreadState borrower) {
+        return lend(shard, borrower, false);
+    }
+
+    Lease lend(String shard, ThreadState borrower, boolean mover) {
         try {
-            Lease lease = new Lease(shard, pool(shard).borrow(borrower.held.get()), borrower);
+            ShardPool pool = pool(shard);
+            Lease lease =
+                    new Lease(this, shard, mover ? pool.borrowForMover() : pool.borrow(borrower.held.get()), borrower);
             borrower.held.incrementAndGet();
             lent.add(lease);
             return lease;
@@ -88,6 +97,14 @@ public final class ShardPools implements AutoCloseable {
             lease.connection.close();
         } catch (SQLException failure) {
             lease.rethrowUnlessLost(failure);
+        }
+    }
+
+    void takeBackQuietly(Lease lease) {
+        try {
+            takeBack(lease);
+        } catch (SQLException failure) {
+            LOG.debug("A connection of shard '" + lease.shard + "' could not be closed: " + Secrets.describe(failure));
         }
     }
 

@@ -36,6 +36,15 @@ final class SqlFailures {
                 : (state.startsWith("08") && !state.equals(PROTOCOL_VIOLATION)) || GONE.contains(state);
     }
 
+    /** Whether PostgreSQL has ended the session, as it does for an eviction. */
+    static boolean isEndedByServer(SQLException failure) {
+        return "57P01".equals(failure.getSQLState());
+    }
+
+    static boolean isDenied(SQLException failure) {
+        return "42501".equals(failure.getSQLState());
+    }
+
     static boolean isMissingTable(SQLException failure) {
         return failure.getSQLState() != null && NO_TABLE.contains(failure.getSQLState());
     }

@@ -5,6 +5,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.ThreadState.Mode;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Hold;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.Scope;
@@ -36,6 +37,8 @@ public final class SqlRouter {
 
     final Routing routing;
     final ShardPools pools;
+    final ThreadHolds holds;
+    final SqlFence fence;
     final @Nullable TenantSetting tenantSetting;
     private final boolean unkeyedGoesHome;
     private final AtomicBoolean warned = new AtomicBoolean();
@@ -43,11 +46,20 @@ public final class SqlRouter {
     private volatile ShardPools.@Nullable Defaults defaults;
 
     /** @param tenantSetting the PostgreSQL setting that holds the scope's key, if any */
-    public SqlRouter(Routing routing, ShardPools pools, boolean unkeyedGoesHome, @Nullable String tenantSetting) {
+    public SqlRouter(
+            Routing routing,
+            ShardPools pools,
+            SqlFence fence,
+            boolean unkeyedGoesHome,
+            @Nullable String tenantSetting) {
         this.routing = routing;
         this.pools = pools;
         this.unkeyedGoesHome = unkeyedGoesHome;
         this.tenantSetting = tenantSetting == null ? null : new TenantSetting(tenantSetting, pools);
+        this.fence = fence;
+        holds = new ThreadHolds(threads::get, routing);
+        routing.router().claimSqlRoutesIn(holds);
+        routing.dispatcher().fanOut().inherit(holds);
         dataSource = new RoutingDataSource(this);
     }
 
@@ -70,8 +82,25 @@ public final class SqlRouter {
      * because the work may call back into the application.
      */
     public <T extends @Nullable Object> T on(String shard, Supplier<T> work) {
-        bind(shard);
-        return within(Mode.PINNED, shard, work);
+        ThreadState thread = thread();
+        Hold hold = holds.enter(thread, shard, routing.scopes().current());
+        try {
+            bind(thread, shard);
+            return within(Mode.PINNED, shard, work);
+        } finally {
+            holds.leave(thread, hold);
+        }
+    }
+
+    /** Runs an adapter's call. No data that the routes made during it lead to changes shards before it ends. */
+    public <T extends @Nullable Object> T holding(Supplier<T> work) {
+        ThreadState thread = thread();
+        Hold hold = holds.enter(thread);
+        try {
+            return work.get();
+        } finally {
+            holds.leave(thread, hold);
+        }
     }
 
     /** Keeps the work's statements on the transaction's shard, even where the scope names another. */
@@ -121,7 +150,9 @@ public final class SqlRouter {
     /** Binds a transaction that the application began on the connection itself, unknown to Spring. */
     public void bind(Connection connection, String shard) {
         try {
-            routed(connection).bind(shard);
+            try (Hold hold = holds.share(thread())) {
+                routed(connection).bind(shard, hold);
+            }
         } catch (SQLException failure) {
             throw new UncategorizedSQLException("Binding a transaction", null, failure);
         }
@@ -201,7 +232,9 @@ public final class SqlRouter {
     public <T extends @Nullable Object> T direct(String shard, Function<Connection, T> work) {
         try (RoutedConnection connection = new RoutedConnection(this, shard)) {
             connection.setAutoCommit(true);
-            return work.apply(connection);
+            T result = work.apply(connection);
+            holds.check();
+            return result;
         } catch (SQLException failure) {
             throw new UncategorizedSQLException("Using shard '" + shard + "'", null, failure);
         }
@@ -255,6 +288,14 @@ public final class SqlRouter {
                                 .contains(shard)
                 ? shard
                 : null;
+    }
+
+    /** As {@link #routePlain}, and claims the route, which may wait for a cut-over. */
+    Route claimPlain(Hold hold, @Nullable Scope scope, @Nullable String transactionShard) {
+        Route route = routePlain(scope, transactionShard);
+        return routing.gate().tryClaim(hold, Store.JDBC, route)
+                ? route
+                : routing.gate().claim(hold, Store.JDBC, () -> routePlain(scope, transactionShard));
     }
 
     /** Routes a statement that no adapter has placed. */

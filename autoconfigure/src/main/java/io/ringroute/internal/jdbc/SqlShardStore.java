@@ -121,7 +121,7 @@ public final class SqlShardStore implements ShardStore {
         } catch (SQLException failure) {
             // A table that the application may not read holds none of its data.
             if (SqlFailures.isMissingTable(failure)
-                    || "42501".equals(failure.getSQLState())
+                    || SqlFailures.isDenied(failure)
                     || "3F000".equals(failure.getSQLState())) {
                 return false;
             }
@@ -180,7 +180,7 @@ public final class SqlShardStore implements ShardStore {
         return owed.computeIfAbsent(shard, name -> new LinkedBlockingQueue<>());
     }
 
-    private <T> T control(String shard, SqlWork<Connection, T> work) {
+    <T> T control(String shard, SqlWork<Connection, T> work) {
         AtomicBoolean connected = new AtomicBoolean();
         try {
             return pools.pool(shard).control(connection -> {
@@ -197,7 +197,7 @@ public final class SqlShardStore implements ShardStore {
                 ? SqlFailures.unavailable(shard, failure)
                 : new SetupException(
                         "Shard '" + shard + "' refused a statement of Ringroute's own: " + Secrets.describe(failure),
-                        "Let the application read its tables, and select, insert and update " + RecordTable.NAME + ".",
+                        "Let the application read its tables, and write those whose names begin with ringroute_.",
                         SqlFailures.withoutSecrets(failure));
     }
 }

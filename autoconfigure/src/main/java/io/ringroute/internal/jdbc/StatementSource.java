@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc;
 
+import io.ringroute.internal.routing.Hold;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
@@ -13,27 +14,39 @@ import org.jspecify.annotations.Nullable;
 /** A connection's many ways to make a statement, each of which is routed and then guarded. */
 abstract class StatementSource extends LazyConnection {
 
+    /** A share of the hold for a statement's route, which the caller must close. Null if statements need none. */
+    abstract @Nullable Hold shareHold();
+
     /** The physical connection for a statement, whose text is null if it is not known yet. */
-    abstract Lease route(@Nullable String sql) throws SQLException;
+    abstract Lease route(@Nullable String sql, @Nullable Hold hold) throws SQLException;
 
-    abstract Statement guard(Statement statement, Lease lease);
+    abstract Statement guard(Statement statement, Lease lease, @Nullable Hold hold);
 
-    abstract PreparedStatement guardPrepared(PreparedStatement statement, Lease lease);
+    abstract PreparedStatement guardPrepared(PreparedStatement statement, Lease lease, @Nullable Hold hold);
 
     private Statement plain(SqlWork<Connection, Statement> make) throws SQLException {
-        Lease lease = route(null);
-        return guard(make(lease, make), lease);
+        try (Hold hold = shareHold()) {
+            Lease lease = route(null, hold);
+            return guard(make(lease, make), lease, hold);
+        }
     }
 
     private PreparedStatement prepared(String sql, SqlWork<Connection, PreparedStatement> make) throws SQLException {
-        Lease lease = route(sql);
-        return guardPrepared(make(lease, make), lease);
+        try (Hold hold = shareHold()) {
+            Lease lease = route(sql, hold);
+            return guardPrepared(make(lease, make), lease, hold);
+        }
     }
 
     private CallableStatement callable(String sql, SqlWork<Connection, CallableStatement> make) throws SQLException {
-        Lease lease = route(sql);
-        CallableStatement target = make(lease, make);
-        PreparedStatement guarded = guardPrepared(target, lease);
+        try (Hold hold = shareHold()) {
+            Lease lease = route(sql, hold);
+            CallableStatement target = make(lease, make);
+            return asCallable(target, guardPrepared(target, lease, hold));
+        }
+    }
+
+    private CallableStatement asCallable(CallableStatement target, PreparedStatement guarded) {
         InvocationHandler handler = (proxy, method, arguments) -> {
             try {
                 return method.getName().equals("equals")

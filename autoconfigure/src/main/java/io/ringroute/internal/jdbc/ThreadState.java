@@ -1,5 +1,7 @@
 package io.ringroute.internal.jdbc;
 
+import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
@@ -34,6 +36,19 @@ final class ThreadState {
 
     @Nullable
     TransactionBinding binding;
+
+    /** The hold that the thread's routes are claimed in. Once closed, it is kept for the next call. */
+    @Nullable
+    Hold hold;
+
+    /** How many calls that rely on the hold the thread is inside. */
+    int depth;
+
+    boolean heldByTransaction;
+
+    /** The last route that was made outside any call or transaction, and so is claimed by none. */
+    @Nullable
+    Route unheld;
 
     /** A statement that is about to be prepared, and whose tables are all on the home shard. */
     @Nullable

@@ -1,11 +1,9 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.RoutingException;
-import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Router;
@@ -91,15 +89,7 @@ final class EntityLoads {
         if (!entity.follower() || (scope != null && scope.shard() != null)) {
             return router.route(entity.dataset(), keyIn(entity, event), scope);
         }
-        Topology now = router.topology();
-        Key key = scope == null ? null : scope.key();
-        return key == null
-                ? new Route(now, now.placement().owners(), Route.Targeting.SCATTER, null)
-                : new Route(
-                        now,
-                        now.placement().ownersOf(key.text()).stream().sorted().toList(),
-                        Route.Targeting.KEYED,
-                        key.text());
+        return router.routeFollower(scope);
     }
 
     private KeyFilter keyIn(MappedEntity entity, LoadEvent event) {

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa;
 
+import io.ringroute.internal.jdbc.SqlRouter;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
@@ -15,6 +16,7 @@ import org.hibernate.event.spi.LockEvent;
 import org.hibernate.event.spi.MergeEvent;
 import org.hibernate.event.spi.PersistEvent;
 import org.hibernate.event.spi.RefreshEvent;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 
 /** Puts routing around Hibernate's own listeners. */
@@ -27,15 +29,18 @@ final class Listeners {
 
     private final EventListenerRegistry registry;
 
-    private Listeners(EventListenerRegistry registry) {
+    private final SqlRouter router;
+
+    private Listeners(EventListenerRegistry registry, SqlRouter router) {
         this.registry = registry;
+        this.router = router;
     }
 
     static void install(EventListenerRegistry registry, SessionShards shards, SideSessions sideSessions) {
         KeyChanges changes = new KeyChanges(shards);
         EntityWrites writes = new EntityWrites(shards, changes);
         EntityLoads loads = new EntityLoads(shards);
-        Listeners listeners = new Listeners(registry);
+        Listeners listeners = new Listeners(registry, shards.router);
 
         listeners.around(EventType.PERSIST, (event, proceed) -> writes.persist((PersistEvent) event[0], proceed));
         listeners.around(
@@ -89,10 +94,12 @@ final class Listeners {
             if (method.getDeclaringClass() == Object.class) {
                 return method.invoke(around, arguments);
             }
-            around.run(
-                    arguments,
-                    () -> originals.forEach(listener -> ReflectionUtils.invokeMethod(method, listener, arguments)));
-            return null;
+            return router.<@Nullable Object>holding(() -> {
+                around.run(
+                        arguments,
+                        () -> originals.forEach(listener -> ReflectionUtils.invokeMethod(method, listener, arguments)));
+                return null;
+            });
         };
         group.clearListeners();
         group.appendListener(listenerType.cast(

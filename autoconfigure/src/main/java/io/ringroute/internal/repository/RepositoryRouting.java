@@ -43,8 +43,9 @@ final class RepositoryRouting implements MethodInterceptor {
             plan = plan(invocation.getMethod());
             plans.put(invocation.getMethod(), plan);
         }
+        Plan chosen = plan;
         try {
-            return plan.run(invocation);
+            return calls.sql().holding(() -> chosen.run(invocation));
         } catch (Invocations.Checked checked) {
             throw checked.getUndeclaredThrowable();
         }

@@ -4,7 +4,6 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
-import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Outcome;
 import io.ringroute.internal.routing.Route;
@@ -69,7 +68,7 @@ public final class ShardCalls {
 
     public Route route(EntityTable table, KeyFilter filter) {
         if (table.followsRoot()) {
-            return routeFollower();
+            return routing.router().routeFollower(scope());
         }
         Route copy = table.routeCopy(this);
         if (copy != null) {
@@ -78,22 +77,6 @@ public final class ShardCalls {
         Route route = routing.router().route(table.dataset(), filter, scope());
         String bound = route.targeting() == Route.Targeting.EMPTY ? sql.boundShard() : null;
         return bound == null ? route : new Route(route.topology(), List.of(bound), route.targeting(), null);
-    }
-
-    private Route routeFollower() {
-        Scope scope = scope();
-        if (scope != null && scope.shard() != null) {
-            return routing.router().routeUnkeyed(scope);
-        }
-        Topology now = routing.router().topology();
-        Key key = scope == null ? null : scope.key();
-        return key == null
-                ? new Route(now, now.placement().owners(), Route.Targeting.SCATTER, null)
-                : new Route(
-                        now,
-                        now.placement().ownersOf(key.text()).stream().sorted().toList(),
-                        Route.Targeting.KEYED,
-                        key.text());
     }
 
     /** Whether a read can run on this thread. One that matches nothing must not choose its transaction's shard. */

@@ -9,6 +9,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
@@ -35,10 +36,16 @@ public final class FanOut implements AutoCloseable {
     private final Duration timeout;
     private final int threadsPerShard;
     private volatile boolean closed;
+    private volatile @Nullable CallHolds holds;
 
     public FanOut(Duration timeout, int threadsPerShard) {
         this.timeout = timeout;
         this.threadsPerShard = threadsPerShard;
+    }
+
+    /** From now on each part keeps its caller's hold open, even after the caller has stopped waiting. */
+    public void inherit(CallHolds callers) {
+        holds = callers;
     }
 
     public Duration timeout() {
@@ -58,6 +65,7 @@ public final class FanOut implements AutoCloseable {
             return null;
         }));
         RuntimeException failure = await(done, deadline(), () -> firstUnfinished(shards, parts));
+        failure = failure != null ? failure : revocation();
         if (failure != null) {
             for (CompletableFuture<T> part : parts) {
                 if (!part.cancel(false) && !part.isCompletedExceptionally()) {
@@ -69,6 +77,15 @@ public final class FanOut implements AutoCloseable {
         List<T> results = new ArrayList<>(parts.size());
         parts.forEach(part -> results.add(part.join()));
         return results;
+    }
+
+    private @Nullable MovedException revocation() {
+        try {
+            Optional.ofNullable(holds).ifPresent(CallHolds::check);
+            return null;
+        } catch (MovedException moved) {
+            return moved;
+        }
     }
 
     /** Waits for every shard, so that a write can say what happened on each. */
@@ -92,11 +109,17 @@ public final class FanOut implements AutoCloseable {
         for (String shard : shards) {
             CompletableFuture<T> part = new CompletableFuture<>();
             parts.add(part);
+            ThreadPoolExecutor pool = pool(shard);
+            CallHolds callers = holds;
+            Runnable bare = context.wrap(() -> runPart(part, () -> work.apply(shard), discard));
+            Runnable task = callers == null ? bare : callers.handOver(bare);
             try {
-                pool(shard).execute(context.wrap(() -> runPart(part, () -> work.apply(shard), discard)));
+                pool.execute(task);
             } catch (RejectedExecutionException full) {
                 part.completeExceptionally(
                         new ShardUnavailableException(shard, MAX_WAITING + " calls are already waiting for it.", null));
+                // The part is done, so this only gives the hold back.
+                task.run();
             }
         }
         return parts;

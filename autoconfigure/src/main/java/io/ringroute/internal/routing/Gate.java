@@ -50,6 +50,15 @@ public final class Gate {
         return hold;
     }
 
+    /** As {@link #open}, but uses a hold that this thread has opened before if that is free. */
+    public Hold reopen(@Nullable Hold spare) {
+        if (spare == null || !spare.opener.equals(Thread.currentThread()) || !spare.reset()) {
+            return open();
+        }
+        open.add(spare);
+        return spare;
+    }
+
     public boolean isIdle() {
         return open.isEmpty();
     }
@@ -94,7 +103,7 @@ public final class Gate {
             return true;
         }
         Topology topology = route.topology();
-        checkSnapshot(hold, route);
+        checkSnapshot(hold, store, route);
         Move move = topology.move();
         if (move == null || !mustWait(store, route, topology, move)) {
             return hold.add(new Hold.Claim(store, route, topology.version()), current);
@@ -230,8 +239,8 @@ public final class Gate {
     }
 
     /** A snapshot from before a cut-over shows the data where it was then. */
-    private static void checkSnapshot(Hold hold, Route route) {
-        Topology then = hold.snapshotOf();
+    private static void checkSnapshot(Hold hold, Store store, Route route) {
+        Topology then = hold.snapshotFor(store, route);
         Topology now = route.topology();
         if (then == null || sameData(then, now)) {
             return;

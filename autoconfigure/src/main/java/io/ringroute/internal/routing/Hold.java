@@ -2,9 +2,10 @@ package io.ringroute.internal.routing;
 
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
+import java.util.Arrays;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,17 @@ public final class Hold implements AutoCloseable {
     record Claim(Store store, Route route, long version) {
 
         Object subject() {
-            return List.of(store, route.key() != null ? route.key() : route.shards());
+            return subject(store, route);
+        }
+
+        static Object subject(Store store, Route route) {
+            return Arrays.asList(store, route.key(), route.shards());
+        }
+
+        boolean isOf(Store otherStore, Route other) {
+            return store == otherStore
+                    && Objects.equals(route.key(), other.key())
+                    && route.shards().equals(other.shards());
         }
     }
 
@@ -28,8 +39,10 @@ public final class Hold implements AutoCloseable {
 
     private @Nullable Claim first;
     private @Nullable Map<Object, Claim> others;
-    private boolean closed;
-    private volatile boolean snapshot;
+    private int users = 1;
+    private int resting;
+    private boolean snapshot;
+    private @Nullable Topology snapshotFrom;
     private volatile boolean expendable;
     private volatile @Nullable String revocation;
 
@@ -38,9 +51,45 @@ public final class Hold implements AutoCloseable {
     }
 
     /** Says that the holder is a transaction, which may go on seeing the data as it was at its first statement. */
-    public Hold asSnapshot() {
+    public synchronized Hold asSnapshot() {
         snapshot = true;
         return this;
+    }
+
+    /** As {@link #asSnapshot()}, for a transaction whose first statement comes now and may have no claim. */
+    public synchronized void asSnapshot(Topology now) {
+        snapshot = true;
+        snapshotFrom = snapshotFrom == null ? now : snapshotFrom;
+    }
+
+    /** Adds a user, who must close it too. Returns false if it is closed, or if all of its users rest. */
+    public synchronized boolean share() {
+        if (users == resting) {
+            return false;
+        }
+        users++;
+        return true;
+    }
+
+    /** Says that one user may never come back. While all rest, the hold may be cut short. */
+    public synchronized void rest() {
+        resting++;
+    }
+
+    /** Ends a {@link #rest}. Call {@link #check} before relying on the hold again. */
+    public synchronized void wake() {
+        resting--;
+    }
+
+    /** Makes a hold that is closed as good as new. */
+    synchronized boolean reset() {
+        if (users > 0 || revocation != null) {
+            return false;
+        }
+        users = 1;
+        snapshot = false;
+        snapshotFrom = null;
+        return true;
     }
 
     /** Says that the holder only reads from now on, and calls {@link #check} after each read. It may then be cut short. */
@@ -61,15 +110,14 @@ public final class Hold implements AutoCloseable {
 
     /** Returns false if the route's topology is no longer the current one. */
     synchronized boolean add(Claim claim, Supplier<Topology> current) {
+        boolean closed = users == 0;
         if (closed || !Gate.same(current.get(), claim.route().topology())) {
             check();
             return closed;
         }
         if (first == null) {
             first = claim;
-        } else if (first.store() != claim.store()
-                || first.route().key() == null
-                || !first.route().key().equals(claim.route().key())) {
+        } else if (!first.isOf(claim.store(), claim.route())) {
             others = others == null ? new HashMap<>() : others;
             others.putIfAbsent(claim.subject(), claim);
         }
@@ -82,28 +130,36 @@ public final class Hold implements AutoCloseable {
                         || (others != null && others.values().stream().anyMatch(test)));
     }
 
-    /** The topology that the holder's snapshot dates from, or null if it has none. */
-    synchronized @Nullable Topology snapshotOf() {
-        return snapshot && first != null ? first.route().topology() : null;
+    /** The topology that the holder's snapshot dates from. Null if it has none, or if the route's data is held already. */
+    synchronized @Nullable Topology snapshotFor(Store store, Route route) {
+        if (!snapshot
+                || (first != null && first.isOf(store, route))
+                || (others != null && others.containsKey(Claim.subject(store, route)))) {
+            return null;
+        }
+        return snapshotFrom != null || first == null
+                ? snapshotFrom
+                : first.route().topology();
     }
 
     void revoke(String reason) {
         revocation = reason;
     }
 
-    boolean isRevoked() {
+    public boolean isRevoked() {
         return revocation != null;
     }
 
-    boolean isExpendable() {
-        return expendable;
+    synchronized boolean isExpendable() {
+        return expendable || (users > 0 && users == resting);
     }
 
     @Override
-    public void close() {
-        synchronized (this) {
-            closed = true;
+    public synchronized void close() {
+        if (users > 0 && --users == 0) {
+            first = null;
+            others = null;
+            gate.release(this);
         }
-        gate.release(this);
     }
 }

@@ -8,6 +8,7 @@ import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Route.Targeting;
 import java.util.List;
@@ -15,15 +16,25 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Decides where calls go. It is pure: the scope comes in as an argument, and nothing here touches a database. */
+/** Decides where calls go. The scope comes in as an argument, and nothing here touches a database. */
 public final class Router {
 
     private final Supplier<Topology> topology;
     private final boolean scopeRequired;
+    private volatile @Nullable CallHolds sqlHolds;
 
     public Router(Supplier<Topology> topology, boolean scopeRequired) {
         this.topology = topology;
         this.scopeRequired = scopeRequired;
+    }
+
+    /** From now on each route for a SQL table is claimed before it is returned, which may wait for a cut-over. */
+    public void claimSqlRoutesIn(CallHolds holds) {
+        sqlHolds = holds;
+    }
+
+    private @Nullable CallHolds holdsOf(Dataset dataset) {
+        return dataset.store() == Store.JDBC ? sqlHolds : null;
     }
 
     public Topology topology() {
@@ -56,6 +67,12 @@ public final class Router {
 
     /** Routes a query, update or delete. The store must also apply the {@link #confinement}. */
     public Route route(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
+        Route route = byFilter(dataset, filter, scope);
+        CallHolds holds = holdsOf(dataset);
+        return holds == null || holds.tryClaim(route) ? route : holds.claim(() -> byFilter(dataset, filter, scope));
+    }
+
+    private Route byFilter(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
         Topology now = topology();
         Placement placement = now.placement();
         Key confined = confinement(dataset, scope);
@@ -89,6 +106,12 @@ public final class Router {
 
     /** Routes the write of one whole record of a partitioned dataset. */
     public Route routeRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
+        Route route = byRecord(dataset, record, scope);
+        CallHolds holds = holdsOf(dataset);
+        return holds == null || holds.tryClaim(route) ? route : holds.claim(() -> byRecord(dataset, record, scope));
+    }
+
+    private Route byRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
         Key confined = confinement(dataset, scope);
         if (confined != null && !confined.text().equals(record.key())) {
             throw new ScopeViolationException("Cannot write this " + dataset.label() + " with the key "
@@ -106,6 +129,27 @@ public final class Router {
                     + owner + "', not on '" + scope.shard() + "'. Write it outside Partitions.onShard(...).");
         }
         return new Route(now, now.placement().only(owner), Targeting.KEYED, record.key());
+    }
+
+    /** Routes a call on a SQL table that has no key, but whose rows live with those of a partitioned one. */
+    public Route routeFollower(@Nullable Scope scope) {
+        CallHolds holds = sqlHolds;
+        return holds == null ? byScopeAlone(scope) : holds.claim(() -> byScopeAlone(scope));
+    }
+
+    private Route byScopeAlone(@Nullable Scope scope) {
+        Topology now = topology();
+        if (scope != null && scope.shard() != null) {
+            return unkeyed(now, scope);
+        }
+        Key key = scope == null ? null : scope.key();
+        return key == null
+                ? new Route(now, now.placement().owners(), Targeting.SCATTER, null)
+                : new Route(
+                        now,
+                        now.placement().ownersOf(key.text()).stream().sorted().toList(),
+                        Targeting.KEYED,
+                        key.text());
     }
 
     /** Routes what has no key: to the shard that the caller named, or else home. */

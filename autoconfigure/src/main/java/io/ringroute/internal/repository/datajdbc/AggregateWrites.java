@@ -36,6 +36,10 @@ final class AggregateWrites {
 
     /** Writes roots, whose keys are read again because a callback may have set them since the call was routed. */
     <R extends @Nullable Object> R roots(List<?> roots, Supplier<R> work) {
+        return calls.sql().holding(() -> routeRoots(roots, work));
+    }
+
+    private <R extends @Nullable Object> R routeRoots(List<?> roots, Supplier<R> work) {
         Call call = Call.on(table.dataset(), "save", true, null);
         boolean reported = calls.isRouted(table);
         SortedMap<String, Route> routes = new TreeMap<>();
@@ -113,12 +117,19 @@ final class AggregateWrites {
         if (calls.isRouted(table)) {
             work.run();
         } else {
-            table.ids().delete(ids, work);
+            calls.sql().holding(() -> {
+                table.ids().delete(ids, work);
+                return ids;
+            });
         }
     }
 
     /** Runs a statement for the query's matches in the scope, and adds up its counts. */
     long byQuery(Query query, ToLongFunction<Query> statement) {
+        return calls.sql().holding(() -> routeQuery(query, statement));
+    }
+
+    private long routeQuery(Query query, ToLongFunction<Query> statement) {
         Query confined = CriteriaReading.confined(query, table, calls.confinement(table));
         Supplier<Long> work = () -> statement.applyAsLong(confined);
         if (calls.isRouted(table)) {

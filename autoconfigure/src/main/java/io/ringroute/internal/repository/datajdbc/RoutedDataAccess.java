@@ -183,38 +183,38 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> long count(Query query, Class<T> type) {
-        return reads(type).count(query);
+        return calls.sql().holding(() -> reads(type).count(query));
     }
 
     @Override
     public <T> boolean exists(Query query, Class<T> type) {
-        return reads(type).exists(query);
+        return calls.sql().holding(() -> reads(type).exists(query));
     }
 
     @Override
     public <T> boolean existsById(Object id, Class<T> type) {
-        return reads(type).existsById(id);
+        return calls.sql().holding(() -> reads(type).existsById(id));
     }
 
     @Override
     @SuppressWarnings("NullAway") // The interface allows null; the delegating superclass lacks the annotation.
     public <T> @Nullable T findById(Object id, Class<T> type) {
-        return reads(type).byId(id);
+        return calls.sql().holding(() -> reads(type).byId(id));
     }
 
     @Override
     public <T> Iterable<T> findAllById(Iterable<?> ids, Class<T> type) {
-        return reads(type).allById(ids);
+        return calls.sql().holding(() -> reads(type).allById(ids));
     }
 
     @Override
     public <T> Stream<T> streamAllByIds(Iterable<?> ids, Class<T> type) {
-        return reads(type).allById(ids).stream();
+        return calls.sql().holding(() -> reads(type).allById(ids).stream());
     }
 
     @Override
     public <T> Optional<T> findOne(Query query, Class<T> type) {
-        return reads(type).one(query);
+        return calls.sql().holding(() -> reads(type).one(query));
     }
 
     @Override
@@ -240,7 +240,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> Iterable<T> findAll(Query query, Class<T> type) {
-        return reads(type).all(query);
+        return calls.sql().holding(() -> reads(type).all(query));
     }
 
     @Override
@@ -255,7 +255,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> Stream<T> streamAll(Query query, Class<T> type) {
-        return reads(type).stream(query);
+        return calls.sql().holding(() -> reads(type).stream(query));
     }
 
     /** Spring Data JDBC overlooks ignoreCase() in the sort of a repository method, but a query would refuse it. */

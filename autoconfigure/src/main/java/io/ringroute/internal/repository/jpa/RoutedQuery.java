@@ -60,7 +60,7 @@ final class RoutedQuery implements InvocationHandler {
     @SuppressWarnings("ReferenceEquality") // A setter returns the query itself.
     public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
         if (RUNS.contains(method.getName())) {
-            return run(method, arguments);
+            return calls.sql().holding(() -> run(method, arguments));
         }
         if (method.getName().equals("unwrap") && arguments[0] == null) {
             return proxy;
