@@ -2,7 +2,6 @@ package io.ringroute.benchmarks.startup;
 
 import com.zaxxer.hikari.HikariDataSource;
 import io.ringroute.Partitions;
-import io.ringroute.benchmarks.shop.Items;
 import io.ringroute.benchmarks.shop.ShardingSphere;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
@@ -15,8 +14,9 @@ import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.support.GenericApplicationContext;
+import org.springframework.jdbc.core.JdbcTemplate;
 
-/** An application that starts, reads a row from each of four shards, and prints how long that took since the JVM began. */
+/** An application that starts, queries each of four shards, and prints how long that took since the JVM began. */
 @EnableAutoConfiguration
 public class Starter {
 
@@ -56,11 +56,12 @@ public class Starter {
     private static void read(ApplicationContext context, String way, String tenant, int id) {
         List<DataSource> sources =
                 List.copyOf(context.getBeansOfType(DataSource.class).values());
-        Items items = new Items.Sql(sources.get(id % sources.size()));
+        JdbcTemplate jdbc = new JdbcTemplate(sources.get(id % sources.size()));
+        Runnable query = () -> jdbc.queryForList("select amount from item where tenant = ?", tenant);
         if (way.equals("ringroute")) {
-            context.getBean(Partitions.class).run(tenant, () -> items.select(tenant, id));
+            context.getBean(Partitions.class).run(tenant, query);
         } else {
-            items.select(tenant, id);
+            query.run();
         }
     }
 

@@ -45,7 +45,6 @@ public final class Startups {
 
     public static void run() {
         SqlShards shards = new SqlShards(4, Postgres.shared()::newDatabase);
-        shards.fill();
         // The first start also writes the topology, and brings the jars into the file cache.
         millisToStart(Way.RINGROUTE, shards);
         Map<Way, DoubleStream.Builder> times = new EnumMap<>(Way.class);
@@ -60,7 +59,7 @@ public final class Startups {
             again.add(millisToStart(Way.ACTUATOR, shards));
         }
         Report.table(
-                "From the JVM's start to a row from each of four PostgreSQL shards",
+                "From the JVM's start to an answer from each of four PostgreSQL shards",
                 "Way",
                 "Median, s",
                 "Range, s",
