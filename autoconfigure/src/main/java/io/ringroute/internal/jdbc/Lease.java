@@ -20,6 +20,9 @@ final class Lease {
     final Connection connection;
     final ThreadState borrower;
 
+    /** Among the connections that are lent. */
+    int place;
+
     /** The same logical connection's lease on another shard. */
     @Nullable
     Lease next;

@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc;
 
 import java.io.IOException;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -30,7 +31,21 @@ public final class ScriptTool implements SchemaTools.Tool {
 
     @Override
     public boolean recognizes(Object bean) {
-        return bean instanceof DataSourceScriptDatabaseInitializer || bean instanceof DataSourceInitializer;
+        return (bean instanceof DataSourceScriptDatabaseInitializer && !hasNothingToRun(bean))
+                || bean instanceof DataSourceInitializer;
+    }
+
+    /** Boot makes its initializer for every application. Standing in for it would slow each start. */
+    private boolean hasNothingToRun(Object bean) {
+        DatabaseInitializationSettings settings =
+                bean.getClass().getSimpleName().equals("ApplicationDataSourceScriptDatabaseInitializer")
+                        ? SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class)
+                        : null;
+        return settings != null
+                && Stream.of(settings.getSchemaLocations(), settings.getDataLocations())
+                        .filter(Objects::nonNull)
+                        .flatMap(List::stream)
+                        .allMatch(location -> location.startsWith("optional:") && !exists(location));
     }
 
     @Override

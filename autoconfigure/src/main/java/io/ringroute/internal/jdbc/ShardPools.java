@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc;
 import com.zaxxer.hikari.HikariConfig;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.routing.InFlight;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.WantedTopology;
 import java.sql.Connection;
@@ -27,7 +28,7 @@ public final class ShardPools implements AutoCloseable {
     private static final Log LOG = LogFactory.getLog(ShardPools.class);
 
     private final Map<String, ShardPool> pools = new LinkedHashMap<>();
-    private final Set<Lease> lent = ConcurrentHashMap.newKeySet();
+    private final InFlight<Lease> lent = new InFlight<>();
 
     /** The server processes of lost connections, which may still be at work. */
     final Set<PostgresRoster.Backend> abandoned = ConcurrentHashMap.newKeySet();
@@ -83,7 +84,7 @@ public final class ShardPools implements AutoCloseable {
             Lease lease =
                     new Lease(this, shard, mover ? pool.borrowForMover() : pool.borrow(borrower.held.get()), borrower);
             borrower.held.incrementAndGet();
-            lent.add(lease);
+            lease.place = lent.add(lease);
             return lease;
         } catch (SQLException failure) {
             throw SqlFailures.unavailable(shard, failure);
@@ -91,7 +92,7 @@ public final class ShardPools implements AutoCloseable {
     }
 
     void takeBack(Lease lease) throws SQLException {
-        lent.remove(lease);
+        lent.remove(lease, lease.place);
         lease.borrower.held.decrementAndGet();
         try {
             lease.connection.close();
@@ -111,7 +112,7 @@ public final class ShardPools implements AutoCloseable {
     /** Frees the threads that wait for an answer from a shard that gives none. */
     void abortLent(String shard) {
         if (pool(shard).abortsOnOutage()) {
-            lent.stream().filter(lease -> lease.shard.equals(shard)).forEach(Lease::abort);
+            lent.list().stream().filter(lease -> lease.shard.equals(shard)).forEach(Lease::abort);
         }
     }
 

@@ -14,7 +14,10 @@ public final class Hashes {
     /** Making a digest costs about as much as using it. Each use leaves it reset. */
     private static final ThreadLocal<MessageDigest> MD5 = ThreadLocal.withInitial(Hashes::newMd5);
 
-    private static final Hasher64 XXH3 = Hashing.xxh3_64();
+    /** Apart, so that a start that does not use it does not load it. */
+    private static final class Xxh3 {
+        static final Hasher64 HASHER = Hashing.xxh3_64();
+    }
 
     private Hashes() {}
 
@@ -23,7 +26,7 @@ public final class Hashes {
     }
 
     public static long xxh3(byte[] bytes) {
-        return XXH3.hashBytesToLong(bytes);
+        return Xxh3.HASHER.hashBytesToLong(bytes);
     }
 
     static byte[] md5Digest(byte[] bytes) {

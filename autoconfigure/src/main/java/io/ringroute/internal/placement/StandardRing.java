@@ -3,7 +3,7 @@ package io.ringroute.internal.placement;
 import io.ringroute.HashGenerator;
 import io.ringroute.internal.key.KeyText;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 
@@ -21,7 +21,13 @@ public final class StandardRing implements Ring {
         }
     }
 
-    private record Point(long position, String shard) {}
+    private record Point(long position, String shard) implements Comparable<Point> {
+        @Override
+        public int compareTo(Point other) {
+            int order = Long.compareUnsigned(position, other.position);
+            return order != 0 ? order : KeyText.compareAsUtf8(shard, other.shard);
+        }
+    }
 
     private final HashGenerator hash;
     private final PointIndex index;
@@ -36,8 +42,7 @@ public final class StandardRing implements Ring {
                 points.add(new Point(positionOf(shard + "#" + i), shard));
             }
         });
-        points.sort(Comparator.comparing(Point::position, Long::compareUnsigned)
-                .thenComparing(Point::shard, KeyText::compareAsUtf8));
+        Collections.sort(points);
         index = new PointIndex(points.stream().mapToLong(Point::position).toArray());
         owners = points.stream().map(Point::shard).toArray(String[]::new);
     }

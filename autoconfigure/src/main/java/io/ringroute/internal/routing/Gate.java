@@ -9,9 +9,7 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -32,7 +30,7 @@ public final class Gate {
     private final TopologyKeeper keeper;
     private final Supplier<Topology> current;
     private final Duration maxWait;
-    private final Set<Hold> open = ConcurrentHashMap.newKeySet();
+    private final InFlight<Hold> open = new InFlight<>();
 
     /** Keeps a call that is let through late from slipping past a check for being drained. */
     private final ReentrantLock lateComers = new ReentrantLock();
@@ -46,7 +44,7 @@ public final class Gate {
     /** The caller must close it. */
     public Hold open() {
         Hold hold = new Hold(this);
-        open.add(hold);
+        hold.place = open.add(hold);
         return hold;
     }
 
@@ -55,16 +53,16 @@ public final class Gate {
         if (spare == null || !spare.opener.equals(Thread.currentThread()) || !spare.reset()) {
             return open();
         }
-        open.add(spare);
+        spare.place = open.add(spare);
         return spare;
     }
 
     public boolean isIdle() {
-        return open.isEmpty();
+        return open.list().isEmpty();
     }
 
     void release(Hold hold) {
-        open.remove(hold);
+        open.remove(hold, hold.place);
     }
 
     /** Claims a route that the supplier works out, waiting and asking again for as long as a cut-over takes. */
@@ -158,7 +156,7 @@ public final class Gate {
         lateComers.lock();
         try {
             boolean drained = true;
-            for (Hold hold : open) {
+            for (Hold hold : open.list()) {
                 if (!hold.anyClaim(claim -> isInTheWay(claim, topology, move))) {
                     continue;
                 }
@@ -175,13 +173,13 @@ public final class Gate {
 
     /** For an instance that finds that a mover has gone on without it. */
     public void revokeAll() {
-        open.forEach(hold -> hold.revoke("This instance gave no answer during a rebalance and was cut off."));
+        open.list().forEach(hold -> hold.revoke("This instance gave no answer during a rebalance and was cut off."));
     }
 
     /** For an instance that a mover could not know of until now. */
     public void revokeOutdated() {
         Topology now = current.get();
-        for (Hold hold : open) {
+        for (Hold hold : open.list()) {
             if (hold.anyClaim(
                     claim -> claim.version() == 0 || !sameData(claim.route().topology(), now))) {
                 hold.revoke("A rebalance went on while this instance could not reach the shard.");
@@ -201,7 +199,7 @@ public final class Gate {
 
     /** Making such a call wait would only make the mover wait for the hold that the same thread has open. */
     private boolean delaysTheMoveAnyway(Hold asking, Topology topology, Move move) {
-        for (Hold hold : open) {
+        for (Hold hold : open.list()) {
             boolean callers = hold.equals(asking) || hold.opener.equals(Thread.currentThread());
             if (callers
                     && !hold.isRevoked()

@@ -37,6 +37,9 @@ public final class Hold implements AutoCloseable {
     private final Gate gate;
     final Thread opener = Thread.currentThread();
 
+    /** Among the gate's open holds. The opener sets it before it lets anyone else use the hold. */
+    int place;
+
     private @Nullable Claim first;
     private @Nullable Map<Object, Claim> others;
     private int users = 1;
