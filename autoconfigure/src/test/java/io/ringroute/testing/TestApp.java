@@ -78,6 +78,12 @@ public final class TestApp {
                 prefix + "password=" + database.password());
     }
 
+    /** For SQL shards that are given as plain settings. */
+    public TestApp withSql() {
+        sql = true;
+        return this;
+    }
+
     public TestApp reactiveMongo() {
         reactiveMongo = true;
         return this;
