@@ -223,4 +223,9 @@ class AggregatesTest {
         assertThatThrownBy(() -> wallets.save(new Wallet("w9", B, 9, null, Set.of())))
                 .isInstanceOf(CrossShardException.class);
     }
+
+    @Test
+    void aChildIsNotReadAsARootOfTheHomeShard() {
+        assertThatThrownBy(() -> template.findAll(Coin.class)).hasMessageContaining("children of Wallet");
+    }
 }

@@ -19,16 +19,15 @@ record Books(ConfigurableApplicationContext context, List<SqlDatabase> databases
     static final String B = TestApp.keyOn(1, 0);
     static final String C = TestApp.keyOn(2, 0);
 
-    static Books start(List<SqlDatabase> databases) {
+    static Books start(List<SqlDatabase> databases, String... settings) {
         TestApp app = TestApp.of(Ledger.class)
                 .with(
                         "spring.jpa.hibernate.ddl-auto=update",
                         "spring.data.mongodb.repositories.type=none",
                         "logging.level.io.ringroute=error");
         return new Books(
-                (databases.size() > 1
-                                ? app.sqlShards(databases)
-                                : app.with("ringroute.enabled=false").dataSource(databases.get(0)))
+                (databases.size() > 1 ? app.sqlShards(databases) : app.dataSource(databases.get(0)))
+                        .with(settings)
                         .start(),
                 databases);
     }
@@ -37,6 +36,13 @@ record Books(ConfigurableApplicationContext context, List<SqlDatabase> databases
         for (SqlDatabase database : databases) {
             database.direct()
                     .batchUpdate(Stream.of(
+                                    "parcel_stamps",
+                                    "parcel_refunds",
+                                    "parcel",
+                                    "address",
+                                    "stamp",
+                                    "clip",
+                                    "quote",
                                     "remark",
                                     "refund",
                                     "card",
@@ -90,6 +96,10 @@ record Books(ConfigurableApplicationContext context, List<SqlDatabase> databases
             Ledger.Rate rate = new Ledger.Rate();
             rate.id = tenant;
             entities().persist(rate);
+            Ledger.Quote quote = new Ledger.Quote();
+            quote.id = "q" + i;
+            quote.rate = rate;
+            entities().persist(quote);
         }
     }
 

@@ -1,26 +1,31 @@
 package io.ringroute.jpa;
 
 import io.ringroute.PartitionKey;
+import jakarta.persistence.CascadeType;
 import jakarta.persistence.ConstraintMode;
 import jakarta.persistence.Embeddable;
 import jakarta.persistence.EmbeddedId;
 import jakarta.persistence.Entity;
 import jakarta.persistence.FetchType;
 import jakarta.persistence.ForeignKey;
+import jakarta.persistence.GeneratedValue;
 import jakarta.persistence.Id;
 import jakarta.persistence.IdClass;
 import jakarta.persistence.Inheritance;
 import jakarta.persistence.InheritanceType;
 import jakarta.persistence.JoinColumn;
 import jakarta.persistence.LockModeType;
+import jakarta.persistence.ManyToMany;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.MappedSuperclass;
 import jakarta.persistence.NamedNativeQuery;
 import jakarta.persistence.OneToMany;
+import jakarta.persistence.OneToOne;
 import jakarta.persistence.Version;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.UUID;
 import org.hibernate.annotations.Filter;
 import org.hibernate.annotations.FilterDef;
 import org.hibernate.annotations.NaturalId;
@@ -159,6 +164,66 @@ class Ledger {
         @PartitionKey(scoped = false)
         String id;
     }
+
+    /** Lives with its rate, and so is shared too. */
+    @Entity(name = "Quote")
+    static class Quote {
+        @Id
+        String id;
+
+        @ManyToOne
+        Rate rate;
+    }
+
+    /** Its key is its generated id. */
+    @Entity(name = "Account")
+    static class Account {
+        @Id
+        @GeneratedValue
+        @PartitionKey
+        UUID id;
+
+        int place;
+    }
+
+    /** Its children's tables do not name it. */
+    @Entity(name = "Parcel")
+    static class Parcel extends Owned {
+        @OneToOne(cascade = CascadeType.ALL)
+        Address address;
+
+        @OneToMany(cascade = CascadeType.ALL)
+        List<Stamp> stamps = new ArrayList<>();
+
+        @ManyToMany
+        List<Refund> refunds = new ArrayList<>();
+    }
+
+    @Entity(name = "Address")
+    static class Address {
+        @Id
+        String id;
+
+        String town;
+    }
+
+    @Entity(name = "Stamp")
+    static class Stamp {
+        @Id
+        String id;
+    }
+
+    /** Lives with a paper, whose class decides its table. */
+    @Entity(name = "Clip")
+    static class Clip {
+        @Id
+        String id;
+
+        @ManyToOne
+        Paper paper;
+    }
+
+    interface Accounts extends JpaRepository<Account, UUID> {}
 
     /** Payments refer to it, so every shard has a copy. */
     @Entity(name = "Currency")

@@ -6,11 +6,15 @@ import static io.ringroute.jpa.Books.C;
 import static io.ringroute.jpa.Books.NEIGHBOUR;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
 import io.ringroute.jpa.Ledger.Payment;
 import io.ringroute.jpa.Ledger.Payments;
+import io.ringroute.jpa.Ledger.Remark;
 import io.ringroute.jpa.Ledger.Remarks;
 import io.ringroute.jpa.Ledger.SeatId;
 import io.ringroute.jpa.Ledger.Seats;
@@ -27,6 +31,7 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.hibernate.Hibernate;
@@ -41,6 +46,8 @@ import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.dao.DataIntegrityViolationException;
 import org.springframework.dao.OptimisticLockingFailureException;
 import org.springframework.data.domain.PageRequest;
 import org.springframework.data.domain.Sort;
@@ -49,6 +56,18 @@ import org.springframework.data.domain.Sort;
 @ParameterizedClass
 @ValueSource(strings = {"h2", "postgres", "mariadb"})
 class MappingsAndQueriesTest {
+
+    static final List<String> UNMERGEABLE = List.of(
+            "select p.id from Payment p join Ticket t on t.amount = p.amount + 1",
+            "select p.id from Payment p, Ticket t where t.tenant = p.tenant or t.amount = 1",
+            "select p.id from Payment p where p.amount = (select max(o.amount) from Payment o)",
+            "select p.id from Payment p where exists (select 1 from Payment o where o.currency = p.currency and o.amount > 10)",
+            "select c.id, (select count(*) from Payment p where p.currency = c) from Currency c",
+            "select c.id, p.id from Payment p right join p.currency c on p.amount = 1",
+            "select id from Payment union select id from Ticket",
+            "select max(x.n) from (select count(*) as n from Payment) x",
+            "select count(distinct p.currency) from Payment p",
+            "select id from Payment order by amount limit 2");
 
     private static Books sharded;
     private static Books plain;
@@ -59,7 +78,7 @@ class MappingsAndQueriesTest {
     @BeforeParameterizedClassInvocation
     static void start(String product) {
         Supplier<SqlDatabase> database = () -> SqlDatabase.of(product);
-        plain = Books.start(List.of(database.get()));
+        plain = Books.start(List.of(database.get()), "ringroute.enabled=false");
         sharded = Books.start(Stream.generate(database).limit(3).toList());
         partitions = sharded.bean(Partitions.class);
     }
@@ -130,17 +149,7 @@ class MappingsAndQueriesTest {
 
     @Test
     void jpqlThatCombinesShardsIsRefused() {
-        for (String jpql : List.of(
-                "select p.id from Payment p join Ticket t on t.amount = p.amount + 1",
-                "select p.id from Payment p, Ticket t where t.tenant = p.tenant or t.amount = 1",
-                "select p.id from Payment p where p.amount = (select max(o.amount) from Payment o)",
-                "select p.id from Payment p where exists (select 1 from Payment o where o.currency = p.currency and o.amount > 10)",
-                "select c.id, (select count(*) from Payment p where p.currency = c) from Currency c",
-                "select c.id, p.id from Payment p right join p.currency c on p.amount = 1",
-                "select id from Payment union select id from Ticket",
-                "select max(x.n) from (select count(*) as n from Payment) x",
-                "select count(distinct p.currency) from Payment p",
-                "select id from Payment order by amount limit 2")) {
+        for (String jpql : UNMERGEABLE) {
             assertThatThrownBy(() -> sharded.query(jpql), jpql)
                     .isInstanceOf(RoutingException.class)
                     .hasMessageContaining("onEachShard");
@@ -226,6 +235,8 @@ class MappingsAndQueriesTest {
         same(books -> books.bean(Ledger.Countries.class).payments());
         partitions.run(B, () -> {
             assertThat(sharded.query("from Rate")).hasSize(3);
+            assertThat(sharded.query("from Quote")).hasSize(3);
+            assertThat(sharded.entities().find(Ledger.Quote.class, "q3")).isNotNull();
             assertThat(sharded.bean(Payments.class).countries()).containsExactly("NZ");
             assertThat(sharded.bean(Ledger.Countries.class).payments()).isEqualTo(3);
             refused("home shard", () -> sharded.query("select p from Payment p join Country c on c.id = p.country"));
@@ -371,7 +382,27 @@ class MappingsAndQueriesTest {
                                 })));
             }
         }
-        assertThat(sharded.stored("select id from remark union select id from refund"))
+        Payment onB = payments.findById("p2").orElseThrow();
+        Supplier<Remark> own = () -> sharded.entities().find(Remark.class, "r0");
+        for (Runnable move : List.<Runnable>of(
+                () -> own.get().payment = sharded.entities().getReference(Payment.class, "p2"),
+                () -> own.get().payment = onB,
+                () -> {
+                    Ledger.Parcel parcel = parcel(0, A);
+                    parcel.refunds.add(sharded.entities().find(Ledger.Refund.class, "f1"));
+                    sharded.entities().persist(parcel);
+                },
+                () -> sharded.entities()
+                        .createQuery("update Remark set payment = ?1 where id = 'r0'")
+                        .setParameter(1, onB)
+                        .executeUpdate())) {
+            assertThatThrownBy(() -> sharded.write(move))
+                    .satisfies(failure -> assertThat(NestedExceptionUtils.getMostSpecificCause(failure))
+                            .isInstanceOf(RoutingException.class));
+        }
+        assertThat(sharded.stored("select payment_id from remark where id = 'r0'"))
+                .containsExactly("p0");
+        assertThat(sharded.stored("select id from remark union select id from refund union select id from parcel"))
                 .hasSize(24);
     }
 
@@ -420,5 +451,85 @@ class MappingsAndQueriesTest {
         refused("cannot change", () -> sessions.inStatelessTransaction(session -> session.upsert(fromC)));
         assertThat(sharded.stored("select concat(tenant, amount) from memo where id in ('d1', 'd3', 'd99')"))
                 .containsExactlyInAnyOrder(NEIGHBOUR + 1, C + 30);
+    }
+
+    private static Ledger.Parcel parcel(int i, String tenant) {
+        Ledger.Parcel parcel = Books.owned(new Ledger.Parcel(), "x", i, tenant);
+        parcel.address = new Ledger.Address();
+        parcel.address.id = "a" + i;
+        parcel.stamps.add(new Ledger.Stamp());
+        parcel.stamps.get(0).id = "s" + i;
+        return parcel;
+    }
+
+    @Test
+    void childrenAreConfinedWhicheverTableHoldsTheLink() {
+        EntityManager entities = sharded.entities();
+        List<String> tenants = List.of(A, NEIGHBOUR, B);
+        IntStream.range(0, 3)
+                .forEach(i -> partitions.run(
+                        tenants.get(i),
+                        () -> sharded.write(() -> {
+                            entities.merge(parcel(i, tenants.get(i)));
+                            Ledger.Clip clip = new Ledger.Clip();
+                            clip.id = "c" + i;
+                            clip.paper = entities.find(Ledger.Paper.class, "d" + i);
+                            entities.persist(clip);
+                        })));
+        assertThat(sharded.query("select id from Address order by id")).containsExactly("a0", "a1", "a2");
+        partitions.run(A, () -> {
+            assertThat(sharded.query("select id from Address union select id from Stamp union select id from Clip"))
+                    .containsExactlyInAnyOrder("a0", "s0", "c0");
+            assertThat(sharded.query("from Parcel p join fetch p.address join fetch p.stamps"))
+                    .hasSize(1);
+            assertThat(entities.find(Ledger.Address.class, "a1")).isNull();
+            assertThat(entities.find(Ledger.Stamp.class, "s0")).isNotNull();
+            Ledger.Parcel edited = parcel(0, A);
+            edited.address.town = "mine";
+            sharded.write(() -> entities.merge(edited));
+            edited.address.id = "a1";
+            assertThatThrownBy(() -> sharded.write(() -> entities.merge(edited)))
+                    .isInstanceOfAny(RoutingException.class, DataIntegrityViolationException.class);
+            sharded.write(() -> entities.createQuery("update Address set town = concat(coalesce(town, ''), '!')")
+                    .executeUpdate());
+        });
+        assertThat(sharded.stored("select concat(id, town) from address where town is not null"))
+                .containsExactly("a0mine!");
+    }
+
+    @Test
+    void aBatchWhoseKeysAreGeneratedIdsKeepsItsOrder() {
+        Ledger.Accounts accounts = sharded.bean(Ledger.Accounts.class);
+        List<Ledger.Account> saved = accounts.saveAll(IntStream.range(0, 8)
+                .mapToObj(place -> {
+                    Ledger.Account account = new Ledger.Account();
+                    account.place = place;
+                    return account;
+                })
+                .toList());
+        assertThat(saved).map(account -> account.place).containsExactly(0, 1, 2, 3, 4, 5, 6, 7);
+        for (Ledger.Account account : saved) {
+            int owner = sharded.bean(PartitionResolver.class)
+                            .resolveForCreate(account.id)
+                            .charAt(1)
+                    - '0';
+            assertThat(sharded.databases().get(owner).direct().queryForList("select place from account", Integer.class))
+                    .contains(account.place);
+            assertThat(partitions.call(account.id.toString(), () -> accounts.findById(account.id)))
+                    .isPresent();
+        }
+        assertThat(accounts.count()).isEqualTo(8);
+    }
+
+    @Test
+    void aNaturalIdIsLookedUpInItsScopeAlone() {
+        Function<String, Ticket> byCode = code -> sharded.inTransaction(
+                true, () -> sharded.entities().unwrap(Session.class).find(Ticket.class, code, KeyType.NATURAL));
+        assertThat(partitions.call(B, () -> byCode.apply("code2"))).hasToString("t2/2");
+        assertThat(catchThrowable(() -> assertThat(partitions.call(A, () -> byCode.apply("code1")))
+                        .isNull()))
+                .satisfiesAnyOf(
+                        failure -> assertThat(failure).isNull(),
+                        failure -> assertThat(failure).isInstanceOf(ScopeViolationException.class));
     }
 }

@@ -58,6 +58,12 @@ class HttpLoadTest {
             }
             assertThat(shop.rows()).containsExactlyInAnyOrderElementsOf(expected);
             assertThat(shop.misplaced()).isEmpty();
+            List<Integer> connections = connectionsOf(shop);
+            IntStream.range(0, 500).forEach(tenant -> shop.partitions().call(tenant, shop.purchases()::count));
+            // The checks' own connections, and those that this test has just closed, come and go.
+            assertThat(connectionsOf(shop))
+                    .as("after 500 more tenants")
+                    .zipSatisfy(connections, (now, before) -> assertThat(now).isLessThanOrEqualTo(before + 4));
             assertThat(shop.context()
                             .getBean(AbstractRoutingDataSource.class)
                             .getResolvedDataSources()
@@ -76,6 +82,15 @@ class HttpLoadTest {
         } finally {
             threads.shutdownNow();
         }
+    }
+
+    private static List<Integer> connectionsOf(Shop shop) {
+        return shop.databases().stream()
+                .map(database -> database.direct()
+                        .queryForObject(
+                                "select count(*) from pg_stat_activity where datname = current_database() and backend_type = 'client backend'",
+                                Integer.class))
+                .toList();
     }
 
     /** Gives the rows that the client should have left. */

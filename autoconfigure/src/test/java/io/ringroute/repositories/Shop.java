@@ -70,7 +70,10 @@ record Shop(ConfigurableApplicationContext context, List<SqlDatabase> databases)
         }
 
         SqlDatabase withSchema() {
-            SqlDatabase database = empty();
+            return withSchema(empty());
+        }
+
+        SqlDatabase withSchema(SqlDatabase database) {
             String key = this == MARIADB ? "varchar(80) collate utf8mb4_nopad_bin" : "varchar(80)";
             String status = this == POSTGRES ? "varchar(10)" : "enum('OPEN', 'BILLED', 'CLOSED')";
             List.of(

@@ -89,7 +89,7 @@ final class EntityLoads {
         if (!entity.follower() || (scope != null && scope.shard() != null)) {
             return router.route(entity.dataset(), keyIn(entity, event), scope);
         }
-        return router.routeFollower(scope);
+        return router.routeFollower(entity.scoped() ? scope : null);
     }
 
     private KeyFilter keyIn(MappedEntity entity, LoadEvent event) {

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
@@ -53,6 +54,9 @@ final class EntityMapper {
     /** The roots of the other hierarchies that those refer to, directly or not. */
     private final Set<String> copied = new HashSet<>();
 
+    /** The roots of the hierarchies that a scope limits. */
+    private final Set<String> scoped = new HashSet<>();
+
     EntityMapper(Metadata metadata, SessionFactoryImplementor factory, EntityKeys keys) {
         this.metadata = metadata;
         this.factory = factory;
@@ -65,19 +69,29 @@ final class EntityMapper {
             if (entity.getIdentifier() instanceof Component id) {
                 id.getProperties().forEach(part -> addLinks(entity, "id." + part.getName(), part));
             }
-            if (keys.of(entity.getMappedClass()) != null) {
-                spread.add(entity.getRootClass().getEntityName());
+            EntityKey key = keys.of(entity.getMappedClass());
+            if (key != null) {
+                spread.add(rootOf(entity));
+            }
+            if (key != null && key.scoped()) {
+                scoped.add(rootOf(entity));
             }
         }
+        grow(spread, link -> follow(link, spread));
+        grow(scoped, link -> follow(link, scoped));
+        grow(copied, this::copyAlong);
+    }
+
+    private void grow(Set<String> roots, Consumer<Link> step) {
         int known;
         do {
-            known = spread.size();
-            links.forEach(this::spreadAlong);
-        } while (spread.size() > known);
-        do {
-            known = copied.size();
-            links.forEach(this::copyAlong);
-        } while (copied.size() > known);
+            known = roots.size();
+            links.forEach(step);
+        } while (roots.size() > known);
+    }
+
+    private static String rootOf(PersistentClass entity) {
+        return entity.getRootClass().getEntityName();
     }
 
     private void addLinks(PersistentClass entity, String path, Property property) {
@@ -107,26 +121,31 @@ final class EntityMapper {
         }
     }
 
-    private void spreadAlong(Link link) {
-        if (link.owns() && isSpread(link.from())) {
-            spread.add(link.to().getRootClass().getEntityName());
-        } else if (link.toOne() && isSpread(link.to())) {
-            spread.add(link.from().getRootClass().getEntityName());
+    /** Adds the end of the link that has no key, if it lives with one of the roots. */
+    private void follow(Link link, Set<String> roots) {
+        if (link.owns()
+                && roots.contains(rootOf(link.from()))
+                && keys.of(link.to().getMappedClass()) == null) {
+            roots.add(rootOf(link.to()));
+        } else if (link.toOne()
+                && roots.contains(rootOf(link.to()))
+                && keys.of(link.from().getMappedClass()) == null) {
+            roots.add(rootOf(link.from()));
         }
     }
 
     private void copyAlong(Link link) {
         if (!isSpread(link.to()) && (isSpread(link.from()) || isCopied(link.from()))) {
-            copied.add(link.to().getRootClass().getEntityName());
+            copied.add(rootOf(link.to()));
         }
     }
 
     private boolean isCopied(PersistentClass entity) {
-        return copied.contains(entity.getRootClass().getEntityName());
+        return copied.contains(rootOf(entity));
     }
 
     private boolean isSpread(PersistentClass entity) {
-        return spread.contains(entity.getRootClass().getEntityName());
+        return spread.contains(rootOf(entity));
     }
 
     /** The associations between an entity that is on every shard and one that is on the home shard. */
@@ -175,6 +194,7 @@ final class EntityMapper {
                 new Dataset(Store.JDBC, name, type.getSimpleName(), definition, key != null && key.scoped()),
                 key,
                 key == null && isSpread(entity),
+                scoped.contains(rootOf(entity)),
                 isCopied(entity),
                 (tablePerClass || entity.equals(root)) && table.isPhysicalTable(),
                 parents,

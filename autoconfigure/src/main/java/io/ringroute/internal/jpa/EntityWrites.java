@@ -15,6 +15,7 @@ import org.hibernate.event.spi.MergeEvent;
 import org.hibernate.event.spi.PersistEvent;
 import org.hibernate.event.spi.PreDeleteEvent;
 import org.hibernate.event.spi.PreInsertEvent;
+import org.hibernate.event.spi.PreUpdateEvent;
 
 /** Routes persist, merge and remove by the entity's key, or by that of the entity that it lives with. */
 final class EntityWrites {
@@ -23,10 +24,10 @@ final class EntityWrites {
     private final KeyChanges changes;
     private final References references;
 
-    EntityWrites(SessionShards shards, KeyChanges changes) {
+    EntityWrites(SessionShards shards, KeyChanges changes, References references) {
         this.shards = shards;
         this.changes = changes;
-        this.references = new References(shards);
+        this.references = references;
     }
 
     void persist(PersistEvent event, Runnable proceed) {
@@ -114,6 +115,9 @@ final class EntityWrites {
         if (!(event instanceof PreDeleteEvent)) {
             references.checkKeys(instance, entity, session);
         }
+        if (event instanceof PreUpdateEvent && session instanceof EventSource stateful) {
+            references.checkUnloaded(instance, false, stateful);
+        }
         if (entity.follower()) {
             return false;
         }
@@ -142,9 +146,7 @@ final class EntityWrites {
         Scope scope = shards.scope();
         Route route = shards.routeOf(instance, scope, session);
         if (!(event instanceof PreInsertEvent)) {
-            if (scope != null
-                    && scope.key() != null
-                    && (entity.follower() || entity.dataset().scoped())) {
+            if (scope != null && scope.key() != null && entity.scoped()) {
                 throw new ScopeViolationException("A StatelessSession writes a "
                         + entity.dataset().label() + " by its id alone, which cannot be limited to the scope of "
                         + scope.key() + ". Use the EntityManager, a repository or an update query.");

@@ -34,6 +34,12 @@ public final class JpaCatalog implements Catalog {
         return mapped != null && mapped.follower();
     }
 
+    /** Whether a scope limits the entity, by its own key or that of the entity it lives with. */
+    public boolean isScoped(Class<?> entity) {
+        MappedEntity mapped = find(entity);
+        return mapped != null && mapped.scoped();
+    }
+
     /** Whether the entity has no key but partitioned ones refer to it, so that every shard has a copy of its rows. */
     public boolean isCopied(Class<?> entity) {
         MappedEntity mapped = find(entity);

@@ -38,7 +38,8 @@ final class Listeners {
 
     static void install(EventListenerRegistry registry, SessionShards shards, SideSessions sideSessions) {
         KeyChanges changes = new KeyChanges(shards);
-        EntityWrites writes = new EntityWrites(shards, changes);
+        References references = new References(shards);
+        EntityWrites writes = new EntityWrites(shards, changes, references);
         EntityLoads loads = new EntityLoads(shards);
         Listeners listeners = new Listeners(registry, shards.router);
 
@@ -83,6 +84,8 @@ final class Listeners {
         registry.getEventListenerGroup(EventType.PRE_UPDATE).appendListener(writes::beforeRow);
         registry.getEventListenerGroup(EventType.PRE_UPSERT).appendListener(writes::beforeRow);
         registry.getEventListenerGroup(EventType.PRE_DELETE).appendListener(writes::beforeDelete);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(references::checkElements);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(references::checkElements);
     }
 
     private <T> void around(EventType<T> type, Around around) {

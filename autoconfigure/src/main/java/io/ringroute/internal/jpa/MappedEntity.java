@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param name Hibernate's name for it
  * @param follower whether it has no key but lives with a partitioned entity
+ * @param scoped whether a scope limits it, by its own key or that of the entity it lives with
  * @param copied whether it has no key but partitioned entities refer to it, so that every shard needs its rows
  * @param ownsTable false if it shares the table of its superclass, or has none
  * @param parents the properties that refer to an entity which it lives with
@@ -23,6 +24,7 @@ record MappedEntity(
         Dataset dataset,
         @Nullable EntityKey key,
         boolean follower,
+        boolean scoped,
         boolean copied,
         boolean ownsTable,
         List<String> parents,

@@ -5,10 +5,14 @@ import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
-import java.util.Objects;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
 import org.hibernate.Hibernate;
+import org.hibernate.collection.spi.PersistentCollection;
 import org.hibernate.engine.spi.EntityEntry;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.event.spi.AbstractCollectionEvent;
 import org.hibernate.event.spi.EventSource;
 import org.hibernate.proxy.HibernateProxy;
 import org.hibernate.proxy.LazyInitializer;
@@ -29,19 +33,50 @@ final class References {
             return;
         }
         Route own = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
+        if (own == null) {
+            return;
+        }
+        // A child that was given another parent is still a row of the transaction's shard.
+        shards.bind(session, own.shard());
         for (String property : entity.parents()) {
-            Object parent = shards.persister(entity).getPropertyValue(instance, property);
-            Route other = parent == null || !Hibernate.isInitialized(parent)
-                    ? null
-                    : shards.routeOf(Hibernate.unproxy(parent), Scope.ACROSS_TENANTS, session);
-            // Two keys on one shard are refused too: they are together by chance, until the next rebalance.
-            if (own != null
-                    && other != null
-                    && !(Objects.equals(own.key(), other.key()) && own.shard().equals(other.shard()))) {
-                throw new RoutingException(entity.dataset().label() + "." + property
-                        + " refers to a record of another partition, which its shard need"
-                        + " not hold. Give both entities the same key, or refer to the other by id.");
-            }
+            checkKey(
+                    own,
+                    shards.persister(entity).getPropertyValue(instance, property),
+                    entity.dataset().label() + "." + property,
+                    session);
+        }
+    }
+
+    /** As {@link #checkKeys}, for the elements of a collection that is about to be written. */
+    void checkElements(AbstractCollectionEvent event) {
+        Object owner = event.getAffectedOwnerOrNull();
+        PersistentCollection<?> collection = event.getCollection();
+        Route own = owner == null
+                        || !collection.wasInitialized()
+                        || !shards.routing.keeper().hasSeveralShards()
+                ? null
+                : shards.routeOf(owner, Scope.ACROSS_TENANTS, event.getSession());
+        if (own != null && own.key() != null) {
+            Collection<?> elements = collection instanceof Map<?, ?> map
+                    ? map.values()
+                    : collection instanceof Collection<?> all ? all : List.of();
+            elements.forEach(element ->
+                    checkKey(own, element, "A collection of " + owner.getClass().getSimpleName(), event.getSession()));
+        }
+    }
+
+    private void checkKey(
+            Route own, @Nullable Object target, String association, SharedSessionContractImplementor session) {
+        Route other = target == null || !Hibernate.isInitialized(target)
+                ? null
+                : shards.routeOf(Hibernate.unproxy(target), Scope.ACROSS_TENANTS, session);
+        // Two keys on one shard are refused too: they are together by chance, until the next rebalance.
+        if (other != null
+                && other.key() != null
+                && !(other.key().equals(own.key()) && own.shard().equals(other.shard()))) {
+            throw new RoutingException(
+                    association
+                            + " refers to a record of another partition, which its shard need not hold. Give both entities the same key, or refer to the other by id.");
         }
     }
 
@@ -57,7 +92,7 @@ final class References {
             return;
         }
         Scope scope = shards.scope();
-        Key key = scope == null ? null : scope.key();
+        Key key = scope == null || !entity.scoped() ? null : scope.key();
         String shard = shards.boundShard(session);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
         if (shard == null

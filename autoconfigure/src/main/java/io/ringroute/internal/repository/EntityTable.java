@@ -71,6 +71,11 @@ public abstract class EntityTable {
         return false;
     }
 
+    /** Whether a scope limits the entity, by its own key or that of the entity it lives with. */
+    public boolean isScoped() {
+        return dataset.scoped();
+    }
+
     /** Whether the entity's rows are divided between the shards. */
     public final boolean isSpread() {
         return isPartitioned() || followsRoot();

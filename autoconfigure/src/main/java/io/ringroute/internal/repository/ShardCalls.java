@@ -68,7 +68,9 @@ public final class ShardCalls {
 
     public Route route(EntityTable table, KeyFilter filter) {
         if (table.followsRoot()) {
-            return routing.router().routeFollower(scope());
+            Scope scope = scope();
+            return routing.router()
+                    .routeFollower(table.isScoped() || (scope != null && scope.shard() != null) ? scope : null);
         }
         Route copy = table.routeCopy(this);
         if (copy != null) {

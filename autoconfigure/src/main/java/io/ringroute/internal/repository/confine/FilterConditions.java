@@ -9,6 +9,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.hibernate.boot.Metadata;
+import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.internal.FilterImpl;
 import org.hibernate.mapping.Column;
@@ -16,7 +17,9 @@ import org.hibernate.mapping.OneToMany;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Property;
 import org.hibernate.mapping.SingleTableSubclass;
+import org.hibernate.mapping.Table;
 import org.hibernate.mapping.ToOne;
+import org.hibernate.mapping.UnionSubclass;
 import org.hibernate.mapping.Value;
 import org.jspecify.annotations.Nullable;
 
@@ -125,6 +128,36 @@ final class FilterConditions {
                 }
             }
         }
+        return throughOwner(entity, depth);
+    }
+
+    /** Restricts a child whose own table does not name its parent: the parent's table names it, or a join table does. */
+    private @Nullable Restriction throughOwner(PersistentClass child, int depth) {
+        for (PersistentClass owner : metadata.getEntityBindings()) {
+            for (Property property : owner.getProperties()) {
+                Value value = property.getValue();
+                Value reference = value instanceof org.hibernate.mapping.Collection many ? many.getElement() : value;
+                boolean owns = reference instanceof ToOne one
+                        && one.isReferenceToPrimaryKey()
+                        && rootOf(one.getReferencedEntityName()).equals(child)
+                        && !owner.getRootClass().equals(child)
+                        && property.getCascadeStyle().doCascade(CascadingActions.PERSIST);
+                Restriction above = owns ? restrictionOf(owner.getRootClass(), depth + 1) : null;
+                if (above != null) {
+                    // A one-to-one that shares its id has no column of its own.
+                    Value childId = reference.hasColumns() ? reference : owner.getIdentifier();
+                    Value ownerId =
+                            value instanceof org.hibernate.mapping.Collection many ? many.getKey() : owner.getKey();
+                    Function<Column, String> aliased = column -> "link" + depth + "." + nameOf(column);
+                    String linked = "select " + list(childId, aliased) + " from " + nameOf(reference.getTable())
+                            + " link" + depth + " where "
+                            + amongParents(list(ownerId, aliased), owner.getRootClass(), above, depth);
+                    return new Restriction(
+                            above.key(),
+                            names -> "( " + list(child.getIdentifier(), names) + " ) in ( " + linked + " )");
+                }
+            }
+        }
         return null;
     }
 
@@ -137,14 +170,33 @@ final class FilterConditions {
         if (above == null) {
             return null;
         }
+        return new Restriction(above.key(), names -> amongParents(list(foreignKey, names), parent, above, depth));
+    }
+
+    private String amongParents(String columns, PersistentClass parent, Restriction above, int depth) {
         Function<Column, String> aliased = column -> "parent" + depth + "." + nameOf(column);
-        String table =
-                factory.getSqlStringGenerationContext().format(parent.getTable().getQualifiedTableName());
-        return new Restriction(
-                above.key(),
-                names -> "( " + list(foreignKey, names) + " ) in ( select " + list(parent.getIdentifier(), aliased)
-                        + " from " + table + " parent" + depth + " where "
-                        + above.sql().apply(aliased) + " )");
+        return "( " + columns + " ) in ( select " + list(parent.getIdentifier(), aliased) + " from " + rowsOf(parent)
+                + " parent" + depth + " where " + above.sql().apply(aliased) + " )";
+    }
+
+    /** The root's table, or with a table for each class, the union of them all. */
+    private String rowsOf(PersistentClass root) {
+        if (root.getSubclasses().stream().noneMatch(UnionSubclass.class::isInstance)) {
+            return nameOf(root.getTable());
+        }
+        String columns = root.getTable().getColumns().stream()
+                .map(column -> "each_class." + nameOf(column))
+                .collect(Collectors.joining(", "));
+        return root.getSubclassClosure().stream()
+                .map(PersistentClass::getTable)
+                .distinct()
+                .filter(Table::isPhysicalTable)
+                .map(table -> "select " + columns + " from " + nameOf(table) + " each_class")
+                .collect(Collectors.joining(" union all ", "( ", " )"));
+    }
+
+    private String nameOf(Table table) {
+        return factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
     }
 
     private static String list(Value value, Function<Column, String> names) {

@@ -9,6 +9,9 @@ import org.hibernate.boot.spi.BootstrapContext;
 import org.hibernate.boot.spi.InFlightMetadataCollector;
 import org.hibernate.boot.spi.MetadataBuildingContext;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.event.service.spi.EventListenerRegistry;
+import org.hibernate.event.spi.EventType;
+import org.hibernate.event.spi.FlushEvent;
 import org.hibernate.integrator.spi.Integrator;
 
 /** Found by Hibernate as a service. It does nothing for a persistence unit that was given no {@link ScopeFilter}. */
@@ -49,7 +52,24 @@ public final class HibernateHook implements AdditionalMappingContributor, Integr
         if (conditions.spansTables()) {
             // A bulk update or delete over several tables is translated with the session's own filters.
             factory.getAutoEnabledFilters().add(filter);
+            liftWhileFlushing(factory.getEventListenerRegistry());
         }
         new LoadGuard(filter, conditions.restricted()).listenTo(factory);
+    }
+
+    /** Hibernate will not rewrite a list while a filter is on. A flush runs no query, and its failure dooms the session. */
+    private static void liftWhileFlushing(EventListenerRegistry registry) {
+        registry.getEventListenerGroup(EventType.FLUSH).prependListener(HibernateHook::lift);
+        registry.getEventListenerGroup(EventType.FLUSH).appendListener(HibernateHook::restore);
+        registry.getEventListenerGroup(EventType.AUTO_FLUSH).prependListener(HibernateHook::lift);
+        registry.getEventListenerGroup(EventType.AUTO_FLUSH).appendListener(HibernateHook::restore);
+    }
+
+    private static void lift(FlushEvent event) {
+        event.getSession().disableFilter(ScopeFilter.NAME);
+    }
+
+    private static void restore(FlushEvent event) {
+        event.getSession().enableFilter(ScopeFilter.NAME);
     }
 }

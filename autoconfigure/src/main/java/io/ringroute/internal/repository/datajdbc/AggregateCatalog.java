@@ -77,11 +77,33 @@ public final class AggregateCatalog implements Catalog {
             return known;
         }
         AggregateTable table = map(type, access);
+        for (AggregateTable other : tables.values()) {
+            checkNotAChild(table, other);
+            checkNotAChild(other, table);
+        }
         declared.declare(table.dataset());
         if (table.isPartitioned() && hasGeneratedId(table)) {
             declared.checkGeneratedIds(table.dataset().label());
         }
         return Objects.requireNonNullElse(tables.putIfAbsent(type, table), table);
+    }
+
+    /** As a root with no key it would be looked for on the home shard alone, and no scope would limit it. */
+    private void checkNotAChild(AggregateTable child, AggregateTable root) {
+        if (!child.isPartitioned()
+                && root.isPartitioned()
+                && !converter
+                        .getObject()
+                        .getMappingContext()
+                        .findPersistentPropertyPaths(
+                                root.type(),
+                                property -> !property.isEmbedded() && property.getActualType() == child.type())
+                        .isEmpty()) {
+            declared.unsafe(
+                    child.dataset().label() + " is used as an aggregate root with no key, but its rows are children of "
+                            + root.dataset().label() + " and lie on every shard.",
+                    "Reach them through " + root.dataset().label() + ", or store the same @PartitionKey in both.");
+        }
     }
 
     /** Notes the key that an aggregate was just loaded or stored with, and gives the aggregate back. */

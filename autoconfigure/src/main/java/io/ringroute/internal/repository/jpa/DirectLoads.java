@@ -17,6 +17,7 @@ import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.graph.Graph;
 import org.hibernate.persister.entity.EntityPersister;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ReflectionUtils;
 
 /** The look-ups that Hibernate makes with neither a query nor a load event, and that nothing else would route or confine. */
 final class DirectLoads {
@@ -42,10 +43,10 @@ final class DirectLoads {
     }
 
     @Nullable
-    Object run(Method method, Object[] arguments, SharedSessionContractImplementor real) throws Throwable {
+    Object run(Method method, Object[] arguments, SharedSessionContractImplementor real) {
         JpaTable table = unit.table(typeOf(arguments[0]));
         if (table == null || !table.isSpread() || isSafe(table)) {
-            return StandIns.forward(routed, real, method, arguments);
+            return ReflectionUtils.invokeMethod(method, real, arguments);
         } else if (arguments[0] instanceof Class<?> type && hasNoOptions(arguments)) {
             if (routed instanceof Session session && method.getName().equals("findMultiple")) {
                 return ((List<?>) arguments[1])
@@ -55,6 +56,12 @@ final class DirectLoads {
                         .setParameter("id", arguments[1])
                         .getSingleResultOrNull();
             }
+        }
+        if (routed instanceof Session
+                && table.isPartitioned()
+                && unit.calls.route(table, KeyFilter.ANY).isSingle()) {
+            // The scope gives the shard, and a neighbour's entity is refused as it is loaded.
+            return ReflectionUtils.invokeMethod(method, real, arguments);
         }
         throw new RoutingException("Hibernate's " + method.getName() + "(...) can neither find the shard of a "
                 + table.dataset().label() + " nor be limited to a scope. Use EntityManager.find or a query.");

@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.internal.jpa.Copies;
+import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.repository.EntityTable;
@@ -28,13 +29,15 @@ final class JpaTable extends EntityTable {
     private final EntityPersister persister;
     private final boolean followsRoot;
     private final boolean copied;
+    private final boolean scoped;
     private final List<SqlColumn> idColumns = new ArrayList<>();
 
-    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, boolean followsRoot, boolean copied) {
+    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, JpaCatalog catalog) {
         super(dataset, key);
-        this.copied = copied;
+        this.copied = catalog.isCopied(persister.getMappedClass());
+        this.scoped = catalog.isScoped(persister.getMappedClass());
         this.persister = persister;
-        this.followsRoot = followsRoot;
+        this.followsRoot = catalog.followsRoot(persister.getMappedClass());
         persister
                 .getRootEntityDescriptor()
                 .getIdentifierMapping()
@@ -49,6 +52,11 @@ final class JpaTable extends EntityTable {
     @Override
     public boolean followsRoot() {
         return followsRoot;
+    }
+
+    @Override
+    public boolean isScoped() {
+        return scoped;
     }
 
     /** Whether every shard has a copy of the entity's rows. */

@@ -46,12 +46,7 @@ final class JpaUnit {
         Dataset dataset = persister == null ? null : catalog.datasetOf(type);
         return dataset == null
                 ? Optional.empty()
-                : Optional.of(new JpaTable(
-                        dataset,
-                        calls.routing().entityKeys().of(type),
-                        persister,
-                        catalog.followsRoot(type),
-                        catalog.isCopied(type)));
+                : Optional.of(new JpaTable(dataset, calls.routing().entityKeys().of(type), persister, catalog));
     }
 
     /** The table of the entity that an expression stands for, if its rows are divided between the shards. */

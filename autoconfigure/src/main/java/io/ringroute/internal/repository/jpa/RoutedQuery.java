@@ -5,6 +5,7 @@ import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.confine.KeyUpdates;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
+import io.ringroute.internal.routing.Scope;
 import jakarta.persistence.NoResultException;
 import jakarta.persistence.NonUniqueResultException;
 import jakarta.persistence.Query;
@@ -23,6 +24,8 @@ import org.hibernate.LockMode;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.SqmStatement;
+import org.hibernate.query.sqm.tree.expression.SqmLiteralNull;
+import org.hibernate.query.sqm.tree.insert.SqmInsertStatement;
 import org.hibernate.query.sqm.tree.update.SqmUpdateStatement;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -90,6 +93,7 @@ final class RoutedQuery implements InvocationHandler {
         JpaTable first = sources.free().get(0).table();
         if (write) {
             first.checkCopyWrite(calls);
+            checkReferences(first);
         }
         if (sources.free().size() == 1 && calls.isRoutedQuery(first)) {
             return itself.get();
@@ -119,6 +123,22 @@ final class RoutedQuery implements InvocationHandler {
             sessions.keepForTransaction();
         }
         return scatter(select, terminal.getName(), table, call, route, itself);
+    }
+
+    /** Refuses a bulk statement that could make a row refer to another partition, since no listener sees its rows. */
+    private void checkReferences(JpaTable target) {
+        SqmStatement<?> statement = query.getSqmStatement();
+        boolean refers = statement instanceof SqmUpdateStatement<?> update
+                ? update.getSetClause().getAssignments().stream()
+                        .anyMatch(each -> unit.identified(each.getTargetPath()) != null
+                                && !(each.getValue() instanceof SqmLiteralNull<?>))
+                : statement instanceof SqmInsertStatement<?> && target.isSpread();
+        Scope scope = calls.scope();
+        if (refers && (calls.routing().keeper().hasSeveralShards() || (scope != null && scope.key() != null))) {
+            throw new RoutingException("This statement writes ids or associations of "
+                    + target.dataset().label()
+                    + ", and cannot be checked to keep each row within its partition. Save the entities instead.");
+        }
     }
 
     private @Nullable Object scatter(

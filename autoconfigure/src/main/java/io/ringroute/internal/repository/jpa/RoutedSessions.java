@@ -16,6 +16,7 @@ import org.hibernate.engine.creation.CommonBuilder;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Stands in for Hibernate's factory, so that every session hands out queries that find their own shards. Repositories,
@@ -74,7 +75,8 @@ public final class RoutedSessions implements QueryRouting {
     private static Object session(JpaUnit unit, SharedSessionContractImplementor real) {
         return StandIns.of(real, (proxy, method, arguments) -> {
             if (DirectLoads.includes(real, method, arguments)) {
-                return new DirectLoads(unit, (SharedSessionContract) proxy).run(method, arguments, real);
+                DirectLoads loads = new DirectLoads(unit, (SharedSessionContract) proxy);
+                return unit.calls.sql().<@Nullable Object>holding(() -> loads.run(method, arguments, real));
             }
             Object result = StandIns.forward(proxy, real, method, arguments);
             return result instanceof AbstractSqmSelectionQuery<?> query
