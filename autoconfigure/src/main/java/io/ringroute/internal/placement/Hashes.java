@@ -11,8 +11,8 @@ import java.security.NoSuchAlgorithmException;
 /** The built-in hashes. */
 public final class Hashes {
 
-    /** Making a digest costs about as much as using it. Each use leaves it reset. */
-    private static final ThreadLocal<MessageDigest> MD5 = ThreadLocal.withInitial(Hashes::newMd5);
+    /** Never updated: cloning it is cheaper than a provider look-up, and needs no state for each thread. */
+    private static final MessageDigest MD5 = newMd5();
 
     /** Apart, so that a start that does not use it does not load it. */
     private static final class Xxh3 {
@@ -30,7 +30,11 @@ public final class Hashes {
     }
 
     static byte[] md5Digest(byte[] bytes) {
-        return MD5.get().digest(bytes);
+        try {
+            return ((MessageDigest) MD5.clone()).digest(bytes);
+        } catch (CloneNotSupportedException providerCannotClone) {
+            return newMd5().digest(bytes);
+        }
     }
 
     static byte[] utf8(String text) {
