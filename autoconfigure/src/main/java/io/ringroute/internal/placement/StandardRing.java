@@ -32,6 +32,7 @@ public final class StandardRing implements Ring {
     private final HashGenerator hash;
     private final PointIndex index;
     private final String[] owners;
+    private final OwnerTable table;
 
     public StandardRing(Map<String, Integer> weights, int virtualNodes, HashGenerator hash) {
         Ring.checkSize(weights, virtualNodes);
@@ -45,6 +46,7 @@ public final class StandardRing implements Ring {
         Collections.sort(points);
         index = new PointIndex(points.stream().mapToLong(Point::position).toArray());
         owners = points.stream().map(Point::shard).toArray(String[]::new);
+        table = new OwnerTable(index, owners);
     }
 
     public long positionOf(String key) {
@@ -57,6 +59,10 @@ public final class StandardRing implements Ring {
     }
 
     public String ownerAt(long position) {
+        String owner = table.ownerAt(position);
+        if (owner != null) {
+            return owner;
+        }
         int point = index.ceiling(position);
         return owners[point == owners.length ? 0 : point];
     }
