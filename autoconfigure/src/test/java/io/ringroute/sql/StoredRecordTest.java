@@ -19,12 +19,16 @@ import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 
 /** The stored topology, on PostgreSQL. */
 class StoredRecordTest {
@@ -85,13 +89,28 @@ class StoredRecordTest {
         }
     }
 
+    /** Two applications cannot set up a JVM's logging at once, so they do that in turn and then go on together. */
+    static class StartingLine implements BeanFactoryPostProcessor {
+        static final Semaphore LOGGING = new Semaphore(1);
+        private static final CountDownLatch BOTH = new CountDownLatch(2);
+
+        @Override
+        public void postProcessBeanFactory(ConfigurableListableBeanFactory beans) {
+            LOGGING.release();
+            BOTH.countDown();
+            assertThatCode(() -> assertThat(BOTH.await(2, TimeUnit.MINUTES)).isTrue())
+                    .doesNotThrowAnyException();
+        }
+    }
+
     @Test
     void instancesThatStartAtOnceAgreeAndSwappedUrlsAreRefused() {
-        CyclicBarrier together = new CyclicBarrier(2);
         Callable<String> instance = () -> {
-            together.await();
-            try (SqlApp app =
-                    start(TestApp.of(Shop.class).sqlShards(shards).with(NO_JPA).with(SchemaTest.FLYWAY))) {
+            assertThat(StartingLine.LOGGING.tryAcquire(2, TimeUnit.MINUTES)).isTrue();
+            try (SqlApp app = start(TestApp.of(Shop.class, StartingLine.class)
+                    .sqlShards(shards)
+                    .with(NO_JPA)
+                    .with(SchemaTest.FLYWAY))) {
                 return app.bean(TopologyKeeper.class).current().record().id();
             }
         };
