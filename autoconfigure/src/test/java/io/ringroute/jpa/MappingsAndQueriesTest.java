@@ -25,6 +25,7 @@ import io.ringroute.jpa.Ledger.Tickets;
 import io.ringroute.testing.SqlDatabase;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
+import jakarta.persistence.Tuple;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -40,6 +41,8 @@ import org.hibernate.LazyInitializationException;
 import org.hibernate.Session;
 import org.hibernate.SessionFactory;
 import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.query.Page;
+import org.hibernate.query.SelectionQuery;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -531,5 +534,43 @@ class MappingsAndQueriesTest {
                 .satisfiesAnyOf(
                         failure -> assertThat(failure).isNull(),
                         failure -> assertThat(failure).isInstanceOf(ScopeViolationException.class));
+    }
+
+    @Test
+    void theOtherWaysToRunAQueryAreScatteredToo() {
+        Function<Books, SelectionQuery<Tuple>> sorted = books -> books.entities()
+                .unwrap(Session.class)
+                .createSelectionQuery(
+                        "select p.id as name, p.amount as size from Payment p where p.amount in :amounts order by size desc",
+                        Tuple.class)
+                .setParameterList("amounts", List.of(1, 2, 3, 7));
+        same(books -> books.inTransaction(true, () -> sorted.apply(books).getResultCount()));
+        same(books -> books.inTransaction(
+                true,
+                () -> sorted.apply(books).setPage(Page.page(2, 1)).list().stream()
+                        .map(row -> row.get("name"))
+                        .toList()));
+        same(books -> books.inTransaction(
+                true,
+                () -> books.entities()
+                        .unwrap(Session.class)
+                        .createQuery("from Payment p join fetch p.remarks", Payment.class)
+                        .getResultCount()));
+        same(books -> books.bean(Payments.class)
+                .findAll(
+                        (root, query, builder) -> {
+                            var remarks = query.subquery(String.class);
+                            var remark = remarks.correlate(root).join("remarks");
+                            return builder.exists(
+                                    remarks.select(remark.get("id")).where(builder.like(remark.get("id"), "r1%")));
+                        },
+                        PageRequest.of(1, 2, Sort.by("currency.id", "amount")))
+                .map(Object::toString)
+                .getContent());
+        EntityManagerFactory factory = sharded.bean(EntityManagerFactory.class);
+        refused(
+                "transaction",
+                () -> factory.runInTransaction(
+                        own -> own.createQuery("from Payment", Payment.class).getResultList()));
     }
 }

@@ -158,10 +158,7 @@ final class ScatteredSelect {
 
     /** The number of results on the thread's shard, whatever the page. */
     long count() {
-        return sessions.run(
-                table,
-                manager -> copyOf((SqmSelectStatement<?>) query.getSqmStatement(), manager)
-                        .getResultCount());
+        return sessions.run(table, manager -> copyOf(statement, manager).getResultCount());
     }
 
     long countByMerging(Route route, EachShard each) {
