@@ -10,11 +10,17 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
+import org.hibernate.query.sqm.spi.InterpretationsKeySource;
+import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.jspecify.annotations.Nullable;
 
 /** One persistence unit, and what its routed queries share. */
 final class JpaUnit {
+
+    /** The default size of Hibernate's own cache of parsed queries. */
+    private static final int MAX_TEXTS = 2048;
 
     final ShardCalls calls;
     final RowMerge merge;
@@ -22,6 +28,7 @@ final class JpaUnit {
     private final SessionFactoryImplementor factory;
     private final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
+    private final Map<String, Sources> sourcesByText = new ConcurrentHashMap<>();
 
     JpaUnit(ShardCalls calls, JpaCatalog catalog, SessionFactoryImplementor factory, SideSessions sideSessions) {
         this.sideSessions = sideSessions;
@@ -33,6 +40,24 @@ final class JpaUnit {
 
     SessionFactoryImplementor hibernate() {
         return factory;
+    }
+
+    /** Hibernate parses a text once and never changes the tree, so it need be walked only once. */
+    Sources sourcesOf(AbstractSqmSelectionQuery<?> query) {
+        SqmStatement<?> statement = query.getSqmStatement();
+        if (!(query instanceof InterpretationsKeySource cached
+                && cached.getQueryStringCacheKey() instanceof String text)) {
+            return new Sources(this, statement);
+        }
+        Sources sources = sourcesByText.get(text);
+        if (sources == null || !sources.areOf(statement)) {
+            if (sourcesByText.size() >= MAX_TEXTS) {
+                sourcesByText.clear();
+            }
+            sources = new Sources(this, statement);
+            sourcesByText.put(text, sources);
+        }
+        return sources;
     }
 
     /** Null if the class is no entity. */

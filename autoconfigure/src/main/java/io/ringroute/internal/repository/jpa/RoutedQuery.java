@@ -85,7 +85,7 @@ final class RoutedQuery implements InvocationHandler {
         boolean write = terminal.getName().equals("executeUpdate");
         Supplier<@Nullable Object> itself = () -> ReflectionUtils.invokeMethod(terminal, query, arguments);
         KeyUpdates.check(query.getSqmStatement(), calls.routing().entityKeys());
-        Sources sources = new Sources(unit, query.getSqmStatement());
+        Sources sources = unit.sourcesOf(query);
         if (sources.hasUnknown() || sources.free().isEmpty()) {
             // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
             return itself.get();
