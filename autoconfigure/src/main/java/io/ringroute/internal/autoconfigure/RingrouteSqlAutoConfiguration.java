@@ -7,6 +7,7 @@ import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jdbc.SqlSchema;
 import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.move.SqlMovableStore;
 import io.ringroute.internal.rebalance.Roster;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -68,6 +69,11 @@ public final class RingrouteSqlAutoConfiguration {
     @Bean
     SqlTables ringrouteSqlTables(TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, JdbcSettings settings) {
         return new SqlTables(keeper, store, schema, settings.disjointIds());
+    }
+
+    @Bean
+    SqlMovableStore ringrouteSqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables tables, Routing routing) {
+        return new SqlMovableStore(store, fence, tables, routing);
     }
 
     @Bean

@@ -8,6 +8,7 @@ public final class MoverConnection implements AutoCloseable {
 
     private final Lease lease;
     private final ShardPools pools;
+    private boolean closed;
 
     MoverConnection(Lease lease, ShardPools pools) {
         this.lease = lease;
@@ -30,6 +31,10 @@ public final class MoverConnection implements AutoCloseable {
     /** Rolls back what has not been committed. */
     @Override
     public void close() {
+        if (closed) {
+            return;
+        }
+        closed = true;
         try {
             if (!lease.connection.getAutoCommit()) {
                 lease.connection.rollback();

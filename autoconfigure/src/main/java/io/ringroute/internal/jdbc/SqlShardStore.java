@@ -12,11 +12,8 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
@@ -86,20 +83,8 @@ public final class SqlShardStore implements ShardStore {
     @Override
     public boolean holdsData(String shard) {
         return control(shard, connection -> {
-            List<Table> tables = Table.in(connection, null);
-            String own = connection.getSchema();
-            // A schema with a record of its own is another shard, or another application.
-            Set<String> foreign = tables.stream()
-                    .filter(table -> table.isOurs() && !Objects.equals(table.schema(), own))
-                    .map(Table::schema)
-                    .filter(Objects::nonNull)
-                    .collect(Collectors.toCollection(HashSet::new));
-            for (Table table : tables) {
-                boolean data = !table.view()
-                        && !table.isOurs()
-                        && !foreign.contains(table.schema())
-                        && !toolTables.contains(table.name().toLowerCase(Locale.ROOT));
-                if (data && hasRow(connection, table.sql(connection))) {
+            for (Table table : Table.ofApplication(connection)) {
+                if (!table.view() && !isToolTable(table.name()) && hasRow(connection, table.sql(connection))) {
                     return true;
                 }
             }
@@ -110,6 +95,11 @@ public final class SqlShardStore implements ShardStore {
     @Override
     public boolean holdsData(String shard, String dataset) {
         return control(shard, connection -> hasRow(connection, dataset));
+    }
+
+    /** Whether the table belongs to a migration tool, say, so that its rows are not the application's data. */
+    public boolean isToolTable(String name) {
+        return toolTables.contains(name.toLowerCase(Locale.ROOT));
     }
 
     private static boolean hasRow(Connection connection, String table) throws SQLException {

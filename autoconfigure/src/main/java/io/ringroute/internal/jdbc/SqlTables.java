@@ -7,6 +7,7 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,6 +32,8 @@ public final class SqlTables {
     private final boolean disjointIds;
     private final Map<String, Dataset> partitioned = new LinkedHashMap<>();
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
+    private final Set<String> keyless = ConcurrentHashMap.newKeySet();
+    private final Set<TableLink> links = ConcurrentHashMap.newKeySet();
     private boolean schemaComplete;
     private volatile boolean seeded;
 
@@ -61,9 +64,26 @@ public final class SqlTables {
         } catch (SetupException refusal) {
             throw firstKey ? new SetupException(refusal.problem(), refusal.remedy() + SEEDS) : refusal;
         }
+        if (table.key() == null) {
+            keyless.add(table.name());
+        }
         if (table.key() != null && partitioned.putIfAbsent(table.name(), table) == null && schemaComplete) {
             check(List.of(table));
         }
+    }
+
+    /** Tells a rebalance which tables live with a partitioned one. */
+    public void declareLinks(Collection<TableLink> found) {
+        links.addAll(found);
+    }
+
+    public Set<TableLink> links() {
+        return Set.copyOf(links);
+    }
+
+    /** The tables of entities that have no key. */
+    public Set<String> keyless() {
+        return Set.copyOf(keyless);
     }
 
     /** For a partitioned entity whose ids each database makes for itself. */

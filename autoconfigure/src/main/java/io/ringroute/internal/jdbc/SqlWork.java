@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A function that may fail as JDBC does. */
 @FunctionalInterface
-interface SqlWork<A, R extends @Nullable Object> {
+public interface SqlWork<A, R extends @Nullable Object> {
 
     R apply(A argument) throws SQLException;
 }

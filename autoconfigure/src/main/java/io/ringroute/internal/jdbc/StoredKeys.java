@@ -16,14 +16,14 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** Reads keys from their columns. */
-final class StoredKeys {
+public final class StoredKeys {
 
     private static final int UUID_BYTES = 16;
 
     private StoredKeys() {}
 
     /** The key in a row whose columns are the key's fields, or null if one is null. */
-    static @Nullable RecordKey read(ResultSet row, KeyDefinition key) throws SQLException {
+    public static @Nullable RecordKey read(ResultSet row, KeyDefinition key) throws SQLException {
         List<String> texts = new ArrayList<>();
         for (KeyDefinition.Field field : key.fields()) {
             int column = texts.size() + 1;

@@ -4,15 +4,32 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** A table or view as the database lists it. */
-record Table(@Nullable String schema, String name, boolean view) {
+public record Table(@Nullable String schema, String name, boolean view) {
 
     private static final Set<String> SYSTEM_SCHEMAS = Set.of("information_schema", "pg_catalog", "sys");
+
+    /** The application's tables and views: not ours, nor those of a schema that has a record of its own and so is another shard. */
+    public static List<Table> ofApplication(Connection connection) throws SQLException {
+        List<Table> tables = in(connection, null);
+        String own = connection.getSchema();
+        Set<String> foreign = tables.stream()
+                .filter(table -> table.isOurs() && !Objects.equals(table.schema(), own))
+                .map(Table::schema)
+                .filter(Objects::nonNull)
+                .collect(Collectors.toCollection(HashSet::new));
+        return tables.stream()
+                .filter(table -> !table.isOurs() && !foreign.contains(table.schema()))
+                .toList();
+    }
 
     /** @param schema null for every schema of the connection's catalog */
     static List<Table> in(Connection connection, @Nullable String schema) throws SQLException {
@@ -42,7 +59,7 @@ record Table(@Nullable String schema, String name, boolean view) {
         return (schema == null ? "" : quote(connection, schema) + ".") + quote(connection, name);
     }
 
-    static String quote(Connection connection, String identifier) throws SQLException {
+    public static String quote(Connection connection, String identifier) throws SQLException {
         String mark = connection.getMetaData().getIdentifierQuoteString();
         return mark + identifier.replace(mark, mark + mark) + mark;
     }

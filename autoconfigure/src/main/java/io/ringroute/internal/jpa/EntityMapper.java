@@ -144,7 +144,7 @@ final class EntityMapper {
         return copied.contains(rootOf(entity));
     }
 
-    private boolean isSpread(PersistentClass entity) {
+    boolean isSpread(PersistentClass entity) {
         return spread.contains(rootOf(entity));
     }
 

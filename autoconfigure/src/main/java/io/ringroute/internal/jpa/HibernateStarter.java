@@ -116,6 +116,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                         .filter(MappedEntity::ownsTable)
                         .map(MappedEntity::dataset)
                         .forEach(tables::declare);
+                tables.declareLinks(TableLinks.of(metadata, factory, mapper::isSpread));
                 catalog.add(entities.values());
                 mapper.forEachTable(home::addTable);
                 SideSessions sideSessions = new SideSessions();

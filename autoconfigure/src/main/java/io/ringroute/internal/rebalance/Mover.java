@@ -80,9 +80,9 @@ final class Mover implements Runnable {
         }
         journal.settle();
         crew.barrier().pass();
-        String source = journal.move().source();
+        List<String> shards = journal.move().shards();
         crew.removeSurplus();
-        crew.stores().forEach(store -> store.tidy(source));
+        crew.stores().forEach(store -> shards.forEach(store::tidy));
         journal.update(now -> now.with((Move) null));
     }
 
@@ -109,7 +109,7 @@ final class Mover implements Runnable {
                         pulse.committed(records);
                     });
                 }
-                crew.stores().forEach(store -> store.tidy(along.source()));
+                crew.stores().forEach(store -> along.shards().forEach(store::tidy));
             }
         }
         journal.update(now -> now.with((Move) null));

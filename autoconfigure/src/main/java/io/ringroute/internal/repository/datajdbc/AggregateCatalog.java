@@ -82,6 +82,9 @@ public final class AggregateCatalog implements Catalog {
             checkNotAChild(other, table);
         }
         declared.declare(table.dataset());
+        if (table.isPartitioned()) {
+            declared.declareLinks(ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect()));
+        }
         if (table.isPartitioned() && hasGeneratedId(table)) {
             declared.checkGeneratedIds(table.dataset().label());
         }

@@ -1,0 +1,12 @@
+package io.ringroute.internal.jdbc;
+
+import java.util.List;
+
+/**
+ * A reference between two tables that a mapping knows of, and for which there may be no foreign key. Names are as SQL
+ * writes them.
+ *
+ * @param ownsTarget whether the row that is referred to belongs to the one that refers to it
+ */
+public record TableLink(
+        String table, List<String> columns, String target, List<String> targetColumns, boolean ownsTarget) {}

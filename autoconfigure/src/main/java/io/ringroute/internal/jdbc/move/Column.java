@@ -1,0 +1,71 @@
+package io.ringroute.internal.jdbc.move;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Locale;
+import java.util.UUID;
+
+/**
+ * A table's column.
+ *
+ * @param sql its quoted name
+ * @param type as the database writes it
+ * @param computed whether the database works it out from the others
+ * @param identity whether the database numbers it
+ */
+record Column(String name, String sql, String type, Kind kind, boolean nullable, boolean computed, boolean identity) {
+
+    /** What matters about a type when a key is compared with it. */
+    enum Kind {
+        TEXT,
+        PADDED_TEXT,
+        INTEGER,
+        DECIMAL,
+        UUID,
+        DATE,
+        BINARY,
+        OTHER;
+
+        static Kind of(String type) {
+            String name = type.toLowerCase(Locale.ROOT).replaceAll("\\(.*\\)| unsigned| zerofill", "");
+            return switch (name) {
+                case "text",
+                        "varchar",
+                        "character varying",
+                        "varchar_casesensitive",
+                        "tinytext",
+                        "mediumtext",
+                        "longtext" -> TEXT;
+                case "char", "character" -> PADDED_TEXT;
+                case "tinyint", "smallint", "mediumint", "int", "integer", "bigint" -> INTEGER;
+                case "numeric", "decimal" -> DECIMAL;
+                case "uuid" -> UUID;
+                case "date" -> DATE;
+                case "bytea", "binary", "varbinary", "binary varying" -> BINARY;
+                default -> OTHER;
+            };
+        }
+    }
+
+    /** From a row with the name, the type, and whether it is nullable, computed and an identity. */
+    static Column read(Db db, ResultSet row) throws SQLException {
+        String name = row.getString(1);
+        String type = row.getString(2);
+        return new Column(
+                name, db.quote(name), type, Kind.of(type), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5));
+    }
+
+    String in(String alias) {
+        return alias + "." + sql;
+    }
+
+    /** The same kind of value as an expression, to be compared with values of the given type. */
+    Column as(String expression, String valueType) {
+        return new Column(name, expression, valueType, kind, nullable, computed, identity);
+    }
+
+    @Override
+    public String toString() {
+        return name;
+    }
+}

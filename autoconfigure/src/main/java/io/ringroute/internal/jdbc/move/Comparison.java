@@ -1,0 +1,74 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.rebalance.Pace;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Compares a whole unit with its copy, in memory that does not depend on its size. */
+record Comparison(Schema schema, Selection unit, Rows source, Rows target, Pace pace) {
+
+    /** Rows are summed in buckets, so that only a few of them need a closer look. */
+    private static final int BUCKETS = 1 << 15;
+
+    boolean differsIn(DbTable table) {
+        return !Arrays.equals(sums(source, table), sums(target, table));
+    }
+
+    /** Has every row examined that may differ. */
+    void report(Differences differences) {
+        for (DbTable table : schema.parentsFirst) {
+            Digest[] wanted = sums(source, table);
+            Digest[] copied = sums(target, table);
+            if (Arrays.equals(wanted, copied)) {
+                continue;
+            }
+            Map<List<Column>, Set<List<Object>>> suspects = new HashMap<>();
+            for (Rows side : List.of(source, target)) {
+                forEachRow(side, table, row -> {
+                    int bucket = bucketOf(Digest.of(table, row));
+                    if (!wanted[bucket].equals(copied[bucket])) {
+                        schema.handles(table)
+                                .forEach(handle -> note(
+                                        suspects.computeIfAbsent(handle, absent -> new HashSet<>()),
+                                        Values.tuple(table, handle, row)));
+                    }
+                });
+            }
+            suspects.forEach(
+                    (handle, values) -> Values.inBatches(values, batch -> differences.examine(table, handle, batch)));
+        }
+    }
+
+    private static void note(Set<List<Object>> suspects, @Nullable List<Object> values) {
+        if (values != null && suspects.add(values)) {
+            Differences.limit(suspects.size());
+        }
+    }
+
+    private Digest[] sums(Rows side, DbTable table) {
+        Digest[] sums = new Digest[BUCKETS];
+        Arrays.fill(sums, Digest.NONE);
+        forEachRow(side, table, row -> {
+            Digest digest = Digest.of(table, row);
+            sums[bucketOf(digest)] = sums[bucketOf(digest)].plus(digest);
+        });
+        return sums;
+    }
+
+    private void forEachRow(Rows side, DbTable table, Consumer<List<@Nullable Object>> action) {
+        side.read(table, unit.of(table, "t"), rows -> {
+            pace.check();
+            rows.forEach(action);
+        });
+    }
+
+    private static int bucketOf(Digest digest) {
+        return (int) digest.low() & (BUCKETS - 1);
+    }
+}

@@ -1,0 +1,64 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.key.KeyDefinition;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** One of the application's tables. Each reading of a schema makes its own. */
+final class DbTable {
+
+    /** An index, whose parts are columns or expressions. */
+    record Index(List<String> parts, boolean unique) {}
+
+    final Table listed;
+
+    /** With its schema only if that is not the connection's, so that it is the same on every shard. */
+    final String name;
+
+    final String sql;
+    final List<Column> columns;
+
+    /** The columns whose values are copied. */
+    final List<Column> stored;
+
+    List<Column> primaryKey = List.of();
+    Set<Index> indexes = Set.of();
+
+    /** Null unless the topology records a key for the table. */
+    @Nullable
+    KeyDefinition key;
+
+    String dataset = "";
+
+    /** The key's parts and then the split key. */
+    List<Column> keyColumns = List.of();
+
+    DbTable(Table listed, String name, String sql, List<Column> columns) {
+        this.listed = listed;
+        this.name = name;
+        this.sql = sql;
+        this.columns = columns;
+        this.stored = columns.stream().filter(column -> !column.computed()).toList();
+    }
+
+    /** Finds a column by its name as the database or as SQL writes it. */
+    Optional<Column> column(String written) {
+        return SqlNames.find(columns, Column::name, written);
+    }
+
+    /** Whether rows can collide in something other than the primary key. */
+    boolean hasOtherUniqueIndex() {
+        Set<String> id = primaryKey.stream().map(Column::name).collect(Collectors.toSet());
+        return indexes.stream()
+                .anyMatch(index -> index.unique() && !index.parts().containsAll(id));
+    }
+
+    @Override
+    public String toString() {
+        return "'" + name + "'";
+    }
+}

@@ -1,0 +1,130 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.rebalance.Refusal;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between databases when rows are moved. */
+interface Dialect {
+
+    /**
+     * The numbers that a column is about to be given.
+     *
+     * @param until the first that is too far off to matter
+     */
+    record Numbering(long next, long step, long until) {
+
+        /** Ranges that are meant to be disjoint lie further apart than this many numbers. */
+        private static final long NEAR = 100_000;
+
+        static Numbering from(long next, long step) {
+            return new Numbering(next, step, next + step * NEAR);
+        }
+    }
+
+    static Dialect of(String product, String shard) {
+        return switch (product) {
+            case "PostgreSQL" -> new PostgresDialect();
+            case "H2" -> new H2Dialect();
+            case "MariaDB", "MySQL" -> new MariaDbDialect();
+            default ->
+                throw new Refusal(
+                        "Shard '" + shard + "' is " + product + ". Rows are moved only on PostgreSQL, MariaDB and H2.");
+        };
+    }
+
+    default int snapshotLevel() {
+        return Connection.TRANSACTION_REPEATABLE_READ;
+    }
+
+    /** Runs as each transaction begins. */
+    default void configure(Db db) {}
+
+    /** Leaves out what is listed as a table but only holds a part of another. */
+    default List<Table> wholeTables(Db db, List<Table> listed) {
+        return listed;
+    }
+
+    List<Column> columns(Db db, Table table, String sql);
+
+    /** An expression that gives the column's exact value to {@link #read}. */
+    String select(Column column, String alias);
+
+    @Nullable
+    Object read(ResultSet row, int position, Column column) throws SQLException;
+
+    /** Stands for a value that {@link #read} gave. */
+    default String parameter(Column column) {
+        return "?";
+    }
+
+    default String asText(String expression) {
+        return "cast(" + expression + " as varchar)";
+    }
+
+    /** What to send for a key's number or UUID. */
+    default Object keyValue(Object value) {
+        return value;
+    }
+
+    /** The condition that the expressions have the values of one of the tuples, of which there is at least one. */
+    default Sql among(List<Column> expressions, Collection<List<Object>> tuples) {
+        String one = "(" + Sql.list(expressions, this::parameter) + ")";
+        return new Sql(
+                "(" + Sql.list(expressions, Column::sql) + ") in ("
+                        + String.join(", ", Collections.nCopies(tuples.size(), one)) + ")",
+                tuples.stream().<@Nullable Object>flatMap(List::stream).toList());
+    }
+
+    /** The rows have the table's stored columns. */
+    default void insert(Db db, DbTable table, List<List<@Nullable Object>> rows) {
+        db.updateEach(insertInto(table) + " values (" + Sql.list(table.stored, this::parameter) + ")", rows);
+    }
+
+    default String insertInto(DbTable table) {
+        return "insert into " + table.sql + " (" + Sql.list(table.stored, Column::sql) + ") overriding system value";
+    }
+
+    default Sql delete(DbTable table, Sql condition) {
+        return Sql.of("delete from ", table.sql, " t where ", condition);
+    }
+
+    /** Whether {@link #beginWriting} turns foreign keys off, so that rows may come in any order. */
+    default boolean ignoresForeignKeys() {
+        return false;
+    }
+
+    /** Runs in each transaction before it copies or removes rows. */
+    default void beginWriting(Db db, Schema schema) {}
+
+    /** Runs before a transfer first reads the source. */
+    default void beginReading(Db db) {}
+
+    /** Runs before many rows of a table are written. */
+    default void beforeBulk(Db db) {}
+
+    /** Runs work that may break deferrable constraints on its way, and checks them when it is done. */
+    default void deferring(Db db, Runnable work) {
+        work.run();
+    }
+
+    /** Deletes all of the selected rows. */
+    void remove(Db db, Schema schema, Selection selection);
+
+    /** What keeps this shard's table from being moved, each as the end of a sentence that begins with its name. */
+    List<String> obstacles(Db db, DbTable table, boolean source);
+
+    /** A table that the application may not read holds none of its data. */
+    default boolean mayRead(Db db, DbTable table) {
+        return true;
+    }
+
+    Optional<Numbering> numbering(Db db, DbTable table, Column column);
+}

@@ -1,0 +1,238 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.rebalance.Pace;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows in which a unit's copy differs from the source's snapshot, and the way to mend them. All are found before any
+ * is written, while the copy is still whole and so can be told from the rows of its neighbours.
+ */
+final class Differences {
+
+    /** There are more than memory is set aside for, so the unit is better copied again. */
+    static final class TooMany extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        TooMany() {
+            super("More than " + MAX_ROWS + " rows have changed, or a table was truncated.");
+        }
+    }
+
+    static final int MAX_ROWS = 200_000;
+
+    /** Rows of a table, by the values of some of its columns. */
+    private record Handle(DbTable table, List<Column> columns) {}
+
+    /** A row, or all with one owner where the table has no primary key. */
+    private record Seen(Digest digest, List<Set<List<Object>>> ownerValues) {
+
+        Seen with(Seen other) {
+            IntStream.range(0, ownerValues.size()).forEach(i -> {
+                ownerValues.get(i).addAll(other.ownerValues.get(i));
+                limit(ownerValues.get(i).size());
+            });
+            return new Seen(digest.plus(other.digest), ownerValues);
+        }
+    }
+
+    private enum Change {
+        ADDED,
+        ALTERED,
+        GONE
+    }
+
+    private final Schema schema;
+    private final Selection unit;
+    private final Rows source;
+    private final Rows target;
+    private final Pace pace;
+    private final Map<Handle, Map<List<Object>, Change>> found = new LinkedHashMap<>();
+    private int count;
+
+    Differences(Schema schema, Selection unit, Rows source, Rows target, Pace pace) {
+        this.schema = schema;
+        this.unit = unit;
+        this.source = source;
+        this.target = target;
+        this.pace = pace;
+    }
+
+    int count() {
+        return count;
+    }
+
+    /** Compares the rows that have these values, and the rows that have joined or left the unit along with them. */
+    void examine(DbTable table, List<Column> columns, List<List<Object>> values) {
+        pace.check();
+        if (!table.primaryKey.isEmpty() && !columns.equals(table.primaryKey)) {
+            // A row that has changed its owner has these values on one side only, and yet is on both.
+            Set<List<Object>> ids = new HashSet<>();
+            for (Db side : List.of(source.db, target.db)) {
+                side.forEach(Rows.select(side, table, table.primaryKey, inUnit(table, columns, values)), row -> {
+                    ids.add(Rows.tuple(side, table.primaryKey, row));
+                    limit(ids.size());
+                });
+            }
+            Values.inBatches(ids, batch -> examine(table, table.primaryKey, batch));
+            return;
+        }
+        Handle handle = new Handle(table, columns);
+        List<Reference> dependents = schema.ownership.dependents(table);
+        Map<List<Object>, Seen> wanted = look(source, handle, dependents, values);
+        Map<List<Object>, Seen> copied = look(target, handle, dependents, values);
+        List<List<Object>> differing = Stream.concat(wanted.keySet().stream(), copied.keySet().stream())
+                .distinct()
+                .filter(id -> !Objects.equals(wanted.get(id), copied.get(id))
+                        && !changes(handle).containsKey(id))
+                .toList();
+        differing.forEach(id -> changes(handle)
+                .put(
+                        id,
+                        !wanted.containsKey(id)
+                                ? Change.GONE
+                                : copied.containsKey(id) ? Change.ALTERED : Change.ADDED));
+        count += differing.size();
+        limit(count);
+        for (int i = 0; i < dependents.size(); i++) {
+            Set<List<Object>> owners = new HashSet<>();
+            for (List<Object> id : differing) {
+                Set<List<Object>> now = ownerValues(wanted.get(id), i);
+                Set<List<Object>> before = ownerValues(copied.get(id), i);
+                Stream.concat(now.stream(), before.stream())
+                        .filter(owner -> now.contains(owner) != before.contains(owner))
+                        .forEach(owners::add);
+            }
+            Reference join = dependents.get(i);
+            Values.inBatches(owners, batch -> examine(join.from(), join.columns(), batch));
+        }
+    }
+
+    private static Set<List<Object>> ownerValues(@Nullable Seen seen, int dependent) {
+        return seen == null ? Set.of() : seen.ownerValues().get(dependent);
+    }
+
+    private Map<List<Object>, Seen> look(
+            Rows side, Handle handle, List<Reference> dependents, List<List<Object>> values) {
+        DbTable table = handle.table();
+        Map<List<Object>, Seen> seen = new HashMap<>();
+        side.read(table, inUnit(table, handle.columns(), values), rows -> {
+            for (List<@Nullable Object> row : rows) {
+                List<Set<List<Object>>> owned = dependents.stream()
+                        .<Set<List<Object>>>map(join -> Stream.ofNullable(Values.tuple(table, join.toColumns(), row))
+                                .collect(Collectors.toCollection(HashSet::new)))
+                        .toList();
+                seen.merge(
+                        Objects.requireNonNull(Values.tuple(table, handle.columns(), row)),
+                        new Seen(Digest.of(table, row), owned),
+                        Seen::with);
+            }
+            limit(seen.size());
+        });
+        return seen;
+    }
+
+    static void limit(int rows) {
+        if (rows > MAX_ROWS) {
+            throw new TooMany();
+        }
+    }
+
+    /** Writes in an order that foreign keys and unique indexes allow in all usual cases, and throws in the others. */
+    void mend() {
+        List<Handle> unnamed = found.keySet().stream()
+                .filter(handle -> handle.table().primaryKey.isEmpty())
+                .toList();
+        unnamed.forEach(handle -> Values.inBatches(
+                changes(handle).keySet(),
+                owners -> target.delete(handle.table(), inUnit(handle.table(), handle.columns(), owners))));
+        if (schema.parentsFirst.stream()
+                .anyMatch(table -> table.hasOtherUniqueIndex()
+                        && !ids(table, Change.GONE, Change.ALTERED).isEmpty())) {
+            schema.childrenFirst().forEach(this::makeRoom);
+        }
+        for (DbTable table : schema.parentsFirst) {
+            fetch(table, ids(table, Change.ALTERED), rows -> target.update(table, rows, false));
+            fetch(table, ids(table, Change.ADDED), rows -> target.insert(table, rows));
+        }
+        for (DbTable table : schema.parentsFirst) {
+            if (!schema.lateColumns(table).isEmpty()) {
+                fetch(table, ids(table, Change.ADDED, Change.ALTERED), rows -> target.update(table, rows, true));
+                Values.inBatches(ids(table, Change.GONE), ids -> target.emptyLateColumns(table, byId(table, ids)));
+            }
+        }
+        schema.childrenFirst()
+                .forEach(table ->
+                        Values.inBatches(ids(table, Change.GONE), ids -> target.delete(table, byId(table, ids))));
+        unnamed.forEach(handle -> Values.inBatches(changes(handle).keySet(), owners -> replace(handle, owners)));
+    }
+
+    /** A row may have been put back already, under another of its owners. */
+    private void replace(Handle handle, List<List<Object>> owners) {
+        DbTable table = handle.table();
+        Sql condition = inUnit(table, handle.columns(), owners);
+        if (schema.handles(table).size() > 1) {
+            target.delete(table, condition);
+        }
+        source.read(table, condition, rows -> target.insert(table, rows));
+    }
+
+    /** Deletes the stale rows that nothing refers to, because a new row may need their unique values. */
+    private void makeRoom(DbTable table) {
+        Sql unreferenced = Sql.of(schema.references.stream()
+                .filter(reference -> reference.enforced() && reference.to().equals(table))
+                .map(reference -> " and not exists (select 1 from " + reference.from().sql + " r where "
+                        + reference.matches("r", "t") + ")")
+                .toArray());
+        Map<List<Object>, Change> changes = changes(new Handle(table, table.primaryKey));
+        Values.inBatches(
+                table.hasOtherUniqueIndex() ? ids(table, Change.GONE, Change.ALTERED) : ids(table, Change.GONE),
+                ids -> {
+                    List<List<Object>> free = target.db.list(
+                            Rows.select(target.db, table, table.primaryKey, Sql.of(byId(table, ids), unreferenced)),
+                            row -> Rows.tuple(target.db, table.primaryKey, row));
+                    if (!free.isEmpty()) {
+                        target.delete(table, byId(table, free));
+                    }
+                    free.forEach(id -> changes.computeIfPresent(
+                            id, (same, change) -> change == Change.GONE ? null : Change.ADDED));
+                });
+    }
+
+    private void fetch(DbTable table, List<List<Object>> ids, Consumer<List<List<@Nullable Object>>> action) {
+        Values.inBatches(ids, batch -> {
+            pace.check();
+            source.read(table, byId(table, batch), action);
+        });
+    }
+
+    private List<List<Object>> ids(DbTable table, Change... kinds) {
+        List<Change> wanted = List.of(kinds);
+        return found.getOrDefault(new Handle(table, table.primaryKey), Map.of()).entrySet().stream()
+                .filter(entry -> wanted.contains(entry.getValue()))
+                .map(Map.Entry::getKey)
+                .toList();
+    }
+
+    private Map<List<Object>, Change> changes(Handle handle) {
+        return found.computeIfAbsent(handle, absent -> new HashMap<>());
+    }
+
+    private Sql byId(DbTable table, List<List<Object>> ids) {
+        return Rows.among(target.db, table.primaryKey, ids);
+    }
+
+    private Sql inUnit(DbTable table, List<Column> columns, List<List<Object>> values) {
+        return Sql.of(Rows.among(target.db, columns, values), " and ", unit.filter(table, "t"));
+    }
+}

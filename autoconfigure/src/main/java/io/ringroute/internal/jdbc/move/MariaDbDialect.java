@@ -1,0 +1,119 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.jdbc.Table;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** MariaDB. Values travel as the server's own text, in UTC, or as bytes. */
+final class MariaDbDialect implements Dialect {
+
+    private static final Pattern BYTES =
+            Pattern.compile("(var)?binary.*|.*blob|bit.*|geometry.*|(multi)?(point|linestring|polygon)|vector.*");
+    private static final String OF_TABLE = " where table_schema = database() and table_name = ?";
+
+    @Override
+    public List<Column> columns(Db db, Table table, String sql) {
+        return db.list(
+                Sql.with(
+                        "select column_name, column_type, is_nullable = 'YES', coalesce(generation_expression, '') <> '', extra like '%auto_increment%' from information_schema.columns"
+                                + OF_TABLE + " order by ordinal_position",
+                        table.name()),
+                row -> Column.read(db, row));
+    }
+
+    /** A FLOAT's own text has only six digits. */
+    @Override
+    public String select(Column column, String alias) {
+        String value = column.in(alias);
+        return isBytes(column)
+                ? value
+                : asText(column.type().startsWith("float") ? "cast(" + value + " as double)" : value);
+    }
+
+    @Override
+    public @Nullable Object read(ResultSet row, int position, Column column) throws SQLException {
+        return isBytes(column) ? row.getBytes(position) : row.getString(position);
+    }
+
+    private static boolean isBytes(Column column) {
+        return BYTES.matcher(column.type()).matches();
+    }
+
+    @Override
+    public String asText(String expression) {
+        return "cast(" + expression + " as char)";
+    }
+
+    @Override
+    public String insertInto(DbTable table) {
+        return "insert into " + table.sql + " (" + Sql.list(table.stored, Column::sql) + ")";
+    }
+
+    @Override
+    public Sql delete(DbTable table, Sql condition) {
+        return Sql.of("delete t from ", table.sql, " t where ", condition);
+    }
+
+    @Override
+    public boolean ignoresForeignKeys() {
+        return true;
+    }
+
+    /** These last for the session, which is from a pool of the mover's own. */
+    @Override
+    public void beginWriting(Db db, Schema schema) {
+        db.execute(
+                "set time_zone = '+00:00', foreign_key_checks = 0, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'");
+    }
+
+    @Override
+    public void beginReading(Db db) {
+        db.execute("set time_zone = '+00:00', net_write_timeout = 3600");
+    }
+
+    /** A table goes before those through which its rows are found. */
+    @Override
+    public void remove(Db db, Schema schema, Selection selection) {
+        schema.parentsFirst.stream()
+                .sorted(Comparator.comparingInt(table -> -schema.ownership.paths(table).stream()
+                        .mapToInt(List::size)
+                        .max()
+                        .orElse(0)))
+                .forEach(table -> db.update(delete(table, selection.of(table, "t"))));
+    }
+
+    @Override
+    public List<String> obstacles(Db db, DbTable table, boolean source) {
+        List<String> obstacles = new ArrayList<>();
+        db.texts(Sql.with(
+                        "select trigger_name from information_schema.triggers where event_object_schema = database() and event_object_table = ?",
+                        table.name))
+                .forEach(trigger -> obstacles.add(Obstacles.firing(trigger)));
+        if (db.finds(Sql.with(
+                "information_schema.tables" + OF_TABLE + " and (engine <> 'InnoDB' or table_type <> 'BASE TABLE')",
+                table.name))) {
+            obstacles.add("is not a plain InnoDB table. Make it one.");
+        }
+        return obstacles;
+    }
+
+    /** A row with a higher number pulls the counter up, into the other shard's range. Only interleaved numbers survive that. */
+    @Override
+    public Optional<Numbering> numbering(Db db, DbTable table, Column column) {
+        return db
+                .list(
+                        Sql.with(
+                                "select auto_increment from information_schema.tables" + OF_TABLE
+                                        + " and @@auto_increment_increment = 1",
+                                table.name),
+                        row -> new Numbering(row.getLong(1), 1, Long.MAX_VALUE))
+                .stream()
+                .findFirst();
+    }
+}

@@ -1,0 +1,128 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.key.KeyDefinition;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/** One shard's tables as a move sees them, and the order in which their foreign keys let rows be written. */
+final class Schema {
+
+    final Map<String, KeyDefinition> keys;
+    final List<Table> listed;
+    final List<DbTable> tables;
+
+    /** The tables of entities that have no key. */
+    final Set<DbTable> mapped;
+
+    final List<Reference> references;
+    final Ownership ownership;
+
+    /** The tables that move. */
+    final List<DbTable> parentsFirst = new ArrayList<>();
+
+    /** What reading the schema has found to stand in the way of any move. */
+    final List<String> problems;
+
+    /** The foreign keys that the order respects. Each of the others closes a cycle. */
+    private final List<Reference> respected = new ArrayList<>();
+
+    private final Map<DbTable, Set<Column>> late = new HashMap<>();
+
+    Schema(
+            Map<String, KeyDefinition> keys,
+            List<Table> listed,
+            List<DbTable> tables,
+            Set<DbTable> mapped,
+            List<Reference> references,
+            Ownership ownership,
+            boolean ignoresForeignKeys,
+            List<String> problems) {
+        this.keys = keys;
+        this.listed = listed;
+        this.tables = tables;
+        this.mapped = mapped;
+        this.references = references;
+        this.ownership = ownership;
+        this.problems = problems;
+        references.stream()
+                .filter(reference ->
+                        reference.enforced() && ownership.moves(reference.from()) && ownership.moves(reference.to()))
+                .sorted(Comparator.comparing(reference -> reference.deferrable() || canWait(reference)))
+                .forEach(reference -> {
+                    if (!reaches(reference.to(), reference.from(), new HashSet<>())) {
+                        respected.add(reference);
+                    } else if (!ignoresForeignKeys && !reference.deferrable()) {
+                        putOff(reference);
+                    }
+                });
+        ownership.tables().forEach(this::place);
+    }
+
+    private static boolean canWait(Reference reference) {
+        return !reference.optionalColumns().isEmpty()
+                && !reference.from().primaryKey.isEmpty();
+    }
+
+    private void putOff(Reference reference) {
+        if (canWait(reference)) {
+            late.computeIfAbsent(reference.from(), table -> new LinkedHashSet<>())
+                    .addAll(reference.optionalColumns());
+        } else {
+            problems.add(
+                    "The foreign key from " + reference
+                            + " closes a cycle, so its rows cannot be written one after another. Make it deferrable, or make its column nullable in a table with a primary key.");
+        }
+    }
+
+    private boolean reaches(DbTable from, DbTable to, Set<DbTable> seen) {
+        return from.equals(to) || (seen.add(from) && parentsOf(from).anyMatch(parent -> reaches(parent, to, seen)));
+    }
+
+    private Stream<DbTable> parentsOf(DbTable table) {
+        return respected.stream()
+                .filter(reference -> reference.from().equals(table))
+                .map(Reference::to);
+    }
+
+    private void place(DbTable table) {
+        if (!parentsFirst.contains(table)) {
+            parentsOf(table).forEach(this::place);
+            parentsFirst.add(table);
+        }
+    }
+
+    List<DbTable> childrenFirst() {
+        List<DbTable> order = new ArrayList<>(parentsFirst);
+        Collections.reverse(order);
+        return order;
+    }
+
+    /** The columns that stay empty until every table has its rows. */
+    List<Column> lateColumns(DbTable table) {
+        return List.copyOf(late.getOrDefault(table, Set.of()));
+    }
+
+    /** The sets of columns by which changed rows are found again: the primary key, or else those that name an owner. */
+    List<List<Column>> handles(DbTable table) {
+        return table.primaryKey.isEmpty()
+                ? ownership.owners(table).stream()
+                        .map(Reference::columns)
+                        .distinct()
+                        .toList()
+                : List.of(table.primaryKey);
+    }
+
+    Optional<DbTable> named(String name) {
+        return tables.stream().filter(table -> table.name.equals(name)).findFirst();
+    }
+}

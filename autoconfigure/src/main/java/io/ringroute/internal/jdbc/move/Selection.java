@@ -1,0 +1,134 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.key.KeyType;
+import io.ringroute.internal.placement.Parcels;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/** The rows that belong to some keys, as a condition on each table. */
+final class Selection {
+
+    private static final int UUID_BYTES = 16;
+
+    private final Dialect dialect;
+    private final Function<DbTable, List<List<Reference>>> paths;
+    private final Parcels parcels;
+    private final Map<String, Sql> known = new HashMap<>();
+
+    Selection(Dialect dialect, Schema schema, Parcels parcels) {
+        this(dialect, schema.ownership::paths, parcels);
+    }
+
+    private Selection(Dialect dialect, Function<DbTable, List<List<Reference>>> paths, Parcels parcels) {
+        this.dialect = dialect;
+        this.paths = paths;
+        this.parcels = parcels;
+    }
+
+    /** Only for tables that have a key. */
+    static Selection ofKeyed(Dialect dialect, Parcels parcels) {
+        return new Selection(dialect, table -> List.of(List.of()), parcels);
+    }
+
+    Sql of(DbTable table, String alias) {
+        return known.computeIfAbsent(
+                alias + " " + table.name,
+                absent -> Sql.anyOf(paths.apply(table).stream()
+                        .map(path -> along(table, alias, path))
+                        .toList()));
+    }
+
+    /** For a query that has a better way to its few rows than through a key, which may have millions. */
+    Sql filter(DbTable table, String alias) {
+        return Sql.of("(", of(table, alias), " is true)");
+    }
+
+    private Sql along(DbTable table, String alias, List<Reference> path) {
+        if (path.isEmpty()) {
+            return byKey(table, alias);
+        }
+        Reference join = path.get(0);
+        String owner = alias + "_up";
+        return Sql.of(
+                "exists (select 1 from ",
+                join.to().sql,
+                " ",
+                owner,
+                " where ",
+                join.matches(alias, owner),
+                " and ",
+                along(join.to(), owner, path.subList(1, path.size())),
+                ")");
+    }
+
+    private Sql byKey(DbTable table, String alias) {
+        Map<Integer, List<List<Object>>> byLength = new TreeMap<>();
+        for (List<String> texts : parcels.conditions(Objects.requireNonNull(table.key))) {
+            List<Object> values = IntStream.range(0, texts.size())
+                    .boxed()
+                    .flatMap(i -> stored(table.keyColumns.get(i), texts.get(i)).stream())
+                    .map(dialect::keyValue)
+                    .toList();
+            if (values.size() == texts.size()) {
+                byLength.computeIfAbsent(values.size(), length -> new ArrayList<>())
+                        .add(values);
+            }
+        }
+        List<Sql> conditions = new ArrayList<>();
+        byLength.forEach((length, tuples) -> conditions.add(dialect.among(
+                table.keyColumns.stream()
+                        .limit(length)
+                        .map(column -> compared(column, alias))
+                        .toList(),
+                tuples)));
+        return Sql.anyOf(conditions);
+    }
+
+    /** The value's type is wider than the column's, to which another table's key would be cut short or would overflow. */
+    private Column compared(Column column, String alias) {
+        String name = column.in(alias);
+        return switch (column.kind()) {
+            case TEXT, PADDED_TEXT -> column.as(name, "text");
+            case INTEGER -> column.as(name, "bigint");
+            case DECIMAL -> column.as(name, "numeric");
+            case UUID, DATE, BINARY -> column.as(name, column.type());
+            case OTHER -> column.as(dialect.asText(name), "text");
+        };
+    }
+
+    /** Nothing if the column cannot hold this text. */
+    private Optional<Object> stored(Column column, String text) {
+        boolean fits = switch (column.kind()) {
+            case INTEGER ->
+                KeyType.INTEGER.accepts(text)
+                        && (!(dialect instanceof PostgresDialect) || new BigInteger(text).bitLength() < Long.SIZE);
+            case DECIMAL -> KeyType.INTEGER.accepts(text);
+            case UUID, BINARY -> KeyType.UUID.accepts(text);
+            case DATE -> KeyType.DATE.accepts(text);
+            case TEXT, PADDED_TEXT, OTHER -> !(dialect instanceof PostgresDialect) || text.indexOf(0) < 0;
+        };
+        return Optional.of(text).filter(unused -> fits).map(unused -> switch (column.kind()) {
+            case INTEGER, DECIMAL -> new BigDecimal(text);
+            case BINARY -> bytesOf(UUID.fromString(text));
+            default -> text;
+        });
+    }
+
+    private static ByteBuffer bytesOf(UUID id) {
+        return ByteBuffer.allocate(UUID_BYTES)
+                .putLong(id.getMostSignificantBits())
+                .putLong(id.getLeastSignificantBits())
+                .flip();
+    }
+}

@@ -1,0 +1,216 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.jdbc.SqlFence;
+import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.rebalance.Membership;
+import io.ringroute.internal.rebalance.MovableStore;
+import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.Routing;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** What a rebalance needs from SQL databases. */
+public final class SqlMovableStore implements MovableStore {
+
+    private final SqlShardStore store;
+    private final SqlFence fence;
+    private final SqlTables mappings;
+    private final Router router;
+
+    /** The schemas of the shards between which a transfer is open, which checks that they stay as they are. */
+    private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
+
+    public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Routing routing) {
+        this.store = store;
+        this.fence = fence;
+        this.mappings = mappings;
+        this.router = routing.router();
+    }
+
+    @Override
+    public Store kind() {
+        return Store.JDBC;
+    }
+
+    @Override
+    public Membership membership() {
+        return fence.membership();
+    }
+
+    @Override
+    public List<String> obstacles(String source, String target) {
+        try (Db from = begin(source);
+                Db to = begin(target)) {
+            return new Obstacles(from, read(from), to, read(to))
+                    .find(source.equals(router.topology().home()), table -> !store.isToolTable(table.listed.name()));
+        } catch (Refusal refusal) {
+            return List.of(String.valueOf(refusal.getMessage()));
+        }
+    }
+
+    /** The schema tools make a SQL shard's tables, and {@link #obstacles} names what they have not made. */
+    @Override
+    public void prepare(String source, String target) {
+        store.prepare(target);
+    }
+
+    @Override
+    public void forEachKey(String shard, KeyVisitor visitor) {
+        try (Db db = begin(shard)) {
+            keyed(db).forEach(table -> Keys.forEach(db, table, visitor));
+        }
+    }
+
+    @Override
+    public boolean holdsAny(String shard, Parcels parcels) {
+        try (Db db = begin(shard)) {
+            Selection selection = Selection.ofKeyed(db.dialect, parcels);
+            return keyed(db).stream().anyMatch(table -> db.finds(table.sql, " t where ", selection.of(table, "t")));
+        }
+    }
+
+    @Override
+    public long twins(String shard, String other, String dataset, Parcels parcels) {
+        try (Db here = begin(shard);
+                Db there = begin(other)) {
+            Predicate<DbTable> named = table -> table.dataset.equals(dataset);
+            DbTable table = keyed(here).stream().filter(named).findFirst().orElse(null);
+            if (table == null || keyed(there).stream().noneMatch(named)) {
+                return 0;
+            }
+            here.call(connection -> SchemaReader.readIndexes(connection, table));
+            List<Column> columns = Stream.concat(table.primaryKey.stream(), table.keyColumns.stream())
+                    .distinct()
+                    .toList();
+            AtomicLong twins = new AtomicLong();
+            List<List<Object>> batch = new ArrayList<>();
+            Runnable count = () -> {
+                Values.inBatches(
+                        batch,
+                        ids -> there.forEach(
+                                Sql.of(
+                                        "select count(*) from ",
+                                        table.sql,
+                                        " t where ",
+                                        Rows.among(there, columns, ids)),
+                                row -> twins.addAndGet(row.getLong(1))));
+                batch.clear();
+            };
+            here.forEach(
+                    Rows.select(
+                            here,
+                            table,
+                            columns,
+                            Selection.ofKeyed(here.dialect, parcels).of(table, "t")),
+                    row -> {
+                        if (batch.add(Rows.tuple(here, columns, row)) && batch.size() == Db.BATCH) {
+                            count.run();
+                        }
+                    });
+            count.run();
+            return twins.get();
+        }
+    }
+
+    @Override
+    public Transfer open(String source, String target, Pace pace) {
+        Db from = begin(source);
+        Db to = null;
+        try {
+            to = begin(target);
+            pace.check();
+            Schema schema = read(from);
+            Schema targets = read(to);
+            from.commit();
+            to.commit();
+            from.dialect.beginReading(from);
+            ChangeLog log = from.dialect instanceof PostgresDialect ? capture(schema, from, to, pace) : null;
+            schemas.putAll(Map.of(source, schema, target, targets));
+            return new SqlTransfer(schema, from, to, log, pace, this::recordedKeys, schemas::clear);
+        } catch (RuntimeException failure) {
+            from.close();
+            Optional.ofNullable(to).ifPresent(Db::close);
+            throw failure;
+        }
+    }
+
+    private static ChangeLog capture(Schema schema, Db from, Db to, Pace pace) {
+        Capture source = new Capture(from, pace::check);
+        Capture target = new Capture(to, pace::check);
+        source.remove();
+        target.dropIndexes();
+        List<String> indexes = source.missingIndexes(schema);
+        source.createIndexes(indexes);
+        target.createIndexes(indexes);
+        source.install(schema);
+        return new ChangeLog(from, schema);
+    }
+
+    /** In one transaction and at full speed, because scatters wait for it. */
+    @Override
+    public void remove(String shard, Parcels parcels, Pace pace) {
+        try (Db db = begin(shard)) {
+            pace.check();
+            Schema schema = Objects.requireNonNullElseGet(schemas.get(shard), () -> read(db));
+            if (!schema.parentsFirst.isEmpty()) {
+                Selection selection = new Selection(db.dialect, schema, parcels);
+                db.dialect.beginWriting(db, schema);
+                new Crossings(db, schema).requireNone(selection);
+                db.dialect.remove(db, schema, selection);
+                db.commit();
+            }
+        } catch (Db.Violation violation) {
+            throw new Refusal("Rows that have been moved cannot be deleted. " + violation.getMessage()
+                    + " Remove what still refers to them, and resume.");
+        }
+    }
+
+    @Override
+    public void tidy(String shard) {
+        try (Db db = new Db(fence.lendToMover(shard))) {
+            if (db.dialect instanceof PostgresDialect) {
+                new Capture(db, () -> {}).remove();
+            }
+        }
+    }
+
+    private Db begin(String shard) {
+        Db db = new Db(fence.lendToMover(shard));
+        try {
+            db.begin();
+            return db;
+        } catch (RuntimeException failure) {
+            db.close();
+            throw failure;
+        }
+    }
+
+    private List<DbTable> keyed(Db db) {
+        Schema known = schemas.get(db.shard);
+        return known != null
+                ? known.parentsFirst.stream().filter(table -> table.key != null).toList()
+                : new SchemaReader(db).keyed(recordedKeys(), dataset -> false);
+    }
+
+    private Schema read(Db db) {
+        return new SchemaReader(db).read(recordedKeys(), mappings, dataset -> store.holdsData(db.shard, dataset));
+    }
+
+    private Map<String, KeyDefinition> recordedKeys() {
+        return router.topology().keysOf(Store.JDBC);
+    }
+}

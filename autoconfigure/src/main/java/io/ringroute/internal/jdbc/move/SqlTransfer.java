@@ -1,0 +1,251 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.routing.MovedException;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stages each unit in one open transaction on the target. No call sees it before it is published, and it vanishes if the
+ * mover dies. Each step reads one snapshot of the source, and leaves the copy equal to that.
+ */
+final class SqlTransfer implements Transfer {
+
+    private static final Log LOG = LogFactory.getLog(SqlTransfer.class);
+    private static final Parcels NOTHING = Parcels.exactly(List.of());
+
+    private final Schema schema;
+    private final Rows source;
+    private final Rows target;
+    private final @Nullable ChangeLog log;
+    private final Pace pace;
+    private final Supplier<Map<String, KeyDefinition>> recordedKeys;
+    private final Runnable onClose;
+    private Parcels unit = NOTHING;
+    private Selection selection;
+
+    SqlTransfer(
+            Schema schema,
+            Db source,
+            Db target,
+            @Nullable ChangeLog log,
+            Pace pace,
+            Supplier<Map<String, KeyDefinition>> recordedKeys,
+            Runnable onClose) {
+        this.schema = schema;
+        this.source = new Rows(source, schema);
+        this.target = new Rows(target, schema);
+        this.log = log;
+        this.pace = pace;
+        this.recordedKeys = recordedKeys;
+        this.onClose = onClose;
+        this.selection = select(unit);
+    }
+
+    @Override
+    public boolean capturesChanges() {
+        return log != null;
+    }
+
+    @Override
+    public void begin() {
+        target.db.rollback();
+        unit = NOTHING;
+        selection = select(unit);
+    }
+
+    @Override
+    public void newKeys(Consumer<RecordKey> action) {
+        source.db.begin();
+        if (log != null) {
+            log.takeKeys(action);
+        } else {
+            schema.parentsFirst.stream()
+                    .filter(table -> table.key != null)
+                    .forEach(table -> Keys.forEach(
+                            source.db,
+                            table,
+                            (dataset, key, records) -> Optional.ofNullable(key).ifPresent(action)));
+        }
+        source.db.commit();
+    }
+
+    @Override
+    public long copy(Parcels parcels) {
+        return inSnapshot(() -> {
+            follow();
+            if (parcels.keys().isEmpty() || schema.parentsFirst.isEmpty()) {
+                return 0;
+            }
+            unit = new Parcels(
+                    Stream.concat(unit.keys().stream(), parcels.keys().stream()).collect(Collectors.toSet()),
+                    parcels.isSplit());
+            selection = select(unit);
+            return copyWhole(select(parcels));
+        });
+    }
+
+    @Override
+    public long catchUp() {
+        return inSnapshot(this::follow);
+    }
+
+    @Override
+    public void verify() {
+        inSnapshot(() -> {
+            checkSchemaUnchanged();
+            follow();
+            if (unit.keys().isEmpty()) {
+                return 0;
+            }
+            new Crossings(source.db, schema).requireNone(selection);
+            if (firstUnequal().isPresent()) {
+                copyAgain();
+                firstUnequal().ifPresent(table -> {
+                    throw new Refusal(
+                            "The copy of " + table + " on shard '" + target.db.shard + "' is not equal to the rows on '"
+                                    + source.db.shard
+                                    + "'. Check that both databases have one version and encoding, and that the target has no rows whose parents are missing.");
+                });
+            }
+            new Crossings(target.db, schema).requireSharedRows(selection);
+            return 0;
+        });
+    }
+
+    private Optional<DbTable> firstUnequal() {
+        return schema.parentsFirst.stream().filter(comparison()::differsIn).findFirst();
+    }
+
+    /** A column or table that has been added meanwhile would be left out, so the leg starts again. */
+    private void checkSchemaUnchanged() {
+        Db db = source.db;
+        if (!recordedKeys.get().equals(schema.keys)
+                || !SchemaReader.list(db).equals(schema.listed)
+                || schema.parentsFirst.stream()
+                        .anyMatch(table ->
+                                !db.dialect.columns(db, table.listed, table.sql).equals(table.columns))) {
+            throw new MovedException("The schema of shard '" + db.shard + "' has changed during the move.");
+        }
+    }
+
+    @Override
+    public void publish() {
+        pace.check();
+        target.db.commit();
+    }
+
+    private long inSnapshot(LongSupplier work) {
+        source.db.beginSnapshot();
+        try {
+            long result = work.getAsLong();
+            source.db.commit();
+            if (log != null) {
+                log.sweep();
+            }
+            return result;
+        } catch (Db.Violation violation) {
+            if (!unit.keys().isEmpty()) {
+                new Crossings(source.db, schema).requireNone(selection);
+            }
+            throw new Refusal(
+                    violation.getMessage()
+                            + " If another key's row has the same id or unique value there, change one of the two. If a row that is referred to is missing, put it on every shard.");
+        }
+    }
+
+    /** Brings the copy up to the source's snapshot, and returns how many rows differed. */
+    private long follow() {
+        if (unit.keys().isEmpty()) {
+            Optional.ofNullable(log).ifPresent(ChangeLog::dropChanges);
+            return 0;
+        }
+        Differences differences = new Differences(schema, selection, source, target, pace);
+        try {
+            if (log != null) {
+                log.takeChanges(differences);
+            } else {
+                comparison().report(differences);
+            }
+            if (differences.count() > 0) {
+                target.db.dialect.deferring(target.db, differences::mend);
+            }
+            return differences.count();
+        } catch (Differences.TooMany | Db.Violation tangled) {
+            LOG.info("A unit is copied again, because its changes cannot be applied one by one. "
+                    + tangled.getMessage());
+            return copyAgain();
+        }
+    }
+
+    private long copyAgain() {
+        target.db.rollback();
+        return copyWhole(selection);
+    }
+
+    /** Returns how many rows with a key of their own there were. */
+    private long copyWhole(Selection rows) {
+        Db db = target.db;
+        if (!db.inTransaction()) {
+            db.begin();
+            db.dialect.beginWriting(db, schema);
+            pace.check();
+        }
+        AtomicLong records = new AtomicLong();
+        db.dialect.deferring(db, () -> {
+            for (DbTable table : schema.parentsFirst) {
+                db.dialect.beforeBulk(db);
+                source.read(table, rows.of(table, "t"), batch -> {
+                    target.insert(table, batch);
+                    records.addAndGet(table.key == null ? 0 : batch.size());
+                    pace.worked(batch.size());
+                });
+            }
+            schema.parentsFirst.forEach(table -> fillLateColumns(table, rows));
+        });
+        return records.get();
+    }
+
+    private void fillLateColumns(DbTable table, Selection rows) {
+        List<Sql> filled = schema.lateColumns(table).stream()
+                .map(column -> Sql.of(column.in("t"), " is not null"))
+                .toList();
+        if (!filled.isEmpty()) {
+            target.db.dialect.beforeBulk(target.db);
+            source.read(table, Sql.of(rows.of(table, "t"), " and ", Sql.anyOf(filled)), batch -> {
+                pace.check();
+                target.update(table, batch, true);
+            });
+        }
+    }
+
+    private Comparison comparison() {
+        return new Comparison(schema, selection, source, target, pace);
+    }
+
+    private Selection select(Parcels parcels) {
+        return new Selection(source.db.dialect, schema, parcels);
+    }
+
+    @Override
+    public void close() {
+        target.db.close();
+        source.db.close();
+        onClose.run();
+    }
+}
