@@ -6,10 +6,12 @@ import io.ringroute.internal.jpa.HibernateStarter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.stream.Stream;
+import org.hibernate.Version;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -24,6 +26,15 @@ import org.springframework.util.ClassUtils;
         name = {"org.hibernate.SessionFactory", "org.springframework.orm.jpa.LocalContainerEntityManagerFactoryBean"})
 @ConditionalOnBean(SqlRouter.class)
 public final class RingrouteJpaAutoConfiguration {
+
+    @Bean
+    static BeanFactoryPostProcessor ringrouteHibernateCheck() {
+        return beans -> {
+            if (beans.getBeanNamesForType(EntityManagerFactory.class, true, false).length > 0) {
+                HibernateVersion.check(Version.getVersionString());
+            }
+        };
+    }
 
     @Bean
     static HibernateStarter ringrouteHibernateStarter(BeanFactory beans) {

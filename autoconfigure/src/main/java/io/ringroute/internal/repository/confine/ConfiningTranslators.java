@@ -16,17 +16,12 @@ import org.hibernate.query.sqm.tree.select.SqmSelectStatement;
 import org.hibernate.sql.ast.spi.SqlAstCreationContext;
 import org.hibernate.sql.ast.tree.MutationStatement;
 import org.hibernate.sql.ast.tree.select.SelectStatement;
-import org.springframework.util.ClassUtils;
 
 /**
  * Applies the {@link ScopeFilter} as each query is turned into SQL. Enabled on the session instead, a filter could be
  * turned off by the application, and would stop Hibernate from caching any plan.
  */
 public final class ConfiningTranslators extends StandardSqmTranslatorFactory {
-
-    /** The Hibernate of Spring Boot 4.0 has no temporal entities. */
-    private static final boolean HAS_TEMPORAL =
-            ClassUtils.hasMethod(LoadQueryInfluencers.class, "getTemporalIdentifier");
 
     @Override
     public SqmTranslator<SelectStatement> createSelectTranslator(
@@ -75,9 +70,7 @@ public final class ConfiningTranslators extends StandardSqmTranslatorFactory {
         copy.setEnabledCascadingFetchProfile(session.getEnabledCascadingFetchProfile());
         copy.setBatchSize(session.getBatchSize());
         copy.setSubselectFetchEnabled(session.getSubselectFetchEnabled());
-        if (HAS_TEMPORAL) {
-            copy.setTemporalIdentifier(session.getTemporalIdentifier());
-        }
+        copy.setTemporalIdentifier(session.getTemporalIdentifier());
         copy.setReadOnly(session.getReadOnly());
         return copy;
     }

@@ -164,7 +164,7 @@ final class FilterConditions {
     /** Restricts a child to the rows whose foreign key names a parent in the scope. */
     private @Nullable Restriction through(PersistentClass child, Value foreignKey, PersistentClass parent, int depth) {
         boolean plain = !parent.equals(child)
-                && !foreignKey.getSelectables().isEmpty()
+                && foreignKey.hasColumns()
                 && foreignKey.getTable().equals(child.getTable());
         Restriction above = plain ? restrictionOf(parent, depth + 1) : null;
         if (above == null) {

@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import org.hibernate.Hibernate;
+import org.hibernate.KeyType;
 import org.hibernate.Session;
 import org.hibernate.SharedSessionContract;
 import org.hibernate.StatelessSession;
@@ -35,11 +36,8 @@ final class DirectLoads {
 
     static boolean includes(SharedSessionContract session, Method method, Object[] arguments) {
         if (method.getName().equals("find")) {
-            // By name, because the Hibernate of Spring Boot 4.0 has no KeyType.
             return arguments[arguments.length - 1] instanceof FindOption[] options
-                    && Arrays.stream(options)
-                            .anyMatch(option -> option instanceof Enum<?> kind
-                                    && kind.name().equals("NATURAL"));
+                    && Arrays.asList(options).contains(KeyType.NATURAL);
         }
         return (session instanceof StatelessSession ? STATELESS : STATEFUL).contains(method.getName());
     }
