@@ -5,6 +5,7 @@ import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.insight.Advisor;
 import io.ringroute.internal.insight.HotSpots;
 import io.ringroute.internal.insight.StoredSize;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.rebalance.Refusal;
 import io.ringroute.internal.topology.Secrets;
 import java.util.Map;
@@ -89,7 +90,7 @@ public final class PartitionsEndpoint {
                     : new WebEndpointResponse<>(body);
         } catch (ShardUnavailableException down) {
             return error(down, WebEndpointResponse.STATUS_SERVICE_UNAVAILABLE);
-        } catch (Refusal refusal) {
+        } catch (Refusal | SetupException refusal) {
             return error(refusal, STATUS_CONFLICT);
         } catch (RejectedExecutionException busy) {
             return error(busy, WebEndpointResponse.STATUS_TOO_MANY_REQUESTS);

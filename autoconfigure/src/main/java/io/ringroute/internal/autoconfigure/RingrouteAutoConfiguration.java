@@ -87,7 +87,7 @@ public final class RingrouteAutoConfiguration {
                 new LoadedKeys(),
                 properties.strictKeyCheck(),
                 properties.limits().mergeMemory().toBytes(),
-                new Gate(keeper, properties.rebalance().maxWait()),
+                new Gate(keeper, properties.rebalance().maxWait(), properties.lease()),
                 properties.lease());
     }
 

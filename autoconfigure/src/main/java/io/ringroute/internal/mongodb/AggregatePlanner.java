@@ -47,6 +47,9 @@ final class AggregatePlanner {
         List<Stage> confined = joins.confineSource(given, planning.key);
         List<Placed> placed = joins.place(confined, planning.key);
         List<Stage> stages = placed.stream().map(Placed::stage).toList();
+        if (stages.stream().anyMatch(Stage::isOutput)) {
+            planning.claims.noteOutput();
+        }
         BsonDocument filter = Joins.leadingFilter(stages);
         Call call = planning.call(false, filter);
         Route route = planning.admit(

@@ -1,17 +1,13 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.CursorType;
 import com.mongodb.MongoException;
-import com.mongodb.TransactionOptions;
-import com.mongodb.client.ClientSession;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
-import com.mongodb.client.TransactionBody;
-import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.Method;
-import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
@@ -20,9 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Carries out plans on the calling thread. */
 record BlockingRunner(MongoRouter router) implements Runner {
-
-    /** The driver's own limit for {@code withTransaction}. */
-    private static final Duration RETRY_FOR = Duration.ofMinutes(2);
 
     /** What was read cannot be trusted, and may simply be read again. */
     private static final class Outdated extends RuntimeException {
@@ -65,21 +58,17 @@ record BlockingRunner(MongoRouter router) implements Runner {
     }
 
     private @Nullable Object attempt(Request request) {
-        Claims claims = new Claims(router, request);
-        boolean writes = Operation.of(request.call().name()).writesDocuments();
+        Claims claims = new Claims(router, request, true);
         Object result = null;
         try {
             Plan plan = router.plan(request, claims);
-            if (!writes) {
-                claims.onlyReads();
-            }
+            claims.planned();
             result = run(plan, claims);
             if (result instanceof RoutedCursor cursor) {
-                result = cursor.under(claims);
-            } else if (writes) {
-                claims.confirmWrite();
+                result = cursor.under(
+                        claims, request.valueOf("cursorType") instanceof CursorType type && type.isTailable());
             } else {
-                confirmRead(claims, request);
+                confirm(claims);
             }
             return result;
         } finally {
@@ -89,11 +78,11 @@ record BlockingRunner(MongoRouter router) implements Runner {
         }
     }
 
-    private static void confirmRead(Claims claims, Request request) {
+    private static void confirm(Claims claims) {
         try {
             claims.confirm();
         } catch (MovedException moved) {
-            throw request.isPinnedToOneShard() ? moved : new Outdated(moved);
+            throw claims.mayBeRepeated() ? new Outdated(moved) : moved;
         }
     }
 
@@ -214,65 +203,5 @@ record BlockingRunner(MongoRouter router) implements Runner {
         try (cursor) {
             return cursor.hasNext() ? cursor.next() : null;
         }
-    }
-
-    static @Nullable Object endTransaction(RoutedSession session, boolean commit) {
-        RoutedSession.Ending ending = session.end();
-        if (ending.session() instanceof ClientSession real) {
-            try {
-                if (commit && ending.doomed() == null) {
-                    real.commitTransaction();
-                } else {
-                    real.abortTransaction();
-                }
-            } catch (MongoException failure) {
-                session.failed(failure);
-                // Callers retry a commit by the labels of the driver's own exception.
-                throw failure.getErrorLabels().isEmpty()
-                        ? MongoFailures.translate(String.valueOf(ending.shard()), failure)
-                        : failure;
-            }
-        }
-        session.ended();
-        if (commit && ending.doomed() != null) {
-            throw ending.doomed();
-        }
-        return null;
-    }
-
-    /** Retries as the driver's method of the same name does. */
-    static @Nullable Object withTransaction(ClientSession session, Invocation call) {
-        long deadline = System.nanoTime() + RETRY_FOR.toNanos();
-        boolean onlyCommit = false;
-        Object result = null;
-        while (true) {
-            try {
-                if (!onlyCommit) {
-                    session.startTransaction(Objects.requireNonNullElse(
-                            call.argument(TransactionOptions.class),
-                            TransactionOptions.builder().build()));
-                    result = ((TransactionBody<?>) Objects.requireNonNull(call.argument(0))).execute();
-                }
-                if (onlyCommit || session.hasActiveTransaction()) {
-                    session.commitTransaction();
-                }
-                return result;
-            } catch (RuntimeException failure) {
-                if (session.hasActiveTransaction()) {
-                    session.abortTransaction();
-                }
-                onlyCommit = hasLabel(failure, MongoException.UNKNOWN_TRANSACTION_COMMIT_RESULT_LABEL);
-                if (System.nanoTime() - deadline > 0
-                        || !(onlyCommit || hasLabel(failure, MongoException.TRANSIENT_TRANSACTION_ERROR_LABEL))) {
-                    throw failure;
-                }
-            }
-        }
-    }
-
-    private static boolean hasLabel(Throwable failure, String label) {
-        return (failure instanceof ShardUnavailableException ? failure.getCause() : failure)
-                        instanceof MongoException mongo
-                && mongo.hasErrorLabel(label);
     }
 }

@@ -38,11 +38,13 @@ final class Claims implements AutoCloseable {
     private static final SessionPools.Kind BLOCKING = new SessionPools.Kind("blocking", SessionPools.PLAIN);
 
     private final MongoRouter mongo;
+    private final boolean blocking;
     private final @Nullable RoutedSession transaction;
     private final List<String> shards = new ArrayList<>(1);
     private @Nullable Hold hold;
     private @Nullable Topology broad;
     private boolean collated;
+    private boolean writes;
     private boolean sealed;
     private long trustedUntil;
 
@@ -51,13 +53,21 @@ final class Claims implements AutoCloseable {
 
     private boolean closed;
 
-    Claims(MongoRouter mongo, Request request) {
+    /** A blocking caller may have other calls open on its thread. An event loop's are strangers. */
+    Claims(MongoRouter mongo, Request request, boolean blocking) {
+        this.blocking = blocking;
+        this.writes = Operation.of(request.call().name()).writesDocuments()
+                || request.call().name().equals("mapReduce");
         this.mongo = mongo;
         this.transaction = request.isPinnedToOneShard() ? request.session() : null;
     }
 
     /** Throws {@link Wait} unless the route may be used. */
     void claim(Route route) {
+        if (transaction != null && route.targeting() == Route.Targeting.HOME) {
+            // Its snapshot begins here, although nothing that it reads can move.
+            transaction.hold(mongo.routing().gate(), blocking).asSnapshot(route.topology());
+        }
         if (sealed || route.targeting() == Route.Targeting.HOME || route.targeting() == Route.Targeting.EMPTY) {
             return;
         }
@@ -73,12 +83,15 @@ final class Claims implements AutoCloseable {
         }
         Gate gate = mongo.routing().gate();
         if (hold == null) {
-            hold = transaction == null ? gate.open() : transaction.hold(gate);
+            hold = transaction != null
+                    ? transaction.hold(gate, blocking)
+                    : blocking ? gate.open() : gate.openUnthreaded();
         }
         if (!gate.tryClaim(hold, Store.MONGODB, route)) {
             throw new Wait(route, null);
         }
-        if (Gate.isBroad(route, route.topology())) {
+        // The filter must fit the newest route, or it could hide a key that has just arrived.
+        if (broad != null || Gate.isBroad(route, route.topology())) {
             broad = route.topology();
         }
     }
@@ -106,11 +119,20 @@ final class Claims implements AutoCloseable {
                         mongo.store().direct().uuids());
     }
 
-    /** Says that only reading is left, so that a rebalance need not wait for it for ever. */
-    void onlyReads() {
-        if (hold != null && transaction == null) {
+    /** For a pipeline that ends in a collection. */
+    void noteOutput() {
+        writes = true;
+    }
+
+    /** Ends the planning. A rebalance need not wait for ever for a request that only reads. */
+    void planned() {
+        if (mayBeRepeated() && hold != null) {
             hold.asExpendable();
         }
+    }
+
+    boolean mayBeRepeated() {
+        return !writes && transaction == null;
     }
 
     /** Call after getting a session and before sending with it. */
@@ -133,15 +155,10 @@ final class Claims implements AutoCloseable {
                             .min()
                             .orElse(0);
         }
-        check();
-    }
-
-    /** The same after a write, which must not simply be repeated. */
-    void confirmWrite() {
         try {
-            confirm();
+            check();
         } catch (MovedException cutOff) {
-            throw inDoubt(cutOff);
+            throw writes && transaction == null ? inDoubt(cutOff) : cutOff;
         }
     }
 

@@ -137,8 +137,11 @@ record GuardedChange(
                 Route home = planning.routing
                         .router()
                         .routeRecord(key.dataset(), key.requireKey(inserted::get), planning.request.scope());
+                // The filter may match other keys than the one inserted, and a cut-over must wait for those too.
                 if (home.shards().equals(matches.shards())) {
-                    return home;
+                    return matches.targeting() == Route.Targeting.EMPTY || Objects.equals(matches.key(), home.key())
+                            ? home
+                            : matches;
                 }
             }
             throw new RoutingException("This upsert of " + key.dataset().label()

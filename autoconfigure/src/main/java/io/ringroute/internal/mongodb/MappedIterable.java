@@ -29,7 +29,7 @@ record MappedIterable<T extends @Nullable Object>(Supplier<RoutedCursor> open, F
     @SuppressWarnings("unchecked") // The mapper makes every item a T.
     public MongoCursor<T> cursor() {
         RoutedCursor cursor = open.get();
-        return (MongoCursor<T>) new RoutedCursor(cursor.results(), cursor.real(), mapper);
+        return (MongoCursor<T>) new RoutedCursor(cursor.results(), cursor.real(), cursor.tailable(), mapper);
     }
 
     @Override

@@ -29,6 +29,9 @@ final class MongoTransfer implements Transfer {
     private static final int REPAIR_BATCH = 250;
     private static final int MAX_CLASHES = 10_000;
 
+    /** Past this many new keys, the source is read again instead. */
+    private static final int MAX_ARRIVALS = 100_000;
+
     private final MongoMoves moves;
     private final TopologyKeeper keeper;
     private final MovingDocuments source;
@@ -77,14 +80,14 @@ final class MongoTransfer implements Transfer {
 
     @Override
     public void newKeys(Consumer<RecordKey> action) {
-        if (capture == null) {
+        drain();
+        if (capture == null || arrivals.size() >= MAX_ARRIVALS) {
             moves.forEachKey(
                     source.shard,
                     (dataset, key, records) -> Stream.ofNullable(key).forEach(action));
-            return;
+        } else {
+            arrivals.forEach(action);
         }
-        drain();
-        arrivals.forEach(action);
         arrivals.clear();
     }
 
@@ -172,7 +175,9 @@ final class MongoTransfer implements Transfer {
         }
         Crossing crossing = keeper.current().crossing();
         capture.drain(event -> {
-            if (event.key() != null && (move == null || crossing.isOnLegOf(move, event.key()))) {
+            if (event.key() != null
+                    && arrivals.size() < MAX_ARRIVALS
+                    && (move == null || crossing.isOnLegOf(move, event.key()))) {
                 arrivals.add(crossing.parcelOf(event.key()));
             }
             if (!unit.keys().isEmpty() && (event.key() == null || unit.contains(event.key()))) {

@@ -5,6 +5,7 @@ import com.mongodb.MongoException;
 import com.mongodb.reactivestreams.client.ClientSession;
 import com.mongodb.reactivestreams.client.MongoDatabase;
 import io.ringroute.internal.routing.Gate;
+import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;
 import java.lang.reflect.Method;
@@ -55,20 +56,26 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
     }
 
     private Flux<Object> attempt(Request request, long deadline) {
-        boolean writes = Operation.of(request.call().name()).writesDocuments();
+        AtomicBoolean repeatable = new AtomicBoolean();
         return Flux.using(
-                        () -> new Claims(router, request),
+                        () -> new Claims(router, request, false),
                         claims -> {
                             Plan plan = router.plan(request, claims);
-                            if (!writes) {
-                                claims.onlyReads();
-                            }
-                            Runnable confirm = writes ? claims::confirmWrite : claims::confirm;
+                            claims.planned();
+                            repeatable.set(claims.mayBeRepeated());
                             return run(plan, claims)
-                                    .doOnNext(result -> confirm.run())
-                                    .doOnComplete(confirm);
+                                    .doOnNext(result -> {
+                                        claims.confirm();
+                                        repeatable.set(false);
+                                    })
+                                    .doOnComplete(claims::confirm);
                         },
                         Claims::close)
+                .onErrorResume(
+                        failure -> failure instanceof MovedException
+                                && repeatable.get()
+                                && System.nanoTime() - deadline < 0,
+                        outdated -> attempt(request, deadline))
                 .onErrorResume(
                         Claims.Wait.class,
                         wait -> await(wait, deadline).thenMany(Flux.defer(() -> attempt(request, deadline))));

@@ -15,15 +15,18 @@ import org.jspecify.annotations.Nullable;
  * @param real the one shard's cursor behind it, or null if the results are merged
  */
 record RoutedCursor(
-        Results<@Nullable Object> results, @Nullable MongoCursor<?> real, Function<@Nullable Object, ?> mapper)
+        Results<@Nullable Object> results,
+        @Nullable MongoCursor<?> real,
+        boolean tailable,
+        Function<@Nullable Object, ?> mapper)
         implements MongoCursor<@Nullable Object> {
 
     RoutedCursor(Results<@Nullable Object> results, @Nullable MongoCursor<?> real) {
-        this(results, real, item -> item);
+        this(results, real, false, item -> item);
     }
 
     /** Keeps the claims for as long as there is more to fetch, and hands out nothing that was fetched after they lapsed. */
-    RoutedCursor under(Claims claims) {
+    RoutedCursor under(Claims claims, boolean waitsForMore) {
         BooleanSupplier hasNext = () -> {
             boolean more = results.hasNext();
             if (!claims.isClosed()) {
@@ -42,6 +45,7 @@ record RoutedCursor(
         return new RoutedCursor(
                 new Results<>(Collections.emptyIterator(), closer).<@Nullable Object>derive(hasNext, results::next),
                 real,
+                waitsForMore,
                 mapper);
     }
 
@@ -57,7 +61,8 @@ record RoutedCursor(
 
     @Override
     public @Nullable Object tryNext() {
-        if (real == null) {
+        // Only a capped collection can be tailed, and such a one never moves.
+        if (real == null || !tailable) {
             return hasNext() ? next() : null;
         }
         Object next = real.tryNext();

@@ -30,9 +30,6 @@ final class RoutedSession {
     private @Nullable RoutingException doomed;
     private @Nullable Hold hold;
 
-    /** Whether the server may not have had its last word on something that was sent. */
-    private boolean inDoubt;
-
     private boolean closed;
 
     RoutedSession(ClientSessionOptions options) {
@@ -65,15 +62,17 @@ final class RoutedSession {
     }
 
     /** Lasts until the transaction has ended for certain. */
-    synchronized Hold hold(Gate gate) {
+    synchronized Hold hold(Gate gate, boolean blocking) {
         if (hold == null) {
-            hold = gate.open().asSnapshot();
+            hold = (blocking ? gate.open() : gate.openUnthreaded()).asSnapshot();
         }
         return hold;
     }
 
     synchronized void failed(Throwable failure) {
-        inDoubt |= !MongoFailures.isAnswer(failure);
+        if (!MongoFailures.isAnswer(failure) && !(failure instanceof RoutingException)) {
+            opened.values().forEach(SessionPools.Loan::abandon);
+        }
     }
 
     /** The commit or abort has gone through. */
@@ -178,7 +177,7 @@ final class RoutedSession {
     private void close() {
         if (!closed) {
             closed = true;
-            opened.values().forEach(loan -> loan.giveBack(!inDoubt && !(active && begun)));
+            opened.values().forEach(loan -> loan.giveBack(!(active && begun)));
             opened.clear();
             ended();
         }

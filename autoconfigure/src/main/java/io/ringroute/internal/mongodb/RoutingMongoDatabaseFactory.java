@@ -80,8 +80,7 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
 
     @Override
     public ClientSession getSession(ClientSessionOptions options) {
-        return Proxies.of(
-                ClientSession.class, new SessionProxy(new RoutedSession(options), BlockingRunner::endTransaction));
+        return Proxies.of(ClientSession.class, new SessionProxy(new RoutedSession(options), BlockingTransactions::end));
     }
 
     @Override

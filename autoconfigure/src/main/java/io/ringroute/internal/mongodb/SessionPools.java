@@ -36,6 +36,7 @@ public final class SessionPools {
         final com.mongodb.session.ClientSession session;
         private final @Nullable Seat seat;
         private final @Nullable Deque<Loan> home;
+        private boolean abandoned;
 
         private Loan(com.mongodb.session.ClientSession session, @Nullable Seat seat, @Nullable Deque<Loan> home) {
             this.session = session;
@@ -47,17 +48,25 @@ public final class SessionPools {
         void giveBack(boolean answered) {
             if (seat == null || home == null) {
                 session.close();
-            } else if (answered && !session.getServerSession().isMarkedDirty()) {
+            } else if (answered && !abandoned && !session.getServerSession().isMarkedDirty()) {
                 home.addFirst(this);
             } else {
-                seat.retire(session.getServerSession().getIdentifier());
+                abandon();
                 session.getServerSession().markDirty();
                 session.close();
             }
         }
 
+        /** Has the session voided before this instance next counts as drained. */
+        void abandon() {
+            if (seat != null && !abandoned) {
+                abandoned = true;
+                seat.retire(session.getServerSession().getIdentifier());
+            }
+        }
+
         boolean isCutOff() {
-            return seat != null && seat.isReplaced();
+            return abandoned || (seat != null && seat.isReplaced());
         }
     }
 

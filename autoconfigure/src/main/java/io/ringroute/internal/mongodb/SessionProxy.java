@@ -28,7 +28,7 @@ record SessionProxy(RoutedSession state, Transactions transactions) implements P
             case "commitTransaction" -> transactions.end(state, true);
             case "abortTransaction" -> transactions.end(state, false);
             case "withTransaction" ->
-                BlockingRunner.withTransaction(
+                BlockingTransactions.withTransaction(
                         (com.mongodb.client.ClientSession) proxy, new Invocation(method.getName(), arguments));
             default -> state.answer(method.getName(), arguments);
         };

@@ -41,9 +41,7 @@ public record Move(
         /** It goes from the leg's new owner to its old one, for a cancellation. */
         BACK,
         /** A SQL database may have committed rows of the keys on both shards. */
-        SQL_SURPLUS,
-        /** Cursors that are in the way are to be cut short. */
-        IMPATIENT
+        SQL_SURPLUS
     }
 
     /** Claims the leg's two shards for the mover, and moves nothing. */

@@ -36,6 +36,10 @@ public record Topology(TopologyRecord record, Placement placement) {
         return keys;
     }
 
+    public boolean isRebalancing() {
+        return record.transition() != null && record.transition().isActive();
+    }
+
     public @Nullable Move move() {
         Transition transition = record.transition();
         return transition == null ? null : transition.move();

@@ -52,6 +52,11 @@ public record Transition(
         }
     }
 
+    /** Whether data may be changing shards. */
+    public boolean isActive() {
+        return control.state() == State.RUNNING || move != null;
+    }
+
     /** Hands the move's range to its target. */
     public Transition committing(Move done) {
         Leg leg = legs.stream()

@@ -15,7 +15,6 @@ import java.util.concurrent.TimeUnit;
 final class Barrier {
 
     private static final long POLL_MILLIS = 2;
-    private static final int LEASES_OF_PATIENCE = 10;
 
     /** Another instance's seat on one site. */
     private record Other(Membership membership, String shard, Roster.Seat seat) {}
@@ -59,7 +58,7 @@ final class Barrier {
                 return;
             }
             if (polled - asked > lease) {
-                askAgain(laggards, polled - began > LEASES_OF_PATIENCE * lease);
+                askAgain(laggards);
                 asked = System.nanoTime();
             }
             throttle.sleep(Math.min(100, POLL_MILLIS + TimeUnit.NANOSECONDS.toMillis(polled - began) / 10));
@@ -67,14 +66,14 @@ final class Barrier {
     }
 
     /** The new version shows next time whether an instance that is busy now still lives. */
-    private void askAgain(List<Other> laggards, boolean impatient) {
+    private void askAgain(List<Other> laggards) {
         Move move = journal.move();
         List<Other> silent = laggards.stream()
                 .filter(other -> other.seat().evicted() || other.seat().seen() < move.since())
                 .toList();
         if (silent.isEmpty()) {
             journal.note("Waiting for a transaction or a cursor that uses the data that is to move.");
-            journal.announce(move.with(Move.Flag.IMPATIENT, impatient));
+            journal.announce(move);
             spread();
             return;
         }
@@ -104,25 +103,29 @@ final class Barrier {
         if (!routing.gate().isDrained(journal.topology())) {
             return false;
         }
-        stores.forEach(store -> journal.move().shards().forEach(store.membership()::settle));
+        stores.forEach(store -> shards().forEach(store.membership()::settle));
         return true;
     }
 
     /** An instance that takes a seat later reads the record from that very site. */
     private void spread() {
         for (MovableStore store : stores) {
-            journal.move()
-                    .shards()
-                    .forEach(
+            shards().forEach(
                             shard -> routing.keeper().refresh(store.membership().site(shard)));
         }
+    }
+
+    /** A target that has been sent nothing need not be reached, so that a rebalance to a dead shard can be cancelled. */
+    private List<String> shards() {
+        Move move = journal.move();
+        return move.phase() == Move.Phase.UNDOING && move.keys().isEmpty() ? List.of(move.source()) : move.shards();
     }
 
     private List<Other> laggards() {
         Move move = journal.move();
         List<Other> laggards = new ArrayList<>();
         for (MovableStore store : stores) {
-            for (String shard : move.shards()) {
+            for (String shard : shards()) {
                 store.membership().others(shard).stream()
                         .filter(seat -> seat.evicted() || seat.drained() < move.since())
                         .forEach(seat -> laggards.add(new Other(store.membership(), shard, seat)));

@@ -2,10 +2,17 @@ package io.ringroute.internal.rebalance;
 
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Store;
+import java.time.Duration;
 import java.util.List;
 
 /** What one mover works with. */
-record Crew(List<MovableStore> stores, Journal journal, Barrier barrier, Throttle throttle, int unitRecords) {
+record Crew(
+        List<MovableStore> stores,
+        Journal journal,
+        Barrier barrier,
+        Throttle throttle,
+        int unitRecords,
+        Duration maxWait) {
 
     boolean hasSql() {
         return stores.stream().anyMatch(store -> store.kind() == Store.JDBC);

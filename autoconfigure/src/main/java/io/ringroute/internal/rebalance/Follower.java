@@ -68,23 +68,18 @@ final class Follower implements AutoCloseable {
 
     private void step() {
         Topology known = keeper.current();
-        if (!isActive(known.record().transition())) {
+        if (!known.isRebalancing()) {
             reported.clear();
             Threads.await(keeper.changeAfter(known));
             return;
         }
         Topology now = keeper.refresh();
         Transition transition = now.record().transition();
-        if (transition != null && isActive(transition)) {
+        if (transition != null && transition.isActive()) {
             takeOverIfDue(transition);
             report(now, transition);
         }
         Threads.sleep(POLL_MILLIS);
-    }
-
-    private static boolean isActive(@Nullable Transition transition) {
-        return transition != null
-                && (transition.control().state() == Transition.State.RUNNING || transition.move() != null);
     }
 
     private void report(Topology now, Transition transition) {

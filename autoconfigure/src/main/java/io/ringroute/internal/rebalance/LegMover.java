@@ -25,7 +25,7 @@ final class LegMover implements AutoCloseable {
     private static final long SHORT_ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(60);
     private static final long FEW_CHANGES = 200;
     private static final Duration FIRST_BUDGET = Duration.ofMillis(120);
-    private static final Duration LAST_BUDGET = Duration.ofSeconds(2);
+    private static final Duration NOTICEABLE = Duration.ofSeconds(1);
 
     private final Crew crew;
     private final Journal journal;
@@ -156,18 +156,27 @@ final class LegMover implements AutoCloseable {
         }
     }
 
-    /** A freeze that overruns is given up. The calls that were in its way are then waited for with nobody paused. */
+    /**
+     * A freeze that overruns is given up, and the calls that were in its way are waited for with nobody paused. The budget
+     * grows, so that even calls that follow each other without a gap let it through in the end.
+     */
     private void freeze() {
-        for (Duration budget = FIRST_BUDGET; ; budget = Collections.min(List.of(budget.multipliedBy(2), LAST_BUDGET))) {
+        Duration most = crew.maxWait().dividedBy(2);
+        for (Duration budget = FIRST_BUDGET; ; budget = Collections.min(List.of(budget.multipliedBy(2), most))) {
             catchUp();
             crew.throttle().check();
-            Move copying = journal.move().with(Move.Flag.IMPATIENT, false);
+            Move copying = journal.move();
             journal.announce(copying.in(Move.Phase.FROZEN).with(Move.Flag.SQL_SURPLUS, crew.hasSql()));
             if (crew.barrier().passWithin(budget)) {
+                crew.throttle().endFreezeWithin(most);
                 return;
             }
             journal.announce(copying);
             crew.barrier().pass();
+            if (budget.compareTo(NOTICEABLE) > 0) {
+                journal.note("Long calls keep using the data that is to move, and have held up its cut-over.");
+                crew.throttle().rest(budget.multipliedBy(3));
+            }
         }
     }
 

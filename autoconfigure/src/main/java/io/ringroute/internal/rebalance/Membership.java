@@ -187,6 +187,7 @@ public final class Membership implements AutoCloseable {
     /** A seat that is left behind costs the next rebalance one wait. */
     private void leave(String shard, long id) {
         try {
+            roster.settle(shard);
             roster.remove(shard, id);
         } catch (RuntimeException failure) {
             LOG.debug("The seat on " + site(shard) + " could not be given up: " + Secrets.describe(failure));

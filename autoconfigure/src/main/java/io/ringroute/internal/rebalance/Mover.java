@@ -2,7 +2,6 @@ package io.ringroute.internal.rebalance;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Leg;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Transition;
@@ -36,7 +35,13 @@ final class Mover implements Runnable {
         this.token = token;
         journal = new Journal(routing.keeper(), token);
         throttle = new Throttle(journal);
-        crew = new Crew(stores, journal, new Barrier(routing, stores, journal, throttle), throttle, unitRecords);
+        crew = new Crew(
+                stores,
+                journal,
+                new Barrier(routing, stores, journal, throttle),
+                throttle,
+                unitRecords,
+                routing.gate().maxWait());
         pulse = new Pulse(journal, throttle, routing.lease());
     }
 
@@ -61,7 +66,7 @@ final class Mover implements Runnable {
         try (Hold hold = routing.gate().open()) {
             throttle.under(hold);
             routing.keeper().refresh();
-            recover();
+            throttle.recovering(this::recover);
             return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : rest();
         } catch (Throttle.Halted halted) {
             return false;
@@ -124,12 +129,12 @@ final class Mover implements Runnable {
     private void estimate(boolean back) {
         Transition.Progress known = journal.transition().progress();
         long total = known.total();
-        if (total < 0) {
-            Crossing crossing = journal.topology().crossing();
+        if (total < 0 && !back) {
+
             Plan plan = Plan.of(
                     crew.stores(),
                     journal.topology().placement(),
-                    back ? crossing.from() : crossing.to(),
+                    journal.topology().crossing().to(),
                     throttle::check);
             Refusal.ifAny(plan.obstacles());
             total = plan.records();

@@ -81,12 +81,18 @@ public final class Rebalancer implements AutoCloseable {
                     Transition.State.RUNNING, true, control.recordsPerSecond(), control.mover(), ""));
             return control.cancelled()
                     ? running
-                    : running.with(
-                            new Transition.Progress(0, -1, 0, now.progress().beat()));
+                    : running.with(new Transition.Progress(
+                            0, now.progress().moved(), 0, now.progress().beat()));
         });
     }
 
     private void begin(Topology known, @Nullable Long recordsPerSecond) {
+        for (MovableStore store : stores) {
+            keeper.wanted()
+                    .rules()
+                    .owners()
+                    .forEach(shard -> keeper.availability().require(store.kind(), shard));
+        }
         // If counting takes long, the mover plans before it moves anything.
         Plan plan = plan();
         Refusal.ifAny(plan == null ? List.of() : plan.obstacles());

@@ -15,11 +15,10 @@ final class Survey<T> implements AutoCloseable {
     private static final long WAIT_SECONDS = 10;
     private static final long KEEP_NANOS = TimeUnit.MINUTES.toNanos(5);
 
-    private record Answer<T>(T value, long at) {}
-
     private final Supplier<T> work;
     private final ExecutorService thread;
-    private @Nullable CompletableFuture<Answer<T>> running;
+    private @Nullable CompletableFuture<T> running;
+    private volatile long ended;
 
     Survey(String name, Supplier<T> work) {
         this.work = work;
@@ -29,20 +28,19 @@ final class Survey<T> implements AutoCloseable {
     /** Null if it is still under way. */
     @Nullable
     T get() {
-        CompletableFuture<Answer<T>> mine = join();
+        CompletableFuture<T> mine = join();
         if (!Threads.await(
                 mine.handle((answer, failure) -> true).completeOnTimeout(false, WAIT_SECONDS, TimeUnit.SECONDS))) {
             return null;
         }
         collected();
-        return Threads.await(mine).value();
+        return Threads.await(mine);
     }
 
-    private synchronized CompletableFuture<Answer<T>> join() {
-        if (running == null
-                || running.isCompletedExceptionally()
-                || (running.isDone() && System.nanoTime() - running.join().at() > KEEP_NANOS)) {
-            running = CompletableFuture.supplyAsync(() -> new Answer<>(work.get(), System.nanoTime()), thread);
+    private synchronized CompletableFuture<T> join() {
+        if (running == null || (running.isDone() && System.nanoTime() - ended > KEEP_NANOS)) {
+            running = CompletableFuture.supplyAsync(work, thread)
+                    .whenComplete((answer, failure) -> ended = System.nanoTime());
         }
         return running;
     }

@@ -4,6 +4,7 @@ import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.routing.Hold;
 import io.ringroute.internal.topology.Threads;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
@@ -24,6 +25,12 @@ final class Throttle implements Pace {
     private volatile @Nullable Hold hold;
     private volatile boolean stopped;
     private boolean counting;
+    private boolean recovering;
+
+    /** The version of the freeze that has passed its barrier, and when it must have ended. */
+    private long freeze;
+
+    private long freezeEnds;
 
     Throttle(Journal journal) {
         this.journal = journal;
@@ -76,11 +83,37 @@ final class Throttle implements Pace {
         Transition now = journal.transition();
         Objects.requireNonNull(hold).check();
         Move move = now.move();
-        if (move != null
-                && move.phase() == Move.Phase.COPYING
-                && (now.control().state() != Transition.State.RUNNING
-                        || now.control().cancelled() != move.has(Move.Flag.BACK))) {
+        if (recovering || move == null || move.phase() == Move.Phase.CLEANING || move.phase() == Move.Phase.UNDOING) {
+            return;
+        }
+        if (now.control().state() != Transition.State.RUNNING
+                || now.control().cancelled() != move.has(Move.Flag.BACK)) {
             throw new Halted();
+        }
+        if (move.since() == freeze && System.nanoTime() - freezeEnds > 0) {
+            throw new IllegalStateException("A cut-over from '" + move.source() + "' to '" + move.target()
+                    + "' took over half of ringroute.rebalance.max-wait. Raise that, or lower unit-records.");
+        }
+    }
+
+    /** A pause or a cancellation does not halt the work that it calls for. */
+    void recovering(Runnable work) {
+        recovering = true;
+        try {
+            work.run();
+        } finally {
+            recovering = false;
+        }
+    }
+
+    void endFreezeWithin(Duration limit) {
+        freeze = journal.move().since();
+        freezeEnds = System.nanoTime() + limit.toNanos();
+    }
+
+    void rest(Duration time) {
+        for (long end = System.nanoTime() + time.toNanos(); System.nanoTime() - end < 0; ) {
+            sleep(NAP_MILLIS);
         }
     }
 

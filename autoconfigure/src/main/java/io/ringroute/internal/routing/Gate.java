@@ -27,7 +27,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Gate {
 
+    private static final int LEASES_OF_PATIENCE = 10;
+
     private final TopologyKeeper keeper;
+    private final long patienceNanos;
     private final Supplier<Topology> current;
     private final Duration maxWait;
     private final InFlight<Hold> open = new InFlight<>();
@@ -35,7 +38,8 @@ public final class Gate {
     /** Keeps a call that is let through late from slipping past a check for being drained. */
     private final ReentrantLock lateComers = new ReentrantLock();
 
-    public Gate(TopologyKeeper keeper, Duration maxWait) {
+    public Gate(TopologyKeeper keeper, Duration maxWait, Duration lease) {
+        this.patienceNanos = LEASES_OF_PATIENCE * lease.toNanos();
         this.keeper = keeper;
         this.current = keeper::current;
         this.maxWait = maxWait;
@@ -43,18 +47,31 @@ public final class Gate {
 
     /** The caller must close it. */
     public Hold open() {
-        Hold hold = new Hold(this);
+        return open(Thread.currentThread());
+    }
+
+    /** For reactive code, whose threads serve many callers. */
+    public Hold openUnthreaded() {
+        return open(null);
+    }
+
+    private Hold open(@Nullable Thread opener) {
+        Hold hold = new Hold(this, opener);
         hold.place = open.add(hold);
         return hold;
     }
 
     /** As {@link #open}, but uses a hold that this thread has opened before if that is free. */
     public Hold reopen(@Nullable Hold spare) {
-        if (spare == null || !spare.opener.equals(Thread.currentThread()) || !spare.reset()) {
+        if (spare == null || !Thread.currentThread().equals(spare.opener) || !spare.reset()) {
             return open();
         }
         spare.place = open.add(spare);
         return spare;
+    }
+
+    public Duration maxWait() {
+        return maxWait;
     }
 
     public boolean isIdle() {
@@ -160,10 +177,16 @@ public final class Gate {
                 if (!hold.anyClaim(claim -> isInTheWay(claim, topology, move))) {
                     continue;
                 }
-                if (hold.isExpendable() && move.has(Move.Flag.IMPATIENT)) {
+                hold.inTheWaySince = hold.inTheWaySince == 0 ? System.nanoTime() : hold.inTheWaySince;
+                if (hold.isExpendable() && System.nanoTime() - hold.inTheWaySince > patienceNanos) {
                     hold.revoke("This cursor stayed open for too long while a rebalance was waiting to move its data.");
                 }
-                drained &= hold.isExpendable() && hold.isRevoked();
+                if (hold.isExpendable() && hold.isRevoked()) {
+                    // It may never be closed.
+                    release(hold);
+                } else {
+                    drained = false;
+                }
             }
             return drained;
         } finally {
@@ -200,12 +223,14 @@ public final class Gate {
     /** Making such a call wait would only make the mover wait for the hold that the same thread has open. */
     private boolean delaysTheMoveAnyway(Hold asking, Topology topology, Move move) {
         for (Hold hold : open.list()) {
-            boolean callers = hold.equals(asking) || hold.opener.equals(Thread.currentThread());
+            boolean callers = hold.equals(asking) || Thread.currentThread().equals(hold.opener);
             if (callers
                     && !hold.isRevoked()
                     && hold.anyClaim(claim -> isInTheWay(claim, topology, move)
                             && (move.phase() == Move.Phase.FROZEN
-                                    || (claim.store() == Store.JDBC && isBroad(claim.route(), topology))))) {
+                                    || (claim.store() == Store.JDBC
+                                            && isBroad(claim.route(), topology)
+                                            && claim.route().shards().contains(move.surplus()))))) {
                 return true;
             }
         }

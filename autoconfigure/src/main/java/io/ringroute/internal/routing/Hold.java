@@ -35,7 +35,12 @@ public final class Hold implements AutoCloseable {
     }
 
     private final Gate gate;
-    final Thread opener = Thread.currentThread();
+
+    /** Null if the thread says nothing about whose hold it is. */
+    final @Nullable Thread opener;
+
+    /** Since when a move has been waiting for it, or 0. Guarded by the gate. */
+    long inTheWaySince;
 
     /** Among the gate's open holds. The opener sets it before it lets anyone else use the hold. */
     int place;
@@ -49,7 +54,8 @@ public final class Hold implements AutoCloseable {
     private volatile boolean expendable;
     private volatile @Nullable String revocation;
 
-    Hold(Gate gate) {
+    Hold(Gate gate, @Nullable Thread opener) {
+        this.opener = opener;
         this.gate = gate;
     }
 
@@ -91,6 +97,7 @@ public final class Hold implements AutoCloseable {
         }
         users = 1;
         snapshot = false;
+        inTheWaySince = 0;
         snapshotFrom = null;
         return true;
     }

@@ -31,7 +31,19 @@ public final class PublisherScopes {
         return (T) WithReactor.bind(Objects.requireNonNull(publisher), scopes, choice);
     }
 
+    /** Fails the publisher if the check throws, which is run at its start and at its end. */
+    @SuppressWarnings("unchecked") // A Mono stays a Mono, and a Flux a Flux.
+    static <T extends @Nullable Object> T checking(T publisher, Runnable check) {
+        return (T) WithReactor.checking(Objects.requireNonNull(publisher), check);
+    }
+
     private static final class WithReactor {
+
+        static Object checking(Object publisher, Runnable check) {
+            return publisher instanceof Mono<?> mono
+                    ? Mono.fromRunnable(check).then(mono).doOnSuccess(result -> check.run())
+                    : Mono.fromRunnable(check).thenMany((Flux<?>) publisher).doOnComplete(check);
+        }
 
         /** The two kinds left out are fed by a subscription made elsewhere, and would lose their type. */
         static boolean isPublisher(@Nullable Object value) {

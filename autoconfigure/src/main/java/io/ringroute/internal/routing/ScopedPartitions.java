@@ -4,6 +4,7 @@ import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -66,10 +67,24 @@ public final class ScopedPartitions implements Partitions {
         Map<String, T> results = new LinkedHashMap<>();
         // A cut-over between two shards' turns would show its records twice or not at all.
         try (Hold hold = gate.holdEverything()) {
-            shards.forEach(shard -> results.put(shard, onShard(shard, work)));
+            Placement placement = keeper.current().placement();
+            shards.forEach(shard -> results.put(shard, whileStill(placement, onShard(shard, work))));
             hold.check();
         }
         return Collections.unmodifiableMap(results);
+    }
+
+    /** A publisher runs after the hold has ended, and nothing says when, so no cut-over can be made to wait for it. */
+    private <T extends @Nullable Object> T whileStill(Placement placement, T result) {
+        return !PublisherScopes.isPublisher(result)
+                ? result
+                : PublisherScopes.checking(result, () -> {
+                    if (keeper.current().isRebalancing()
+                            || !Gate.same(placement, keeper.current().placement())) {
+                        throw new MovedException(
+                                "The publishers of onEachShard cannot see each record once while a rebalance moves data. Use a query with no key, or wait.");
+                    }
+                });
     }
 
     private <T extends @Nullable Object> T within(Scope scope, Supplier<T> work) {

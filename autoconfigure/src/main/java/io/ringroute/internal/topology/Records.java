@@ -45,6 +45,11 @@ final class Records {
     Copy read(Site site) {
         String text = site.store().readRecord(site.shard());
         Copy copy = text == null ? null : parse(site, text);
+        if (copy != null && !listed && copy.record().shardsInUse().size() > 1) {
+            throw new SetupException(
+                    "Shards " + copy.record().shardsInUse() + " hold data but are not listed under ringroute.shards.",
+                    "List them, and restart.");
+        }
         if (copy == null || listed || !copy.record().shardsInUse().equals(List.of(copy.shard()))) {
             return copy;
         }
@@ -93,6 +98,14 @@ final class Records {
             TopologyRecord changed = change.apply(latest);
             if (changed.equals(latest)) {
                 return latest;
+            }
+            // Those that do compare and set another copy, which is harmless only while nothing else changes.
+            if (latest.transition() != null
+                    && latest.stores().stream()
+                            .anyMatch(store -> store.compareTo(authority.store().kind()) < 0)) {
+                throw new SetupException(
+                        "This instance does not use every store that the shards have, so it cannot change the topology during a rebalance.",
+                        "Ask an instance that does, or wait for the rebalance to end.");
             }
             TopologyRecord next = changed.withVersion(latest.version() + 1);
             if (write(authority, latest.version(), next)) {

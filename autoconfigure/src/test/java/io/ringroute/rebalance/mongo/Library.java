@@ -49,10 +49,7 @@ final class Library implements AutoCloseable {
 
     Library(TestApp app) {
         context = app.web(WebApplicationType.SERVLET)
-                .with(
-                        "management.endpoint.partitions.access=unrestricted",
-                        "ringroute.limits.check-interval=200ms",
-                        "ringroute.limits.shard-timeout=30s")
+                .with("management.endpoint.partitions.access=unrestricted", "ringroute.limits.check-interval=200ms")
                 .start();
         template = context.getBean(MongoTemplate.class);
         http = new Http(context);

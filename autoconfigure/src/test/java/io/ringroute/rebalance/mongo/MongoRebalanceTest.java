@@ -21,7 +21,11 @@ import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.placement.Crossing;
+import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.topology.Threads;
+import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.rebalance.mongo.Library.Book;
 import io.ringroute.rebalance.mongo.Library.Page;
 import io.ringroute.testing.Http;
@@ -30,6 +34,7 @@ import io.ringroute.testing.TestApp;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -47,6 +52,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.ReactiveMongoTemplate;
 import org.springframework.data.mongodb.core.query.Update;
+import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
 
 class MongoRebalanceTest {
@@ -357,9 +363,66 @@ class MongoRebalanceTest {
             assertThat(shards.get(1).direct().getCollection("books").countDocuments(new Document("tenant", moving)))
                     .isEqualTo(5);
             assertThat(app.assertPlaced(shards, "books", "tenant")).hasSize(62);
-            assertThatThrownBy(() -> cursor.forEachRemaining(book -> {}))
+            assertThatThrownBy(cursor::tryNext)
                     .isInstanceOf(RoutingException.class)
                     .hasMessageContaining("cursor stayed open");
+        }
+    }
+
+    @Test
+    void aTransactionFromBeforeTheCutOverIsRefusedAMovedKey() {
+        List<Mongod.Database> shards = Library.databases(2);
+        try (Library app = new Library(shards)) {
+            app.fill(20);
+            app.template.insert(new Document(), "settings");
+        }
+        try (Library app = new Library(shards, "ringroute.shards.s1.weight=0");
+                ClientSession session = app.context
+                        .getBean(MongoDatabaseFactory.class)
+                        .getSession(ClientSessionOptions.builder().build())) {
+            AtomicInteger tries = new AtomicInteger();
+            Map<String, Mono<Long>> early =
+                    app.context.getBean(Partitions.class).onEachShard(() -> Mono.just(1L));
+            List<Book> found = session.withTransaction(() -> {
+                assertThat(app.template.withSession(session).findAll(Document.class, "settings"))
+                        .hasSize(1);
+                if (tries.incrementAndGet() == 1) {
+                    app.rebalance();
+                }
+                return app.template
+                        .withSession(session)
+                        .find(query(where("tenant").is(tenantOn("s1"))), Book.class);
+            });
+
+            assertThat(found).hasSize(3);
+            assertThat(tries).hasValue(2);
+            assertThatThrownBy(early.get("s0")::block).hasMessageContaining("onEachShard");
+        }
+    }
+
+    @Test
+    void aRebalanceToAShardThatHasDiedCanBeCancelled() {
+        try (Mongod doomed = Mongod.dedicated()) {
+            List<Mongod.Database> shards = List.of(Mongod.shared(0).newDatabase(), doomed.newDatabase());
+            try (Library app = pending(shards, 20, "ringroute.limits.shard-timeout=3s")) {
+                TopologyKeeper keeper = app.context.getBean(TopologyKeeper.class);
+                // The start and the death must come in this order before any key is copied, which the endpoint cannot
+                // arrange.
+                doomed.kill();
+                Placement wanted = keeper.placements().build(keeper.wanted().rules());
+                keeper.changeAtHome(record -> record.withTransition(new Transition(
+                        wanted.rules(),
+                        Crossing.legsBetween(keeper.current().placement(), wanted),
+                        null,
+                        new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""),
+                        new Transition.Progress(0, 30, 0, 0))));
+                app.awaitStatus(now -> now.path("note").asString("").contains("'s1' is unavailable"));
+
+                app.command("{\"action\":\"cancel\"}");
+                app.awaitState("pending");
+                assertThat(app.template.findAll(Book.class)).hasSize(60);
+                assertThat(app.http.post(Library.REBALANCE, "{}").status()).isEqualTo(503);
+            }
         }
     }
 
