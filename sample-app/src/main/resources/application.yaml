@@ -13,6 +13,7 @@ server.address: 127.0.0.1
 spring:
   application.name: store
   profiles.default: embedded
+  profiles.group.grow: embedded
   jpa.hibernate.ddl-auto: update
   data.mongodb.auto-index-creation: true
   data.mongodb.representation.big-decimal: decimal128
@@ -35,6 +36,16 @@ ringroute.shards:
   s2:
     mongodb.uri: ${demo.mongodb}/s2
     jdbc.url: jdbc:h2:mem:s2;DB_CLOSE_DELAY=-1
+
+---
+# A fourth embedded shard joins the three that hold the data. Embedded stores cannot fence other instances.
+spring.config.activate.on-profile: grow
+ringroute:
+  shards.s3:
+    mongodb.uri: ${demo.mongodb}/s3
+    jdbc.url: jdbc:h2:mem:s3;DB_CLOSE_DELAY=-1
+  rebalance: { single-instance: true, unit-records: 50 }
+management.endpoint.partitions.access: unrestricted
 
 ---
 # The real MongoDB and PostgreSQL servers of compose.yaml.

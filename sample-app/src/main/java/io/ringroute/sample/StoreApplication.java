@@ -1,5 +1,6 @@
 package io.ringroute.sample;
 
+import io.ringroute.sample.demo.EarlierDeployment;
 import io.ringroute.sample.demo.EmbeddedMongo;
 import org.springframework.boot.autoconfigure.SpringBootApplication;
 import org.springframework.boot.builder.SpringApplicationBuilder;
@@ -9,8 +10,11 @@ import org.springframework.boot.builder.SpringApplicationBuilder;
 public class StoreApplication {
 
     public static void main(String[] args) {
-        new SpringApplicationBuilder(StoreApplication.class)
-                .initializers(new EmbeddedMongo())
-                .run(args);
+        builder().run(args);
+    }
+
+    static SpringApplicationBuilder builder() {
+        return new SpringApplicationBuilder(StoreApplication.class)
+                .initializers(new EmbeddedMongo(), new EarlierDeployment(StoreApplication.class));
     }
 }

@@ -128,6 +128,7 @@ function drawRing() {
     band(turnOf(state.marker) - 0.003, 0.006, 326, 64, ink);
   }
   byId('ring-note').textContent = ranges.length ? 'Each range, with its first key.'
+      : arcs.length === 1 ? 'One shard has the whole ring.'
       : arcs.length ? 'Outside: the ' + whole(arcs.length) + ' arcs of the ring. Inside: each shard\'s share of them.'
       : 'The application\'s own resolver places the keys.';
 }
@@ -149,6 +150,26 @@ function showOverview(overview) {
     choice.replaceChildren(...overview.entities.map((entity, i) =>
         new Option(`${entity.name} (${entity.store}; ${entity.key.join(' + ') || 'no key'})`, i)));
   }
+}
+
+function showRebalance({state: phase, cancelling, moved, records, rate, secondsLeft, moving, note}) {
+  const section = byId('rebalance');
+  const heading = element('h2', phase === 'failed' ? 'poor' : '', 'Rebalance ' + phase + (cancelling ? ', moving back' : ''));
+  section.hidden = phase === 'balanced';
+  if (moved == null) {
+    section.replaceChildren(heading, element('p', 'muted', 'The configuration asks for another placement. GET ',
+        element('code', '', base + '/rebalance'), ' gives the plan, and a POST of {} starts it.'));
+    return;
+  }
+  // With no value, the bar shows that the total is not known yet.
+  const progress = Object.assign(element('progress', ''), records == null ? {} : {max: Math.max(records, moved, 1), value: moved});
+  progress.setAttribute('aria-label', 'Records moved');
+  const figures = [whole(moved) + (records == null ? '' : ' of ' + whole(records)) + ' records moved',
+    rate ? whole(rate) + ' a second' : '', secondsLeft > 0 ? 'about ' + whole(secondsLeft) + ' s left' : ''];
+  section.replaceChildren(heading, progress,
+      element('p', '', figures.filter(Boolean).join(' \u00b7 '),
+          ...moving ? [' \u00b7 now ', shardName(moving.from), ' \u2192 ', shardName(moving.to)] : []),
+      note ? element('p', phase === 'failed' ? 'poor' : 'muted', note) : '');
 }
 
 function showLoad(hot) {
@@ -184,6 +205,7 @@ async function refresh() {
   try {
     const [overview, hot] = await Promise.all([get(''), get('/hot')]);
     showOverview(overview);
+    showRebalance(overview.rebalance);
     showLoad(hot);
     if (state.ring?.version !== overview.version) {
       state.ring = await get('/ring');

@@ -11,6 +11,7 @@ import io.ringroute.testing.TestApp;
 import jakarta.persistence.Entity;
 import jakarta.persistence.Id;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
@@ -104,6 +105,44 @@ class PageTest {
             browser.evaluate(
                     "(document.querySelector('#advisor input').value = 'colour', document.querySelector('#advisor button').click())");
             browser.awaitText("#advice", "has no field 'colour'");
+        }
+    }
+
+    @Test
+    void showsARebalance(@TempDir Path profile) throws Exception {
+        List<SqlDatabase> shards = List.of(SqlDatabase.h2(), SqlDatabase.h2());
+        shards.get(0).direct().execute("create table visit (id uuid primary key, tenant varchar(255))");
+        shards.get(0)
+                .direct()
+                .execute("insert into visit select random_uuid(), 'tenant-' || x from system_range(1, 400)");
+        try (Browser browser = new Browser(profile);
+                var app = TestApp.of(App.class)
+                        .web(WebApplicationType.SERVLET)
+                        .sqlShards(shards)
+                        .with(
+                                "spring.jpa.hibernate.ddl-auto=update",
+                                "ringroute.rebalance.single-instance=true",
+                                "ringroute.rebalance.unit-records=10",
+                                "management.endpoint.partitions.access=unrestricted")
+                        .start()) {
+            Http http = new Http(app);
+            String route = "/actuator/partitions/rebalance";
+            browser.open(http.base() + "/actuator/partitions");
+            browser.awaitText("#rebalance", "Rebalance pending");
+
+            assertThat(http.post(route, "{\"recordsPerSecond\": 2}").status()).isEqualTo(200);
+            browser.awaitText("#rebalance", "Rebalance running");
+            browser.awaitText("#rebalance", " of ");
+            assertThat(browser.evaluate("document.querySelector('progress').position >= 0"))
+                    .isEqualTo("true");
+            browser.screenshot(Path.of("target/page-rebalance.png"));
+
+            http.post(route, "{\"action\": \"throttle\", \"recordsPerSecond\": 0}");
+            browser.awaitText("#summary", "balanced");
+            assertThat(browser.evaluate("document.getElementById('rebalance').offsetHeight"))
+                    .isEqualTo("0");
+            assertThat(browser.seen("Runtime.exceptionThrown", "/exceptionDetails/text"))
+                    .isEmpty();
         }
     }
 }

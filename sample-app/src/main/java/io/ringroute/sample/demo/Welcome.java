@@ -1,11 +1,14 @@
 package io.ringroute.sample.demo;
 
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.context.event.ApplicationReadyEvent;
 import org.springframework.context.ApplicationListener;
+import org.springframework.core.env.Environment;
 import org.springframework.stereotype.Component;
 
 /** Prints what to try. */
 @Component
+@ConditionalOnWebApplication
 class Welcome implements ApplicationListener<ApplicationReadyEvent> {
 
     private static final String TEXT = """
@@ -24,9 +27,18 @@ class Welcome implements ApplicationListener<ApplicationReadyEvent> {
             The last makes two minutes of load. Watch it in a browser at URL/actuator/partitions
             """;
 
+    private static final String GROW = """
+            A fourth shard is listed, and holds nothing yet. See the plan, move the data slowly, and check it:
+
+              curl URL/actuator/partitions/rebalance
+              curl URL/actuator/partitions/rebalance -H 'Content-Type: application/json' -d '{"recordsPerSecond":20}'
+              curl URL/actuator/partitions/verify
+            """;
+
     @Override
     public void onApplicationEvent(ApplicationReadyEvent event) {
-        String port = event.getApplicationContext().getEnvironment().getProperty("local.server.port");
-        System.out.println(TEXT.replace("URL", "http://127.0.0.1:" + port));
+        Environment environment = event.getApplicationContext().getEnvironment();
+        String text = environment.matchesProfiles("grow") ? TEXT + "\n" + GROW : TEXT;
+        System.out.println(text.replace("URL", "http://127.0.0.1:" + environment.getProperty("local.server.port")));
     }
 }
