@@ -12,6 +12,8 @@ import java.lang.annotation.Target;
  *
  * <p>The type must be a string, an integer, a {@code UUID}, an enum, an {@code ObjectId}, a {@code LocalDate} or a
  * {@code YearMonth}. The field may be inside an embedded object. A stored key is never null and never changes.
+ *
+ * <p>On an entity's constructor parameter, which is where Kotlin puts it, it marks the field of the same name.
  */
 @Documented
 @Retention(RetentionPolicy.RUNTIME)

@@ -4,9 +4,11 @@ import io.ringroute.PartitionKey;
 import io.ringroute.SplitKey;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Parameter;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import java.lang.reflect.TypeVariable;
@@ -121,10 +123,34 @@ final class KeyScanner {
             }
         }
         enclosing.remove(type);
+        addConstructorKeys(type, prefix, via, own);
         // An entity with a key of its own may embed a copy of another entity, whose key is then just a field.
         boolean hasOwnKey = own.values().stream().anyMatch(each -> each.key() != null);
         nested.removeIf(each -> hasOwnKey && !extendsKey(each, own.values()));
         return Stream.concat(own.values().stream(), nested.stream()).toList();
+    }
+
+    /** Kotlin puts a constructor property's annotation on the parameter, and a key that is missed confines nothing. */
+    private void addConstructorKeys(Class<?> type, String prefix, List<AccessibleObject> via, Map<String, Found> own) {
+        boolean markedElsewhere = own.values().stream().anyMatch(each -> each.key() != null);
+        List<Parameter> marked = Accessors.hierarchy(type)
+                .filter(each -> !isLeaf(each))
+                .flatMap(owner -> Stream.of(owner.getDeclaredConstructors()))
+                .filter(constructor -> !constructor.isSynthetic())
+                .flatMap(constructor -> Stream.of(constructor.getParameters()))
+                .filter(parameter -> parameter.isAnnotationPresent(PartitionKey.class))
+                .toList();
+        for (Parameter parameter : marked) {
+            String name = parameter.getName();
+            if (Accessors.find(type, name) != null) {
+                Class<?> valueType = resolve(parameter.getParameterizedType(), parameter.getType(), type);
+                own.putIfAbsent(name, found(parameter, type, name, valueType, prefix, via));
+            } else if (!markedElsewhere) {
+                throw mistake(
+                        "has @PartitionKey on the constructor parameter '" + prefix + name + "', which names no field",
+                        "Put it on the field; in Kotlin, write @field:PartitionKey.");
+            }
+        }
     }
 
     /** A nested field joins an entity's own key only where its annotation says so: a rank of its own, or a lone split key. */
@@ -150,7 +176,7 @@ final class KeyScanner {
     }
 
     private Found found(
-            AccessibleObject member,
+            AnnotatedElement member,
             Class<?> type,
             String name,
             Class<?> valueType,
@@ -202,7 +228,7 @@ final class KeyScanner {
                 && !hasAnnotation(accessor, NOT_EMBEDDED);
     }
 
-    private static boolean hasAnnotation(java.lang.reflect.AnnotatedElement element, Set<String> simpleNames) {
+    private static boolean hasAnnotation(AnnotatedElement element, Set<String> simpleNames) {
         return Stream.of(element.getAnnotations())
                 .anyMatch(each -> simpleNames.contains(each.annotationType().getSimpleName()));
     }

@@ -106,6 +106,31 @@ class EntityKeysTest {
                 .hasMessageContainingAll("Daily", "place.region");
     }
 
+    /** What Kotlin makes of {@code class Ticket(@PartitionKey val tenant: String)}. */
+    static class Ticket {
+        final String tenant;
+
+        Ticket(@PartitionKey String tenant) {
+            this.tenant = tenant;
+        }
+    }
+
+    static class Renamed {
+        final String tenant;
+
+        Renamed(@PartitionKey String owner) {
+            this.tenant = owner;
+        }
+    }
+
+    @Test
+    void aKeyOnAConstructorParameterIsNeverOverlooked() {
+        assertThat(keys.of(Ticket.class).valueOf(new Ticket("t"))).isEqualTo("t");
+        assertThatThrownBy(() -> keys.of(Renamed.class))
+                .isInstanceOf(SetupException.class)
+                .hasMessageContainingAll("constructor", "owner");
+    }
+
     record Fraction(@PartitionKey double key) {}
 
     record Unranked(@PartitionKey String a, @PartitionKey String b) {}
