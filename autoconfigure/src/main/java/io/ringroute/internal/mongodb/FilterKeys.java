@@ -109,10 +109,14 @@ final class FilterKeys {
         if (text == null) {
             return KeyFilter.ANY;
         }
+        // One zone's midnight comes before another's, so a day may be stored below a bound that names the same day.
+        boolean storedBelow = operand.isDateTime()
+                && field.forms(text).stream()
+                        .anyMatch(form -> form.isDateTime() && BsonOrder.compare(form, operand) < 0);
         return KeyFilter.within(
                 operator.startsWith("$gt")
                         ? new KeyFilter.Bounds(field.type(), text, null, true)
-                        : new KeyFilter.Bounds(field.type(), null, text, operator.equals("$lte")));
+                        : new KeyFilter.Bounds(field.type(), null, text, operator.equals("$lte") || storedBelow));
     }
 
     private @Nullable String textOf(KeyField field, @Nullable BsonValue value) {
