@@ -211,6 +211,17 @@ abstract class MongoDriverContract {
     }
 
     @Test
+    void anUpsertByIdLeavesNoTwinOfADocumentThatWasNeverLoaded() {
+        cluster.on(0, "orders").insertOne(order(78, A, 1));
+        UpdateOptions upsert = new UpdateOptions().upsert(true);
+        refused(() -> orders.updateOne(json("{_id: 78}"), json("{$set: {tenant: @B}}"), upsert), "cannot change");
+        orders.updateOne(json("{_id: 78}"), json("{$set: {tenant: @A, amount: 2}}"), upsert);
+        orders.updateOne(json("{_id: 79}"), json("{$set: {tenant: @B, amount: 2}}"), upsert);
+        assertThat(ids("{amount: 2}")).containsExactly(78, 79);
+        assertThat(cluster.counts("orders")).containsExactly(3L, 2L, 1L);
+    }
+
+    @Test
     void aWriteOfOneWithoutAKeyChangesExactlyOne() {
         assertThat(orders.updateOne(json("{}"), json("{$set: {name: 'hit'}}")).getModifiedCount())
                 .isEqualTo(1);
@@ -369,7 +380,15 @@ abstract class MongoDriverContract {
                         .into(new ArrayList<>()))
                 .extracting(place -> place.get("_id"))
                 .containsExactly(8, 7, 6);
-        refused(() -> places.find(json("{at: {$nearSphere: [0, 0]}}")).first(), "$geoNear");
+        Document near = json("{at: {$near: {$geometry: {type: 'Point', coordinates: [4.8, 0]}}}}");
+        List<Integer> byDistance = List.of(5, 4, 6, 3, 7, 2, 8, 1);
+        for (Document filter : List.of(near, json("{at: {$nearSphere: [4.8, 0]}}"))) {
+            assertThat(places.find(filter).skip(1).limit(6).into(new ArrayList<>()))
+                    .allSatisfy(place -> assertThat(place).containsOnlyKeys("_id", "customer", "at", "text"))
+                    .extracting(place -> place.get("_id"))
+                    .isEqualTo(byDistance.subList(1, 7));
+        }
+        byDistance.forEach(id -> assertThat(places.findOneAndDelete(near)).containsEntry("_id", id));
     }
 
     @Test
@@ -447,6 +466,19 @@ abstract class MongoDriverContract {
                 .noneMatch(name -> name.startsWith("ringroute"));
         names.drop();
         assertThat(database.listCollectionNames().into(new ArrayList<>())).doesNotContain("raw_names");
+    }
+
+    @Test
+    void aCollectionThatOneShardHasIsNotCreatedDifferentlyOnTheOthers() {
+        cluster.on(1, "raw_late").insertOne(json("{customer: {id: @B}}"));
+        assertThatThrownBy(
+                        () -> database.createCollection("raw_late", new CreateCollectionOptions().collation(ANY_CASE)))
+                .hasMessageContaining("already exists");
+        assertThatThrownBy(() -> database.runCommand(json("{create: 'raw_late', validator: {n: 1}}")))
+                .hasMessageContaining("already exists");
+        assertThat(cluster.shards.get(0).direct().listCollectionNames()).doesNotContain("raw_late");
+        database.createCollection("raw_late");
+        assertThat(cluster.shards.get(0).direct().listCollectionNames()).contains("raw_late");
     }
 
     @Test

@@ -14,6 +14,7 @@ import com.mongodb.ReadConcern;
 import com.mongodb.client.MongoClient;
 import io.ringroute.CrossShardException;
 import io.ringroute.PartialWriteException;
+import io.ringroute.PartitionKey;
 import io.ringroute.PartitionResolver;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
@@ -299,6 +300,60 @@ class SpringDataMongoTest {
                 .hasMessageContaining("ringroute.mongodb.collections");
         assertThatThrownBy(() -> reactive.save(Order.of(C, 1, "x"), "elsewhere").block())
                 .isInstanceOf(RoutingException.class);
+    }
+
+    @org.springframework.data.mongodb.core.mapping.Document("#{'led' + 'gers'}")
+    record Ledger(String id, @PartitionKey String tenant) {}
+
+    @Test
+    void anUnlistedCollectionThatAnExpressionNamesIsNotOpenToEveryTenant() {
+        cluster.on(0, "ledgers").insertOne(new org.bson.Document("tenant", NEIGHBOUR));
+        for (Runnable call : List.<Runnable>of(
+                () -> template.count(new Query(), Ledger.class),
+                () -> template.updateMulti(new Query(), Update.update("paid", true), Ledger.class),
+                () -> template.bulkOps(BulkOperations.BulkMode.ORDERED, Ledger.class)
+                        .remove(new Query())
+                        .execute(),
+                () -> reactive.remove(new Query(), Ledger.class).block(),
+                () -> template.dropCollection(Ledger.class))) {
+            assertThatThrownBy(() -> cluster.partitions.run(A, call))
+                    .isInstanceOf(RoutingException.class)
+                    .hasMessageContaining("ringroute.mongodb.collections");
+        }
+        assertThat(cluster.counts("ledgers")).containsExactly(1L, 0L, 0L);
+    }
+
+    @Test
+    void aChangeOfKeyIsRefusedInTheTransactionThatMadeTheDocument() {
+        Update move = Update.update("tenant", NEIGHBOUR);
+        for (Runnable change : List.<Runnable>of(
+                () -> template.updateFirst(query(where("id").is("draft")), move, Order.class),
+                () -> template.updateMulti(query(where("name").is("x")), move, Order.class),
+                () -> template.bulkOps(BulkOperations.BulkMode.ORDERED, Order.class)
+                        .updateMulti(query(where("name").is("x")), move)
+                        .execute())) {
+            assertThatThrownBy(() -> transaction.executeWithoutResult(status -> {
+                        orders.insert(new Order("draft", A, 1, "x"));
+                        change.run();
+                    }))
+                    .hasMessageContaining("cannot change");
+        }
+        StepVerifier.create(TransactionalOperator.create(
+                                new ReactiveMongoTransactionManager(reactive.getMongoDatabaseFactory()))
+                        .transactional(reactive.insert(Order.of(A, 1, "x"))
+                                .then(reactive.updateMulti(query(where("name").is("x")), move, Order.class))))
+                .verifyErrorSatisfies(failure -> assertThat(failure).hasMessageContaining("cannot change"));
+        assertThat(cluster.counts("orders")).containsOnly(0L);
+    }
+
+    @Test
+    void aTransactionMayDeleteARecordAndSaveItUnderANewKey() {
+        Order old = orders.save(Order.of(A, 1, "x"));
+        transaction.executeWithoutResult(status -> {
+            orders.delete(old);
+            orders.save(old.withTenant(NEIGHBOUR));
+        });
+        assertThat(orders.findAll()).containsExactly(old.withTenant(NEIGHBOUR));
     }
 
     @Test

@@ -175,7 +175,6 @@ final class BatchPlanner {
         for (Item item : items) {
             if (item.runsAlone() && item.guarded() != null) {
                 planning.admit(call, item.route());
-                refuseConflict(item);
                 Stream.ofNullable(
                                 item.route().isSingle()
                                         ? null
@@ -193,7 +192,14 @@ final class BatchPlanner {
                 ? shards.first()
                 : Objects.requireNonNullElse(
                         session.boundShard(), items.get(0).route().shard());
-        return new Plan.Direct(call, Planning.narrow(items.get(0).route(), shard), bulkOf(items), null);
+        Plan plan = new Plan.Direct(call, Planning.narrow(items.get(0).route(), shard), bulkOf(items), null);
+        for (Item item : items) {
+            if (item.runsAlone() && item.guarded() != null && item.conflict() != null) {
+                Plan rest = plan;
+                plan = single.afterChecking(item.guarded(), item.conflict(), call, () -> rest);
+            }
+        }
+        return plan;
     }
 
     private BulkWriteResult inParts(List<Item> items) {

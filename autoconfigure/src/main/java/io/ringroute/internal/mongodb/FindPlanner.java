@@ -1,20 +1,16 @@
 package io.ringroute.internal.mongodb;
 
 import com.mongodb.CursorType;
-import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import org.bson.BsonDocument;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** Plans {@code find}. */
 final class FindPlanner {
-
-    private static final Set<String> BY_DISTANCE = Set.of("$near", "$nearSphere");
 
     private final Planning planning;
     private final Request request;
@@ -40,7 +36,7 @@ final class FindPlanner {
         if (request.isPinnedToOneShard()) {
             return planning.onTheShardThatMatches(call, route, query, this::withFilter, true);
         }
-        ScatterFind find = scatterFind(query, collation);
+        ScatterFind find = scatterFind(collation);
         return new Plan.Merged(() -> planning.decode(run(find, call, route, query), true));
     }
 
@@ -49,14 +45,12 @@ final class FindPlanner {
                 .with(Invocation.of("find", filter, planning.resultClass()));
     }
 
-    private ScatterFind scatterFind(Query query, @Nullable BsonDocument collation) {
+    private ScatterFind scatterFind(@Nullable BsonDocument collation) {
         BsonDocument sort = planning.document(request.valueOf("sort"));
         if (request.endsWith("explain")) {
             throw planning.needsOneShard("explain()");
         } else if (request.valueOf("cursorType") instanceof CursorType type && type.isTailable()) {
             throw planning.needsOneShard("A tailable cursor");
-        } else if (sort.isEmpty() && Filters.mentions(query.filter(), BY_DISTANCE)) {
-            throw planning.needsOneShard("The order of $near, unlike that of a $geoNear stage,");
         } else if (!sort.isEmpty() && Objects.equals(request.valueOf("returnKey"), true)) {
             throw planning.needsOneShard("A sort with returnKey");
         }
@@ -76,10 +70,11 @@ final class FindPlanner {
     private Results<BsonDocument> run(ScatterFind find, Call call, Route route, Query query) {
         Request options = request.without("filter");
         if (!query.isById()) {
-            return find.run(planning, call, route, shard -> options.modify(query.on(planning.collection(shard))));
+            return find.run(
+                    planning, call, route, query, shard -> options.modify(query.on(planning.collection(shard))));
         }
         List<BsonDocument> found = new ScatterFind(find.projection(), new BsonDocument(), 0, 2, null)
-                .run(planning, call, route, shard -> options.modify(query.on(planning.collection(shard))))
+                .run(planning, call, route, query, shard -> options.modify(query.on(planning.collection(shard))))
                 .toList();
         if (found.size() > 1) {
             throw planning.ambiguousId();

@@ -151,7 +151,13 @@ record GuardedChange(
 
         private @Nullable Conflict conflict(boolean whole, KeyFilter before) {
             BsonValue id = Filters.equality(confined.filter(), Filters.ID);
-            if (id != null && whole && !assigned.always().isEmpty() && (change.upsert() || !open.isEmpty())) {
+            // An upsert with operators is no save: if only its update gives the key, its match may be on any shard.
+            boolean mayMatchElsewhere = change.upsert() && !change.isReplacement() && !open.isEmpty();
+            if (id != null
+                    && whole
+                    && !mayMatchElsewhere
+                    && !assigned.always().isEmpty()
+                    && (change.upsert() || !open.isEmpty())) {
                 return conflictOfSave(id);
             }
             if (open.isEmpty()) {

@@ -9,6 +9,7 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.TopologyRecord;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Scope;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -97,6 +98,39 @@ public final class MongoCatalog implements Catalog {
                         type.getSimpleName() + " has the key " + paths + ", but the collection "
                                 + KeyText.quote(collection)
                                 + " is not partitioned by it. List the collection, or a pattern for its name, under ringroute.mongodb.collections.");
+    }
+
+    /**
+     * For a collection without a key: refuses it in a scope if an entity with a key names it by an expression. Counts,
+     * updates and deletes pass no entity through {@link CollectionGuard}, and would reach every tenant.
+     */
+    void refuseUnlisted(String collection, @Nullable Scope scope) {
+        if (mapped.containsKey(collection)) {
+            return;
+        }
+        for (MongoPersistentEntity<?> entity :
+                converter.get().getMappingContext().getPersistentEntities()) {
+            EntityKey key =
+                    fixedCollection(entity) == null ? routing.entityKeys().of(entity.getType()) : null;
+            RoutingException refusal = key != null
+                            && namesNow(entity, collection)
+                            && routing.router()
+                                            .confinement(describe(entity, key).dataset(), scope)
+                                    != null
+                    ? misplacement(entity.getType(), collection)
+                    : null;
+            if (refusal != null) {
+                throw refusal;
+            }
+        }
+    }
+
+    private static boolean namesNow(MongoPersistentEntity<?> entity, String collection) {
+        try {
+            return collection.equals(entity.getCollection());
+        } catch (RuntimeException needsAnotherContext) {
+            return false;
+        }
     }
 
     @Override

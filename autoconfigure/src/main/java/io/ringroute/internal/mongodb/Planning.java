@@ -16,6 +16,7 @@ import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Routing;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.bson.BsonDocument;
@@ -28,6 +29,7 @@ import org.jspecify.annotations.Nullable;
 final class Planning {
 
     private static final Bson ID_ONLY = Projections.include(Filters.ID);
+    private static final Set<Operation> SHOW_NO_DOCUMENTS = Set.of(Operation.ADD_SCHEMA, Operation.LIST);
 
     final MongoRouter mongo;
     final Routing routing;
@@ -44,11 +46,17 @@ final class Planning {
     }
 
     CollectionKey keyOf(@Nullable String collection) {
-        return collection == null || request.target().database() != null
-                ? CollectionKey.none(
-                        Objects.requireNonNullElse(collection, "database"),
-                        Objects.requireNonNullElse(collection, "the database"))
-                : mongo.catalog().lookup(collection);
+        if (collection == null || request.target().database() != null) {
+            return CollectionKey.none(
+                    Objects.requireNonNullElse(collection, "database"),
+                    Objects.requireNonNullElse(collection, "the database"));
+        }
+        CollectionKey found = mongo.catalog().lookup(collection);
+        if (!found.isPartitioned()
+                && !SHOW_NO_DOCUMENTS.contains(Operation.of(request.call().name()))) {
+            mongo.catalog().refuseUnlisted(collection, request.scope());
+        }
+        return found;
     }
 
     CodecRegistry codecs() {

@@ -2,12 +2,14 @@ package io.ringroute.internal.mongodb;
 
 import com.mongodb.client.FindIterable;
 import com.mongodb.client.MongoCursor;
+import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.SortOrder;
 import io.ringroute.internal.mongodb.bson.SortedProjection;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Function;
 import org.bson.BsonDocument;
 import org.bson.BsonNumber;
@@ -28,14 +30,21 @@ record ScatterFind(
         @Nullable BsonDocument collation) {
 
     private static final String NATURAL = "$natural";
+    private static final Set<String> BY_DISTANCE = Set.of("$near", "$nearSphere");
 
-    /** @param find gives a shard's query with every other option set */
+    /** @param find gives the query on a shard, with every other option set */
     Results<BsonDocument> run(
-            Planning planning, Call call, Route route, Function<String, FindIterable<RawBsonDocument>> find) {
+            Planning planning,
+            Call call,
+            Route route,
+            Query query,
+            Function<String, FindIterable<RawBsonDocument>> find) {
         if (sort.containsKey(NATURAL) || isReverseScan(planning)) {
             throw planning.needsOneShard("The order of $natural, unlike that of a sort by _id or by a time,");
         }
-        SortedProjection wide = SortedProjection.of(projection, sort);
+        SortedProjection wide = sort.isEmpty() && Filters.mentions(query.filter(), BY_DISTANCE)
+                ? SortedProjection.byDistance(projection)
+                : SortedProjection.of(projection, sort);
         SortOrder order = new SortOrder(wide.sort());
         BsonDocument asked = wide.hidden().isEmpty() ? projection : wide.projection();
         int needed = limit == 0 || skip + limit > Integer.MAX_VALUE ? 0 : (int) (skip + limit);
@@ -51,9 +60,9 @@ record ScatterFind(
                 .cursor();
         ShardStreams streams = new ShardStreams(planning, call, route);
         Results<BsonDocument> all;
-        if (sort.isEmpty()) {
+        if (wide.sort().isEmpty()) {
             all = streams.concatenate(open);
-        } else if (collation == null) {
+        } else if (collation == null || sort.isEmpty()) {
             all = streams.merge(order, open);
         } else {
             all = new ServerMerge(planning, route.shard(), collation)

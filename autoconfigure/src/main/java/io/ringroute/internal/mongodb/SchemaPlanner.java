@@ -61,7 +61,23 @@ final class SchemaPlanner {
                                                     BsonBoolean.valueOf(
                                                             index.getOptions().isUnique()))));
         }
-        return everywhere(true, this::repeat);
+        return request.call().name().equals("createCollection")
+                ? create(request.call().argument(String.class))
+                : everywhere(true, this::repeat);
+    }
+
+    /** A write may have made the collection on one shard. If that shard objects, no other may get other options. */
+    private Plan create(@Nullable String collection) {
+        return new Plan.Blocking(() -> {
+            for (String shard : reachable(true)) {
+                if (MongoFailures.naming(shard, () -> MongoStore.collections(database(shard), "*"))
+                        .contains(collection)) {
+                    Object unused = MongoFailures.naming(shard, () -> repeat(shard));
+                    break;
+                }
+            }
+            return everywhere(true, this::repeat);
+        });
     }
 
     Plan change() {
@@ -91,7 +107,9 @@ final class SchemaPlanner {
             refuseCap(collection.dataset().name());
         }
         String target = command.getString(name).getValue();
-        if (!name.equals("collMod") || command.containsKey("index") || command.containsKey("viewOn")) {
+        if (name.equals("create")) {
+            return create(target);
+        } else if (!name.equals("collMod") || command.containsKey("index") || command.containsKey("viewOn")) {
             return everywhere(adds, this::repeat);
         }
         // A shard that has had no write yet lacks the collection, but needs its validator all the same.

@@ -21,6 +21,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
+import org.bson.RawBsonDocument;
 import org.bson.codecs.CollectibleCodec;
 import org.jspecify.annotations.Nullable;
 
@@ -117,7 +118,9 @@ final class WritePlanner {
                 throw failure;
             }
             // The guard stops the server from retrying an upsert that lost a race for its id, so that is done here.
-            return afterChecking(guarded, new Conflict(conflict.query(), guarded.route(), true), call, () -> {
+            return new Plan.Blocking(() -> {
+                // A transaction has ended with the failure, so this looks outside it.
+                refuseConflict(guarded, new Conflict(conflict.query(), guarded.route(), true), call);
                 if (request.isPinnedToOneShard()) {
                     throw failure;
                 }
@@ -131,10 +134,35 @@ final class WritePlanner {
         return new Plan.Done(result);
     }
 
-    private Plan afterChecking(GuardedChange guarded, Conflict conflict, Call call, Supplier<Plan> next) {
-        return new Plan.Blocking(() -> {
-            refuseConflict(guarded, conflict, call);
-            return next.get();
+    /** A transaction's own shard is asked inside it, since only there do its inserts and deletes show. */
+    Plan afterChecking(GuardedChange guarded, Conflict conflict, Call call, Supplier<Plan> next) {
+        RoutedSession session = request.session();
+        String bound = session != null && session.isPinned() ? session.boundShard() : null;
+        Route all = conflict.route();
+        if (bound == null
+                || !all.shards().contains(bound)
+                || !guarded.route().shards().contains(bound)) {
+            return new Plan.Blocking(() -> {
+                refuseConflict(guarded, conflict, call);
+                return next.get();
+            });
+        }
+        Query query = conflict.query();
+        Request look = new Request(
+                request.target(),
+                Invocation.of("find", query.filter(), RawBsonDocument.class),
+                List.of(Invocation.of("collation", query.collation()), Invocation.of("let", query.let())),
+                Invocation.of("first"),
+                request.scope(),
+                session);
+        List<String> others =
+                all.shards().stream().filter(shard -> !shard.equals(bound)).toList();
+        Conflict elsewhere = new Conflict(query, new Route(all.topology(), others, all.targeting(), null), true);
+        return new Plan.Direct(planning.call(false, null), Planning.narrow(all, bound), look, null).then(found -> {
+            if (found != null) {
+                throw keyChanged();
+            }
+            return others.isEmpty() ? next.get() : afterChecking(guarded, elsewhere, call, next);
         });
     }
 
@@ -147,12 +175,16 @@ final class WritePlanner {
                 && !planning.shardsWithMatch(call, guarded.route(), guarded.query())
                         .isEmpty();
         if (!holders.isEmpty() && !ownRecordExists) {
-            throw planning.confinement(key) == null
-                    ? LoadedKeys.keyChanged(key.dataset().label())
-                    : new ScopeViolationException("This " + key.dataset().label()
-                            + " has the id of a record with another key, and a key cannot change."
-                            + " Give it an id of its own.");
+            throw keyChanged();
         }
+    }
+
+    private RoutingException keyChanged() {
+        return planning.confinement(key) == null
+                ? LoadedKeys.keyChanged(key.dataset().label())
+                : new ScopeViolationException("This " + key.dataset().label()
+                        + " has the id of a record with another key, and a key cannot change."
+                        + " Give it an id of its own.");
     }
 
     private Plan write(GuardedChange guarded, Call call, Function<BsonDocument, Request> withFilter) {
@@ -219,7 +251,7 @@ final class WritePlanner {
                     .filter(field -> !Paths.covers(Filters.ID, field.path()))
                     .forEach(field -> Objects.requireNonNull(first.projection()).put(field.path(), new BsonInt32(1)));
             List<BsonDocument> found = first.run(
-                            planning, call, guarded.route(), shard -> query.on(planning.primary(shard)))
+                            planning, call, guarded.route(), query, shard -> query.on(planning.primary(shard)))
                     .toList();
             if (found.isEmpty()) {
                 return planning.matchingNothing(call, guarded.route(), query.filter(), withFilter);

@@ -53,6 +53,15 @@ public record SortedProjection(BsonDocument projection, BsonDocument sort, List<
                 wide, mergeSort, hidden.stream().map(Paths::segments).toList());
     }
 
+    /** For the order of {@code $near}, which has no sort. */
+    public static SortedProjection byDistance(@Nullable BsonDocument requested) {
+        return new SortedProjection(
+                Filters.copy(Projection.of(requested).fields())
+                        .append(SCORE, new BsonDocument("$meta", new BsonString("geoNearDistance"))),
+                new BsonDocument(SCORE, new BsonInt32(1)),
+                List.of(List.of(SCORE)));
+    }
+
     /** Makes the field come back in place. False if it needs a copy under another name. */
     private static boolean reveal(Projection original, String root, BsonDocument wide, Set<String> hidden) {
         List<String> mentions = original.fields().keySet().stream()
