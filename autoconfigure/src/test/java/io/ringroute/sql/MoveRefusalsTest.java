@@ -17,7 +17,12 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.routing.MovedException;
 import io.ringroute.testing.SqlDatabase;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.List;
 import java.util.Locale;
 import org.junit.jupiter.api.Test;
@@ -100,6 +105,47 @@ alter table sale enable always trigger audit""");
                     .isEqualTo(10);
             assertThat(SqlApp.counts(shards, "sale")).containsExactly(0, 1);
         }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    void aReferenceFromAnotherKeyThatComesAfterVerifyingStopsTheUnit(String product) {
+        List<SqlDatabase> shards = two(
+                product,
+                "create table sale (id int primary key, tenant varchar(20), amends int references sale (id) on delete cascade)");
+        shards.get(0).direct().update("insert into sale values (1, ?, null)", LEAVING.get(0));
+        try (SqlApp app = start(plain(shards), "sale");
+                Transfer transfer = verified(app)) {
+            shards.get(0).direct().update("insert into sale values (2, ?, 1)", STAYING.get(0));
+            assertThatThrownBy(transfer::catchUp)
+                    .isInstanceOf(Refusal.class)
+                    .hasMessageContaining("do not have the same key");
+        }
+    }
+
+    @Test
+    void aLockOnTheTargetEndsTheFreezeInsteadOfProlongingIt() throws SQLException {
+        List<SqlDatabase> shards = two("postgres", SALE);
+        shards.get(0).direct().update("insert into sale values (1, ?, 0)", LEAVING.get(0));
+        try (SqlApp app = start(plain(shards), "sale");
+                Transfer transfer = verified(app);
+                Connection blocker = shards.get(1).direct().getDataSource().getConnection();
+                Statement insert = blocker.createStatement()) {
+            blocker.setAutoCommit(false);
+            insert.execute("insert into sale values (2, 'other', 0)");
+            shards.get(0).direct().update("insert into sale values (2, ?, 0)", LEAVING.get(0));
+            assertThatThrownBy(transfer::catchUp)
+                    .isInstanceOf(MovedException.class)
+                    .hasMessageContaining("lock timeout");
+        }
+    }
+
+    private static Transfer verified(SqlApp app) {
+        Transfer transfer = app.bean(MovableStore.class).open("s0", "s1", new Moves.Counter());
+        transfer.begin();
+        transfer.copy(Moves.parcels(LEAVING.subList(0, 1)));
+        transfer.verify();
+        return transfer;
     }
 
     @Test

@@ -13,7 +13,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Pace;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Transfer;
 import io.ringroute.testing.SqlDatabase;
@@ -129,16 +128,8 @@ insert into sample (id, tenant) overriding system value values (9000003, 'KEY')"
     @ValueSource(strings = {"postgres", "h2", "mariadb"})
     void catchingUpFollowsRandomChangesWithoutCopyingAgain(String product) {
         List<SqlDatabase> shards = two(product, TANGLE);
-        AtomicLong copied = new AtomicLong();
-        Pace pace = new Pace() {
-            @Override
-            public void worked(long records) {
-                copied.addAndGet(records);
-            }
-
-            @Override
-            public void check() {}
-        };
+        Moves.Counter pace = new Moves.Counter();
+        AtomicLong copied = pace.copied;
         try (Scribbler scribbler = new Scribbler(shards.get(0));
                 SqlApp app = start(plain(shards), "client", "sale")) {
             run(shards.get(1), "insert into unit values ('kg')");

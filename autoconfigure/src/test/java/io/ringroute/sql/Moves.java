@@ -12,6 +12,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.rebalance.Pace;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -23,6 +24,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -38,6 +40,19 @@ final class Moves {
     static final List<String> STAYING = keysOn("s0");
 
     static final List<String> LEAVING = keysOn("s1");
+
+    /** Counts what is copied, and never slows it. */
+    static final class Counter implements Pace {
+        final AtomicLong copied = new AtomicLong();
+
+        @Override
+        public void worked(long records) {
+            copied.addAndGet(records);
+        }
+
+        @Override
+        public void check() {}
+    }
 
     private Moves() {}
 

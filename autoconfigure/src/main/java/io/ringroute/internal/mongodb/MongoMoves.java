@@ -159,8 +159,9 @@ public final class MongoMoves implements MovableStore {
     }
 
     @Override
-    public void tidy(String shard) {
+    public void tidy(String shard, Pace pace) {
         MovingDocuments documents = on(shard);
+        pace.check();
         documents.named(() -> {
             documents.collection(ChangeCapture.MARKERS).drop();
             return shard;

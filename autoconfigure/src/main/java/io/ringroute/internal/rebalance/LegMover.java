@@ -45,7 +45,7 @@ final class LegMover implements AutoCloseable {
         journal.announce(leg);
         crew.barrier().pass();
         for (MovableStore store : crew.stores()) {
-            store.tidy(leg.source());
+            store.tidy(leg.source(), crew.throttle());
             Refusal.ifAny(store.obstacles(leg.source(), leg.target()));
             store.prepare(leg.source(), leg.target());
         }

@@ -45,5 +45,5 @@ public interface MovableStore {
     void remove(String shard, Parcels parcels, Pace pace);
 
     /** Removes whatever a capture has left on the shard, if anything. */
-    void tidy(String shard);
+    void tidy(String shard, Pace pace);
 }

@@ -87,7 +87,9 @@ final class Mover implements Runnable {
         crew.barrier().pass();
         List<String> shards = journal.move().shards();
         crew.removeSurplus();
-        crew.stores().forEach(store -> shards.forEach(store::tidy));
+        crew.stores()
+                .forEach(store -> shards.forEach(
+                        shard -> store.tidy(shard, crew.throttle().unhalted())));
         journal.update(now -> now.with((Move) null));
     }
 
@@ -114,7 +116,10 @@ final class Mover implements Runnable {
                         pulse.committed(records);
                     });
                 }
-                crew.stores().forEach(store -> along.shards().forEach(store::tidy));
+                crew.stores()
+                        .forEach(store -> along.shards()
+                                .forEach(shard ->
+                                        store.tidy(shard, crew.throttle().unhalted())));
             }
         }
         journal.update(now -> now.with((Move) null));

@@ -117,6 +117,25 @@ final class Throttle implements Pace {
         }
     }
 
+    /** For tidying up, which must go on after a pause but not after this mover has been cut off or replaced. */
+    Pace unhalted() {
+        return new Pace() {
+            @Override
+            public void worked(long records) {
+                check();
+            }
+
+            @Override
+            public void check() {
+                try {
+                    Throttle.this.check();
+                } catch (Halted paused) {
+                    checkNotStopped();
+                }
+            }
+        };
+    }
+
     void checkNotStopped() {
         if (stopped) {
             throw new Journal.Deposed();

@@ -30,6 +30,35 @@ record Crossings(Db db, Schema schema) {
         });
     }
 
+    /**
+     * As {@link #requireNone}, in a time that depends only on these few rows.
+     *
+     * @param referring whether to follow their own references, and not those to them
+     */
+    void requireNoneAt(
+            Selection selection, DbTable table, List<Column> columns, List<List<Object>> values, boolean referring) {
+        String alias = referring ? "c" : "p";
+        candidates()
+                .filter(reference -> table.equals(referring ? reference.from() : reference.to()))
+                .forEach(reference -> {
+                    Sql rows = db.dialect.among(
+                            columns.stream()
+                                    .map(column -> column.as(column.in(alias), column.type()))
+                                    .toList(),
+                            values);
+                    if (db.finds(
+                            joined(reference),
+                            " where ",
+                            rows,
+                            " and ",
+                            selection.filter(reference.from(), "c"),
+                            " <> ",
+                            selection.filter(reference.to(), "p"))) {
+                        throw new Refusal(describe(reference));
+                    }
+                });
+    }
+
     /** For a copy that was written with foreign keys turned off, as it may have been. */
     void requireSharedRows(Selection selection) {
         for (Reference reference : schema.references) {

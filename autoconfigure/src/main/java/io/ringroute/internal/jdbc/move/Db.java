@@ -42,6 +42,13 @@ final class Db implements AutoCloseable {
 
     static final int BATCH = 1000;
 
+    /** How long to wait for a lock while calls may be waiting for the mover, and otherwise. */
+    static final int SHORT_LOCK_SECONDS = 1;
+
+    static final int LONG_LOCK_SECONDS = 10;
+
+    private static final int MARIADB_LOCK_TIMEOUT = 1205;
+
     /** Lock timeouts, deadlocks and serialization failures. */
     private static final Set<String> CONTENTION = Set.of("55P03", "40P01", "40001", "HYT00");
 
@@ -227,7 +234,9 @@ final class Db implements AutoCloseable {
         } else if (state.equals("42501")) {
             return new Refusal(message + " " + PostgresDialect.PRIVILEGES);
         }
-        return CONTENTION.contains(state) ? new MovedException(message) : new RoutingException(message);
+        return CONTENTION.contains(state) || cause.getErrorCode() == MARIADB_LOCK_TIMEOUT
+                ? new MovedException(message)
+                : new RoutingException(message);
     }
 
     @Override

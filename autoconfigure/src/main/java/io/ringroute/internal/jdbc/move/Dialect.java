@@ -107,6 +107,9 @@ interface Dialect {
     /** Runs before a transfer first reads the source. */
     default void beginReading(Db db) {}
 
+    /** Holds for the rest of the transaction, at least. */
+    void limitLockWait(Db db, int seconds);
+
     /** Runs before many rows of a table are written. */
     default void beforeBulk(Db db) {}
 

@@ -27,6 +27,11 @@ final class H2Dialect implements Dialect {
     }
 
     @Override
+    public void limitLockWait(Db db, int seconds) {
+        db.execute("set lock_timeout " + seconds * 1000);
+    }
+
+    @Override
     public List<Column> columns(Db db, Table table, String sql) {
         return db.list(
                 Sql.with(

@@ -18,6 +18,11 @@ final class MariaDbDialect implements Dialect {
     private static final String OF_TABLE = " where table_schema = database() and table_name = ?";
 
     @Override
+    public void limitLockWait(Db db, int seconds) {
+        db.execute("set innodb_lock_wait_timeout = " + seconds + ", lock_wait_timeout = " + seconds);
+    }
+
+    @Override
     public List<Column> columns(Db db, Table table, String sql) {
         return db.list(
                 Sql.with(

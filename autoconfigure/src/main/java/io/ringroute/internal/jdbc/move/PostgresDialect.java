@@ -55,7 +55,7 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
 
     @Override
     public void configure(Db db) {
-        db.execute(SETTINGS + "; " + takeRole(true));
+        db.execute(SETTINGS + "; " + takeRole(true) + "; set local lock_timeout = " + Db.SHORT_LOCK_SECONDS * 1000);
     }
 
     @Override
@@ -66,6 +66,11 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                         " or exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')"),
                 row -> new Table(row.getString(1), row.getString(2), false)));
         return listed.stream().filter(table -> !parts.contains(table)).toList();
+    }
+
+    @Override
+    public void limitLockWait(Db db, int seconds) {
+        db.execute("set local lock_timeout = " + seconds * 1000);
     }
 
     @Override

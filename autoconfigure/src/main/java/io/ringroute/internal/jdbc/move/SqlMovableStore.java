@@ -168,6 +168,7 @@ public final class SqlMovableStore implements MovableStore {
             Schema schema = Objects.requireNonNullElseGet(schemas.get(shard), () -> read(db));
             if (!schema.parentsFirst.isEmpty()) {
                 Selection selection = new Selection(db.dialect, schema, parcels);
+                db.dialect.limitLockWait(db, Db.LONG_LOCK_SECONDS);
                 db.dialect.beginWriting(db, schema);
                 new Crossings(db, schema).requireNone(selection);
                 db.dialect.remove(db, schema, selection);
@@ -180,10 +181,11 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
-    public void tidy(String shard) {
+    public void tidy(String shard, Pace pace) {
         try (Db db = new Db(fence.lendToMover(shard))) {
+            pace.check();
             if (db.dialect instanceof PostgresDialect) {
-                new Capture(db, () -> {}).remove();
+                new Capture(db, pace::check).remove();
             }
         }
     }

@@ -39,6 +39,9 @@ final class SqlTransfer implements Transfer {
     private Parcels unit = NOTHING;
     private Selection selection;
 
+    /** From then on the source may be frozen. */
+    private boolean verified;
+
     SqlTransfer(
             Schema schema,
             Db source,
@@ -65,6 +68,7 @@ final class SqlTransfer implements Transfer {
     @Override
     public void begin() {
         target.db.rollback();
+        verified = false;
         unit = NOTHING;
         selection = select(unit);
     }
@@ -126,6 +130,10 @@ final class SqlTransfer implements Transfer {
             new Crossings(target.db, schema).requireSharedRows(selection);
             return 0;
         });
+        verified = true;
+        if (target.db.inTransaction()) {
+            target.db.dialect.limitLockWait(target.db, Db.SHORT_LOCK_SECONDS);
+        }
     }
 
     private Optional<DbTable> firstUnequal() {
@@ -160,9 +168,7 @@ final class SqlTransfer implements Transfer {
             }
             return result;
         } catch (Db.Violation violation) {
-            if (!unit.keys().isEmpty()) {
-                new Crossings(source.db, schema).requireNone(selection);
-            }
+
             throw new Refusal(
                     violation.getMessage()
                             + " If another key's row has the same id or unique value there, change one of the two. If a row that is referred to is missing, put it on every shard.");
@@ -180,6 +186,7 @@ final class SqlTransfer implements Transfer {
             if (log != null) {
                 log.takeChanges(differences);
             } else {
+                new Crossings(source.db, schema).requireNone(selection);
                 comparison().report(differences);
             }
             if (differences.count() > 0) {
@@ -200,9 +207,11 @@ final class SqlTransfer implements Transfer {
 
     /** Returns how many rows with a key of their own there were. */
     private long copyWhole(Selection rows) {
+        new Crossings(source.db, schema).requireNone(rows);
         Db db = target.db;
         if (!db.inTransaction()) {
             db.begin();
+            db.dialect.limitLockWait(db, verified ? Db.SHORT_LOCK_SECONDS : Db.LONG_LOCK_SECONDS);
             db.dialect.beginWriting(db, schema);
             pace.check();
         }
