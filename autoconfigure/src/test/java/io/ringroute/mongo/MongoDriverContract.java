@@ -19,7 +19,9 @@ import com.mongodb.client.model.DeleteManyModel;
 import com.mongodb.client.model.InsertManyOptions;
 import com.mongodb.client.model.ReplaceOneModel;
 import com.mongodb.client.model.ReplaceOptions;
+import com.mongodb.client.model.UpdateOneModel;
 import com.mongodb.client.model.UpdateOptions;
+import com.mongodb.event.CommandStartedEvent;
 import io.ringroute.PartialWriteException;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
@@ -31,6 +33,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -219,6 +222,21 @@ abstract class MongoDriverContract {
         orders.updateOne(json("{_id: 79}"), json("{$set: {tenant: @B, amount: 2}}"), upsert);
         assertThat(ids("{amount: 2}")).containsExactly(78, 79);
         assertThat(cluster.counts("orders")).containsExactly(3L, 2L, 1L);
+
+        BiFunction<Integer, String, UpdateOneModel<Document>> item = (id, tenant) -> new UpdateOneModel<>(
+                new Document("_id", id), new Document("$set", new Document("tenant", tenant)), upsert);
+        cluster.on(0, "orders").insertOne(order(80, A, 1));
+        refused(() -> orders.bulkWrite(List.of(item.apply(81, B), item.apply(80, B))), "cannot change");
+        refused(() -> orders.bulkWrite(List.of(item.apply(82, B), item.apply(82, C))), "cannot change");
+        assertThat(ids("{_id: {$gte: 80}}")).containsExactly(80, 82);
+        assertThat(cluster.app
+                        .getBean(Shop.Wire.class)
+                        .during(() -> orders.bulkWrite(IntStream.range(100, 200)
+                                .mapToObj(id -> item.apply(id, B))
+                                .toList())))
+                .extracting(CommandStartedEvent::getCommandName)
+                .filteredOn(name -> name.equals("find") || name.equals("update"))
+                .hasSizeLessThan(20);
     }
 
     @Test

@@ -55,7 +55,7 @@ final class BatchPlanner {
             return guarded != null
                     && conflict() != null
                     && !runsAlone()
-                    && !guarded.change().upsert();
+                    && (!guarded.change().upsert() || conflict().silent());
         }
     }
 

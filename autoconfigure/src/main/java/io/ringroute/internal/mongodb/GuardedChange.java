@@ -36,8 +36,14 @@ record GuardedChange(
      * Documents whose key the change would alter.
      *
      * @param suspected whether to look before writing; otherwise only an unexpected outcome calls for it
+     * @param silent whether no outcome would show it, so that it is looked for beforehand even without suspicion
      */
-    record Conflict(Query query, Route route, boolean suspected) {}
+    record Conflict(Query query, Route route, boolean suspected, boolean silent) {
+
+        Conflict on(Route other) {
+            return new Conflict(query, other, suspected, silent);
+        }
+    }
 
     static GuardedChange of(Planning planning, Change change) {
         CollectionKey key = planning.key;
@@ -151,13 +157,7 @@ record GuardedChange(
 
         private @Nullable Conflict conflict(boolean whole, KeyFilter before) {
             BsonValue id = Filters.equality(confined.filter(), Filters.ID);
-            // An upsert with operators is no save: if only its update gives the key, its match may be on any shard.
-            boolean mayMatchElsewhere = change.upsert() && !change.isReplacement() && !open.isEmpty();
-            if (id != null
-                    && whole
-                    && !mayMatchElsewhere
-                    && !assigned.always().isEmpty()
-                    && (change.upsert() || !open.isEmpty())) {
+            if (id != null && whole && !assigned.always().isEmpty() && (change.upsert() || !open.isEmpty())) {
                 return conflictOfSave(id);
             }
             if (open.isEmpty()) {
@@ -165,16 +165,25 @@ record GuardedChange(
             }
             Route everywhere = planning.routing.router().route(key.dataset(), before, planning.request.scope());
             return new Conflict(
-                    confined.with(Filters.and(confined.filter(), Filters.not(sameKey(open)))), everywhere, true);
+                    confined.with(Filters.and(confined.filter(), Filters.not(sameKey(open)))), everywhere, true, false);
         }
 
         /** A save asks no other shard unless there is a reason to. Its conflict looks past the scope, at ids alone. */
         private Conflict conflictOfSave(BsonValue id) {
             Routing routing = planning.routing;
-            RecordKey earlier = routing.loadedKeys()
-                    .otherKey(key.dataset().name(), MongoRouter.comparable(id), key.requireKey(values::get));
+            RecordKey written = key.requireKey(values::get);
+            RecordKey earlier =
+                    routing.loadedKeys().otherKey(key.dataset().name(), MongoRouter.comparable(id), written);
             Topology topology = routing.router().topology();
-            List<String> shards = earlier != null && !routing.strictKeys()
+            // An upsert with operators is no save: if only its update gives the key, its match may be on any shard.
+            boolean silent = change.upsert()
+                    && !change.isReplacement()
+                    && !open.isEmpty()
+                    && topology.placement().owners().size() > 1;
+            if (silent && earlier == null) {
+                routing.loadedKeys().remember(key.dataset().name(), MongoRouter.comparable(id), written);
+            }
+            List<String> shards = earlier != null && !routing.strictKeys() && !silent
                     ? List.of(topology.placement().ownerOf(earlier.key(), earlier.split()))
                     : topology.placement().owners();
             BsonDocument otherKey = Filters.not(
@@ -182,7 +191,8 @@ record GuardedChange(
             return new Conflict(
                     confined.with(Filters.and(Filters.equal(Filters.ID, id), otherKey)),
                     new Route(topology, shards, Route.Targeting.KEYED, null),
-                    earlier != null || routing.strictKeys());
+                    earlier != null || routing.strictKeys(),
+                    silent);
         }
 
         private BsonDocument sameKey(List<Integer> slots) {

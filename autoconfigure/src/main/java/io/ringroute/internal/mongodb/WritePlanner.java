@@ -105,14 +105,18 @@ final class WritePlanner {
         };
         if (conflict == null) {
             return write.get();
-        } else if (conflict.suspected()) {
-            return afterChecking(guarded, conflict, call, write);
-        } else if (!guarded.change().upsert()) {
-            return write.get()
-                    .then(result -> WriteResults.matchedNothing(result)
-                            ? afterChecking(guarded, conflict, call, () -> new Plan.Done(result))
-                            : new Plan.Done(result));
         }
+        Supplier<Plan> attempt = guarded.change().upsert() ? () -> upsert(guarded, conflict, call, write) : write;
+        if (conflict.suspected() || conflict.silent()) {
+            return afterChecking(guarded, conflict, call, attempt);
+        }
+        return attempt.get()
+                .then(result -> !guarded.change().upsert() && WriteResults.matchedNothing(result)
+                        ? afterChecking(guarded, conflict, call, () -> new Plan.Done(result))
+                        : new Plan.Done(result));
+    }
+
+    private Plan upsert(GuardedChange guarded, Conflict conflict, Call call, Supplier<Plan> write) {
         return write.get().recovering(failure -> {
             if (!MongoFailures.isDuplicateKey(failure)) {
                 throw failure;
@@ -120,7 +124,7 @@ final class WritePlanner {
             // The guard stops the server from retrying an upsert that lost a race for its id, so that is done here.
             return new Plan.Blocking(() -> {
                 // A transaction has ended with the failure, so this looks outside it.
-                refuseConflict(guarded, new Conflict(conflict.query(), guarded.route(), true), call);
+                refuseConflict(guarded, conflict.on(guarded.route()), call);
                 if (request.isPinnedToOneShard()) {
                     throw failure;
                 }
@@ -157,7 +161,7 @@ final class WritePlanner {
                 session);
         List<String> others =
                 all.shards().stream().filter(shard -> !shard.equals(bound)).toList();
-        Conflict elsewhere = new Conflict(query, new Route(all.topology(), others, all.targeting(), null), true);
+        Conflict elsewhere = conflict.on(new Route(all.topology(), others, all.targeting(), null));
         return new Plan.Direct(planning.call(false, null), Planning.narrow(all, bound), look, null).then(found -> {
             if (found != null) {
                 throw keyChanged();
