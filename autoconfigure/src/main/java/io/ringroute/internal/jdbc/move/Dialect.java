@@ -110,6 +110,14 @@ interface Dialect {
     /** Holds for the rest of the transaction, at least. */
     void limitLockWait(Db db, int seconds);
 
+    /** Has the transaction's next statements, which concern few rows, use an index whatever the statistics say. */
+    default void preferIndexes(Db db, boolean prefer) {}
+
+    /** Ends a subquery that is to be run for each outer row, and not once for the whole table. */
+    default String rowByRow() {
+        return "";
+    }
+
     /** Runs before many rows of a table are written. */
     default void beforeBulk(Db db) {}
 

@@ -176,6 +176,16 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
     }
 
     @Override
+    public void preferIndexes(Db db, boolean prefer) {
+        db.execute("set local enable_seqscan = " + !prefer);
+    }
+
+    @Override
+    public String rowByRow() {
+        return " offset 0";
+    }
+
+    @Override
     public void beforeBulk(Db db) {
         db.execute("set local plan_cache_mode = auto; discard plans");
     }

@@ -42,19 +42,23 @@ final class Selection {
     }
 
     Sql of(DbTable table, String alias) {
+        return of(table, alias, "");
+    }
+
+    private Sql of(DbTable table, String alias, String ending) {
         return known.computeIfAbsent(
-                alias + " " + table.name,
+                alias + ending + " " + table.name,
                 absent -> Sql.anyOf(paths.apply(table).stream()
-                        .map(path -> along(table, alias, path))
+                        .map(path -> along(table, alias, path, ending))
                         .toList()));
     }
 
     /** For a query that has a better way to its few rows than through a key, which may have millions. */
     Sql filter(DbTable table, String alias) {
-        return Sql.of("(", of(table, alias), " is true)");
+        return Sql.of("(", of(table, alias, dialect.rowByRow()), " is true)");
     }
 
-    private Sql along(DbTable table, String alias, List<Reference> path) {
+    private Sql along(DbTable table, String alias, List<Reference> path, String ending) {
         if (path.isEmpty()) {
             return byKey(table, alias);
         }
@@ -68,7 +72,8 @@ final class Selection {
                 " where ",
                 join.matches(alias, owner),
                 " and ",
-                along(join.to(), owner, path.subList(1, path.size())),
+                along(join.to(), owner, path.subList(1, path.size()), ending),
+                ending,
                 ")");
     }
 

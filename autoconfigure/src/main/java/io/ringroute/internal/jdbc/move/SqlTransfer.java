@@ -182,6 +182,7 @@ final class SqlTransfer implements Transfer {
             return 0;
         }
         Differences differences = new Differences(schema, selection, source, target, pace);
+        preferIndexes(true);
         try {
             if (log != null) {
                 log.takeChanges(differences);
@@ -192,6 +193,7 @@ final class SqlTransfer implements Transfer {
             if (differences.count() > 0) {
                 target.db.dialect.deferring(target.db, differences::mend);
             }
+            preferIndexes(false);
             return differences.count();
         } catch (Differences.TooMany | Db.Violation tangled) {
             LOG.info("A unit is copied again, because its changes cannot be applied one by one. "
@@ -200,8 +202,13 @@ final class SqlTransfer implements Transfer {
         }
     }
 
+    private void preferIndexes(boolean prefer) {
+        Stream.of(source.db, target.db).filter(Db::inTransaction).forEach(db -> db.dialect.preferIndexes(db, prefer));
+    }
+
     private long copyAgain() {
         target.db.rollback();
+        preferIndexes(false);
         return copyWhole(selection);
     }
 
