@@ -36,6 +36,9 @@ record Books(ConfigurableApplicationContext context, List<SqlDatabase> databases
         for (SqlDatabase database : databases) {
             database.direct()
                     .batchUpdate(Stream.of(
+                                    "part",
+                                    "receipt",
+                                    "flag",
                                     "parcel_stamps",
                                     "parcel_refunds",
                                     "parcel",

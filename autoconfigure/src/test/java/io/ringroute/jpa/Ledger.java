@@ -4,6 +4,7 @@ import io.ringroute.PartitionKey;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.ConstraintMode;
 import jakarta.persistence.Embeddable;
+import jakarta.persistence.Embedded;
 import jakarta.persistence.EmbeddedId;
 import jakarta.persistence.Entity;
 import jakarta.persistence.FetchType;
@@ -18,6 +19,7 @@ import jakarta.persistence.LockModeType;
 import jakarta.persistence.ManyToMany;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.MappedSuperclass;
+import jakarta.persistence.MapsId;
 import jakarta.persistence.NamedNativeQuery;
 import jakarta.persistence.OneToMany;
 import jakarta.persistence.OneToOne;
@@ -71,7 +73,7 @@ class Ledger {
 
         String country;
 
-        @ManyToOne
+        @ManyToOne(cascade = CascadeType.PERSIST)
         Currency currency;
 
         @OneToMany(mappedBy = "payment")
@@ -221,6 +223,66 @@ class Ledger {
 
         @ManyToOne
         Paper paper;
+    }
+
+    record PartId(String payment, int place) {}
+
+    /** Its parent is part of its id. */
+    @Entity(name = "Part")
+    @IdClass(PartId.class)
+    static class Part {
+        @Id
+        @ManyToOne
+        Payment payment;
+
+        @Id
+        int place;
+    }
+
+    /** Shares its parent's id. */
+    @Entity(name = "Receipt")
+    static class Receipt {
+        @Id
+        String id;
+
+        @MapsId
+        @OneToOne
+        @JoinColumn(name = "id")
+        Payment payment;
+    }
+
+    @Embeddable
+    static class Subject {
+        @ManyToOne
+        @JoinColumn(referencedColumnName = "code")
+        Ticket ticket;
+    }
+
+    /** Has one of two parents, and names the second in an embeddable and by its natural id. */
+    @Entity(name = "Flag")
+    static class Flag {
+        @Id
+        String id;
+
+        @ManyToOne
+        Payment payment;
+
+        @Embedded
+        Subject subject;
+    }
+
+    /** Only a subclass has a parent, so no condition on this table can tell whose a row is. */
+    @Entity(name = "Alert")
+    @Inheritance(strategy = InheritanceType.JOINED)
+    static class Alert {
+        @Id
+        String id;
+    }
+
+    @Entity(name = "Dispute")
+    static class Dispute extends Alert {
+        @ManyToOne
+        Payment payment;
     }
 
     interface Accounts extends JpaRepository<Account, UUID> {}

@@ -69,6 +69,8 @@ class MappingsAndQueriesTest {
             "select c.id, p.id from Payment p right join p.currency c on p.amount = 1",
             "select id from Payment union select id from Ticket",
             "select max(x.n) from (select count(*) as n from Payment) x",
+            "select r.payment.id, count(r) from Remark r group by r.payment.id",
+            "select r.id, count(p) from Payment p left join p.remarks r group by r.id",
             "select count(distinct p.currency) from Payment p",
             "select id from Payment order by amount limit 2");
 
@@ -498,6 +500,114 @@ class MappingsAndQueriesTest {
         });
         assertThat(sharded.stored("select concat(id, town) from address where town is not null"))
                 .containsExactly("a0mine!");
+    }
+
+    private static void addChildren(Books books) {
+        EntityManager entities = books.entities();
+        IntStream.range(0, 3)
+                .forEach(i -> books.write(() -> {
+                    Ledger.Part part = new Ledger.Part();
+                    part.payment = entities.find(Payment.class, "p" + i);
+                    part.place = i;
+                    Ledger.Receipt receipt = new Ledger.Receipt();
+                    receipt.payment = part.payment;
+                    Ledger.Flag onPayment = new Ledger.Flag();
+                    onPayment.id = "fp" + i;
+                    onPayment.payment = part.payment;
+                    Ledger.Flag onTicket = new Ledger.Flag();
+                    onTicket.id = "ft" + i;
+                    onTicket.subject = new Ledger.Subject();
+                    onTicket.subject.ticket = entities.find(Ticket.class, "t" + i);
+                    Stream.of(part, receipt, onPayment, onTicket).forEach(entities::persist);
+                }));
+    }
+
+    @Test
+    void childrenAreConfinedHoweverTheyNameTheirParent() {
+        addChildren(sharded);
+        EntityManager entities = sharded.entities();
+        partitions.run(A, () -> {
+            assertThat(Stream.of("select place from Part", "select id from Receipt", "select id from Flag order by id")
+                            .map(sharded::query))
+                    .containsExactly(List.of(0), List.of("p0"), List.of("fp0", "ft0"));
+            assertThat(entities.find(Ledger.Receipt.class, "p1")).isNull();
+            assertThat(entities.find(Ledger.Part.class, new Ledger.PartId("p1", 1)))
+                    .isNull();
+            assertThat(entities.find(Ledger.Part.class, new Ledger.PartId("p0", 0)))
+                    .isNotNull();
+            sharded.write(() -> Stream.of("Part", "Receipt", "Flag")
+                    .forEach(child ->
+                            entities.createQuery("delete from " + child).executeUpdate()));
+        });
+        assertThat(sharded.stored(
+                        "select payment_id from part union all select id from receipt union all select id from flag"))
+                .containsExactly("fp1", "fp2", "ft1", "ft2", "p1", "p1", "p2", "p2");
+    }
+
+    @Test
+    void aChildMayNotJoinANeighbourThroughItsIdOrAnEmbeddable() {
+        Ledger.Part part = new Ledger.Part();
+        part.payment = sharded.bean(Payments.class).findById("p1").orElseThrow();
+        Ledger.Flag flag = new Ledger.Flag();
+        flag.id = "f";
+        flag.subject = new Ledger.Subject();
+        flag.subject.ticket = sharded.bean(Tickets.class).findById("t1").orElseThrow();
+        for (Object child : List.of(flag, part)) {
+            assertThatThrownBy(
+                            () -> partitions.run(
+                                    A,
+                                    () -> sharded.write(() -> sharded.entities().persist(child))),
+                            "%s",
+                            child)
+                    .isInstanceOf(RoutingException.class);
+        }
+        assertThat(sharded.stored("select payment_id from part union all select id from flag"))
+                .isEmpty();
+    }
+
+    @Test
+    void aChildThatCannotBeConfinedIsRefusedInAScope() {
+        assertThat(sharded.query("from Alert")).isEmpty();
+        refused("@PartitionKey", () -> partitions.run(A, () -> sharded.query("from Alert")));
+    }
+
+    @Test
+    void aCascadeToASharedEntityDoesNotHideItsOtherRows() {
+        sharded.databases().forEach(each -> each.direct().update("insert into currency (id) values ('JPY')"));
+        assertThat(partitions.call(B, () -> sharded.query("from Currency"))).hasSize(3);
+    }
+
+    @Test
+    void rowsWithNoPartnerAreNotRepeatedForEachShard() {
+        addChildren(plain);
+        addChildren(sharded);
+        for (String jpql : List.of(
+                "select f.payment.id, count(f) from Flag f where f.payment is not null group by f.payment.id order by 1",
+                "select p.id, count(f) from Flag f join f.payment p group by p.id order by 1",
+                "select distinct p.country, r from Payment p left join p.remarks r on r.id = 'r2' order by r.id")) {
+            same(books -> jpql + text(books.query(jpql)));
+        }
+    }
+
+    @Test
+    void aDeleteInAScopeLeavesTheLinksOfNeighbours() {
+        EntityManager entities = sharded.entities();
+        List<String> tenants = List.of(A, NEIGHBOUR);
+        IntStream.range(0, 2)
+                .forEach(i -> sharded.write(() -> {
+                    Ledger.Parcel parcel = parcel(i, tenants.get(i));
+                    parcel.refunds.add(entities.find(Ledger.Refund.class, "f" + i));
+                    entities.persist(parcel);
+                }));
+        partitions.run(A, () -> {
+            sharded.write(() -> entities.createQuery("delete from Parcel").executeUpdate());
+            assertThatThrownBy(() -> sharded.write(() -> entities.remove(entities.getReference(Remark.class, "r1"))))
+                    .isInstanceOf(RuntimeException.class);
+        });
+        assertThat(
+                        sharded.stored(
+                                "select parcel_id from parcel_refunds union all select parcel_id from parcel_stamps union all select id from remark where id = 'r1'"))
+                .containsExactly("r1", "x1", "x1");
     }
 
     @Test

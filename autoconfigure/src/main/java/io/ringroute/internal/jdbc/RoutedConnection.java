@@ -14,6 +14,7 @@ import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -26,6 +27,11 @@ final class RoutedConnection extends StatementSource {
 
     /** One that was set before the transaction had a shard, so that it marks the very start. */
     private record EarlySavepoint(String getSavepointName, int getSavepointId) implements Savepoint {}
+
+    /** Spring Session saves as the response is sent, and a request may launch a job: both inside a tenant's scope. */
+    private static final Pattern LIBRARY_TABLE = Pattern.compile(
+            "\\b(?:from|into|update)\\s+(?:\\w+\\.)?(?:spring_session(?:_attributes)?|batch_job_instance|batch_(?:job|step)_execution(?:_context|_params)?)\\b",
+            Pattern.CASE_INSENSITIVE);
 
     final SqlRouter router;
     private final @Nullable String fixedShard;
@@ -86,7 +92,9 @@ final class RoutedConnection extends StatementSource {
     private String decide(ThreadState thread, @Nullable String sql, Hold hold) {
         Scope scope = router.routing.scopes().current();
         boolean homeOnly = sql != null && sql.equals(thread.homeSql);
+        boolean partitioned = sql != null && sql.equals(thread.partitionedSql);
         thread.homeSql = null;
+        thread.partitionedSql = null;
         route = null;
         if (thread.mode == Mode.PINNED && scope != thread.scope && scope != null && scope.key() != null) {
             router.holds.claimKey(hold, scope.key());
@@ -98,6 +106,11 @@ final class RoutedConnection extends StatementSource {
         String bound = boundShard(thread);
         if (bound != null && thread.mode == Mode.FOLLOWING && Objects.equals(scope, thread.scope)) {
             return bound;
+        }
+        if (router.sendsUnkeyedHome() && !partitioned) {
+            // It may be a library's, so it goes home even from a transaction on another shard, which then refuses it.
+            bound = null;
+            homeOnly |= sql != null && LIBRARY_TABLE.matcher(sql).find();
         }
         route = homeOnly ? router.routing.router().routeUnkeyed(scope) : router.claimPlain(hold, scope, bound);
         return route.shard();

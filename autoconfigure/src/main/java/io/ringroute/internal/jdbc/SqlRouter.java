@@ -245,6 +245,16 @@ public final class SqlRouter {
         thread().homeSql = sql;
     }
 
+    /** Says that the statement which this thread prepares next uses a partitioned table, and so is no library's. */
+    public void expectPartitioned(String sql) {
+        thread().partitionedSql = sql;
+    }
+
+    /** Whether SQL with no key is taken for a library's, and sent to the home shard. */
+    public boolean sendsUnkeyedHome() {
+        return unkeyedGoesHome;
+    }
+
     /** A shard to ask what any could tell, such as the kind of database: home, unless that is down. */
     public String anyShard() {
         String home = routing.keeper().current().home();

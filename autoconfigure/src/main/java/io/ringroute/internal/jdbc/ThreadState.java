@@ -53,4 +53,8 @@ final class ThreadState {
     /** A statement that is about to be prepared, and whose tables are all on the home shard. */
     @Nullable
     String homeSql;
+
+    /** A statement that the mapper is about to prepare, and that names a table which is on every shard. */
+    @Nullable
+    String partitionedSql;
 }

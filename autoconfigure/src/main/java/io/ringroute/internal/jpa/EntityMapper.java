@@ -32,7 +32,7 @@ import org.hibernate.mapping.Value;
 import org.jspecify.annotations.Nullable;
 
 /** Reads Hibernate's mapping: each entity's table and key columns, and which entities live with another. */
-final class EntityMapper {
+public final class EntityMapper {
 
     /**
      * An association.
@@ -57,7 +57,7 @@ final class EntityMapper {
     /** The roots of the hierarchies that a scope limits. */
     private final Set<String> scoped = new HashSet<>();
 
-    EntityMapper(Metadata metadata, SessionFactoryImplementor factory, EntityKeys keys) {
+    public EntityMapper(Metadata metadata, SessionFactoryImplementor factory, EntityKeys keys) {
         this.metadata = metadata;
         this.factory = factory;
         this.keys = keys;
@@ -110,7 +110,8 @@ final class EntityMapper {
         }
     }
 
-    private static boolean isShared(ToOne value) {
+    /** Whether other entities may refer to the same target. */
+    public static boolean isShared(ToOne value) {
         return value instanceof ManyToOne many && !many.isLogicalOneToOne();
     }
 
@@ -142,6 +143,11 @@ final class EntityMapper {
 
     private boolean isCopied(PersistentClass entity) {
         return copied.contains(rootOf(entity));
+    }
+
+    /** Whether a scope must limit the entity, by its own key or that of one it lives with. */
+    public boolean isScoped(PersistentClass entity) {
+        return scoped.contains(rootOf(entity));
     }
 
     boolean isSpread(PersistentClass entity) {
@@ -179,10 +185,7 @@ final class EntityMapper {
                 : factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
         KeyDefinition definition = key == null ? null : key.definition(part -> column(root, part));
         List<String> parents = links.stream()
-                .filter(link -> link.from().equals(entity)
-                        && link.toOne()
-                        && isSpread(link.to())
-                        && !link.property().contains("."))
+                .filter(link -> link.from().equals(entity) && link.toOne() && isSpread(link.to()))
                 .map(Link::property)
                 .toList();
         List<KeyProperty> keyInId = key == null

@@ -45,6 +45,11 @@ final class HomeStatements implements StatementInspector {
                 applications == null ? original : Objects.requireNonNullElse(applications.inspect(original), original);
         if (!home.isEmpty() && !router.isPinned() && verdicts.get(sql)) {
             router.expectOnHome(sql);
+        } else if (router.sendsUnkeyedHome()
+                && !router.isPinned()
+                && !router.isFollowing()
+                && namesSpreadTable(sql.toLowerCase(Locale.ROOT))) {
+            router.expectPartitioned(sql);
         }
         return sql;
     }
@@ -57,8 +62,10 @@ final class HomeStatements implements StatementInspector {
                 .filter(found -> !text.substring(0, found.start()).matches("(?s).*\\bextract\\(\\w+ "))
                 .map(found -> found.group(1))
                 .toList();
-        return !tables.isEmpty()
-                && home.containsAll(tables)
-                && WORD.matcher(text).results().noneMatch(word -> spread.contains(word.group()));
+        return !tables.isEmpty() && home.containsAll(tables) && !namesSpreadTable(text);
+    }
+
+    private boolean namesSpreadTable(String text) {
+        return WORD.matcher(text).results().anyMatch(word -> spread.contains(word.group()));
     }
 }

@@ -41,7 +41,7 @@ final class References {
         for (String property : entity.parents()) {
             checkKey(
                     own,
-                    shards.persister(entity).getPropertyValue(instance, property),
+                    shards.referenceOf(instance, entity, property),
                     entity.dataset().label() + "." + property,
                     session);
         }
@@ -104,7 +104,7 @@ final class References {
                 ? Key.of(entity.key().valueOf(instance))
                 : key;
         for (String property : entity.parents()) {
-            Object parent = shards.persister(entity).getPropertyValue(instance, property);
+            Object parent = shards.referenceOf(instance, entity, property);
             if (parent != null
                     && (added || isChanged(entry, property, parent))
                     && isForeign(parent, partition, shard, session)) {
@@ -121,7 +121,11 @@ final class References {
 
     @SuppressWarnings("ReferenceEquality") // Equality would load a proxy.
     private static boolean isChanged(EntityEntry entry, String property, Object parent) {
-        return !entry.isExistsInDatabase() || entry.getLoadedValue(property) != parent;
+        // An id never changes, and an embeddable may have.
+        return !entry.isExistsInDatabase()
+                || (property.contains(".")
+                        ? !SessionShards.isInId(property)
+                        : entry.getLoadedValue(property) != parent);
     }
 
     private boolean isForeign(Object parent, @Nullable Key key, String shard, EventSource session) {

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.key.Fields;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.routing.Call;
@@ -20,6 +21,7 @@ import org.hibernate.StatelessSession;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.spi.NavigablePath;
 import org.jspecify.annotations.Nullable;
 
 /** What the listeners of one persistence unit share: where an entity lives, and which shard a session is on. */
@@ -84,9 +86,25 @@ final class SessionShards {
         return null;
     }
 
+    /** The value of one of the entity's {@code parents}, which may lie in an embeddable or in the id. */
+    @Nullable
+    Object referenceOf(Object instance, MappedEntity entity, String path) {
+        EntityPersister persister = persister(entity);
+        if (!path.contains(".")) {
+            return persister.getPropertyValue(instance, path);
+        }
+        String id = persister.getIdentifierPropertyName();
+        String fields = isInId(path) ? (id == null ? "" : id + ".") + path.substring(path.indexOf('.') + 1) : path;
+        return Fields.read(instance, fields);
+    }
+
+    static boolean isInId(String path) {
+        return path.startsWith("id.") || path.startsWith(NavigablePath.IDENTIFIER_MAPPER_PROPERTY + ".");
+    }
+
     private @Nullable Object parentOf(Object child, MappedEntity entity, SharedSessionContractImplementor session) {
         for (String property : entity.parents()) {
-            Object parent = persister(entity).getPropertyValue(child, property);
+            Object parent = referenceOf(child, entity, property);
             // A parent that is only a reference is loaded if nothing else tells the shard.
             if (parent != null
                     && (Hibernate.isInitialized(parent)

@@ -1,10 +1,10 @@
 package io.ringroute.internal.repository;
 
+import io.ringroute.internal.key.Fields;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
-import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -12,7 +12,6 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ObjectUtils;
-import org.springframework.util.ReflectionUtils;
 
 /** Says what a condition on one property means for the key. In doubt, it means nothing. */
 public final class KeyConditions {
@@ -82,17 +81,6 @@ public final class KeyConditions {
     }
 
     private @Nullable Object inside(Object holder, KeyProperty property) {
-        Object value = holder;
-        for (String name : property.path()
-                .substring(path.isEmpty() ? 0 : path.length() + 1)
-                .split("\\.", -1)) {
-            Field field = value == null ? null : ReflectionUtils.findField(value.getClass(), name);
-            if (field == null) {
-                return null;
-            }
-            ReflectionUtils.makeAccessible(field);
-            value = ReflectionUtils.getField(field, value);
-        }
-        return value;
+        return Fields.read(holder, property.path().substring(path.isEmpty() ? 0 : path.length() + 1));
     }
 }

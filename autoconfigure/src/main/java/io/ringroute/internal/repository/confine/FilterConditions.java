@@ -1,18 +1,26 @@
 package io.ringroute.internal.repository.confine;
 
+import io.ringroute.internal.jpa.EntityMapper;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.SetupException;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.internal.FilterImpl;
 import org.hibernate.mapping.Column;
+import org.hibernate.mapping.Component;
 import org.hibernate.mapping.OneToMany;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Property;
@@ -35,6 +43,7 @@ final class FilterConditions {
     private final ScopeFilter filter;
     private final Metadata metadata;
     private final SessionFactoryImplementor factory;
+    private final EntityMapper mapper;
     private final Map<String, EntityKey> restricted = new HashMap<>();
     private boolean spansTables;
 
@@ -42,8 +51,9 @@ final class FilterConditions {
         this.filter = filter;
         this.metadata = metadata;
         this.factory = factory;
+        mapper = new EntityMapper(metadata, factory, filter.routing().entityKeys());
         for (PersistentClass entity : metadata.getEntityBindings()) {
-            Restriction restriction = entity.getSuperclass() == null ? restrictionOf(entity, 0) : null;
+            Restriction restriction = entity.getSuperclass() == null ? restrictionOf(entity) : null;
             if (restriction != null) {
                 entity.addFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
                 restricted.put(entity.getEntityName(), restriction.key());
@@ -76,7 +86,7 @@ final class FilterConditions {
         String element = collection.getElement() instanceof OneToMany many
                 ? many.getReferencedEntityName()
                 : collection.getElement() instanceof ToOne joined ? joined.getReferencedEntityName() : null;
-        Restriction restriction = element == null ? null : restrictionOf(rootOf(element), 0);
+        Restriction restriction = element == null ? null : restrictionOf(rootOf(element));
         if (restriction == null) {
             return;
         } else if (!collection.isOneToMany()) {
@@ -93,7 +103,24 @@ final class FilterConditions {
         return "( " + filter.unlimited(restriction.key(), factory) + " = 1 or " + sql + " )";
     }
 
-    private @Nullable Restriction restrictionOf(PersistentClass entity, int depth) {
+    /** A child whose parent no condition can reach is refused in a key's scope, and never shown whole. */
+    private @Nullable Restriction restrictionOf(PersistentClass entity) {
+        Restriction restriction = restrictionOf(entity, List.of());
+        if (restriction != null || !mapper.isScoped(entity)) {
+            return restriction;
+        }
+        EntityKey anyKey = metadata.getEntityBindings().stream()
+                .filter(PersistentClass::hasPojoRepresentation)
+                .map(each -> filter.routing().entityKeys().of(each.getMappedClass()))
+                .filter(key -> key != null && key.scoped())
+                .findFirst()
+                .orElseThrow();
+        return new Restriction(
+                Objects.requireNonNull(anyKey), names -> filter.refusal(entity.getJpaEntityName(), factory) + " = 1");
+    }
+
+    /** @param below the children whose ancestor this is */
+    private @Nullable Restriction restrictionOf(PersistentClass entity, List<PersistentClass> below) {
         EntityKey key =
                 entity.hasPojoRepresentation() ? filter.routing().entityKeys().of(entity.getMappedClass()) : null;
         if (key != null) {
@@ -106,33 +133,70 @@ final class FilterConditions {
                                                     entity, key.parts().get(slot))) + " = "
                                             + filter.part(key, slot, factory))
                                     .collect(Collectors.joining(" and ", "( ", " )")));
-        } else if (depth == MAX_DEPTH) {
+        } else if (below.size() == MAX_DEPTH || below.contains(entity) || !mapper.isScoped(entity)) {
             return null;
         }
-        for (Property property : entity.getProperties()) {
-            if (property.getValue() instanceof ToOne parent && parent.isReferenceToPrimaryKey()) {
-                Restriction through = through(entity, parent, rootOf(parent.getReferencedEntityName()), depth);
-                if (through != null) {
-                    return through;
-                }
+        List<PersistentClass> path =
+                Stream.concat(below.stream(), Stream.of(entity)).toList();
+        List<@Nullable Restriction> ways = new ArrayList<>();
+        for (ToOne parent : Stream.concat(
+                        Stream.of(entity.getIdentifier()),
+                        entity.getProperties().stream().map(Property::getValue))
+                .flatMap(FilterConditions::referencesIn)
+                .toList()) {
+            Restriction through = through(
+                    entity,
+                    parent.hasColumns() ? parent : entity.getIdentifier(),
+                    rootOf(parent.getReferencedEntityName()),
+                    parent.isReferenceToPrimaryKey() ? null : parent.getReferencedPropertyName(),
+                    path);
+            if (through != null && !parent.isNullable()) {
+                return through;
             }
+            ways.add(through);
         }
         for (org.hibernate.mapping.Collection children : metadata.getCollectionBindings()) {
             if (children.getElement() instanceof OneToMany child
-                    && children.getReferencedPropertyName() == null
                     && rootOf(child.getReferencedEntityName()).equals(entity)) {
-                Restriction through =
-                        through(entity, children.getKey(), children.getOwner().getRootClass(), depth);
-                if (through != null) {
-                    return through;
-                }
+                ways.add(through(
+                        entity,
+                        children.getKey(),
+                        children.getOwner().getRootClass(),
+                        children.getReferencedPropertyName(),
+                        path));
             }
         }
-        return throughOwner(entity, depth);
+        ways.addAll(throughOwners(entity, path));
+        return anyOf(ways);
+    }
+
+    private static Stream<ToOne> referencesIn(Value value) {
+        return value instanceof Component embedded
+                ? embedded.getProperties().stream().flatMap(part -> referencesIn(part.getValue()))
+                : value instanceof ToOne one ? Stream.of(one) : Stream.empty();
+    }
+
+    /** A child whose parents are all optional belongs to the scope through whichever it has. */
+    private @Nullable Restriction anyOf(List<@Nullable Restriction> ways) {
+        // The two sides of an association give the same condition, but for the numbers of its parameters.
+        Map<String, Restriction> distinct = new LinkedHashMap<>();
+        for (Restriction way : ways) {
+            if (way != null) {
+                distinct.putIfAbsent(way.sql().apply(this::nameOf).replaceAll(":\\w+", "?"), way);
+            }
+        }
+        return distinct.values().stream()
+                .reduce((one, other) -> new Restriction(
+                        one.key(),
+                        names -> "( " + one.sql().apply(names) + " or "
+                                + other.sql().apply(names) + " )"))
+                .orElse(null);
     }
 
     /** Restricts a child whose own table does not name its parent: the parent's table names it, or a join table does. */
-    private @Nullable Restriction throughOwner(PersistentClass child, int depth) {
+    private List<Restriction> throughOwners(PersistentClass child, List<PersistentClass> path) {
+        List<Restriction> ways = new ArrayList<>();
+        int depth = path.size();
         for (PersistentClass owner : metadata.getEntityBindings()) {
             for (Property property : owner.getProperties()) {
                 Value value = property.getValue();
@@ -140,9 +204,9 @@ final class FilterConditions {
                 boolean owns = reference instanceof ToOne one
                         && one.isReferenceToPrimaryKey()
                         && rootOf(one.getReferencedEntityName()).equals(child)
-                        && !owner.getRootClass().equals(child)
+                        && !(value instanceof ToOne direct && EntityMapper.isShared(direct))
                         && property.getCascadeStyle().doCascade(CascadingActions.PERSIST);
-                Restriction above = owns ? restrictionOf(owner.getRootClass(), depth + 1) : null;
+                Restriction above = owns ? restrictionOf(owner.getRootClass(), path) : null;
                 if (above != null) {
                     // A one-to-one that shares its id has no column of its own.
                     Value childId = reference.hasColumns() ? reference : owner.getIdentifier();
@@ -151,32 +215,61 @@ final class FilterConditions {
                     Function<Column, String> aliased = column -> "link" + depth + "." + nameOf(column);
                     String linked = "select " + list(childId, aliased) + " from " + nameOf(reference.getTable())
                             + " link" + depth + " where "
-                            + amongParents(list(ownerId, aliased), owner.getRootClass(), above, depth);
-                    return new Restriction(
+                            + amongParents(
+                                    list(ownerId, aliased),
+                                    owner.getRootClass(),
+                                    owner.getRootClass().getIdentifier(),
+                                    above,
+                                    depth);
+                    ways.add(new Restriction(
                             above.key(),
-                            names -> "( " + list(child.getIdentifier(), names) + " ) in ( " + linked + " )");
+                            names -> "( " + list(child.getIdentifier(), names) + " ) in ( " + linked + " )"));
                 }
             }
         }
-        return null;
+        return ways;
     }
 
-    /** Restricts a child to the rows whose foreign key names a parent in the scope. */
-    private @Nullable Restriction through(PersistentClass child, Value foreignKey, PersistentClass parent, int depth) {
-        boolean plain = !parent.equals(child)
-                && foreignKey.hasColumns()
-                && foreignKey.getTable().equals(child.getTable());
-        Restriction above = plain ? restrictionOf(parent, depth + 1) : null;
-        if (above == null) {
+    /**
+     * Restricts a child to the rows whose foreign key names a parent in the scope.
+     *
+     * @param property what the foreign key refers to, if that is not the parent's id
+     */
+    private @Nullable Restriction through(
+            PersistentClass child,
+            Value foreignKey,
+            PersistentClass parent,
+            @Nullable String property,
+            List<PersistentClass> path) {
+        Value named = property == null ? parent.getIdentifier() : valueOf(parent, property);
+        Value target = named != null && !named.hasColumns() ? parent.getIdentifier() : named;
+        if (target == null
+                || !target.getTable().equals(parent.getTable())
+                || !foreignKey.hasColumns()
+                || !foreignKey.getTable().equals(child.getTable())) {
             return null;
         }
-        return new Restriction(above.key(), names -> amongParents(list(foreignKey, names), parent, above, depth));
+        Restriction above = restrictionOf(parent, path);
+        return above == null
+                ? null
+                : new Restriction(
+                        above.key(),
+                        names -> amongParents(list(foreignKey, names), parent, target, above, path.size()));
     }
 
-    private String amongParents(String columns, PersistentClass parent, Restriction above, int depth) {
+    /** Null if the property is a subclass's. */
+    private static @Nullable Value valueOf(PersistentClass root, String property) {
+        try {
+            return root.getReferencedProperty(property).getValue();
+        } catch (MappingException elsewhere) {
+            return null;
+        }
+    }
+
+    private String amongParents(String columns, PersistentClass parent, Value target, Restriction above, int depth) {
         Function<Column, String> aliased = column -> "parent" + depth + "." + nameOf(column);
-        return "( " + columns + " ) in ( select " + list(parent.getIdentifier(), aliased) + " from " + rowsOf(parent)
-                + " parent" + depth + " where " + above.sql().apply(aliased) + " )";
+        return "( " + columns + " ) in ( select " + list(target, aliased) + " from " + rowsOf(parent) + " parent"
+                + depth + " where " + above.sql().apply(aliased) + " )";
     }
 
     /** The root's table, or with a table for each class, the union of them all. */

@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository.confine;
 
 import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.key.EntityKey;
@@ -66,6 +67,19 @@ public final class ScopeFilter extends FilterDefinition {
                 return 0;
             }
             requireChosenShard(key);
+            return 1;
+        });
+    }
+
+    /** Declares a parameter that refuses to be bound in a key's scope, and gives its name. */
+    String refusal(String entity, SessionFactoryImplementor factory) {
+        return declare(() -> factory.getTypeConfiguration().getBasicTypeForJavaType(Integer.class), () -> {
+            Scope scope = routing.scopes().current();
+            if (scope != null && scope.key() != null) {
+                throw new ScopeViolationException(entity
+                        + " has no key, and its table does not lead to the partitioned entity that it lives with, so it cannot be limited to the scope of "
+                        + scope.key() + ". Give it a @PartitionKey of its own.");
+            }
             return 1;
         });
     }

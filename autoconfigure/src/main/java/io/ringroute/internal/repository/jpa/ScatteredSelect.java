@@ -88,8 +88,15 @@ final class ScatteredSelect {
         spec.getSelectClause().getSelections().forEach(each -> selected.add(each.getSelectableNode()));
         spellOutAliases();
         boolean grouped = !spec.getGroupByClauseExpressions().isEmpty() || spec.getHavingClausePredicate() != null;
-        if (grouped && !isOnOneShard(spec.getGroupByClauseExpressions())) {
+        List<SqmExpression<?>> groups = spec.getGroupByClauseExpressions();
+        if (grouped && !isOnOneShard(groups)) {
             throw RoutedQuery.unmergeable("groups its rows by neither the key nor an entity");
+        } else if (grouped
+                && !isOnOneShard(groups.stream()
+                        .filter(value -> unit.identified(value) == null || !OptionalPaths.mayBeNull(value, spec))
+                        .toList())) {
+            throw RoutedQuery.unmergeable(
+                    "groups by an entity that may be null, and every shard would have that group (an inner join or 'is not null' rules it out)");
         } else if (query.getQueryOptions().getTupleTransformer() != null
                 || query.getQueryOptions().getResultListTransformer() != null) {
             throw RoutedQuery.unmergeable("has a result transformer");
@@ -280,8 +287,10 @@ final class ScatteredSelect {
 
     private void selectSortValues() {
         List<SqmSelectableNode<?>> leaves = leaves();
-        // Only plain values and the entities that every shard has a copy of can repeat between shards.
-        distinct = spec.isDistinct() && leaves.stream().allMatch(leaf -> unit.spreadTable(leaf) == null);
+        // Only plain values, missing entities and those that every shard has a copy of can repeat between shards.
+        distinct = spec.isDistinct()
+                && leaves.stream()
+                        .allMatch(leaf -> unit.spreadTable(leaf) == null || OptionalPaths.mayBeNull(leaf, spec));
         for (SqmSortSpecification sort : List.copyOf(spec.getSortSpecifications())) {
             SqmExpression<?> expression = sort.getSortExpression();
             if (distinct
