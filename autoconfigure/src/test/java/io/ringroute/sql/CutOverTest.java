@@ -14,13 +14,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.rebalance.Membership;
 import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Roster;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.testing.SqlDatabase;
@@ -207,7 +207,7 @@ class CutOverTest {
             rebalance(app);
             for (PreparedStatement stale : List.of(used, unused)) {
                 assertThatThrownBy(() -> app.partitions().run(KEY, () -> execute(stale)))
-                        .isInstanceOf(MovedException.class);
+                        .isInstanceOf(DataMovedException.class);
             }
             assertThat(app.query(KEY, "select amount from sale", Integer.class)).isOne();
         }
@@ -230,7 +230,7 @@ class CutOverTest {
                         CompletableFuture.runAsync(() -> rebalance(app)).join();
                         app.query(KEY, "select count(*) from sale", Integer.class);
                     }))
-                    .isInstanceOf(MovedException.class);
+                    .isInstanceOf(DataMovedException.class);
         }
     }
 

@@ -12,13 +12,13 @@ import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.jdbc.SqlTables;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Refusal;
 import io.ringroute.internal.rebalance.Transfer;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.testing.SqlDatabase;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -135,7 +135,7 @@ alter table sale enable always trigger audit""");
             insert.execute("insert into sale values (2, 'other', 0)");
             shards.get(0).direct().update("insert into sale values (2, ?, 0)", LEAVING.get(0));
             assertThatThrownBy(transfer::catchUp)
-                    .isInstanceOf(MovedException.class)
+                    .isInstanceOf(DataMovedException.class)
                     .hasMessageContaining("lock timeout");
         }
     }

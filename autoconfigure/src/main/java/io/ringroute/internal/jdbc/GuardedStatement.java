@@ -1,11 +1,11 @@
 package io.ringroute.internal.jdbc;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.Hold;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
 import java.sql.Connection;
@@ -140,7 +140,8 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         Route now = connection.router.claimPlain(held, scope, lease.shard);
         if (!now.shard().equals(lease.shard)) {
             if (Objects.equals(scope, madeIn)) {
-                throw new MovedException("A rebalance has moved this statement's key since the statement was made.");
+                throw new DataMovedException(
+                        "A rebalance has moved this statement's key since the statement was made.");
             }
             connection.router.bind(now.shard());
             throw new RoutingException("This statement was made for shard '" + lease.shard

@@ -1,12 +1,12 @@
 package io.ringroute.internal.jdbc;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.CallHolds;
 import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.Hold;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
@@ -90,7 +90,7 @@ final class ThreadHolds implements CallHolds {
         }
         claimShard(hold, shard);
         if (router.topology().placement() != route.topology().placement()) {
-            throw new MovedException("A rebalance went on just as this call began.");
+            throw new DataMovedException("A rebalance went on just as this call began.");
         }
     }
 

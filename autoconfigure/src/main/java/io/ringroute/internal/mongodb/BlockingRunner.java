@@ -4,8 +4,8 @@ import com.mongodb.CursorType;
 import com.mongodb.MongoException;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.routing.Gate;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.Method;
 import java.util.Collections;
@@ -21,9 +21,9 @@ record BlockingRunner(MongoRouter router) implements Runner {
     private static final class Outdated extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
-        final MovedException failure;
+        final DataMovedException failure;
 
-        Outdated(MovedException failure) {
+        Outdated(DataMovedException failure) {
             super(null, null, false, false);
             this.failure = failure;
         }
@@ -81,7 +81,7 @@ record BlockingRunner(MongoRouter router) implements Runner {
     private static void confirm(Claims claims) {
         try {
             claims.confirm();
-        } catch (MovedException moved) {
+        } catch (DataMovedException moved) {
             throw claims.mayBeRepeated() ? new Outdated(moved) : moved;
         }
     }

@@ -4,8 +4,8 @@ import com.mongodb.MongoException;
 import com.mongodb.TransactionOptions;
 import com.mongodb.client.ClientSession;
 import com.mongodb.client.TransactionBody;
+import io.ringroute.DataMovedException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.routing.MovedException;
 import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -66,7 +66,7 @@ final class BlockingTransactions {
                 onlyCommit = hasLabel(failure, MongoException.UNKNOWN_TRANSACTION_COMMIT_RESULT_LABEL);
                 if (System.nanoTime() - deadline > 0
                         || !(onlyCommit
-                                || failure instanceof MovedException
+                                || failure instanceof DataMovedException
                                 || hasLabel(failure, MongoException.TRANSIENT_TRANSACTION_ERROR_LABEL))) {
                     throw failure;
                 }

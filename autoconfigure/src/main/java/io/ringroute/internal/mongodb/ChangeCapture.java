@@ -4,13 +4,13 @@ import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Projections;
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Paths;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.routing.MovedException;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -81,7 +81,7 @@ final class ChangeCapture implements AutoCloseable {
                 if (name.isEmpty()
                         || source.isPartitioned(name)
                         || (change.containsKey("to") && source.isPartitioned(collectionIn(change, "to")))) {
-                    throw new MovedException(
+                    throw new DataMovedException(
                             "A collection was dropped or renamed on shard '" + source.shard + "' during the copy.");
                 }
                 continue;
@@ -99,7 +99,7 @@ final class ChangeCapture implements AutoCloseable {
     private RecordKey keyOf(String name, BsonDocument insert) {
         RecordKey key = source.keyOf(name, insert.getDocument("fullDocument", new BsonDocument()));
         if (key == null) {
-            throw new MovedException("The key of a new document in '" + name + "' could not be read.");
+            throw new DataMovedException("The key of a new document in '" + name + "' could not be read.");
         }
         return key;
     }

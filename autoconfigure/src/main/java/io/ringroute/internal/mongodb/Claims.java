@@ -1,6 +1,7 @@
 package io.ringroute.internal.mongodb;
 
 import com.mongodb.MongoException;
+import io.ringroute.DataMovedException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
@@ -8,7 +9,6 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.Membership;
 import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.Hold;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
 import java.util.List;
@@ -157,7 +157,7 @@ final class Claims implements AutoCloseable {
         }
         try {
             check();
-        } catch (MovedException cutOff) {
+        } catch (DataMovedException cutOff) {
             throw writes && transaction == null ? inDoubt(cutOff) : cutOff;
         }
     }
@@ -222,7 +222,7 @@ final class Claims implements AutoCloseable {
 
     private synchronized void enter() {
         if (closed) {
-            throw new MovedException("The caller no longer waits for this write, so it was not sent.");
+            throw new DataMovedException("The caller no longer waits for this write, so it was not sent.");
         }
         users++;
     }

@@ -4,8 +4,8 @@ import com.mongodb.ClientSessionOptions;
 import com.mongodb.MongoException;
 import com.mongodb.reactivestreams.client.ClientSession;
 import com.mongodb.reactivestreams.client.MongoDatabase;
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.routing.Gate;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;
 import java.lang.reflect.Method;
@@ -72,7 +72,7 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                         },
                         Claims::close)
                 .onErrorResume(
-                        failure -> failure instanceof MovedException
+                        failure -> failure instanceof DataMovedException
                                 && repeatable.get()
                                 && System.nanoTime() - deadline < 0,
                         outdated -> attempt(request, deadline))

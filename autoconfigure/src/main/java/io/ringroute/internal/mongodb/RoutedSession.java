@@ -4,10 +4,10 @@ import com.mongodb.ClientSessionOptions;
 import com.mongodb.TransactionOptions;
 import com.mongodb.session.ServerSession;
 import io.ringroute.CrossShardException;
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.Hold;
-import io.ringroute.internal.routing.MovedException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -143,7 +143,7 @@ final class RoutedSession {
         if (active && doomed == null && hold != null) {
             try {
                 hold.check();
-            } catch (MovedException moved) {
+            } catch (DataMovedException moved) {
                 doomed = moved;
             }
         }

@@ -3,9 +3,9 @@ package io.ringroute.internal.mongodb;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.model.InsertOneModel;
 import com.mongodb.client.model.WriteModel;
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
-import io.ringroute.internal.routing.MovedException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -37,7 +37,7 @@ record Surplus(MongoCatalog catalog, Target target, Parcels parcels, boolean col
     Invocation hideFrom(Invocation call, boolean unrouted) {
         Operation operation = Operation.of(call.name());
         if (unrouted && cannotBeFiltered(call, operation)) {
-            throw new MovedException(
+            throw new DataMovedException(
                     "The call '" + call.name() + "' would see documents that a rebalance has on two shards just now.");
         }
         String name = target.collection();

@@ -1,10 +1,10 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Parcels;
-import io.ringroute.internal.routing.MovedException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -133,7 +133,7 @@ final class LegMover implements AutoCloseable {
                     } else if (!move.keys().contains(parcel)
                             && late.add(parcel)
                             && late.size() + move.keys().size() > MAX_KEYS) {
-                        throw new MovedException("New keys are being made faster than they can be moved.");
+                        throw new DataMovedException("New keys are being made faster than they can be moved.");
                     }
                 });
             }

@@ -1,7 +1,7 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.routing.Gate;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.ShardStore;
@@ -110,7 +110,7 @@ public final class Membership implements AutoCloseable {
         }
         if (id != UNFENCED && !roster.report(shard, id, seen, drained)) {
             lost(shard, id);
-            throw new MovedException("This instance was cut off.");
+            throw new DataMovedException("This instance was cut off.");
         }
     }
 

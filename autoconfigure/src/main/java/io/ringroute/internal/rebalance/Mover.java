@@ -1,12 +1,12 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.placement.Leg;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.routing.Hold;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
@@ -151,7 +151,7 @@ final class Mover implements Runnable {
     private void failed(RuntimeException failure) {
         throttle.checkNotStopped();
         String reason = Secrets.describe(failure);
-        boolean passing = failure instanceof ShardUnavailableException || failure instanceof MovedException;
+        boolean passing = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
         boolean fatal = !passing && (failure instanceof Refusal || ++failures >= ATTEMPTS);
         LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
         try {

@@ -2,6 +2,7 @@ package io.ringroute.internal.routing;
 
 import io.micrometer.context.ContextSnapshot;
 import io.micrometer.context.ContextSnapshotFactory;
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.topology.Threads;
@@ -79,11 +80,11 @@ public final class FanOut implements AutoCloseable {
         return results;
     }
 
-    private @Nullable MovedException revocation() {
+    private @Nullable DataMovedException revocation() {
         try {
             Optional.ofNullable(holds).ifPresent(CallHolds::check);
             return null;
-        } catch (MovedException moved) {
+        } catch (DataMovedException moved) {
             return moved;
         }
     }

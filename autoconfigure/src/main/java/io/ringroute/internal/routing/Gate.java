@@ -196,7 +196,10 @@ public final class Gate {
 
     /** For an instance that finds that a mover has gone on without it. */
     public void revokeAll() {
-        open.list().forEach(hold -> hold.revoke("This instance gave no answer during a rebalance and was cut off."));
+        open.list()
+                .forEach(
+                        hold -> hold.revoke(
+                                "This instance gave no answer during a rebalance and was cut off. What the call wrote outside a transaction may stand."));
     }
 
     /** For an instance that a mover could not know of until now. */

@@ -1,5 +1,6 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import java.util.Arrays;
@@ -114,7 +115,7 @@ public final class Hold implements AutoCloseable {
     public void check() {
         String reason = revocation;
         if (reason != null) {
-            throw new MovedException(reason);
+            throw new DataMovedException(reason);
         }
     }
 

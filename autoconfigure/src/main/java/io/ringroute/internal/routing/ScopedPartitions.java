@@ -1,5 +1,6 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
@@ -81,7 +82,7 @@ public final class ScopedPartitions implements Partitions {
                 : PublisherScopes.checking(result, () -> {
                     if (keeper.current().isRebalancing()
                             || !Gate.same(placement, keeper.current().placement())) {
-                        throw new MovedException(
+                        throw new DataMovedException(
                                 "The publishers of onEachShard cannot see each record once while a rebalance moves data. Use a query with no key, or wait.");
                     }
                 });

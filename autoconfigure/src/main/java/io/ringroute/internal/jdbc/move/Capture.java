@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -180,7 +180,7 @@ final class Capture {
                         + " in share update exclusive mode; set local lock_timeout = " + LOCK_MILLIS + "; " + ddl);
                 db.commit();
                 return;
-            } catch (MovedException busy) {
+            } catch (DataMovedException busy) {
                 db.rollback();
                 if (System.nanoTime() - start > PATIENCE.toNanos()) {
                     throw new RoutingException("Transactions have kept the table " + table + " on shard '" + db.shard

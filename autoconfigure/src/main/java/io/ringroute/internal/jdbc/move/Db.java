@@ -1,12 +1,12 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.MoverConnection;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.routing.MovedException;
 import io.ringroute.internal.topology.Secrets;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
@@ -235,7 +235,7 @@ final class Db implements AutoCloseable {
             return new Refusal(message + " " + PostgresDialect.PRIVILEGES);
         }
         return CONTENTION.contains(state) || cause.getErrorCode() == MARIADB_LOCK_TIMEOUT
-                ? new MovedException(message)
+                ? new DataMovedException(message)
                 : new RoutingException(message);
     }
 

@@ -1,12 +1,12 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.rebalance.Pace;
 import io.ringroute.internal.rebalance.Refusal;
 import io.ringroute.internal.rebalance.Transfer;
-import io.ringroute.internal.routing.MovedException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -148,7 +148,7 @@ final class SqlTransfer implements Transfer {
                 || schema.parentsFirst.stream()
                         .anyMatch(table ->
                                 !db.dialect.columns(db, table.listed, table.sql).equals(table.columns))) {
-            throw new MovedException("The schema of shard '" + db.shard + "' has changed during the move.");
+            throw new DataMovedException("The schema of shard '" + db.shard + "' has changed during the move.");
         }
     }
 
