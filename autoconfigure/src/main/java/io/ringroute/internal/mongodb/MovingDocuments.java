@@ -245,7 +245,7 @@ final class MovingDocuments {
     }
 
     private @Nullable BsonDocument selection(String name, Parcels parcels) {
-        return Selection.of(
+        return ParcelFilter.of(
                 key(name),
                 parcels,
                 mongo.store().options().collation(name) != null,

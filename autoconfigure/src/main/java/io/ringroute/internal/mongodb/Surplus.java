@@ -41,7 +41,7 @@ record Surplus(MongoCatalog catalog, Target target, Parcels parcels, boolean col
                     "The call '" + call.name() + "' would see documents that a rebalance has on two shards just now.");
         }
         String name = target.collection();
-        BsonDocument hidden = name == null ? null : Selection.of(catalog.lookup(name), parcels, collated, uuids);
+        BsonDocument hidden = name == null ? null : ParcelFilter.of(catalog.lookup(name), parcels, collated, uuids);
         if (hidden == null) {
             return call;
         }

@@ -19,16 +19,16 @@ public final class Rebalancer implements AutoCloseable {
     private final List<MovableStore> stores;
     private final boolean singleInstance;
     private final Follower follower;
-    private final Survey<Plan> plans;
-    private final Survey<Verification> verifications;
+    private final SharedReading<Plan> plans;
+    private final SharedReading<Verification> verifications;
 
     public Rebalancer(Routing routing, List<MovableStore> stores, boolean singleInstance, int unitRecords) {
         this.keeper = routing.keeper();
         this.stores = stores;
         this.singleInstance = singleInstance;
         follower = new Follower(routing, stores, unitRecords, () -> hindrances().isEmpty());
-        plans = new Survey<>("plan", this::makePlan);
-        verifications = new Survey<>("verify", () -> Verification.of(routing, stores));
+        plans = new SharedReading<>("plan", this::makePlan);
+        verifications = new SharedReading<>("verify", () -> Verification.of(routing, stores));
     }
 
     /** Called once the application has started. */

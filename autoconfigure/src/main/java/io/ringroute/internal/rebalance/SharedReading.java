@@ -10,7 +10,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A long read of the shards that callers share. One that outlasts a request goes on, and a later request collects it. */
-final class Survey<T> implements AutoCloseable {
+final class SharedReading<T> implements AutoCloseable {
 
     private static final long WAIT_SECONDS = 10;
     private static final long KEEP_NANOS = TimeUnit.MINUTES.toNanos(5);
@@ -20,7 +20,7 @@ final class Survey<T> implements AutoCloseable {
     private @Nullable CompletableFuture<T> running;
     private volatile long ended;
 
-    Survey(String name, Supplier<T> work) {
+    SharedReading(String name, Supplier<T> work) {
         this.work = work;
         this.thread = Executors.newSingleThreadExecutor(Threads.named(name));
     }

@@ -15,9 +15,9 @@ import org.bson.UuidRepresentation;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the filter that matches the documents of some keys, in whichever BSON form they are stored. */
-final class Selection {
+final class ParcelFilter {
 
-    private Selection() {}
+    private ParcelFilter() {}
 
     /** Null if the collection can have none of them. */
     static @Nullable BsonDocument of(CollectionKey key, Parcels parcels, boolean collated, UuidRepresentation uuids) {
