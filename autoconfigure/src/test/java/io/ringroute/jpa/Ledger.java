@@ -3,6 +3,7 @@ package io.ringroute.jpa;
 import io.ringroute.PartitionKey;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.ConstraintMode;
+import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Embeddable;
 import jakarta.persistence.Embedded;
 import jakarta.persistence.EmbeddedId;
@@ -199,6 +200,22 @@ class Ledger {
 
         @ManyToMany
         List<Refund> refunds = new ArrayList<>();
+
+        @ElementCollection
+        List<Leg> legs = new ArrayList<>();
+    }
+
+    @Embeddable
+    static class Leg {
+        @ManyToOne
+        Depot depot;
+    }
+
+    /** Only the elements of a parcel's collection refer to it. */
+    @Entity(name = "Depot")
+    static class Depot {
+        @Id
+        String id = "north";
     }
 
     @Entity(name = "Address")

@@ -418,6 +418,10 @@ class MappingsAndQueriesTest {
         yen.id = "JPY";
         refused("onEachShard", () -> currencies.save(yen));
         refused("onEachShard", currencies::deleteAllInBatch);
+        assertThatThrownBy(() -> sharded.write(() -> sharded.entities().persist(new Ledger.Depot())))
+                .rootCause()
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining("onEachShard");
         partitions.onEachShard(() -> currencies.save(yen));
         assertThat(sharded.stored("select id from currency where id = 'JPY'")).hasSize(3);
         assertThat(currencies.count()).isEqualTo(3);

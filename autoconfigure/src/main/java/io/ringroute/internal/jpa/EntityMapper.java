@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
@@ -106,8 +107,18 @@ public final class EntityMapper {
                 addLink(entity, path, child.getReferencedEntityName(), true, false);
             } else if (many.getElement() instanceof ToOne joined) {
                 addLink(entity, path, joined.getReferencedEntityName(), cascades, false);
+            } else {
+                referencesIn(many.getElement())
+                        .forEach(one -> addLink(entity, path, one.getReferencedEntityName(), false, false));
             }
         }
+    }
+
+    /** The to-one associations that a value is or embeds. */
+    public static Stream<ToOne> referencesIn(Value value) {
+        return value instanceof Component embedded
+                ? embedded.getProperties().stream().flatMap(part -> referencesIn(part.getValue()))
+                : value instanceof ToOne one ? Stream.of(one) : Stream.empty();
     }
 
     /** Whether other entities may refer to the same target. */

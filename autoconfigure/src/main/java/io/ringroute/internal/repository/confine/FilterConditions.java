@@ -20,7 +20,6 @@ import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.internal.FilterImpl;
 import org.hibernate.mapping.Column;
-import org.hibernate.mapping.Component;
 import org.hibernate.mapping.OneToMany;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Property;
@@ -142,7 +141,7 @@ final class FilterConditions {
         for (ToOne parent : Stream.concat(
                         Stream.of(entity.getIdentifier()),
                         entity.getProperties().stream().map(Property::getValue))
-                .flatMap(FilterConditions::referencesIn)
+                .flatMap(EntityMapper::referencesIn)
                 .toList()) {
             Restriction through = through(
                     entity,
@@ -168,12 +167,6 @@ final class FilterConditions {
         }
         ways.addAll(throughOwners(entity, path));
         return anyOf(ways);
-    }
-
-    private static Stream<ToOne> referencesIn(Value value) {
-        return value instanceof Component embedded
-                ? embedded.getProperties().stream().flatMap(part -> referencesIn(part.getValue()))
-                : value instanceof ToOne one ? Stream.of(one) : Stream.empty();
     }
 
     /** A child whose parents are all optional belongs to the scope through whichever it has. */
