@@ -1,5 +1,7 @@
 package io.ringroute.benchmarks.harness;
 
+import java.lang.management.CompilationMXBean;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -26,6 +28,8 @@ public final class Comparison {
     private static final int WARM_UP_CALLS = 40_000;
 
     private static final long NANOS_BETWEEN_CLOCK_READS = 50_000;
+    private static final int MOST_SETTLING_SECONDS = 10;
+    private static final int SETTLED_COMPILER_MILLIS = 100;
 
     private static final class Way {
         final String name;
@@ -122,9 +126,16 @@ public final class Comparison {
             round(cold, callers);
             cold = ways.stream().filter(way -> way.numbers.get() < calls).toList();
         }
-        // All together once more: the compiler redoes shared code when it meets a way that it had left out.
-        for (int round = 0; round < Mode.pick(rounds / 3, 1); round++) {
-            round(ways, callers);
+        // Then all together, until the compiler has little left to do.
+        CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
+        for (int second = 0; second < Mode.pick(MOST_SETTLING_SECONDS, 0); second++) {
+            long compiled = compiler.getTotalCompilationTime();
+            for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() - end < 0; ) {
+                round(ways, callers);
+            }
+            if (compiler.getTotalCompilationTime() - compiled < SETTLED_COMPILER_MILLIS) {
+                break;
+            }
         }
         ways.forEach(way -> way.slices.clear());
     }

@@ -16,7 +16,7 @@ import java.util.stream.LongStream;
 /** Moves the retail data in both stores at once, while the application reads and writes. */
 public final class Rebalances {
 
-    private static final Duration INTERVAL = Duration.ofMillis(10);
+    private static final Duration INTERVAL = Duration.ofMillis(Mode.pick(20, 200));
     private static final int CALLERS_FOR_STORE = 2;
     private static final int FEW = 5000;
 
@@ -25,7 +25,8 @@ public final class Rebalances {
     public static void run() {
         List<Line> retail = Line.ofRetail();
         Report.table(
-                "Rebalancing PostgreSQL and MongoDB together, under 400 calls a second",
+                "Rebalancing PostgreSQL and MongoDB together, under "
+                        + 2 * CALLERS_FOR_STORE * 1000 / INTERVAL.toMillis() + " calls a second",
                 "Change",
                 "Lines",
                 "Moved in each store",
@@ -81,7 +82,7 @@ public final class Rebalances {
                     calls.calls(),
                     calls.failed(),
                     calls.waitMillis().percentile(99),
-                    calls.longestCallMillis(),
+                    calls.callMillis().percentile(100),
                     fleet.checkPlaced(names, lines).stream()
                             .map(count -> String.format(Locale.ROOT, "%,d", count))
                             .collect(Collectors.joining(" / ")));

@@ -3,10 +3,11 @@ package io.ringroute.benchmarks.rebalance;
 import io.ringroute.benchmarks.harness.Samples;
 import java.time.Duration;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.atomic.LongAccumulator;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.DoubleStream;
@@ -24,12 +25,15 @@ final class Traffic {
         void call(long number);
     }
 
-    record Result(long calls, long failed, Samples waitMillis, double longestCallMillis) {}
+    /** A wait counts from when the call was due, and the call itself from when it was made. */
+    record Result(long calls, long failed, Samples waitMillis, Samples callMillis) {}
+
+    private static final Duration GRACE = Duration.ofSeconds(5);
 
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final List<CompletableFuture<DoubleStream>> waits;
     private final LongAdder failed = new LongAdder();
-    private final LongAccumulator longest = new LongAccumulator(Math::max, 0);
+    private final Queue<Double> callMillis = new ConcurrentLinkedQueue<>();
     private volatile long end = Long.MAX_VALUE;
     private final long start = System.nanoTime();
 
@@ -48,6 +52,11 @@ final class Traffic {
                 LockSupport.parkNanos(due - System.nanoTime());
             }
             long began = System.nanoTime();
+            if (began - start - end > GRACE.toNanos()) {
+                // The machine cannot keep up. The call has waited this long already, and is not made.
+                millis.add((began - due) / 1e6);
+                continue;
+            }
             try {
                 caller.call(number);
             } catch (RuntimeException failure) {
@@ -55,17 +64,21 @@ final class Traffic {
                 System.err.println("A call failed: " + failure);
             }
             long now = System.nanoTime();
-            longest.accumulate(now - began);
+            callMillis.add((now - began) / 1e6);
             millis.add((now - due) / 1e6);
         }
         return millis.build();
     }
 
-    /** Waits for the calls that are already due. */
+    /** Waits a little for the calls that are already due. */
     Result stop() {
         end = System.nanoTime() - start;
         double[] all = waits.stream().flatMapToDouble(CompletableFuture::join).toArray();
         threads.shutdown();
-        return new Result(all.length, failed.sum(), new Samples(DoubleStream.of(all)), longest.get() / 1e6);
+        return new Result(
+                all.length,
+                failed.sum(),
+                new Samples(DoubleStream.of(all)),
+                new Samples(callMillis.stream().mapToDouble(Double::doubleValue)));
     }
 }

@@ -8,16 +8,19 @@ import io.ringroute.benchmarks.retail.Lines;
 import io.ringroute.benchmarks.shop.Tenants;
 import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
-import java.util.Random;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.ToIntFunction;
 import java.util.stream.LongStream;
 
 /** Pins one large tenant to another shard while it writes, in a heap that is far too small to hold it. */
 public final class WritePause {
 
-    private static final Duration INTERVAL = Duration.ofMillis(10);
+    private static final Duration INTERVAL = Duration.ofMillis(40);
+    private static final int WRITERS = 4;
 
     private WritePause() {}
 
@@ -30,9 +33,9 @@ public final class WritePause {
                 "Time, s",
                 "Writes",
                 "Failed",
-                "Wait: median, ms",
+                "Write at p99, ms",
                 "Wait at p99, ms",
-                "Longest pause, ms");
+                "Longest write, ms");
         for (Fleet.Store store : Fleet.Store.values()) {
             move(store, Mode.pick(1_000_000, 30_000));
         }
@@ -52,29 +55,31 @@ public final class WritePause {
                     .start()) {
                 Lines lines = store.linesOf(application);
                 AtomicLong lastId = new AtomicLong(records);
-                Random random = new Random(1);
-                // Inserts and updates by turns. An id is used again if its insert fails.
+                LongAdder inserted = new LongAdder();
+                // Each writer inserts and updates by turns.
                 Traffic.Caller writer = number -> {
                     boolean inserts = number % 2 == 0;
-                    long id = inserts ? lastId.get() + 1 : 1 + random.nextInt(records);
+                    long id = inserts
+                            ? lastId.incrementAndGet()
+                            : 1 + ThreadLocalRandom.current().nextInt(records);
                     lines.save(new Line(id, tenant, "changed", (int) number, BigDecimal.ONE));
-                    lastId.accumulateAndGet(id, Math::max);
+                    inserted.add(inserts ? 1 : 0);
                 };
                 LongStream.range(0, Mode.pick(300, 10)).forEach(writer::call);
-                Traffic traffic = new Traffic(List.of(writer), INTERVAL);
+                Traffic traffic = new Traffic(Collections.nCopies(WRITERS, writer), INTERVAL);
                 double seconds = new Operator(application).rebalance();
                 Traffic.Result writes = traffic.stop();
                 Report.row(
-                        "%s | %,d | %.1f | %,d | %d | %,.1f | %,.0f | %,.0f",
+                        "%s | %,d | %.1f | %,d | %d | %,.0f | %,.0f | %,.0f",
                         store.label,
                         records,
                         seconds,
                         writes.calls(),
                         writes.failed(),
-                        writes.waitMillis().median(),
+                        writes.callMillis().percentile(99),
                         writes.waitMillis().percentile(99),
-                        writes.longestCallMillis());
-                Tenants.expect(List.of(0L, lastId.get()), fleet.counts(store));
+                        writes.callMillis().percentile(100));
+                Tenants.expect(List.of(0L, records + inserted.sum()), fleet.counts(store));
             }
         }
     }
