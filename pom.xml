@@ -80,8 +80,11 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <!-- Tests are short-lived: the optimising compiler costs more than it gains. -->
-            <argLine>-Xmx2g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+            <!-- The optimising compiler costs tests more than it gains. Without it, the default code cache is too small. -->
+            <argLine>-Xms1g -Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC</argLine>
+            <!-- Many tests wait for servers. This order keeps the longest ones from coming last. -->
+            <forkCount>2</forkCount>
+            <runOrder>reversealphabetical</runOrder>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
           </configuration>
         </plugin>

@@ -29,6 +29,7 @@ final class Mover implements Runnable {
     private final Crew crew;
     private final Pulse pulse;
     private int failures;
+    private String lastFailure = "";
 
     Mover(Routing routing, List<MovableStore> stores, long token, int unitRecords) {
         this.routing = routing;
@@ -85,12 +86,20 @@ final class Mover implements Runnable {
         }
         journal.settle();
         crew.barrier().pass();
-        List<String> shards = journal.move().shards();
+        Move broken = journal.move();
         crew.removeSurplus();
-        crew.stores()
-                .forEach(store -> shards.forEach(
-                        shard -> store.tidy(shard, crew.throttle().unhalted())));
+        tidy(broken);
         journal.update(now -> now.with((Move) null));
+    }
+
+    /** A target that is down has at most a spare index left, and must not keep a cancellation from ending. */
+    private void tidy(Move move) {
+        for (MovableStore store : crew.stores()) {
+            store.tidy(move.source(), throttle.unhalted());
+            if (routing.keeper().availability().isUp(store.kind(), move.target())) {
+                store.tidy(move.target(), throttle.unhalted());
+            }
+        }
     }
 
     /** Steps down, unless the rebalance has been resumed meanwhile. */
@@ -116,10 +125,7 @@ final class Mover implements Runnable {
                         pulse.committed(records);
                     });
                 }
-                crew.stores()
-                        .forEach(store -> along.shards()
-                                .forEach(shard ->
-                                        store.tidy(shard, crew.throttle().unhalted())));
+                tidy(along);
             }
         }
         journal.update(now -> now.with((Move) null));
@@ -153,7 +159,10 @@ final class Mover implements Runnable {
         String reason = Secrets.describe(failure);
         boolean passing = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
         boolean fatal = !passing && (failure instanceof Refusal || ++failures >= ATTEMPTS);
-        LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
+        if (fatal || !reason.equals(lastFailure)) {
+            LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
+        }
+        lastFailure = reason;
         try {
             if (fatal) {
                 journal.update(now -> now.with(now.control().in(Transition.State.FAILED, reason)));
