@@ -39,7 +39,7 @@ public final class Balance {
 
     private static double fullest(int set, int shards, int nodes) {
         Map<String, Integer> weights =
-                Apps.shardNames(shards).stream().collect(Collectors.toMap(name -> "set" + set + "-" + name, name -> 1));
+                Apps.shardNames(shards).stream().collect(Collectors.toMap(name -> "r" + set + "-" + name, name -> 1));
         Map<String, Double> shares = new StandardRing(weights, nodes, HashGenerator.MD5)
                 .arcs().stream()
                         .collect(Collectors.toMap(StandardRing.Arc::shard, StandardRing.Arc::share, Double::sum));
