@@ -215,23 +215,27 @@ abstract class MongoDriverContract {
 
     @Test
     void anUpsertByIdLeavesNoTwinOfADocumentThatWasNeverLoaded() {
-        cluster.on(0, "orders").insertOne(order(78, A, 1));
+        // The application remembers the ids that other tests have loaded.
+        int first = this instanceof BlockingMongoDriverTest ? 7_000_000 : 8_000_000;
+        cluster.on(0, "orders").insertOne(order(first + 78, A, 1));
         UpdateOptions upsert = new UpdateOptions().upsert(true);
-        refused(() -> orders.updateOne(json("{_id: 78}"), json("{$set: {tenant: @B}}"), upsert), "cannot change");
-        orders.updateOne(json("{_id: 78}"), json("{$set: {tenant: @A, amount: 2}}"), upsert);
-        orders.updateOne(json("{_id: 79}"), json("{$set: {tenant: @B, amount: 2}}"), upsert);
-        assertThat(ids("{amount: 2}")).containsExactly(78, 79);
+        refused(
+                () -> orders.updateOne(new Document("_id", first + 78), json("{$set: {tenant: @B}}"), upsert),
+                "cannot change");
+        orders.updateOne(new Document("_id", first + 78), json("{$set: {tenant: @A, amount: 2}}"), upsert);
+        orders.updateOne(new Document("_id", first + 79), json("{$set: {tenant: @B, amount: 2}}"), upsert);
+        assertThat(ids("{amount: 2}")).containsExactly(first + 78, first + 79);
         assertThat(cluster.counts("orders")).containsExactly(3L, 2L, 1L);
 
         BiFunction<Integer, String, UpdateOneModel<Document>> item = (id, tenant) -> new UpdateOneModel<>(
                 new Document("_id", id), new Document("$set", new Document("tenant", tenant)), upsert);
-        cluster.on(0, "orders").insertOne(order(80, A, 1));
-        refused(() -> orders.bulkWrite(List.of(item.apply(81, B), item.apply(80, B))), "cannot change");
-        refused(() -> orders.bulkWrite(List.of(item.apply(82, B), item.apply(82, C))), "cannot change");
-        assertThat(ids("{_id: {$gte: 80}}")).containsExactly(80, 82);
+        cluster.on(0, "orders").insertOne(order(first + 80, A, 1));
+        refused(() -> orders.bulkWrite(List.of(item.apply(first + 81, B), item.apply(first + 80, B))), "cannot change");
+        refused(() -> orders.bulkWrite(List.of(item.apply(first + 82, B), item.apply(first + 82, C))), "cannot change");
+        assertThat(ids("{_id: {$gte: " + (first + 80) + "}}")).containsExactly(first + 80, first + 82);
         assertThat(cluster.app
                         .getBean(Shop.Wire.class)
-                        .during(() -> orders.bulkWrite(IntStream.range(100, 200)
+                        .during(() -> orders.bulkWrite(IntStream.range(first + 100, first + 200)
                                 .mapToObj(id -> item.apply(id, B))
                                 .toList())))
                 .extracting(CommandStartedEvent::getCommandName)

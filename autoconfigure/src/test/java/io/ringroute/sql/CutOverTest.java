@@ -76,6 +76,7 @@ class CutOverTest {
                                 .toList());
         run(shards.get(0), "insert into line select id, -1 from sale");
         TestApp settings = plain(shards).with("ringroute.rebalance.unit-records=1500", "ringroute.rebalance.lease=60s");
+
         Map<Long, String> ledger = new ConcurrentHashMap<>();
         AtomicBoolean moving = new AtomicBoolean(true);
         ExecutorService threads = Executors.newCachedThreadPool();
@@ -199,7 +200,9 @@ class CutOverTest {
     @Test
     void whatWasBegunBeforeAMoveDoesNotBlockItAndGivesNoStaleAnswer() throws SQLException {
         List<SqlDatabase> shards = oneSale("postgres");
-        try (SqlApp app = start(plain(shards), "sale");
+        try (SqlApp app = start(
+                        plain(shards).with("ringroute.rebalance.lease=400ms", "ringroute.limits.check-interval=200ms"),
+                        "sale");
                 Connection idle = app.bean(DataSource.class).getConnection()) {
             PreparedStatement used = prepare(app, idle);
             app.partitions().run(KEY, () -> execute(used));

@@ -7,6 +7,7 @@ import io.ringroute.internal.repository.RepositoryRouting.Plan;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import java.lang.reflect.Method;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
@@ -25,6 +26,7 @@ final class QueryPlans {
     private final RepositoryAdapter adapter;
     private final EntityTable table;
     private final Method method;
+    private volatile boolean hasDeleted;
     private final KeyParameters keys;
     private final Call call;
 
@@ -139,7 +141,11 @@ final class QueryPlans {
                     + " the shards " + route.shards() + ". Give it the partition key, or find the records first and"
                     + " pass them to deleteAll(...).");
         }
-        return Results.join(method, calls.writeEach(table, query.call(), route, work));
+        // Spring Data JDBC fills a plain HashMap as it first builds a delete, so that must not happen on several
+        // threads.
+        List<@Nullable Object> results = calls.writeEach(table, query.call(), route, !hasDeleted, work);
+        hasDeleted = true;
+        return Results.join(method, results);
     }
 
     private static boolean limits(Class<?> parameter) {

@@ -211,13 +211,19 @@ public final class ShardCalls {
 
     /** Writes on every shard of the route at once, each in a transaction of its own. */
     public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
+        return writeEach(table, call, route, false, work);
+    }
+
+    /** The same, or one shard after another. */
+    public <T extends @Nullable Object> List<T> writeEach(
+            EntityTable table, Call call, Route route, boolean inTurn, Supplier<T> work) {
         if (inTransaction() || sql.boundShard() != null) {
             throw inOneTransaction(call, route.shards());
         }
         admit(call, route);
         WriteLedger ledger = new WriteLedger(call, 0);
         List<T> results = new ArrayList<>();
-        List<Outcome<T>> outcomes = sql.holdsConnection()
+        List<Outcome<T>> outcomes = (inTurn || sql.holdsConnection())
                 ? route.shards().stream()
                         .map(shard -> writeHere(table, call, route, shard, work))
                         .toList()

@@ -1,13 +1,17 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.rebalance.Refusal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** MariaDB. Values travel as the server's own text, in UTC, or as bytes. */
@@ -15,6 +19,7 @@ final class MariaDbDialect implements Dialect {
 
     private static final Pattern BYTES =
             Pattern.compile("(var)?binary.*|.*blob|bit.*|geometry.*|(multi)?(point|linestring|polygon)|vector.*");
+    private static final int REMOVAL_PAGE = 50_000;
     private static final String OF_TABLE = " where table_schema = database() and table_name = ?";
 
     @Override
@@ -90,7 +95,35 @@ final class MariaDbDialect implements Dialect {
                         .mapToInt(List::size)
                         .max()
                         .orElse(0)))
-                .forEach(table -> db.update(delete(table, selection.of(table, "t"))));
+                .forEach(table -> {
+                    if (table.key != null) {
+                        db.update(delete(table, selection.of(table, "t")));
+                    } else {
+                        schema.handles(table).forEach(handle -> removeChildren(db, table, handle, selection));
+                    }
+                });
+    }
+
+    /** A delete that joins would lock other keys' children and then their parents, and so deadlock with their writers. */
+    private void removeChildren(Db db, DbTable table, List<Column> handle, Selection selection) {
+        String complete = handle.stream()
+                .map(column -> " and " + column.in("t") + " is not null")
+                .collect(Collectors.joining());
+        Sql page = Rows.select(db, table, handle, Sql.of(selection.of(table, "t"), complete, " limit ", REMOVAL_PAGE));
+        while (true) {
+            List<List<Object>> found = db.list(page, row -> Rows.tuple(db, handle, row));
+            if (found.isEmpty()) {
+                return;
+            }
+            AtomicLong deleted = new AtomicLong();
+            Values.inBatches(
+                    new HashSet<>(found),
+                    batch -> deleted.addAndGet(db.update(delete(table, Rows.among(db, handle, batch)))));
+            if (deleted.get() == 0) {
+                throw new Refusal("Rows of " + table
+                        + " that have been moved cannot be found by their own columns. Give it a primary key.");
+            }
+        }
     }
 
     @Override
