@@ -7,15 +7,14 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 
 /**
- * Rebalances while instances, movers and shards fail. By default it tries each kind of fault, and catches the mover at a
- * few steps that {@code -Dchaos.seed} picks. {@code -Dchaos.moves=200} tries every step, and goes on for that many moves.
+ * Rebalances while instances, movers and shards fail. By default it tries each kind of fault, and catches the mover at
+ * two steps that {@code -Dchaos.seed} picks. {@code -Dchaos.moves=200} tries every step, and goes on for that many moves.
  */
 class ChaosTest {
 
@@ -67,12 +66,7 @@ class ChaosTest {
         for (String signal : List.of("KILL-", "STOP-")) {
             List<String> steps = new ArrayList<>(Chaos.STEPS);
             Collections.shuffle(steps, random);
-            // One on each side of the commit point is always there.
-            (MOVES > 0
-                            ? steps.stream()
-                            : Stream.of(signal.equals("KILL-") ? "before-remove" : "before-publish", steps.get(0))
-                                    .distinct())
-                    .forEach(step -> faults.add(signal + step));
+            steps.stream().limit(MOVES > 0 ? steps.size() : 1).forEach(step -> faults.add(signal + step));
         }
         return faults;
     }

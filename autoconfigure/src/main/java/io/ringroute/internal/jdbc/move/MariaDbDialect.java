@@ -95,17 +95,11 @@ final class MariaDbDialect implements Dialect {
                         .mapToInt(List::size)
                         .max()
                         .orElse(0)))
-                .forEach(table -> {
-                    if (table.key != null) {
-                        db.update(delete(table, selection.of(table, "t")));
-                    } else {
-                        schema.handles(table).forEach(handle -> removeChildren(db, table, handle, selection));
-                    }
-                });
+                .forEach(table -> schema.handles(table).forEach(handle -> removeBy(db, table, handle, selection)));
     }
 
-    /** A delete that joins would lock other keys' children and then their parents, and so deadlock with their writers. */
-    private void removeChildren(Db db, DbTable table, List<Column> handle, Selection selection) {
+    /** A delete with an alias or a join keeps a lock on every row that it scans, and so deadlocks with other keys' writers. */
+    private void removeBy(Db db, DbTable table, List<Column> handle, Selection selection) {
         String complete = handle.stream()
                 .map(column -> " and " + column.in("t") + " is not null")
                 .collect(Collectors.joining());
@@ -118,7 +112,8 @@ final class MariaDbDialect implements Dialect {
             AtomicLong deleted = new AtomicLong();
             Values.inBatches(
                     new HashSet<>(found),
-                    batch -> deleted.addAndGet(db.update(delete(table, Rows.among(db, handle, batch)))));
+                    batch -> deleted.addAndGet(
+                            db.update(Sql.of("delete from ", table.sql, " where ", among(handle, batch)))));
             if (deleted.get() == 0) {
                 throw new Refusal("Rows of " + table
                         + " that have been moved cannot be found by their own columns. Give it a primary key.");
