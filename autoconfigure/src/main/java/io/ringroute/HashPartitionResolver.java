@@ -14,8 +14,8 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Places keys on a consistent-hash ring. It is immutable, thread-safe and needs no Spring. Look-up time does not grow
- * with the ring.
+ * Places keys on a consistent-hash ring. It is immutable, thread-safe and needs no Spring. A look-up takes as many
+ * steps on any size of ring, though a very large one misses the processor's cache more often.
  */
 public final class HashPartitionResolver implements PartitionResolver {
 
