@@ -30,7 +30,6 @@ public final class PartitionsEndpoint {
     private final StoredSize size;
     private final Advisor advisor;
     private final RebalanceView rebalance;
-    private final String page = Page.assemble();
 
     public PartitionsEndpoint(
             TopologyView topology, HotSpots hotSpots, StoredSize size, Advisor advisor, RebalanceView rebalance) {
@@ -49,7 +48,7 @@ public final class PartitionsEndpoint {
     /** For a caller that prefers HTML. One that accepts anything gets the overview. */
     @ReadOperation(produces = "text/html")
     public String page() {
-        return page;
+        return Page.assemble();
     }
 
     /** The actuator has one operation for all routes of this depth, so it takes the parameters of each, as text. */
@@ -100,6 +99,6 @@ public final class PartitionsEndpoint {
     }
 
     private static WebEndpointResponse<Object> error(RuntimeException failure, int status) {
-        return new WebEndpointResponse<>(Fields.of("error", Secrets.describe(failure)), status);
+        return new WebEndpointResponse<>(JsonObject.of("error", Secrets.describe(failure)), status);
     }
 }

@@ -32,13 +32,13 @@ public final class RebalanceView {
     static Map<String, Object> status(TopologyKeeper keeper) {
         Transition transition = keeper.current().record().transition();
         if (transition == null) {
-            return Fields.of("state", keeper.isPending() ? "pending" : "balanced");
+            return JsonObject.of("state", keeper.isPending() ? "pending" : "balanced");
         }
         Transition.Control control = transition.control();
         Transition.Progress progress = transition.progress();
         boolean running = control.state() == Transition.State.RUNNING;
         Move move = transition.move();
-        return Fields.of(
+        return JsonObject.of(
                 "state", control.state().name().toLowerCase(Locale.ROOT),
                 "cancelling", control.cancelled(),
                 "moved", progress.moved(),
@@ -46,7 +46,7 @@ public final class RebalanceView {
                 "rate", running ? progress.perSecond() : 0,
                 "secondsLeft", running ? progress.secondsLeft() : null,
                 "recordsPerSecond", control.recordsPerSecond(),
-                "moving", move == null ? null : Fields.of("from", move.source(), "to", move.target()),
+                "moving", move == null ? null : JsonObject.of("from", move.source(), "to", move.target()),
                 "note", control.note().isEmpty() ? null : control.note());
     }
 
@@ -56,12 +56,12 @@ public final class RebalanceView {
             Plan plan = rebalancer.plan();
             report.putAll(
                     plan == null
-                            ? Fields.of("note", "The keys are still being counted. Ask again.")
-                            : Fields.of(
+                            ? JsonObject.of("note", "The keys are still being counted. Ask again.")
+                            : JsonObject.of(
                                     "records", plan.records(),
                                     "moves",
                                             plan.steps().stream()
-                                                    .map(step -> Fields.of(
+                                                    .map(step -> JsonObject.of(
                                                             "from",
                                                             step.from(),
                                                             "to",
@@ -97,9 +97,9 @@ public final class RebalanceView {
     Map<String, Object> verify() {
         Verification found = rebalancer.verify();
         if (found == null) {
-            return Fields.of("complete", false, "note", "The keys are still being read. Ask again.");
+            return JsonObject.of("complete", false, "note", "The keys are still being read. Ask again.");
         }
-        return Fields.of(
+        return JsonObject.of(
                 "complete", true,
                 "checked", found.checked(),
                 "misplaced", found.misplaced(),
@@ -109,7 +109,7 @@ public final class RebalanceView {
     }
 
     private Map<String, Object> example(Verification.Finding finding) {
-        return Fields.of(
+        return JsonObject.of(
                 "store", finding.store().id(),
                 "dataset", finding.dataset(),
                 "key", finding.key() == null ? null : mask.show(finding.key().key()),

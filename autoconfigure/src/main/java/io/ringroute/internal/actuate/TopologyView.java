@@ -35,7 +35,7 @@ public final class TopologyView {
     Map<String, Object> overview() {
         Topology topology = keeper.current();
         PlacementRules rules = topology.record().rules();
-        return Fields.of(
+        return JsonObject.of(
                 "version", topology.version(),
                 "placement", kindOf(rules),
                 "hash", rules.hash(),
@@ -44,11 +44,11 @@ public final class TopologyView {
                 "shards", shards(topology),
                 "pins",
                         rules.pins().entrySet().stream()
-                                .map(pin -> Fields.of("key", mask.show(pin.getKey()), "shard", pin.getValue()))
+                                .map(pin -> JsonObject.of("key", mask.show(pin.getKey()), "shard", pin.getValue()))
                                 .toList(),
                 "splits",
                         rules.splits().entrySet().stream()
-                                .map(split -> Fields.of(
+                                .map(split -> JsonObject.of(
                                         "key",
                                         mask.show(split.getKey()),
                                         "shards",
@@ -69,11 +69,11 @@ public final class TopologyView {
         Ring ring = topology.placement().ring();
         List<StandardRing.Arc> arcs = ring instanceof StandardRing standard ? standard.arcs() : List.of();
         List<Ranges.Range> ranges = ring instanceof Ranges ordered ? ordered.ranges() : List.of();
-        return Fields.of(
+        return JsonObject.of(
                 "version", topology.version(),
                 "arcs",
                         arcs.stream()
-                                .map(arc -> Fields.of(
+                                .map(arc -> JsonObject.of(
                                         "start",
                                         hex(arc.start()),
                                         "end",
@@ -85,7 +85,8 @@ public final class TopologyView {
                                 .toList(),
                 "ranges",
                         ranges.stream()
-                                .map(range -> Fields.of("from", range.from(), "to", range.to(), "shard", range.shard()))
+                                .map(range ->
+                                        JsonObject.of("from", range.from(), "to", range.to(), "shard", range.shard()))
                                 .toList());
     }
 
@@ -97,7 +98,7 @@ public final class TopologyView {
         String key = Key.of(text).text();
         Placement placement = keeper.current().placement();
         PlacementRules rules = placement.rules();
-        return Fields.of(
+        return JsonObject.of(
                 "key",
                 key,
                 "shard",
@@ -116,7 +117,7 @@ public final class TopologyView {
         return Stream.concat(topology.record().shardsInUse().stream(), keeper.wanted().shards().stream())
                 .distinct()
                 .sorted()
-                .map(name -> Fields.of(
+                .map(name -> JsonObject.of(
                         "name",
                         name,
                         "weight",
@@ -130,7 +131,7 @@ public final class TopologyView {
 
     private static Map<String, Object> entity(Dataset dataset) {
         KeyDefinition key = dataset.key();
-        return Fields.of(
+        return JsonObject.of(
                 "name",
                 dataset.label(),
                 "store",

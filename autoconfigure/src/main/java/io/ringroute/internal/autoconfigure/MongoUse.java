@@ -64,13 +64,14 @@ final class MongoUse {
                 || hasDocuments(beans, environment);
     }
 
+    /** Whether the bean is one of Boot's MongoDB configuration or settings classes, or is made by one. */
     static boolean isFromBoot(BeanDefinition definition) {
-        return definition instanceof AnnotatedBeanDefinition annotated
-                && annotated.getFactoryMethodMetadata() != null
-                && annotated
-                        .getFactoryMethodMetadata()
-                        .getDeclaringClassName()
-                        .matches("org\\.springframework\\.boot\\.(data\\.)?mongodb\\..*");
+        String origin =
+                definition instanceof AnnotatedBeanDefinition annotated && annotated.getFactoryMethodMetadata() != null
+                        ? annotated.getFactoryMethodMetadata().getDeclaringClassName()
+                        : String.valueOf(definition.getBeanClassName());
+        return origin.startsWith("org.springframework.boot.mongodb.autoconfigure.")
+                || origin.startsWith("org.springframework.boot.data.mongodb.autoconfigure.");
     }
 
     private static boolean hasDocuments(ConfigurableListableBeanFactory beans, Environment environment) {

@@ -8,6 +8,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.AutowireCapableBeanFactory;
 import org.springframework.boot.context.properties.bind.BindException;
@@ -16,6 +17,9 @@ import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.UnboundConfigurationPropertiesException;
 import org.springframework.boot.context.properties.bind.handler.NoUnboundElementsBindHandler;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyState;
 import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.boot.jdbc.DatabaseDriver;
 import org.springframework.core.env.Environment;
@@ -27,11 +31,13 @@ final class PoolSettings {
     /** The least that Hikari takes for a timeout. */
     private static final long MIN_MILLIS = 250;
 
+    private final Environment environment;
     private final Binder binder;
     private final AutowireCapableBeanFactory beans;
     private final Duration shardTimeout;
 
     PoolSettings(Environment environment, AutowireCapableBeanFactory beans, Duration shardTimeout) {
+        this.environment = environment;
         binder = Binder.get(environment);
         this.beans = beans;
         this.shardTimeout = shardTimeout;
@@ -67,6 +73,9 @@ final class PoolSettings {
     }
 
     private void bind(String prefix, HikariDataSource pool, BindHandler handler) {
+        if (isAbsent(ConfigurationPropertyName.of(prefix))) {
+            return;
+        }
         try {
             binder.bind(prefix, Bindable.ofInstance(pool), handler);
         } catch (BindException wrong) {
@@ -77,6 +86,13 @@ final class PoolSettings {
                     : wrong.getName();
             throw new SetupException("Hikari does not accept " + names + ".", "Correct the setting's name or value.");
         }
+    }
+
+    /** The binder would try each of Hikari's fifty settings for each shard, even if none is given. */
+    private boolean isAbsent(ConfigurationPropertyName prefix) {
+        return StreamSupport.stream(
+                        ConfigurationPropertySources.get(environment).spliterator(), false)
+                .allMatch(source -> source.containsDescendantOf(prefix) == ConfigurationPropertyState.ABSENT);
     }
 
     private String driver(String shard, String url) {

@@ -27,7 +27,7 @@ import org.springframework.core.env.Environment;
 @AutoConfiguration(after = {RingroutePoolsAutoConfiguration.class, RingrouteDefaultPoolAutoConfiguration.class})
 @ConditionalOnRingroute
 @ConditionalOnBean(ShardPools.class)
-@EnableConfigurationProperties(JdbcSettings.class)
+@EnableConfigurationProperties(RingrouteJdbcProperties.class)
 public final class RingrouteSqlAutoConfiguration {
 
     @Bean
@@ -56,9 +56,13 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, SqlFence fence, JdbcSettings settings) {
+    SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, SqlFence fence, RingrouteJdbcProperties settings) {
         return new SqlRouter(
-                routing, pools, fence, settings.unkeyed() == JdbcSettings.Unkeyed.HOME, settings.tenantSetting());
+                routing,
+                pools,
+                fence,
+                settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
+                settings.tenantSetting());
     }
 
     @Bean
@@ -67,7 +71,8 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlTables ringrouteSqlTables(TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, JdbcSettings settings) {
+    SqlTables ringrouteSqlTables(
+            TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, RingrouteJdbcProperties settings) {
         return new SqlTables(keeper, store, schema, settings.disjointIds());
     }
 

@@ -20,7 +20,7 @@ sealed interface Setting {
     List<Class<?>> RECORDS = List.of(
             RingrouteProperties.class,
             RingrouteMongoProperties.class,
-            JdbcSettings.class,
+            RingrouteJdbcProperties.class,
             TenantProperties.class,
             InsightProperties.class);
 

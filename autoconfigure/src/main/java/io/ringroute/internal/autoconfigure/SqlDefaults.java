@@ -1,39 +1,51 @@
 package io.ringroute.internal.autoconfigure;
 
+import java.util.HashMap;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import org.springframework.boot.EnvironmentPostProcessor;
-import org.springframework.boot.SpringApplication;
+import org.springframework.boot.autoconfigure.AutoConfigurationImportEvent;
+import org.springframework.boot.autoconfigure.AutoConfigurationImportListener;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.context.EnvironmentAware;
 import org.springframework.core.env.ConfigurableEnvironment;
-import org.springframework.core.env.PropertySource;
+import org.springframework.core.env.Environment;
+import org.springframework.core.env.MapPropertySource;
 
-/** Changes two of Boot's defaults that are wrong for listed SQL shards. The application's own settings come first. */
-final class SqlDefaults implements EnvironmentPostProcessor {
+/**
+ * Changes two of Boot's defaults that are wrong for listed SQL shards. The application's own settings come first.
+ *
+ * <p>It acts just before Boot's conditions are read, when tests and {@code @PropertySource} have added their shards. A
+ * source that answered on demand would slow the whole start, because Boot's binder could rule no name out.
+ */
+final class SqlDefaults implements AutoConfigurationImportListener, EnvironmentAware {
 
     static final String OPEN_IN_VIEW = "spring.jpa.open-in-view";
 
+    private @Nullable Environment environment;
+
     @Override
-    public void postProcessEnvironment(ConfigurableEnvironment environment, SpringApplication application) {
-        // Worked out when asked, because a test may add its shards after this has run.
-        environment.getPropertySources().addLast(new PropertySource<Object>("ringrouteSqlDefaults") {
-            @Override
-            public @Nullable Object getProperty(String property) {
-                return switch (property) {
-                    case OPEN_IN_VIEW -> shards(environment) > 1 ? "false" : null;
-                    // A test slice would put one embedded database in place of the shards.
-                    case "spring.test.database.replace" -> shards(environment) > 0 ? "none" : null;
-                    default -> null;
-                };
-            }
-        });
+    public void setEnvironment(Environment environment) {
+        this.environment = environment;
     }
 
-    private static long shards(ConfigurableEnvironment environment) {
-        Binder binder = Binder.get(environment);
-        return binder.bind("ringroute.enabled", Boolean.class).orElseGet(() -> true)
-                ? ListedStores.shards(environment).stream()
-                        .filter(shard -> shard.jdbc() != null)
-                        .count()
-                : 0;
+    @Override
+    public void onAutoConfigurationImportEvent(AutoConfigurationImportEvent event) {
+        if (!(environment instanceof ConfigurableEnvironment sources)
+                || !Binder.get(sources).bind("ringroute.enabled", Boolean.class).orElseGet(() -> true)) {
+            return;
+        }
+        long shards = ListedStores.shards(sources).stream()
+                .filter(shard -> shard.jdbc() != null)
+                .count();
+        if (shards == 0) {
+            return;
+        }
+        Map<String, Object> defaults = new HashMap<>();
+        // A test slice would put one embedded database in place of the shards.
+        defaults.put("spring.test.database.replace", "none");
+        if (shards > 1) {
+            defaults.put(OPEN_IN_VIEW, "false");
+        }
+        sources.getPropertySources().addLast(new MapPropertySource("ringrouteSqlDefaults", defaults));
     }
 }

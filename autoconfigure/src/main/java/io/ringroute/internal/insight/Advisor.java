@@ -97,11 +97,13 @@ public final class Advisor {
 
         int shards = placement.owners().size();
         boolean realRanges = placement.rules().ranges() != null;
-        Advice.Imbalance hash = Layout.of(
+        Advice.Imbalance hash = TrialPlacement.of(
                         realRanges ? ring(placement.rules().withoutIdleShards().weights()) : placement)
                 .imbalance(rows, written);
-        Advice.Imbalance range =
-                (realRanges ? Layout.of(placement) : Layout.evenRanges(partitions, shards)).imbalance(rows, written);
+        Advice.Imbalance range = (realRanges
+                        ? TrialPlacement.of(placement)
+                        : TrialPlacement.evenRanges(partitions, shards))
+                .imbalance(rows, written);
 
         double scale = sample.records() == 0 ? 1 : (double) records / sample.records();
         BiFunction<Partition, Long, Advice.Frequent> frequent = (partition, count) -> new Advice.Frequent(
@@ -194,7 +196,7 @@ public final class Advisor {
     /** The real placement for the real key, with its pins, splits or ranges. Otherwise a plain ring. */
     private Placement placementFor(Candidate candidate, @Nullable String shards) {
         if (shards != null) {
-            return ring(Layout.equalWeights(number("shards", shards, 2, MAX_SHARDS)));
+            return ring(TrialPlacement.equalWeights(number("shards", shards, 2, MAX_SHARDS)));
         }
         Placement present = routing.keeper().current().placement();
         if (candidate.current() && present.owners().size() > 1) {
@@ -204,7 +206,7 @@ public final class Advisor {
         return ring(
                 wanted.values().stream().filter(weight -> weight > 0).count() > 1
                         ? wanted
-                        : Layout.equalWeights(IMAGINED_SHARDS));
+                        : TrialPlacement.equalWeights(IMAGINED_SHARDS));
     }
 
     private Placement ring(Map<String, Integer> weights) {

@@ -15,7 +15,7 @@ public record HotReport(
         List<ShardLoad> shards,
         List<KeyLoad> keys,
         List<Scatter> scatters,
-        List<Warning> findings) {
+        List<Finding> findings) {
 
     /** One shard's load. A scatter counts on each shard that it asks. */
     public record ShardLoad(
@@ -46,5 +46,5 @@ public record HotReport(
             String entity, String store, String operation, List<String> fields, long calls, double share) {}
 
     /** Something out of proportion. */
-    public record Warning(String code, String message, String remedy) {}
+    public record Finding(String code, String message, String remedy) {}
 }

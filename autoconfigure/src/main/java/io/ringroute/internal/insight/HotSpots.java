@@ -1,9 +1,9 @@
 package io.ringroute.internal.insight;
 
+import io.ringroute.internal.insight.HotReport.Finding;
 import io.ringroute.internal.insight.HotReport.KeyLoad;
 import io.ringroute.internal.insight.HotReport.Scatter;
 import io.ringroute.internal.insight.HotReport.ShardLoad;
-import io.ringroute.internal.insight.HotReport.Warning;
 import io.ringroute.internal.placement.Topology;
 import java.util.ArrayList;
 import java.util.List;
@@ -55,7 +55,7 @@ public final class HotSpots {
         private final Topology now;
         private final long calls;
         private final long nanos;
-        private final List<Warning> findings = new ArrayList<>();
+        private final List<Finding> findings = new ArrayList<>();
 
         Reading(List<LoadSlice> slices, Topology now) {
             this.slices = slices;
@@ -70,7 +70,7 @@ public final class HotSpots {
             double scatterShare =
                     Figures.ratio(slices.stream().mapToLong(LoadSlice::scatters).sum(), calls);
             if (calls >= MIN_CALLS && scatterShare > MANY_SCATTERS) {
-                findings.add(new Warning(
+                findings.add(new Finding(
                         "many-scatters",
                         Figures.percent(scatterShare) + " of calls give no key, so they ask every shard.",
                         "Add the key to those queries, or change the key to a field that they give."));
@@ -103,7 +103,7 @@ public final class HotSpots {
                 boolean hot = calls >= MIN_CALLS && shardsWorth > 0.5 && standsOut;
                 if (hot) {
                     findings.add(
-                            new Warning(
+                            new Finding(
                                     "hot-key",
                                     "The key " + mask.quote(key) + " takes " + Figures.percent(share)
                                             + " of all calls, on " + String.join(", ", owners) + ".",
@@ -138,7 +138,7 @@ public final class HotSpots {
                 boolean hot = total.calls() >= MIN_CALLS && share > HOT_SHARD * fair;
                 if (hot) {
                     findings.add(
-                            new Warning(
+                            new Finding(
                                     "hot-shard",
                                     "Shard " + shard + " serves " + Figures.percent(share)
                                             + " of the load, where its part is " + Figures.percent(fair) + ".",

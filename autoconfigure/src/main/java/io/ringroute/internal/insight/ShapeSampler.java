@@ -20,23 +20,23 @@ final class ShapeSampler {
 
     private static final int BATCH = 128;
 
-    private record Sample(QueryShape shape, long weight) {}
+    private record Taken(QueryShape shape, long weight) {}
 
-    private final Queue<Sample> samples = new ConcurrentLinkedQueue<>();
+    private final Queue<Taken> samples = new ConcurrentLinkedQueue<>();
     private final AtomicInteger taken = new AtomicInteger();
 
     void offer(Dataset dataset, Call call, Route route) {
         int weight = 1 << Math.min(taken.get() / BATCH, 30);
         if ((ThreadLocalRandom.current().nextInt() & (weight - 1)) == 0) {
             taken.incrementAndGet();
-            samples.add(new Sample(QueryShape.of(dataset, call, route), weight));
+            samples.add(new Taken(QueryShape.of(dataset, call, route), weight));
         }
     }
 
     Map<QueryShape, Long> read(boolean reset) {
         Map<QueryShape, Long> counts = new HashMap<>();
-        for (Iterator<Sample> each = samples.iterator(); each.hasNext(); ) {
-            Sample sample = each.next();
+        for (Iterator<Taken> each = samples.iterator(); each.hasNext(); ) {
+            Taken sample = each.next();
             counts.merge(sample.shape(), sample.weight(), Long::sum);
             if (reset) {
                 each.remove();

@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.Executor;
 
 /** Settles at start-up which record holds: the stored one, or a first one that every instance agrees on. */
 final class Agreement {
@@ -17,29 +16,25 @@ final class Agreement {
     private static final int ATTEMPTS = 5;
 
     /** @param stored false while an adoption waits for its keys to be checked */
-    record Outcome(TopologyRecord record, boolean stored, Map<Site, ShardUnavailableException> unreachable) {}
+    record Result(TopologyRecord record, boolean stored, Map<Site, ShardUnavailableException> unreachable) {}
 
     private final Records records;
     private final WantedTopology wanted;
-    private final Executor executor;
 
-    Agreement(Records records, WantedTopology wanted, Executor executor) {
+    Agreement(Records records, WantedTopology wanted) {
         this.records = records;
         this.wanted = wanted;
-        this.executor = executor;
     }
 
-    Outcome reach() {
-        Survey survey = Survey.take(records, executor);
+    Result reach() {
+        Survey survey = Survey.take(records);
         for (int attempt = 1; ; attempt++) {
             try {
                 Optional<TopologyRecord> newest = survey.newest();
                 return newest.isPresent() ? join(survey, newest.get()) : begin(survey);
             } catch (SetupException refusal) {
                 // An instance that starts beside us can make a sound set-up look wrong for a moment.
-                Survey later = attempt == ATTEMPTS || !survey.unreachable().isEmpty()
-                        ? survey
-                        : Survey.take(records, executor);
+                Survey later = attempt == ATTEMPTS || !survey.unreachable().isEmpty() ? survey : Survey.take(records);
                 if (later.copies().equals(survey.copies())) {
                     throw refusal;
                 }
@@ -48,21 +43,14 @@ final class Agreement {
         }
     }
 
-    private Outcome begin(Survey survey) {
+    private Result begin(Survey survey) {
         survey.unreachable().forEach((site, failure) -> {
             throw new SetupException(
                     "No topology record was found, and " + site
                             + " cannot be reached, so it is not known where the data is. " + failure.getMessage(),
                     "Bring every shard up for the first start. Later starts go ahead with a shard down.");
         });
-        List<String> populated = wanted.shards().size() == 1
-                ? List.of()
-                : records.sites().stream()
-                        .filter(site -> site.store().holdsData(site.shard()))
-                        .map(Site::shard)
-                        .distinct()
-                        .sorted()
-                        .toList();
+        List<String> populated = wanted.shards().size() == 1 ? List.of() : populatedShards();
         String home = Objects.requireNonNullElse(wanted.home(), Collections.min(wanted.shards()));
         if (populated.isEmpty()) {
             return claim(TopologyRecord.first(home, wanted.rules()));
@@ -78,13 +66,22 @@ final class Agreement {
                     "Shards " + populated + " already hold data, but no topology record says how it was placed.",
                     "If its keys are where this configuration puts them, set ringroute.adopt=true to have that checked. Otherwise start with the data on one shard.");
         }
-        return new Outcome(TopologyRecord.first(home, wanted.rules()), false, Map.of());
+        return new Result(TopologyRecord.first(home, wanted.rules()), false, Map.of());
+    }
+
+    private List<String> populatedShards() {
+        return Site.askAll(records.sites(), site -> site.store().holdsData(site.shard())).entrySet().stream()
+                .filter(answer -> Threads.await(answer.getValue()))
+                .map(answer -> answer.getKey().shard())
+                .distinct()
+                .sorted()
+                .toList();
     }
 
     /** Every instance tries the same site first, so one record wins and the others join it. */
-    Outcome claim(TopologyRecord record) {
+    Result claim(TopologyRecord record) {
         records.write(records.sites().get(0), 0, record);
-        Survey survey = Survey.take(records, executor);
+        Survey survey = Survey.take(records);
         return join(
                 survey,
                 survey.newest()
@@ -94,7 +91,7 @@ final class Agreement {
                                 "Check that the shard is up, and start again.")));
     }
 
-    private Outcome join(Survey survey, TopologyRecord newest) {
+    private Result join(Survey survey, TopologyRecord newest) {
         TopologyRecord record = nameFormerDefault(survey, newest);
         if (!wanted.listed()) {
             checkAgainstConfiguration(record);
@@ -121,7 +118,7 @@ final class Agreement {
                 records.raise(site, record);
             }
         }
-        return new Outcome(record, true, survey.unreachable());
+        return new Result(record, true, survey.unreachable());
     }
 
     /** Notes that all sites have the record, and takes over settings that move nothing because one shard has it all. */

@@ -1,10 +1,29 @@
 package io.ringroute.internal.topology;
 
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadFactory;
+import java.util.function.Function;
+
 /** One store's database on one shard. */
 public record Site(ShardStore store, String shard) {
 
     @Override
     public String toString() {
         return "shard '" + shard + "' (" + store.kind().id() + ")";
+    }
+
+    /** Asks all sites at once, so that slow ones cost one wait between them. Returns when each has answered or failed. */
+    static <T> Map<Site, Future<T>> askAll(List<Site> sites, Function<Site, T> question) {
+        ThreadFactory threads = Threads.named("ask");
+        Map<Site, CompletableFuture<T>> answers = new LinkedHashMap<>();
+        for (Site site : sites) {
+            answers.put(site, Threads.start(threads, () -> question.apply(site)));
+        }
+        answers.values().forEach(answer -> answer.exceptionally(failure -> null).join());
+        return new LinkedHashMap<>(answers);
     }
 }

@@ -2,12 +2,14 @@ package io.ringroute.internal.topology;
 
 import java.util.Collection;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Makes Ringroute's threads, which are daemons with telling names. */
@@ -23,6 +25,12 @@ public final class Threads {
             thread.setDaemon(true);
             return thread;
         };
+    }
+
+    /** Does the work on a new thread, which ends with it. */
+    static <T> CompletableFuture<T> start(ThreadFactory threads, Supplier<T> work) {
+        return CompletableFuture.supplyAsync(
+                work, task -> threads.newThread(task).start());
     }
 
     /** Waits for the result. A failure is thrown as it was, and an interrupt as a {@link CancellationException}. */

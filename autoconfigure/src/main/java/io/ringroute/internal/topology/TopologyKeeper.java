@@ -6,21 +6,14 @@ import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -29,7 +22,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Holds the current topology, changes it on every shard, and watches each shard for changes and outages. */
+/** Holds the current topology and changes it on every shard. Its {@link SiteWatch} tells it of other instances' changes. */
 public final class TopologyKeeper implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(TopologyKeeper.class);
@@ -39,14 +32,11 @@ public final class TopologyKeeper implements AutoCloseable {
     private final Placements placements;
     private final Records records;
     private final Availability availability;
-    private final ExecutorService checkers = Executors.newCachedThreadPool(Threads.named("check"));
-    private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor(Threads.named("watch"));
-    private final Set<Site> beingChecked = ConcurrentHashMap.newKeySet();
+    private final SiteWatch watch;
     private final ReentrantLock changing = new ReentrantLock();
     private final AtomicReference<Topology> current;
     private final AtomicReference<CompletableFuture<Topology>> changed =
             new AtomicReference<>(new CompletableFuture<>());
-    private final Map<Store, Consumer<String>> furtherChecks = new ConcurrentHashMap<>();
 
     /** False while an adoption is being checked: one that fails must leave no record behind. */
     private volatile boolean stored;
@@ -58,18 +48,18 @@ public final class TopologyKeeper implements AutoCloseable {
         this.placements = placements;
         records = new Records(stores, wanted.listed());
         availability = new Availability(stores);
-        try {
-            Agreement.Outcome outcome = stores.isEmpty()
-                    ? new Agreement.Outcome(
-                            TopologyRecord.first(Collections.min(wanted.shards()), wanted.rules()), false, Map.of())
-                    : new Agreement(records, wanted, checkers).reach();
-            stored = outcome.stored();
-            outcome.unreachable().forEach(availability::markDown);
-            current = new AtomicReference<>(placements.next(null, outcome.record()));
-        } catch (RuntimeException refusal) {
-            Threads.stop(List.of(checkers, clock));
-            throw refusal;
-        }
+        TopologyRecord asWanted = TopologyRecord.first(Collections.min(wanted.shards()), wanted.rules());
+        Future<Agreement.Result> agreement = stores.isEmpty()
+                ? CompletableFuture.completedFuture(new Agreement.Result(asWanted, false, Map.of()))
+                : Threads.start(Threads.named("agree"), new Agreement(records, wanted)::reach);
+        // The stored ring is nearly always the wanted one, so that is built while the shards answer.
+        Topology expected = placements.next(null, asWanted);
+        Agreement.Result agreed = Threads.await(agreement);
+        stored = agreed.stored();
+        agreed.unreachable().forEach(availability::markDown);
+        current = new AtomicReference<>(placements.next(expected, agreed.record()));
+        watch = new SiteWatch(
+                records, availability, wanted.adopt(), () -> current().record(), this::install);
     }
 
     public Topology current() {
@@ -84,7 +74,7 @@ public final class TopologyKeeper implements AutoCloseable {
 
     /** Adds to the check of each of the store's shards, which is made at the start too. A failure marks the shard down. */
     public void onCheck(Store store, Consumer<String> check) {
-        furtherChecks.put(store, check);
+        watch.onCheck(store, check);
     }
 
     /** Follows the home shard's copy at once, without waiting for the next check. */
@@ -184,65 +174,11 @@ public final class TopologyKeeper implements AutoCloseable {
         if (!stored) {
             TopologyRecord adopted = current().record();
             TopologyRecord agreed =
-                    new Agreement(records, wanted, checkers).claim(adopted).record();
+                    new Agreement(records, wanted).claim(adopted).record();
             current.set(placements.next(current(), agreed));
             stored = true;
         }
-        for (Site site : records.sites()) {
-            try {
-                if (availability.isUp(site.store().kind(), site.shard())) {
-                    checkFurther(site);
-                }
-            } catch (ShardUnavailableException down) {
-                availability.markDown(site, down);
-            }
-        }
-        long millis = checkInterval.toMillis();
-        Future<?> unused = clock.scheduleWithFixedDelay(this::checkAll, millis, millis, TimeUnit.MILLISECONDS);
-    }
-
-    /** Each site has its own thread, so one that hangs delays no other. */
-    private void checkAll() {
-        for (Site site : records.sites()) {
-            if (beingChecked.add(site)) {
-                checkers.execute(() -> {
-                    try {
-                        check(site);
-                    } finally {
-                        beingChecked.remove(site);
-                    }
-                });
-            }
-        }
-    }
-
-    private void check(Site site) {
-        try {
-            TopologyRecord known = current().record();
-            Copy copy = records.read(site);
-            if (copy == null) {
-                Records.checkUnrecorded(site, known, wanted.adopt());
-            } else {
-                Records.checkIdentity(site, copy, known);
-            }
-            if (copy == null || copy.record().version() < known.version()) {
-                copy = records.raise(site, known);
-            }
-            install(copy.record());
-            if (!availability.isUp(site.store().kind(), site.shard())) {
-                site.store().prepare(site.shard());
-            }
-            checkFurther(site);
-            availability.markUp(site);
-        } catch (RuntimeException failure) {
-            if (!checkers.isShutdown()) {
-                availability.markDown(site, failure);
-            }
-        }
-    }
-
-    private void checkFurther(Site site) {
-        furtherChecks.getOrDefault(site.store().kind(), shard -> {}).accept(site.shard());
+        watch.start(checkInterval);
     }
 
     private void copyTo(Site site, TopologyRecord record) {
@@ -272,6 +208,6 @@ public final class TopologyKeeper implements AutoCloseable {
 
     @Override
     public void close() {
-        Threads.stop(List.of(clock, checkers));
+        watch.close();
     }
 }

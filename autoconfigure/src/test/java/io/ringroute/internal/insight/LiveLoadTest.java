@@ -141,7 +141,7 @@ class LiveLoadTest {
         assertThat(report().findings()).isEmpty();
 
         IntStream.range(0, 600).forEach(i -> call(FIND, "acme", 1, false));
-        assertThat(report().findings()).extracting(HotReport.Warning::code).containsExactly("hot-key", "hot-shard");
+        assertThat(report().findings()).extracting(HotReport.Finding::code).containsExactly("hot-key", "hot-shard");
         assertThat(report().findings().get(0).remedy())
                 .containsIgnoringCase("split")
                 .contains("pin", "change the key");

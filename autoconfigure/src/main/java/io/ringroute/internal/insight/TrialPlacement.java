@@ -13,7 +13,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** A way to place sampled records on shards, real or imagined. */
-record Layout(Map<String, Integer> weights, Function<Row, String> owner) {
+record TrialPlacement(Map<String, Integer> weights, Function<Row, String> owner) {
 
     /** Writes are compared within this many stretches of the history, whatever the size of the sample. */
     private static final int STRETCHES = 500;
@@ -21,17 +21,17 @@ record Layout(Map<String, Integer> weights, Function<Row, String> owner) {
     /** A shorter stretch would look uneven by chance. */
     private static final int MIN_ROWS_PER_SHARD = 25;
 
-    static Layout of(Placement placement) {
+    static TrialPlacement of(Placement placement) {
         Map<String, Integer> weights = new TreeMap<>();
         placement
                 .owners()
                 .forEach(shard -> weights.put(
                         shard, Math.max(1, placement.rules().weights().getOrDefault(shard, 1))));
-        return new Layout(weights, row -> placement.ownerOf(row.partition().key, row.split()));
+        return new TrialPlacement(weights, row -> placement.ownerOf(row.partition().key, row.split()));
     }
 
     /** The best case for ranges: cuts that follow the data as it is now. */
-    static Layout evenRanges(List<Partition> inOrder, int shards) {
+    static TrialPlacement evenRanges(List<Partition> inOrder, int shards) {
         long total = inOrder.stream().mapToLong(partition -> partition.records).sum();
         Map<Partition, String> owners = new HashMap<>();
         long before = 0;
@@ -39,7 +39,7 @@ record Layout(Map<String, Integer> weights, Function<Row, String> owner) {
             owners.put(partition, "s" + (int) ((before + partition.records / 2.0) * shards / total));
             before += partition.records;
         }
-        return new Layout(equalWeights(shards), row -> Objects.requireNonNull(owners.get(row.partition())));
+        return new TrialPlacement(equalWeights(shards), row -> Objects.requireNonNull(owners.get(row.partition())));
     }
 
     static Map<String, Integer> equalWeights(int shards) {

@@ -12,7 +12,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param tenantSetting Name of a PostgreSQL setting, such as app.tenant, that holds the scope's key for row-level security.
  */
 @ConfigurationProperties("ringroute.jdbc")
-public record JdbcSettings(
+public record RingrouteJdbcProperties(
         @DefaultValue("refuse") Unkeyed unkeyed,
         @DefaultValue("false") boolean disjointIds,
         @Nullable String tenantSetting) {

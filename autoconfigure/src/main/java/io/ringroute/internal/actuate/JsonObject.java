@@ -5,12 +5,12 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Builds the objects of a response. */
-public final class Fields {
+final class JsonObject {
 
-    private Fields() {}
+    private JsonObject() {}
 
     /** Takes names and values in turn, keeps their order, and leaves out null values. */
-    public static Map<String, Object> of(@Nullable Object... namesAndValues) {
+    static Map<String, Object> of(@Nullable Object... namesAndValues) {
         Map<String, Object> fields = new LinkedHashMap<>();
         for (int i = 0; i < namesAndValues.length; i += 2) {
             Object value = namesAndValues[i + 1];
