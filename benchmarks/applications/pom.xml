@@ -17,6 +17,7 @@
   <modules>
     <module>pools</module>
     <module>actuator</module>
+    <module>mongodb</module>
     <module>ringroute</module>
     <module>shardingsphere</module>
   </modules>

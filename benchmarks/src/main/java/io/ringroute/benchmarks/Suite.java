@@ -8,6 +8,7 @@ import io.ringroute.benchmarks.calls.SqlCalls;
 import io.ringroute.benchmarks.calls.SqlScatter;
 import io.ringroute.benchmarks.lookup.Balance;
 import io.ringroute.benchmarks.lookup.Lookups;
+import io.ringroute.benchmarks.outage.Outages;
 import io.ringroute.benchmarks.rebalance.Balancer;
 import io.ringroute.benchmarks.rebalance.Rebalances;
 import io.ringroute.benchmarks.rebalance.RoundTrips;
@@ -28,6 +29,7 @@ enum Suite {
     MONGODB_REPOSITORY,
     SCATTER,
     STARTUP,
+    OUTAGE,
     GROWTH,
     DATA_SIZE,
     ROUND_TRIPS,
@@ -69,6 +71,7 @@ enum Suite {
             case MONGODB_REPOSITORY -> RepositoryCalls.onMongo();
             case SCATTER -> SqlScatter.run();
             case STARTUP -> Startups.run();
+            case OUTAGE -> Outages.run();
             case GROWTH -> Growth.run();
             case DATA_SIZE -> DataSize.run();
             case ROUND_TRIPS -> RoundTrips.run();

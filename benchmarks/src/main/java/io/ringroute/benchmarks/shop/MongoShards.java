@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.stream.LongStream;
 import org.bson.Document;
 
-/** Four databases on one server, with a filled collection {@code item}. */
+/** Four databases with a filled collection {@code item}. */
 public final class MongoShards {
 
     /** Waiting for the disk after each write would hide what routing costs. */
@@ -19,7 +19,11 @@ public final class MongoShards {
     public final Tenants tenants = new Tenants(4);
 
     public MongoShards(Mongod server) {
-        databases = Apps.several(4, server::newDatabase).stream()
+        this(Apps.several(4, server::newDatabase));
+    }
+
+    public MongoShards(List<Mongod.Database> empty) {
+        databases = empty.stream()
                 .map(each -> new Mongod.Database(each.uri() + NO_WAIT_FOR_DISK, each.direct()))
                 .toList();
     }

@@ -10,6 +10,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import javax.sql.DataSource;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.beans.factory.support.AbstractBeanDefinition;
+import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ApplicationContext;
@@ -24,7 +28,7 @@ public class Starter {
 
     /** The arguments are the way, then for each shard its URL and one of its tenants. */
     public static void main(String[] arguments) {
-        String way = arguments[0];
+        Way way = Way.valueOf(arguments[0]);
         Map<String, String> urls = new LinkedHashMap<>();
         List<String> tenants = new ArrayList<>();
         for (int i = 1; i < arguments.length; i += 2) {
@@ -33,14 +37,20 @@ public class Starter {
         }
         SpringApplication application = new SpringApplication(Starter.class);
         Map<String, Object> settings = new HashMap<>();
-        if (way.equals("ringroute")) {
+        if (way == Way.RINGROUTE) {
             urls.forEach((shard, url) -> settings.put("ringroute.shards." + shard + ".jdbc.url", url));
         } else {
             application.addInitializers((GenericApplicationContext context) -> {
-                if (way.equals("shardingsphere")) {
+                if (way == Way.SHARDINGSPHERE) {
                     context.registerBean("all", DataSource.class, () -> shardingSphere(urls));
                 } else {
                     urls.forEach((shard, url) -> context.registerBean(shard, DataSource.class, () -> pool(url)));
+                }
+                if (way == Way.PRIMARY) {
+                    context.getBeanDefinition("s0").setPrimary(true);
+                }
+                if (way == Way.MONGODB || way == Way.PRIMARY) {
+                    context.addBeanFactoryPostProcessor(Starter::keepMongoIdle);
                 }
             });
         }
@@ -53,12 +63,27 @@ public class Starter {
         Runtime.getRuntime().halt(0);
     }
 
-    private static void read(ApplicationContext context, String way, String tenant, int id) {
+    /** As Ringroute does where nothing uses MongoDB. */
+    private static void keepMongoIdle(ConfigurableListableBeanFactory beans) {
+        ((BeanDefinitionRegistry) beans).removeBeanDefinition("mongoHealthContributor");
+        for (String name : beans.getBeanDefinitionNames()) {
+            BeanDefinition bean = beans.getBeanDefinition(name);
+            if (String.valueOf(bean.getBeanClassName()).contains("mongodb")
+                    || String.valueOf(bean.getResourceDescription()).contains("mongodb")) {
+                bean.setLazyInit(true);
+            }
+        }
+        ((AbstractBeanDefinition) beans.getBeanDefinition("mongo")).setInstanceSupplier(() -> {
+            throw new IllegalStateException("This application must open no MongoDB client.");
+        });
+    }
+
+    private static void read(ApplicationContext context, Way way, String tenant, int id) {
         List<DataSource> sources =
                 List.copyOf(context.getBeansOfType(DataSource.class).values());
         JdbcTemplate jdbc = new JdbcTemplate(sources.get(id % sources.size()));
         Runnable query = () -> jdbc.queryForList("select amount from item where tenant = ?", tenant);
-        if (way.equals("ringroute")) {
+        if (way == Way.RINGROUTE) {
             context.getBean(Partitions.class).run(tenant, query);
         } else {
             query.run();

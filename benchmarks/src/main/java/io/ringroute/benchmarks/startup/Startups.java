@@ -13,33 +13,23 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Random;
 import java.util.stream.Collectors;
-import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
 /** Starts one application in new JVMs, on the class path that Maven gives it with each way of reaching four shards. */
 public final class Startups {
 
-    /** Each is a module under {@code applications}. */
-    private enum Way {
-        ACTUATOR("Four plain pools, with the actuator"),
-        POOLS("Four plain pools, without it"),
-        RINGROUTE("Ringroute"),
-        SHARDINGSPHERE("ShardingSphere-JDBC, with the actuator");
+    private static final int ROUNDS = 9;
 
-        final String label;
-
-        Way(String label) {
-            this.label = label;
-        }
-
-        String id() {
-            return name().toLowerCase(Locale.ROOT);
-        }
-    }
+    /** The others are far enough from the baseline for one start to tell. */
+    private static final List<Way> IN_EVERY_ROUND =
+            List.of(Way.BASELINE, Way.NOISE, Way.MONGODB, Way.PRIMARY, Way.RINGROUTE);
 
     private Startups() {}
 
@@ -47,28 +37,26 @@ public final class Startups {
         SqlShards shards = new SqlShards(4, Postgres.shared()::newDatabase);
         // The first start also writes the topology, and brings the jars into the file cache.
         millisToStart(Way.RINGROUTE, shards);
-        Map<Way, DoubleStream.Builder> times = new EnumMap<>(Way.class);
-        DoubleStream.Builder again = DoubleStream.builder();
-        for (int round = 0; round < Mode.pick(5, 1); round++) {
-            for (Way way : Way.values()) {
-                // ShardingSphere is so far behind that one start tells.
-                if (way != Way.SHARDINGSPHERE || round == 0) {
-                    times.computeIfAbsent(way, each -> DoubleStream.builder()).add(millisToStart(way, shards));
-                }
-            }
-            again.add(millisToStart(Way.ACTUATOR, shards));
+        Map<Way, List<Double>> seconds = new EnumMap<>(Way.class);
+        Random order = new Random(1);
+        for (int round = 0; round < Mode.pick(ROUNDS, 1); round++) {
+            List<Way> ways = new ArrayList<>(round == 0 ? List.of(Way.values()) : IN_EVERY_ROUND);
+            Collections.shuffle(ways, order);
+            ways.forEach(way ->
+                    seconds.computeIfAbsent(way, first -> new ArrayList<>()).add(millisToStart(way, shards) / 1000));
         }
         Report.table(
                 "From the JVM's start to an answer from each of four PostgreSQL shards",
                 "Way",
+                "Starts",
                 "Median, s",
-                "Range, s",
+                "Over the baseline, s",
+                "Middle half of rounds",
                 "Jars");
-        times.forEach((way, millis) -> row(way.label, millis, way));
-        row("The first again (noise)", again, Way.ACTUATOR);
+        seconds.forEach((way, times) -> row(way, times, Objects.requireNonNull(seconds.get(Way.BASELINE))));
 
         List<String> added = new ArrayList<>(jars(Way.RINGROUTE));
-        added.removeAll(jars(Way.ACTUATOR));
+        added.removeAll(jars(Way.BASELINE));
         Report.line(
                 "%nRingroute's starter adds: %s.",
                 added.stream()
@@ -77,19 +65,23 @@ public final class Startups {
                         .collect(Collectors.joining(", ")));
     }
 
-    private static void row(String label, DoubleStream.Builder millis, Way way) {
-        Samples seconds = new Samples(millis.build().map(each -> each / 1000));
+    /** Each start is set against the baseline's in the same round, so that drift cancels out. */
+    private static void row(Way way, List<Double> times, List<Double> baseline) {
+        Samples more = new Samples(
+                IntStream.range(0, times.size()).mapToDouble(round -> times.get(round) - baseline.get(round)));
         Report.row(
-                "%s | %.2f | %.2f to %.2f | %d",
-                label,
-                seconds.median(),
-                seconds.percentile(0),
-                seconds.percentile(100),
+                "%s | %d | %.2f | %+.2f | %+.2f to %+.2f | %d",
+                way.label,
+                times.size(),
+                new Samples(times.stream().mapToDouble(Double::doubleValue)).median(),
+                more.median(),
+                more.percentile(25),
+                more.percentile(75),
                 jars(way).size());
     }
 
     private static double millisToStart(Way way, SqlShards shards) {
-        List<String> arguments = new ArrayList<>(List.of(way.id()));
+        List<String> arguments = new ArrayList<>(List.of(way.name()));
         for (int i = 0; i < shards.databases.size(); i++) {
             arguments.addAll(List.of(shards.databases.get(i).url(), shards.tenants.owner(i)));
         }
@@ -112,7 +104,7 @@ public final class Startups {
 
     private static List<String> jars(Way way) {
         try {
-            return List.of(Files.readString(Path.of("applications", way.id(), "target", "classpath.txt"))
+            return List.of(Files.readString(Path.of("applications", way.module, "target", "classpath.txt"))
                     .strip()
                     .split(File.pathSeparator, -1));
         } catch (IOException failure) {
