@@ -32,7 +32,7 @@ final class EntityLoads {
         boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
         if (entity == null
                 || !(asked || lazy)
-                || shards.router.isPinned()
+                || shards.sql.isPinned()
                 || isInSession(entity, event)
                 || (lazy && entity.isOnHome())) {
             shards.following(proceed);
@@ -113,7 +113,7 @@ final class EntityLoads {
         Route route = owner == null || !Hibernate.isInitialized(owner) || shards.boundShard(session) != null
                 ? null
                 : shards.routeOf(Hibernate.unproxy(owner), Scope.ACROSS_TENANTS, session);
-        if (route == null || (route.key() == null && shards.router.isPinned())) {
+        if (route == null || (route.key() == null && shards.sql.isPinned())) {
             shards.following(proceed);
         } else {
             shards.on(session, route.shard(), proceed);

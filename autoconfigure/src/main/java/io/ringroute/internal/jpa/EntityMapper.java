@@ -194,7 +194,10 @@ public final class EntityMapper {
         String name = table.isSubselect()
                 ? type.getName()
                 : factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
-        KeyDefinition definition = key == null ? null : key.definition(part -> column(root, part));
+        KeyDefinition definition = key == null
+                ? null
+                : key.definition(part -> keyColumn(root, part)
+                        .getQuotedName(factory.getJdbcServices().getDialect()));
         List<String> parents = links.stream()
                 .filter(link -> link.from().equals(entity) && link.toOne() && isSpread(link.to()))
                 .map(Link::property)
@@ -245,7 +248,8 @@ public final class EntityMapper {
                 : key.properties().stream().map(KeyProperty::path).toList();
     }
 
-    private String column(PersistentClass entity, KeyProperty part) {
+    /** The column of a part of the key, which must be in the table of the hierarchy's root. */
+    public static Column keyColumn(PersistentClass entity, KeyProperty part) {
         String problem = "The key " + entity.getMappedClass().getSimpleName() + "." + part.path()
                 + " is not stored in one column of the entity's table.";
         String remedy = "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable.";
@@ -254,7 +258,7 @@ public final class EntityMapper {
             if (value.getSelectables().size() == 1
                     && value.getSelectables().get(0) instanceof Column column
                     && value.getTable().equals(entity.getTable())) {
-                return column.getQuotedName(factory.getJdbcServices().getDialect());
+                return column;
             }
         } catch (MappingException unmapped) {
             throw new SetupException(problem, remedy, unmapped);

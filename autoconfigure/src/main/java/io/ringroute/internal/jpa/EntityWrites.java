@@ -133,7 +133,7 @@ final class EntityWrites {
             changes.remember(entity, event.getId(), key);
         }
         shards.bind(session, shard);
-        if (entity.key() != null && shards.boundShard(session) == null && !shard.equals(shards.router.presentShard())) {
+        if (entity.key() != null && shards.boundShard(session) == null && !shard.equals(shards.sql.presentShard())) {
             throw new RoutingException("This " + entity.dataset().label() + " belongs on shard '" + shard
                     + "', but is written in the scope of another. Write it in a transaction, or in its own scope.");
         }

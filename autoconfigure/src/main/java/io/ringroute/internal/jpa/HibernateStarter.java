@@ -20,6 +20,7 @@ import org.hibernate.boot.spi.BootstrapContext;
 import org.hibernate.cfg.JdbcSettings;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.integrator.spi.Integrator;
+import org.hibernate.jpa.HibernatePersistenceProvider;
 import org.hibernate.jpa.boot.spi.IntegratorProvider;
 import org.hibernate.jpa.boot.spi.JpaSettings;
 import org.hibernate.resource.jdbc.spi.StatementInspector;
@@ -52,7 +53,7 @@ public final class HibernateStarter implements BeanPostProcessor {
             PersistenceProvider provider = unit.getPersistenceProvider() == null && vendor != null
                     ? vendor.getPersistenceProvider()
                     : unit.getPersistenceProvider();
-            if (!(provider instanceof org.hibernate.jpa.HibernatePersistenceProvider)) {
+            if (!(provider instanceof HibernatePersistenceProvider)) {
                 throw new SetupException(
                         "The persistence unit '" + name + "' does not name Hibernate as its provider.",
                         "Give it a HibernateJpaVendorAdapter.");

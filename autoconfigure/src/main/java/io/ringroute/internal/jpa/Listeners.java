@@ -29,11 +29,11 @@ final class Listeners {
 
     private final EventListenerRegistry registry;
 
-    private final SqlRouter router;
+    private final SqlRouter sql;
 
-    private Listeners(EventListenerRegistry registry, SqlRouter router) {
+    private Listeners(EventListenerRegistry registry, SqlRouter sql) {
         this.registry = registry;
-        this.router = router;
+        this.sql = sql;
     }
 
     static void install(EventListenerRegistry registry, SessionShards shards, SideSessions sideSessions) {
@@ -41,7 +41,7 @@ final class Listeners {
         References references = new References(shards);
         EntityWrites writes = new EntityWrites(shards, changes, references);
         EntityLoads loads = new EntityLoads(shards);
-        Listeners listeners = new Listeners(registry, shards.router);
+        Listeners listeners = new Listeners(registry, shards.sql);
 
         listeners.around(EventType.PERSIST, (event, proceed) -> writes.persist((PersistEvent) event[0], proceed));
         listeners.around(
@@ -97,7 +97,7 @@ final class Listeners {
             if (method.getDeclaringClass() == Object.class) {
                 return method.invoke(around, arguments);
             }
-            return router.<@Nullable Object>holding(() -> {
+            return sql.<@Nullable Object>holding(() -> {
                 around.run(
                         arguments,
                         () -> originals.forEach(listener -> ReflectionUtils.invokeMethod(method, listener, arguments)));

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.jdbc.SqlTables;
+import jakarta.persistence.GenerationType;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -62,7 +63,7 @@ final class MappingChecks {
                         || generator instanceof PersistentIdentifierGenerator
                         || generator instanceof IncrementGenerator
                         || (generator instanceof NativeGenerator chosen
-                                && chosen.getGenerationType() != jakarta.persistence.GenerationType.UUID));
+                                && chosen.getGenerationType() != GenerationType.UUID));
     }
 
     private void cached(String name) {

@@ -31,15 +31,15 @@ final class SessionShards {
     private static final int MAX_ANCESTORS = 32;
 
     final Routing routing;
-    final SqlRouter router;
+    final SqlRouter sql;
     private final SessionFactoryImplementor factory;
     private final Map<String, MappedEntity> byName;
     private final Map<Class<?>, MappedEntity> byType = new HashMap<>();
 
     SessionShards(
-            Routing routing, SqlRouter router, SessionFactoryImplementor factory, Map<String, MappedEntity> entities) {
+            Routing routing, SqlRouter sql, SessionFactoryImplementor factory, Map<String, MappedEntity> entities) {
         this.routing = routing;
-        this.router = router;
+        this.sql = sql;
         this.factory = factory;
         byName = entities;
         entities.values().forEach(entity -> byType.put(entity.type(), entity));
@@ -119,20 +119,20 @@ final class SessionShards {
 
     @Nullable
     String boundShard(SharedSessionContractImplementor session) {
-        return hasOwnTransaction(session) ? router.boundShard(connection(session)) : router.boundShard();
+        return hasOwnTransaction(session) ? sql.boundShard(connection(session)) : sql.boundShard();
     }
 
     void bind(SharedSessionContractImplementor session, String shard) {
         if (hasOwnTransaction(session)) {
-            router.bind(connection(session), shard);
+            sql.bind(connection(session), shard);
         } else {
-            router.bind(shard);
+            sql.bind(shard);
         }
     }
 
     void on(SharedSessionContractImplementor session, String shard, Runnable work) {
         bind(session, shard);
-        router.on(shard, () -> {
+        sql.on(shard, () -> {
             work.run();
             return shard;
         });
@@ -140,7 +140,7 @@ final class SessionShards {
 
     /** As {@link #on}, and reports the call unless it is part of one that is reported already. */
     void dispatch(SharedSessionContractImplementor session, Call call, Route route, Runnable work) {
-        if (router.isPinned()) {
+        if (sql.isPinned()) {
             on(session, route.shard(), work);
             return;
         }
@@ -152,7 +152,7 @@ final class SessionShards {
     }
 
     void following(Runnable work) {
-        router.following(() -> {
+        sql.following(() -> {
             work.run();
             return work;
         });
@@ -165,10 +165,8 @@ final class SessionShards {
         Scope scope = scope();
         Key key = scope == null ? null : scope.key();
         Function<String, Boolean> ask = shard -> routing.scopes()
-                .within(
-                        new Scope(key, shard),
-                        () -> router.direct(shard, connection -> hasRow(connection, entity, id)));
-        List<Boolean> answers = router.holdsConnection() || route.isSingle()
+                .within(new Scope(key, shard), () -> sql.direct(shard, connection -> hasRow(connection, entity, id)));
+        List<Boolean> answers = sql.holdsConnection() || route.isSingle()
                 ? shards.stream()
                         .map(shard -> dispatcher.run(call, route, shard, () -> ask.apply(shard)))
                         .toList()
@@ -183,7 +181,7 @@ final class SessionShards {
     boolean sees(
             SharedSessionContractImplementor session, String shard, @Nullable Key key, MappedEntity entity, Object id) {
         return routing.scopes()
-                .within(new Scope(key, shard), () -> router.on(shard, () -> hasRow(connection(session), entity, id)));
+                .within(new Scope(key, shard), () -> sql.on(shard, () -> hasRow(connection(session), entity, id)));
     }
 
     private boolean hasRow(Connection connection, MappedEntity entity, Object id) {

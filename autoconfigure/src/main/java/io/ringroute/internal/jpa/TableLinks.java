@@ -11,12 +11,12 @@ import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.mapping.Column;
 import org.hibernate.mapping.Component;
 import org.hibernate.mapping.JoinedSubclass;
-import org.hibernate.mapping.ManyToOne;
 import org.hibernate.mapping.OneToOne;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Property;
 import org.hibernate.mapping.Table;
 import org.hibernate.mapping.ToOne;
+import org.hibernate.mapping.UnionSubclass;
 import org.hibernate.mapping.Value;
 import org.jspecify.annotations.Nullable;
 
@@ -62,7 +62,7 @@ final class TableLinks {
         if (value instanceof Component embedded) {
             embedded.getProperties().forEach(this::addProperty);
         } else if (value instanceof ToOne one) {
-            addReference(one, cascades && !(one instanceof ManyToOne many && !many.isLogicalOneToOne()));
+            addReference(one, cascades && !EntityMapper.isShared(one));
         } else if (value instanceof org.hibernate.mapping.Collection many) {
             if (!many.isInverse()) {
                 add(
@@ -110,7 +110,7 @@ final class TableLinks {
         Stream<Table> inheriting = metadata.getEntityBindings().stream()
                 .filter(entity -> entity.getTable().equals(table))
                 .flatMap(entity -> entity.getSubclasses().stream())
-                .filter(org.hibernate.mapping.UnionSubclass.class::isInstance)
+                .filter(UnionSubclass.class::isInstance)
                 .map(PersistentClass::getTable);
         return Stream.concat(Stream.of(table), inheriting)
                 .distinct()

@@ -42,7 +42,7 @@ public record Condition(KeyFilter filter, Set<String> fixed, Set<String> named) 
         SortedSet<String> otherColumns = new TreeSet<>();
         for (String path : named) {
             SqlColumn column = table.column(path);
-            String name = column == null ? path : column.name().replaceAll("[\"`]", "");
+            String name = column == null ? path : column.bareName();
             (fixed.contains(path) ? fixedColumns : otherColumns).add(name);
         }
         return new Call.Shape(fixedColumns, otherColumns);

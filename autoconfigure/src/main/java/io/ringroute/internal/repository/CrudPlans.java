@@ -41,24 +41,27 @@ final class CrudPlans {
             case "deleteAll", "deleteAllInBatch", "deleteInBatch" -> bare ? queries.deleteAll() : entities(false);
             case "findById" ->
                 given((invocation, id) -> ids.find(
-                        id, again(invocation), found -> Results.unwrap(found) != null, () -> Results.as(method, null)));
+                        id,
+                        again(invocation),
+                        found -> MethodResults.unwrap(found) != null,
+                        () -> MethodResults.as(method, null)));
             case "existsById" ->
                 given((invocation, id) -> ids.find(
                         id,
                         again(invocation),
-                        found -> Boolean.TRUE.equals(Results.unwrap(found)),
-                        () -> Results.as(method, false)));
+                        found -> Boolean.TRUE.equals(MethodResults.unwrap(found)),
+                        () -> MethodResults.as(method, false)));
             case "getReferenceById", "getById", "getOne" ->
                 given((invocation, id) -> ids.reference(id, again(invocation)));
             case "findAllById" ->
                 given((invocation, all) -> {
-                    List<?> list = Results.elementsOf(all);
-                    return Results.join(method, ids.findAll(list, () -> proceedWith(invocation, list)));
+                    List<?> list = MethodResults.elementsOf(all);
+                    return MethodResults.join(method, ids.findAll(list, () -> proceedWith(invocation, list)));
                 });
             case "deleteById" -> given((invocation, id) -> delete(List.of(id), again(invocation)));
             case "deleteAllById", "deleteAllByIdInBatch" ->
                 given((invocation, all) -> {
-                    List<?> list = Results.elementsOf(all);
+                    List<?> list = MethodResults.elementsOf(all);
                     return delete(list, () -> proceedWith(invocation, list));
                 });
             default -> queries.readable();
@@ -69,7 +72,7 @@ final class CrudPlans {
         if (table.followsRoot()) {
             return Invocations::proceed;
         }
-        EntityWrites writes = new EntityWrites(calls, table, saves);
+        RepositoryWrites writes = new RepositoryWrites(calls, table, saves);
         return given((invocation, entity) -> writes.one(entity, () -> Invocations.proceed(invocation)));
     }
 
@@ -78,21 +81,21 @@ final class CrudPlans {
             // The store routes each by its parent, except in the one statement of a batch.
             return method.getName().endsWith("InBatch") ? queries.readable() : Invocations::proceed;
         }
-        EntityWrites writes = new EntityWrites(calls, table, saves);
-        return given((invocation, all) ->
-                Results.as(method, writes.all(Results.elementsOf(all), group -> proceedWith(invocation, group))));
+        RepositoryWrites writes = new RepositoryWrites(calls, table, saves);
+        return given((invocation, all) -> MethodResults.as(
+                method, writes.all(MethodResults.elementsOf(all), group -> proceedWith(invocation, group))));
     }
 
     private @Nullable Object delete(List<?> all, Supplier<@Nullable Object> work) {
         if (method.getReturnType() == void.class) {
-            ids.delete(all, () -> Results.unwrap(work.get()));
+            ids.delete(all, () -> MethodResults.unwrap(work.get()));
             return null;
         }
         List<@Nullable Object> results = Collections.synchronizedList(new ArrayList<>());
         ids.delete(all, () -> results.add(work.get()));
         return results.isEmpty()
-                ? Results.as(method, method.getReturnType().isPrimitive() ? 0 : null)
-                : Results.join(method, results);
+                ? MethodResults.as(method, method.getReturnType().isPrimitive() ? 0 : null)
+                : MethodResults.join(method, results);
     }
 
     /** Spring Data itself refuses a null argument. */

@@ -30,9 +30,7 @@ public final class IdLookup {
         this.table = table;
         this.conditions = new KeyConditions(table, table.idPath());
         Supplier<Call.Shape> shape = () -> new Call.Shape(
-                table.idColumns().stream()
-                        .map(column -> column.name().replaceAll("[\"`]", ""))
-                        .collect(Collectors.toCollection(TreeSet::new)),
+                table.idColumns().stream().map(SqlColumn::bareName).collect(Collectors.toCollection(TreeSet::new)),
                 new TreeSet<>());
         this.read = Call.on(table.dataset(), "find", false, shape);
         this.write = Call.on(table.dataset(), "delete", true, shape);
@@ -49,7 +47,7 @@ public final class IdLookup {
             return calls.on(table, read, route, work);
         }
         if (!calls.inTransaction()) {
-            List<T> found = calls.search(table, read, route, work).stream()
+            List<T> found = calls.scatters().search(table, read, route, work).stream()
                     .filter(isFound)
                     .toList();
             if (found.size() > 1) {
@@ -79,12 +77,12 @@ public final class IdLookup {
 
     public <T extends @Nullable Object> List<T> findAll(Collection<?> ids, Supplier<T> work) {
         Route route = routeOf(ids);
-        if (!route.isSingle() && calls.forbidsScatter()) {
+        if (!route.isSingle() && calls.scatters().forbidsScatter()) {
             route = narrow(read, route, ids);
         }
         return calls.isDirect(route)
                 ? Collections.singletonList(calls.on(table, read, route, work))
-                : calls.readEach(table, read, route, work);
+                : calls.scatters().readEach(table, read, route, work);
     }
 
     /** Runs a delete wherever the records are. */
@@ -100,7 +98,7 @@ public final class IdLookup {
             calls.on(table, write, route, work);
             return;
         } else if (ids.size() > 1 && !calls.inTransaction()) {
-            calls.writeEach(table, write, route, work);
+            calls.scatters().writeEach(table, write, route, work);
             return;
         }
         Route found = narrow(write, route, ids);
@@ -128,18 +126,19 @@ public final class IdLookup {
         return calls.route(table, ids.isEmpty() ? KeyFilter.NONE : conditions.in(ids));
     }
 
-    /** The shard, other than the transaction's, that has the id.  */
+    /** The shard, other than the transaction's, that has the id. */
     private @Nullable String locate(Call call, Route route, Object id) {
         calls.admit(call, route);
         Key confined = calls.confinement(table);
         List<Object> key = confined == null ? List.of() : table.valuesOf(confined);
         String bound = calls.sql().boundShard();
-        List<Boolean> holds = calls.ask(
-                call,
-                route,
-                shard -> !shard.equals(bound)
-                        && calls.sql().direct(shard, connection -> table.find(connection, id, key))
-                                == EntityTable.Presence.SAME_KEY);
+        List<Boolean> holds = calls.scatters()
+                .ask(
+                        call,
+                        route,
+                        shard -> !shard.equals(bound)
+                                && calls.sql().direct(shard, connection -> table.find(connection, id, key))
+                                        == EntityTable.Presence.SAME_KEY);
         int first = holds.indexOf(true);
         if (first != holds.lastIndexOf(true)) {
             throw ambiguous();

@@ -15,6 +15,8 @@ import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
+import org.springframework.data.domain.Limit;
+import org.springframework.data.domain.Pageable;
 import org.springframework.util.ClassUtils;
 
 /** The plans for a method that runs a query, by where the query comes from. */
@@ -26,11 +28,12 @@ final class QueryPlans {
     private final RepositoryAdapter adapter;
     private final EntityTable table;
     private final Method method;
-    private volatile boolean hasDeleted;
-    private final KeyParameters keys;
-    private final Call call;
 
-    QueryPlans(ShardCalls calls, RepositoryAdapter adapter, Method method, KeyParameters keys) {
+    private final KeyArguments keys;
+    private final Call call;
+    private volatile boolean hasDeleted;
+
+    QueryPlans(ShardCalls calls, RepositoryAdapter adapter, Method method, KeyArguments keys) {
         this.calls = calls;
         this.adapter = adapter;
         this.table = adapter.table();
@@ -100,8 +103,10 @@ final class QueryPlans {
             Route route = calls.route(table, KeyFilter.ANY);
             return route.isSingle()
                     ? direct(route, invocation)
-                    : Results.join(
-                            method, calls.writeEach(table, call, route, () -> Invocations.proceed(copy(invocation))));
+                    : MethodResults.join(
+                            method,
+                            calls.scatters()
+                                    .writeEach(table, call, route, () -> Invocations.proceed(copy(invocation))));
         };
     }
 
@@ -119,7 +124,8 @@ final class QueryPlans {
                     : substitute;
             if (calls.isDirect(route)) {
                 return calls.on(table, query.call(), route, () -> proceed(invocation, confining));
-            } else if (query.tree().isDelete() && !(substitute == null && calls.forbidsScatter())) {
+            } else if (query.tree().isDelete()
+                    && !(substitute == null && calls.scatters().forbidsScatter())) {
                 return deleteOnEach(query, route, invocation, confining);
             }
             return calls.unrouted(() -> proceed(invocation, substitute));
@@ -130,7 +136,7 @@ final class QueryPlans {
             DerivedQuery query, Route route, MethodInvocation invocation, @Nullable MethodInterceptor confining) {
         Supplier<@Nullable Object> work = () -> proceed(copy(invocation), confining);
         if (route.targeting() == Route.Targeting.EMPTY) {
-            return calls.readEach(table, query.call(), route, work).get(0);
+            return calls.scatters().readEach(table, query.call(), route, work).get(0);
         }
         Class<?> returned = ClassUtils.resolvePrimitiveIfNecessary(method.getReturnType());
         if (query.tree().isLimiting()
@@ -141,16 +147,14 @@ final class QueryPlans {
                     + " the shards " + route.shards() + ". Give it the partition key, or find the records first and"
                     + " pass them to deleteAll(...).");
         }
-        // Spring Data JDBC fills a plain HashMap as it first builds a delete, so that must not happen on several
-        // threads.
-        List<@Nullable Object> results = calls.writeEach(table, query.call(), route, !hasDeleted, work);
+        // Spring Data JDBC fills a plain HashMap as it first builds a delete, so the first asks the shards in turn.
+        List<@Nullable Object> results = calls.scatters().writeEach(table, query.call(), route, !hasDeleted, work);
         hasDeleted = true;
-        return Results.join(method, results);
+        return MethodResults.join(method, results);
     }
 
     private static boolean limits(Class<?> parameter) {
-        return parameter == org.springframework.data.domain.Limit.class
-                || org.springframework.data.domain.Pageable.class.isAssignableFrom(parameter);
+        return parameter == Limit.class || Pageable.class.isAssignableFrom(parameter);
     }
 
     private @Nullable Object direct(Route route, MethodInvocation invocation) {

@@ -3,6 +3,7 @@ package io.ringroute.internal.repository;
 import java.util.Objects;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.target.SingletonTargetSource;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -51,6 +52,6 @@ public final class RepositoryPostProcessor implements BeanPostProcessor {
     }
 
     private static Object targetOf(ProxyFactory proxy) {
-        return ((org.springframework.aop.target.SingletonTargetSource) proxy.getTargetSource()).getTarget();
+        return ((SingletonTargetSource) proxy.getTargetSource()).getTarget();
     }
 }

@@ -56,7 +56,7 @@ final class RepositoryRouting implements MethodInterceptor {
             return Invocations::proceed;
         }
         EntityTable table = adapter.table();
-        KeyParameters keys = new KeyParameters(calls, table, method);
+        KeyArguments keys = new KeyArguments(calls, table, method);
         QueryPlans queries = new QueryPlans(calls, adapter, method, keys);
         RepositoryAdapter.Source source = adapter.sourceOf(method);
         boolean needsScope = !keys.positions().isEmpty();

@@ -5,33 +5,23 @@ import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Outcome;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.WriteLedger;
-import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Spliterator;
 import java.util.Spliterators;
 import java.util.function.Consumer;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.transaction.TransactionDefinition;
-import org.springframework.transaction.TransactionStatus;
-import org.springframework.transaction.support.DefaultTransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/**
- * Runs a repository's work on its shards, within the rules of transactions. A thread that holds a connection never
- * waits for other threads, but asks the shards in turn, so the pools cannot deadlock.
- */
+/** Routes a call on an entity and runs it on one shard, and knows which call each thread is in. */
 @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
 public final class ShardCalls {
 
@@ -40,14 +30,15 @@ public final class ShardCalls {
 
     private final Routing routing;
     private final SqlRouter sql;
-    private final Supplier<@Nullable PlatformTransactionManager> transactions;
+    private final Scatters scatters;
     private final ThreadLocal<@Nullable Routed> routed = new ThreadLocal<>();
     private final ThreadLocal<Boolean> ownTransaction = ThreadLocal.withInitial(() -> false);
 
     public ShardCalls(Routing routing, SqlRouter sql, Supplier<@Nullable PlatformTransactionManager> transactions) {
-        this.transactions = transactions;
+
         this.routing = routing;
         this.sql = sql;
+        this.scatters = new Scatters(this, transactions);
     }
 
     public Routing routing() {
@@ -56,6 +47,10 @@ public final class ShardCalls {
 
     public SqlRouter sql() {
         return sql;
+    }
+
+    public Scatters scatters() {
+        return scatters;
     }
 
     public @Nullable Scope scope() {
@@ -171,102 +166,6 @@ public final class ShardCalls {
         }
     }
 
-    /** Reads from every shard of the route at once, outside the caller's transaction. */
-    public <T extends @Nullable Object> List<T> readEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (!route.isSingle() && forbidsScatter()) {
-            throw inOneTransaction(call, route.shards());
-        }
-        return search(table, call, route, work);
-    }
-
-    /** Whether the caller's transaction must see all that it reads through its own connection. */
-    public boolean forbidsScatter() {
-        Integer isolation = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
-        return inTransaction()
-                && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                        || sql.boundShard() != null
-                        || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED));
-    }
-
-    /** As {@link #readEach}, for a search that a write transaction may make before it has a shard. */
-    public <T extends @Nullable Object> List<T> search(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (sql.boundShard() != null) {
-            throw inOneTransaction(call, route.shards());
-        }
-        admit(call, route);
-        return ask(call, route, sql.holdsConnection() ? shard -> aside(table, shard, work) : inScope(table, work));
-    }
-
-    /** Runs work that takes a connection of its own on each shard of an admitted route. */
-    <T extends @Nullable Object> List<T> ask(Call call, Route route, Function<String, T> work) {
-        if (!sql.holdsConnection()) {
-            return routing.dispatcher().scatter(call, route, work, unused -> {});
-        }
-        List<T> results = new ArrayList<>();
-        for (String shard : route.shards()) {
-            results.add(routing.dispatcher().run(call, route, shard, () -> work.apply(shard)));
-        }
-        return results;
-    }
-
-    /** Writes on every shard of the route at once, each in a transaction of its own. */
-    public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        return writeEach(table, call, route, false, work);
-    }
-
-    /** The same, or one shard after another. */
-    public <T extends @Nullable Object> List<T> writeEach(
-            EntityTable table, Call call, Route route, boolean inTurn, Supplier<T> work) {
-        if (inTransaction() || sql.boundShard() != null) {
-            throw inOneTransaction(call, route.shards());
-        }
-        admit(call, route);
-        WriteLedger ledger = new WriteLedger(call, 0);
-        List<T> results = new ArrayList<>();
-        List<Outcome<T>> outcomes = (inTurn || sql.holdsConnection())
-                ? route.shards().stream()
-                        .map(shard -> writeHere(table, call, route, shard, work))
-                        .toList()
-                : routing.dispatcher().scatterWrite(call, route, inScope(table, work));
-        for (Outcome<T> outcome : outcomes) {
-            if (outcome.failure() != null) {
-                ledger.failed(outcome.shard(), outcome.failure(), List.of());
-            } else {
-                ledger.written(outcome.shard(), List.of());
-                results.add(outcome.value());
-            }
-        }
-        if (ledger.hasFailed()) {
-            throw ledger.toException();
-        }
-        return results;
-    }
-
-    private <T extends @Nullable Object> Outcome<T> writeHere(
-            EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
-        try {
-            return new Outcome<>(
-                    shard, routing.dispatcher().run(call, route, shard, () -> aside(table, shard, work)), null);
-        } catch (RuntimeException failure) {
-            return new Outcome<>(shard, null, failure);
-        }
-    }
-
-    /** Runs one shard's part on this thread, with the thread's transaction set aside. */
-    public <T extends @Nullable Object> T aside(EntityTable table, String shard, Supplier<T> work) {
-        PlatformTransactionManager manager = transactions.get();
-        if (manager == null) {
-            return at(table, shard, work);
-        }
-        TransactionStatus none = manager.getTransaction(
-                new DefaultTransactionDefinition(TransactionDefinition.PROPAGATION_NOT_SUPPORTED));
-        try {
-            return at(table, shard, work);
-        } finally {
-            manager.commit(none);
-        }
-    }
-
     /** The refusal of a call that needs several shards. A transaction that has one is doomed as by any second shard. */
     public RoutingException inOneTransaction(Call call, Collection<String> shards) {
         if (sql.boundShard() != null) {
@@ -276,10 +175,5 @@ public final class ShardCalls {
                 + ", but it runs in a transaction, which cannot span shards. Give it the partition key, or make it"
                 + " outside the transaction (NOT_SUPPORTED). A query may also run in a read-only transaction that has"
                 + " no shard yet and needs no more than READ_COMMITTED.");
-    }
-
-    private <T extends @Nullable Object> Function<String, T> inScope(EntityTable table, Supplier<T> work) {
-        Scope scope = scope();
-        return shard -> routing.scopes().within(scope, () -> at(table, shard, work));
     }
 }

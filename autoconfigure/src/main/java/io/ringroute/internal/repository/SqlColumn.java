@@ -12,6 +12,11 @@ import org.jspecify.annotations.Nullable;
  */
 public record SqlColumn(String table, String name, Function<Object, @Nullable Object> stored, Binder binder) {
 
+    /** The name without its quotes. */
+    public String bareName() {
+        return name.replaceAll("[\"`]", "");
+    }
+
     /** Binds a value that is in its stored form. */
     @FunctionalInterface
     public interface Binder {

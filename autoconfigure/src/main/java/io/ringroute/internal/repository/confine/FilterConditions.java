@@ -1,60 +1,31 @@
 package io.ringroute.internal.repository.confine;
 
-import io.ringroute.internal.jpa.EntityMapper;
 import io.ringroute.internal.key.EntityKey;
-import io.ringroute.internal.key.KeyProperty;
-import io.ringroute.internal.key.SetupException;
-import java.util.ArrayList;
+import io.ringroute.internal.repository.confine.Restrictions.Restriction;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.function.Function;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
-import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
-import org.hibernate.internal.FilterImpl;
-import org.hibernate.mapping.Column;
 import org.hibernate.mapping.OneToMany;
 import org.hibernate.mapping.PersistentClass;
-import org.hibernate.mapping.Property;
 import org.hibernate.mapping.SingleTableSubclass;
-import org.hibernate.mapping.Table;
 import org.hibernate.mapping.ToOne;
-import org.hibernate.mapping.UnionSubclass;
-import org.hibernate.mapping.Value;
-import org.jspecify.annotations.Nullable;
 
 /** Puts the {@link ScopeFilter} on each scoped entity, on the children that have no key, and on collections of them. */
 final class FilterConditions {
 
-    /** How many parents away a child's scoped ancestor may be. */
-    private static final int MAX_DEPTH = 4;
-
-    /** A condition on a table, given how to write its columns, and the entity whose key decides it. */
-    private record Restriction(EntityKey key, Function<Function<Column, String>, String> sql) {}
-
-    private final ScopeFilter filter;
     private final Metadata metadata;
-    private final SessionFactoryImplementor factory;
-    private final EntityMapper mapper;
+    private final Restrictions restrictions;
     private final Map<String, EntityKey> restricted = new HashMap<>();
     private boolean spansTables;
 
     FilterConditions(ScopeFilter filter, Metadata metadata, SessionFactoryImplementor factory) {
-        this.filter = filter;
         this.metadata = metadata;
-        this.factory = factory;
-        mapper = new EntityMapper(metadata, factory, filter.routing().entityKeys());
+        restrictions = new Restrictions(filter, metadata, factory);
         for (PersistentClass entity : metadata.getEntityBindings()) {
-            Restriction restriction = entity.getSuperclass() == null ? restrictionOf(entity) : null;
+            Restriction restriction = entity.getSuperclass() == null ? restrictions.of(entity) : null;
             if (restriction != null) {
-                entity.addFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
+                entity.addFilter(ScopeFilter.NAME, restrictions.condition(restriction), true, null, null);
                 restricted.put(entity.getEntityName(), restriction.key());
                 spansTables |= entity.getSubclassClosure().stream()
                         .anyMatch(each -> !each.getJoins().isEmpty()
@@ -85,227 +56,15 @@ final class FilterConditions {
         String element = collection.getElement() instanceof OneToMany many
                 ? many.getReferencedEntityName()
                 : collection.getElement() instanceof ToOne joined ? joined.getReferencedEntityName() : null;
-        Restriction restriction = element == null ? null : restrictionOf(rootOf(element));
+        Restriction restriction = element == null
+                ? null
+                : restrictions.of(metadata.getEntityBinding(element).getRootClass());
         if (restriction == null) {
             return;
         } else if (!collection.isOneToMany()) {
-            collection.addManyToManyFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
+            collection.addManyToManyFilter(ScopeFilter.NAME, restrictions.condition(restriction), true, null, null);
         } else if (!restricted.containsKey(collection.getOwner().getRootClass().getEntityName())) {
-            collection.addFilter(ScopeFilter.NAME, condition(restriction), true, null, null);
+            collection.addFilter(ScopeFilter.NAME, restrictions.condition(restriction), true, null, null);
         }
-    }
-
-    private String condition(Restriction restriction) {
-        // Hibernate qualifies a quoted column by itself, but would take some plain ones for keywords.
-        String sql =
-                restriction.sql().apply(column -> (column.isQuoted() ? "" : FilterImpl.MARKER + ".") + nameOf(column));
-        return "( " + filter.unlimited(restriction.key(), factory) + " = 1 or " + sql + " )";
-    }
-
-    /** A child whose parent no condition can reach is refused in a key's scope, and never shown whole. */
-    private @Nullable Restriction restrictionOf(PersistentClass entity) {
-        Restriction restriction = restrictionOf(entity, List.of());
-        if (restriction != null || !mapper.isScoped(entity)) {
-            return restriction;
-        }
-        EntityKey anyKey = metadata.getEntityBindings().stream()
-                .filter(PersistentClass::hasPojoRepresentation)
-                .map(each -> filter.routing().entityKeys().of(each.getMappedClass()))
-                .filter(key -> key != null && key.scoped())
-                .findFirst()
-                .orElseThrow();
-        return new Restriction(
-                Objects.requireNonNull(anyKey), names -> filter.refusal(entity.getJpaEntityName(), factory) + " = 1");
-    }
-
-    /** @param below the children whose ancestor this is */
-    private @Nullable Restriction restrictionOf(PersistentClass entity, List<PersistentClass> below) {
-        EntityKey key =
-                entity.hasPojoRepresentation() ? filter.routing().entityKeys().of(entity.getMappedClass()) : null;
-        if (key != null) {
-            return !key.scoped()
-                    ? null
-                    : new Restriction(
-                            key,
-                            names -> IntStream.range(0, key.parts().size())
-                                    .mapToObj(slot -> names.apply(keyColumn(
-                                                    entity, key.parts().get(slot))) + " = "
-                                            + filter.part(key, slot, factory))
-                                    .collect(Collectors.joining(" and ", "( ", " )")));
-        } else if (below.size() == MAX_DEPTH || below.contains(entity) || !mapper.isScoped(entity)) {
-            return null;
-        }
-        List<PersistentClass> path =
-                Stream.concat(below.stream(), Stream.of(entity)).toList();
-        List<@Nullable Restriction> ways = new ArrayList<>();
-        for (ToOne parent : Stream.concat(
-                        Stream.of(entity.getIdentifier()),
-                        entity.getProperties().stream().map(Property::getValue))
-                .flatMap(EntityMapper::referencesIn)
-                .toList()) {
-            Restriction through = through(
-                    entity,
-                    parent.hasColumns() ? parent : entity.getIdentifier(),
-                    rootOf(parent.getReferencedEntityName()),
-                    parent.isReferenceToPrimaryKey() ? null : parent.getReferencedPropertyName(),
-                    path);
-            if (through != null && !parent.isNullable()) {
-                return through;
-            }
-            ways.add(through);
-        }
-        for (org.hibernate.mapping.Collection children : metadata.getCollectionBindings()) {
-            if (children.getElement() instanceof OneToMany child
-                    && rootOf(child.getReferencedEntityName()).equals(entity)) {
-                ways.add(through(
-                        entity,
-                        children.getKey(),
-                        children.getOwner().getRootClass(),
-                        children.getReferencedPropertyName(),
-                        path));
-            }
-        }
-        ways.addAll(throughOwners(entity, path));
-        return anyOf(ways);
-    }
-
-    /** A child whose parents are all optional belongs to the scope through whichever it has. */
-    private @Nullable Restriction anyOf(List<@Nullable Restriction> ways) {
-        // The two sides of an association give the same condition, but for the numbers of its parameters.
-        Map<String, Restriction> distinct = new LinkedHashMap<>();
-        for (Restriction way : ways) {
-            if (way != null) {
-                distinct.putIfAbsent(way.sql().apply(this::nameOf).replaceAll(":\\w+", "?"), way);
-            }
-        }
-        return distinct.values().stream()
-                .reduce((one, other) -> new Restriction(
-                        one.key(),
-                        names -> "( " + one.sql().apply(names) + " or "
-                                + other.sql().apply(names) + " )"))
-                .orElse(null);
-    }
-
-    /** Restricts a child whose own table does not name its parent: the parent's table names it, or a join table does. */
-    private List<Restriction> throughOwners(PersistentClass child, List<PersistentClass> path) {
-        List<Restriction> ways = new ArrayList<>();
-        int depth = path.size();
-        for (PersistentClass owner : metadata.getEntityBindings()) {
-            for (Property property : owner.getProperties()) {
-                Value value = property.getValue();
-                Value reference = value instanceof org.hibernate.mapping.Collection many ? many.getElement() : value;
-                boolean owns = reference instanceof ToOne one
-                        && one.isReferenceToPrimaryKey()
-                        && rootOf(one.getReferencedEntityName()).equals(child)
-                        && !(value instanceof ToOne direct && EntityMapper.isShared(direct))
-                        && property.getCascadeStyle().doCascade(CascadingActions.PERSIST);
-                Restriction above = owns ? restrictionOf(owner.getRootClass(), path) : null;
-                if (above != null) {
-                    // A one-to-one that shares its id has no column of its own.
-                    Value childId = reference.hasColumns() ? reference : owner.getIdentifier();
-                    Value ownerId =
-                            value instanceof org.hibernate.mapping.Collection many ? many.getKey() : owner.getKey();
-                    Function<Column, String> aliased = column -> "link" + depth + "." + nameOf(column);
-                    String linked = "select " + list(childId, aliased) + " from " + nameOf(reference.getTable())
-                            + " link" + depth + " where "
-                            + amongParents(
-                                    list(ownerId, aliased),
-                                    owner.getRootClass(),
-                                    owner.getRootClass().getIdentifier(),
-                                    above,
-                                    depth);
-                    ways.add(new Restriction(
-                            above.key(),
-                            names -> "( " + list(child.getIdentifier(), names) + " ) in ( " + linked + " )"));
-                }
-            }
-        }
-        return ways;
-    }
-
-    /**
-     * Restricts a child to the rows whose foreign key names a parent in the scope.
-     *
-     * @param property what the foreign key refers to, if that is not the parent's id
-     */
-    private @Nullable Restriction through(
-            PersistentClass child,
-            Value foreignKey,
-            PersistentClass parent,
-            @Nullable String property,
-            List<PersistentClass> path) {
-        Value named = property == null ? parent.getIdentifier() : valueOf(parent, property);
-        Value target = named != null && !named.hasColumns() ? parent.getIdentifier() : named;
-        if (target == null
-                || !target.getTable().equals(parent.getTable())
-                || !foreignKey.hasColumns()
-                || !foreignKey.getTable().equals(child.getTable())) {
-            return null;
-        }
-        Restriction above = restrictionOf(parent, path);
-        return above == null
-                ? null
-                : new Restriction(
-                        above.key(),
-                        names -> amongParents(list(foreignKey, names), parent, target, above, path.size()));
-    }
-
-    /** Null if the property is a subclass's. */
-    private static @Nullable Value valueOf(PersistentClass root, String property) {
-        try {
-            return root.getReferencedProperty(property).getValue();
-        } catch (MappingException elsewhere) {
-            return null;
-        }
-    }
-
-    private String amongParents(String columns, PersistentClass parent, Value target, Restriction above, int depth) {
-        Function<Column, String> aliased = column -> "parent" + depth + "." + nameOf(column);
-        return "( " + columns + " ) in ( select " + list(target, aliased) + " from " + rowsOf(parent) + " parent"
-                + depth + " where " + above.sql().apply(aliased) + " )";
-    }
-
-    /** The root's table, or with a table for each class, the union of them all. */
-    private String rowsOf(PersistentClass root) {
-        if (root.getSubclasses().stream().noneMatch(UnionSubclass.class::isInstance)) {
-            return nameOf(root.getTable());
-        }
-        String columns = root.getTable().getColumns().stream()
-                .map(column -> "each_class." + nameOf(column))
-                .collect(Collectors.joining(", "));
-        return root.getSubclassClosure().stream()
-                .map(PersistentClass::getTable)
-                .distinct()
-                .filter(Table::isPhysicalTable)
-                .map(table -> "select " + columns + " from " + nameOf(table) + " each_class")
-                .collect(Collectors.joining(" union all ", "( ", " )"));
-    }
-
-    private String nameOf(Table table) {
-        return factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
-    }
-
-    private static String list(Value value, Function<Column, String> names) {
-        return value.getColumns().stream().map(names).collect(Collectors.joining(", "));
-    }
-
-    private static Column keyColumn(PersistentClass entity, KeyProperty part) {
-        try {
-            return entity.getRecursiveProperty(part.path()).getColumns().get(0);
-        } catch (RuntimeException unmapped) {
-            throw new SetupException(
-                    "The key " + entity.getMappedClass().getSimpleName() + "." + part.path()
-                            + " is not stored in one column of the entity's table.",
-                    "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable.",
-                    unmapped);
-        }
-    }
-
-    private PersistentClass rootOf(String entity) {
-        return metadata.getEntityBinding(entity).getRootClass();
-    }
-
-    private String nameOf(Column column) {
-        return column.getQuotedName(factory.getJdbcServices().getDialect());
     }
 }

@@ -4,7 +4,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.repository.Condition;
-import io.ringroute.internal.repository.Results;
+import io.ringroute.internal.repository.MethodResults;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.merge.Paging;
 import io.ringroute.internal.repository.merge.Row;
@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.dao.IncorrectResultSizeDataAccessException;
 import org.springframework.data.domain.Sort;
 import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
+import org.springframework.data.relational.core.query.Criteria;
 import org.springframework.data.relational.core.query.Query;
 
 /** Runs the queries for one kind of aggregate on their shards, limited to the scope. */
@@ -47,9 +48,10 @@ final class AggregateReads<T> {
                 query,
                 "count",
                 own -> access.count(own, type),
-                (own, call, route) -> calls.readEach(table, call, route, () -> access.count(own, type)).stream()
-                        .mapToLong(Long::longValue)
-                        .sum());
+                (own, call, route) ->
+                        calls.scatters().readEach(table, call, route, () -> access.count(own, type)).stream()
+                                .mapToLong(Long::longValue)
+                                .sum());
     }
 
     boolean exists(Query query) {
@@ -57,7 +59,8 @@ final class AggregateReads<T> {
                 query,
                 "exists",
                 own -> access.exists(own, type),
-                (own, call, route) -> calls.readEach(table, call, route, () -> access.exists(own, type))
+                (own, call, route) -> calls.scatters()
+                        .readEach(table, call, route, () -> access.exists(own, type))
                         .contains(true));
     }
 
@@ -103,7 +106,7 @@ final class AggregateReads<T> {
     }
 
     List<T> allById(Iterable<?> given) {
-        List<?> ids = Results.elementsOf(given);
+        List<?> ids = MethodResults.elementsOf(given);
         Supplier<List<T>> work = () -> listOf(access.findAllById(ids, type)).stream()
                 .filter(this::isInScope)
                 .toList();
@@ -163,15 +166,15 @@ final class AggregateReads<T> {
                 calls.routing().mergeMemory(),
                 route.shards().size());
         // Every column is selected, since those that a projection leaves out may be sorted by.
-        Query each = Query.query(
-                        query.getCriteria().orElseGet(org.springframework.data.relational.core.query.Criteria::empty))
+        Query each = Query.query(query.getCriteria().orElseGet(Criteria::empty))
                 .sort(query.getSort())
                 .limit(paging.fetch() == Paging.ALL ? -1 : paging.fetch());
         Supplier<List<Row<T>>> work = () -> listOf(access.findAll(each, type)).stream()
                 .map(aggregate -> new Row<>(aggregate, sortValues(aggregate, sortedBy)))
                 .toList();
-        List<List<Row<T>>> parts =
-                single ? calls.search(table, call, route, work) : calls.readEach(table, call, route, work);
+        List<List<Row<T>>> parts = single
+                ? calls.scatters().search(table, call, route, work)
+                : calls.scatters().readEach(table, call, route, work);
         return merge.merge(route, parts, terms, false, paging);
     }
 

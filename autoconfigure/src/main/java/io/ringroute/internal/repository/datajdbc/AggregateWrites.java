@@ -7,7 +7,7 @@ import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.repository.Condition;
 import io.ringroute.internal.repository.EntityTable.Presence;
-import io.ringroute.internal.repository.Results;
+import io.ringroute.internal.repository.MethodResults;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
@@ -104,7 +104,7 @@ final class AggregateWrites {
 
     /** Runs a statement for those of the ids that are in the scope. It runs even if that is none of them. */
     void byIds(Iterable<?> given, Consumer<List<Object>> statement) {
-        List<Object> ids = List.copyOf(Results.elementsOf(given));
+        List<Object> ids = List.copyOf(MethodResults.elementsOf(given));
         Runnable work = () -> {
             Key scope = calls.confinement(table);
             statement.accept(
@@ -140,7 +140,7 @@ final class AggregateWrites {
         Route route = calls.route(table, condition.filter());
         return route.isSingle()
                 ? calls.on(table, call, route, work)
-                : calls.writeEach(table, call, route, work).stream()
+                : calls.scatters().writeEach(table, call, route, work).stream()
                         .mapToLong(Long::longValue)
                         .sum();
     }

@@ -1,7 +1,9 @@
 package io.ringroute.internal.repository.datajdbc;
 
 import io.ringroute.internal.repository.SqlColumn;
+import java.sql.JDBCType;
 import java.sql.SQLType;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -61,13 +63,13 @@ final class Columns {
                 value -> {
                     JdbcValue written = converter.writeJdbcValue(value, type, target);
                     // A converter's own SQL type, as for a database's enum, must reach the statement.
-                    return written.getValue() instanceof String && written.getJdbcType() == java.sql.JDBCType.OTHER
+                    return written.getValue() instanceof String && written.getJdbcType() == JDBCType.OTHER
                             ? written
                             : written.getValue();
                 },
                 (statement, position, stored) -> {
                     if (stored instanceof JdbcValue typed) {
-                        statement.setObject(position, typed.getValue(), java.sql.Types.OTHER);
+                        statement.setObject(position, typed.getValue(), Types.OTHER);
                     } else {
                         StatementCreatorUtils.setParameterValue(statement, position, SqlTypeValue.TYPE_UNKNOWN, stored);
                     }
@@ -99,8 +101,7 @@ final class Columns {
         return !found.isEmpty()
                 ? found
                 : leaves.stream()
-                        .filter(leaf ->
-                                leaf.column().name().replaceAll("[\"`]", "").equalsIgnoreCase(name))
+                        .filter(leaf -> leaf.column().bareName().equalsIgnoreCase(name))
                         .toList();
     }
 

@@ -1,6 +1,6 @@
 package io.ringroute.internal.repository.datajdbc;
 
-import io.ringroute.internal.repository.Results;
+import io.ringroute.internal.repository.MethodResults;
 import java.util.ArrayList;
 import java.util.List;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -43,7 +43,7 @@ final class DerivedThroughTemplate implements MethodInterceptor {
     @Override
     public @Nullable Object invoke(MethodInvocation invocation) {
         var arguments = new RelationalParametersParameterAccessor(method, invocation.getArguments());
-        return Results.as(invocation.getMethod(), run(arguments));
+        return MethodResults.as(invocation.getMethod(), run(arguments));
     }
 
     private @Nullable Object run(RelationalParametersParameterAccessor arguments) {

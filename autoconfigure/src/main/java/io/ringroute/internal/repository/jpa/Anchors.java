@@ -34,7 +34,9 @@ final class Anchors {
                 SqmPath<?> path = (SqmPath<?>) sides.get(0);
                 Route narrowed = byKey(path, value);
                 // Looking for an id costs as much as a scatter, so it pays only where a scatter would be refused.
-                narrowed = narrowed == null && calls.forbidsScatter() ? byId(path, value, call, route) : narrowed;
+                narrowed = narrowed == null && calls.scatters().forbidsScatter()
+                        ? byId(path, value, call, route)
+                        : narrowed;
                 if (narrowed != null) {
                     return narrowed;
                 }

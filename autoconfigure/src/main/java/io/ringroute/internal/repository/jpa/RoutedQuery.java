@@ -119,7 +119,7 @@ final class RoutedQuery implements InvocationHandler {
             return updateEach(sessions, table, call, route);
         }
         ScatteredSelect select = new ScatteredSelect(unit, query, this::applySettings, sessions, table);
-        if (calls.inTransaction() && !calls.forbidsScatter()) {
+        if (calls.inTransaction() && !calls.scatters().forbidsScatter()) {
             sessions.keepForTransaction();
         }
         return scatter(select, terminal.getName(), table, call, route, itself);
@@ -150,10 +150,10 @@ final class RoutedQuery implements InvocationHandler {
             Supplier<@Nullable Object> itself) {
         if (terminal.equals("getResultCount")) {
             return select.isCountedByShards()
-                    ? calls.readEach(table, call, route, select::count).stream()
+                    ? calls.scatters().readEach(table, call, route, select::count).stream()
                             .mapToLong(Long::longValue)
                             .sum()
-                    : select.countByMerging(route, work -> calls.readEach(table, call, route, work));
+                    : select.countByMerging(route, work -> calls.scatters().readEach(table, call, route, work));
         } else if (OTHER_RUNS.contains(terminal)) {
             throw unmergeable("is run by " + terminal + "()");
         }
@@ -163,7 +163,7 @@ final class RoutedQuery implements InvocationHandler {
                 throw calls.inOneTransaction(call, route.shards());
             }
             boolean streamed = STREAMS.contains(terminal);
-            List<?> rows = select.list(route, streamed, work -> calls.readEach(table, call, route, work));
+            List<?> rows = select.list(route, streamed, work -> calls.scatters().readEach(table, call, route, work));
             return streamed ? rows.stream() : rows;
         }
         // A transaction takes the shard of the one entity, and loads it again so that it is managed.
@@ -171,7 +171,9 @@ final class RoutedQuery implements InvocationHandler {
         List<?> rows = select.list(
                 route,
                 false,
-                work -> binds ? calls.search(table, call, route, work) : calls.readEach(table, call, route, work));
+                work -> binds
+                        ? calls.scatters().search(table, call, route, work)
+                        : calls.scatters().readEach(table, call, route, work));
         if (rows.size() > 1) {
             throw new NonUniqueResultException(
                     "Query did not return a unique result: " + rows.size() + " results were returned");
@@ -185,6 +187,7 @@ final class RoutedQuery implements InvocationHandler {
     private int updateEach(ShardSessions sessions, JpaTable table, Call call, Route route) {
         SqmStatement<?> statement = query.getSqmStatement();
         return calls
+                .scatters()
                 .writeEach(
                         table,
                         call,

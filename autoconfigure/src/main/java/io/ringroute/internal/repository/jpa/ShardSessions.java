@@ -101,7 +101,7 @@ final class ShardSessions {
             session.getJdbcCoordinator().getLogicalConnection().manualDisconnect();
             unit.sideSessions.add(
                     session,
-                    load -> unit.calls.aside(table, shard, () -> {
+                    load -> unit.calls.scatters().aside(table, shard, () -> {
                         load.run();
                         return shard;
                     }));

@@ -9,6 +9,7 @@ import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
 import org.hibernate.query.sqm.tree.expression.SqmFunction;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
 
 /** Finds the column that gives a sorted expression its type and collation. */
 final class SortColumns {
@@ -41,8 +42,7 @@ final class SortColumns {
             names.addFirst(path.getReferencedPathSource().getPathName());
         }
         Class<?> type = expression.getJavaType();
-        if (type == null
-                || !SortTerm.hasNaturalOrder(org.springframework.util.ClassUtils.resolvePrimitiveIfNecessary(type))) {
+        if (type == null || !SortTerm.hasNaturalOrder(ClassUtils.resolvePrimitiveIfNecessary(type))) {
             throw RoutedQuery.unmergeable("orders by something that is neither a column, a number nor a time");
         }
         return null;

@@ -3,6 +3,7 @@ package io.ringroute.internal.repository.jpa;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.repository.Condition;
 import io.ringroute.internal.repository.KeyConditions;
+import jakarta.persistence.criteria.Predicate.BooleanOperator;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -60,7 +61,7 @@ final class WhereClause {
         } else if (predicate instanceof SqmGroupedPredicate group) {
             return read(group.getSubPredicate());
         } else if (predicate instanceof SqmJunctionPredicate junction) {
-            boolean all = junction.getOperator() == jakarta.persistence.criteria.Predicate.BooleanOperator.AND;
+            boolean all = junction.getOperator() == BooleanOperator.AND;
             return junction.getPredicates().stream()
                     .map(this::read)
                     .reduce(all ? Condition::and : Condition::or)

@@ -126,8 +126,7 @@ final class DatabaseOrder {
                         ResultSet columns = statement.executeQuery("show columns from " + column.table())) {
                     while (columns.next()) {
                         String type = columns.getString(2);
-                        if (columns.getString(1).equalsIgnoreCase(column.name().replace("`", ""))
-                                && type.startsWith("enum(")) {
+                        if (columns.getString(1).equalsIgnoreCase(column.bareName()) && type.startsWith("enum(")) {
                             expression = "field(v, " + type.substring("enum(".length());
                         }
                     }

@@ -18,13 +18,13 @@ import org.springframework.core.MethodParameter;
 import org.springframework.core.annotation.AnnotatedMethod;
 
 /** The {@link PartitionKey} parameters of a repository method, which give the call a scope of its own. */
-final class KeyParameters {
+final class KeyArguments {
 
     private final ShardCalls calls;
     private final EntityTable table;
     private final List<Integer> positions;
 
-    KeyParameters(ShardCalls calls, EntityTable table, Method method) {
+    KeyArguments(ShardCalls calls, EntityTable table, Method method) {
         this.calls = calls;
         this.table = table;
         SortedMap<Integer, Integer> ranked = new TreeMap<>();

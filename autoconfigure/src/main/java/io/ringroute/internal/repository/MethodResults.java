@@ -17,7 +17,7 @@ import org.springframework.data.repository.util.QueryExecutionConverters;
 import org.springframework.util.ObjectUtils;
 
 /** Takes the results of repository methods apart, and gives a merged one the type that its method declares. */
-public final class Results {
+public final class MethodResults {
 
     private static final DefaultConversionService CONVERSIONS = new DefaultConversionService();
 
@@ -26,7 +26,7 @@ public final class Results {
         CONVERSIONS.removeConvertible(Object.class, Object.class);
     }
 
-    private Results() {}
+    private MethodResults() {}
 
     /** Converts null, one object, a list, a stream or a slice to the method's return type. */
     public static @Nullable Object as(Method method, @Nullable Object value) {
@@ -75,7 +75,7 @@ public final class Results {
             return parts.get(0);
         }
         Object sample = unwrap(parts.get(0));
-        Stream<?> values = parts.stream().map(Results::unwrap);
+        Stream<?> values = parts.stream().map(MethodResults::unwrap);
         if (sample instanceof Number) {
             return as(
                     method,

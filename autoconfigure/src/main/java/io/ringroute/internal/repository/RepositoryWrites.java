@@ -4,6 +4,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.WriteLedger;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,7 +19,7 @@ import org.springframework.dao.TransientDataAccessResourceException;
 import org.springframework.transaction.TransactionSystemException;
 
 /** Routes saves and deletes of whole entities, by the key that each has. */
-final class EntityWrites {
+final class RepositoryWrites {
 
     private final ShardCalls calls;
     private final EntityTable table;
@@ -26,7 +27,7 @@ final class EntityWrites {
     private final Call call;
     private final boolean saves;
 
-    EntityWrites(ShardCalls calls, EntityTable table, boolean saves) {
+    RepositoryWrites(ShardCalls calls, EntityTable table, boolean saves) {
         this.calls = calls;
         this.table = table;
 
@@ -91,7 +92,7 @@ final class EntityWrites {
             Route route = routes.get(positions.get(0));
             List<?> group = positions.stream().map(entities::get).toList();
             try {
-                List<?> saved = Results.elementsOf(write(route, () -> work.apply(group)));
+                List<?> saved = MethodResults.elementsOf(write(route, () -> work.apply(group)));
                 for (int i = 0; i < saved.size(); i++) {
                     results.set(positions.get(i), saved.get(i));
                 }
@@ -139,7 +140,7 @@ final class EntityWrites {
     /** A lost connection or a failed commit leaves it open whether the shard has committed. */
     private static boolean isInDoubt(RuntimeException failure) {
         for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-            if (cause instanceof java.sql.SQLException sql && sql.getSQLState() != null) {
+            if (cause instanceof SQLException sql && sql.getSQLState() != null) {
                 return sql.getSQLState().startsWith("08") || sql.getSQLState().startsWith("57P");
             }
         }
