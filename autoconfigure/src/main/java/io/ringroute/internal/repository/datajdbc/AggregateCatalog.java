@@ -77,6 +77,9 @@ public final class AggregateCatalog implements Catalog {
             return known;
         }
         AggregateTable table = map(type, access);
+        if (table.isPartitioned()) {
+            DataJdbcVersion.check(DataAccessStrategy.class, type);
+        }
         for (AggregateTable other : tables.values()) {
             checkNotAChild(table, other);
             checkNotAChild(other, table);
