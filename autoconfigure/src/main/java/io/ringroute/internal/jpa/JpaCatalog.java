@@ -61,7 +61,7 @@ public final class JpaCatalog implements Catalog {
     }
 
     private @Nullable MappedEntity find(Class<?> type) {
-        if (!entities.containsKey(type)) {
+        if (!complete && !entities.containsKey(type)) {
             awaitFactories();
         }
         // A lazy proxy is a subclass.

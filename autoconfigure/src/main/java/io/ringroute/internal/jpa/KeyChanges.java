@@ -61,13 +61,15 @@ final class KeyChanges {
     }
 
     private static @Nullable Object stored(EntityEntry entry, String path) {
-        String[] names = path.split("\\.", -1);
-        AttributeMapping attribute = entry.getPersister().findAttributeMapping(names[0]);
+        int dot = path.indexOf('.');
+        AttributeMapping attribute = entry.getPersister().findAttributeMapping(dot < 0 ? path : path.substring(0, dot));
         Object value = entry.getLoadedState()[attribute.getStateArrayPosition()];
-        for (int i = 1; i < names.length && value != null; i++) {
+        while (dot >= 0 && value != null) {
+            int start = dot + 1;
+            dot = path.indexOf('.', start);
             attribute = ((EmbeddableValuedModelPart) attribute)
                     .getEmbeddableTypeDescriptor()
-                    .findAttributeMapping(names[i]);
+                    .findAttributeMapping(path.substring(start, dot < 0 ? path.length() : dot));
             value = attribute.getValue(value);
         }
         return value;

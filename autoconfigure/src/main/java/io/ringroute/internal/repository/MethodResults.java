@@ -3,6 +3,7 @@ package io.ringroute.internal.repository;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -61,7 +62,9 @@ public final class MethodResults {
 
     public static List<?> elementsOf(@Nullable Object result) {
         Object value = result instanceof Iterable<?> ? result : unwrap(result);
-        if (value instanceof Iterable<?> iterable) {
+        if (value instanceof Collection<?> collection) {
+            return new ArrayList<>(collection);
+        } else if (value instanceof Iterable<?> iterable) {
             List<Object> elements = new ArrayList<>();
             iterable.forEach(elements::add);
             return elements;

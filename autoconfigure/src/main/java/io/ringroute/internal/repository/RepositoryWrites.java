@@ -6,6 +6,7 @@ import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.WriteLedger;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,7 +42,7 @@ final class RepositoryWrites {
             calls.confinement(table);
             return calls.unrouted(work);
         }
-        return calls.on(table, call, routeOf(entity), work);
+        return calls.on(table, call, routeOf(entity, this::routeOf), work);
     }
 
     /** Writes each shard's entities in one call, after every one has been checked. Results keep the batch's order. */
@@ -50,14 +51,16 @@ final class RepositoryWrites {
         if (entities.isEmpty()) {
             return work.apply(entities);
         }
-        List<@Nullable Route> routes = new ArrayList<>();
+        List<@Nullable Route> routes = new ArrayList<>(entities.size());
+        // The call holds each route that it makes, so one for each key is enough.
+        Map<RecordKey, Route> byKey = new HashMap<>();
         Map<String, List<Integer>> byShard = new LinkedHashMap<>();
         List<List<Integer>> groups = new ArrayList<>();
         for (Object entity : entities) {
             if (entity == null) {
                 throw new IllegalArgumentException("Entity must not be null");
             }
-            Route route = awaitsKey(entity) ? null : routeOf(entity);
+            Route route = awaitsKey(entity) ? null : routeOf(entity, key -> byKey.computeIfAbsent(key, this::routeOf));
             if (route == null) {
                 groups.add(List.of(routes.size()));
             } else {
@@ -109,11 +112,15 @@ final class RepositoryWrites {
         return route == null ? calls.unrouted(work) : calls.admitted(table, call, route, route.shard(), work);
     }
 
-    private Route routeOf(Object entity) {
+    private Route routeOf(Object entity, Function<RecordKey, Route> routes) {
         RecordKey key = table.key().recordKeyOf(entity);
-        Route route = calls.routing().router().routeRecord(table.dataset(), key, calls.scope());
+        Route route = routes.apply(key);
         table.checkKeyUnchanged(entity, key, route);
         return route;
+    }
+
+    private Route routeOf(RecordKey key) {
+        return calls.routing().router().routeRecord(table.dataset(), key, calls.scope());
     }
 
     private boolean awaitsKey(Object entity) {
