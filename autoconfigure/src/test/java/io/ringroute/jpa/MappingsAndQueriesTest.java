@@ -26,6 +26,7 @@ import io.ringroute.testing.SqlDatabase;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.Tuple;
+import jakarta.persistence.TypedQuery;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -43,6 +44,7 @@ import org.hibernate.SessionFactory;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.query.Page;
 import org.hibernate.query.SelectionQuery;
+import org.hibernate.query.criteria.HibernateCriteriaBuilder;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -72,7 +74,9 @@ class MappingsAndQueriesTest {
             "select r.payment.id, count(r) from Remark r group by r.payment.id",
             "select r.id, count(p) from Payment p left join p.remarks r group by r.id",
             "select count(distinct p.currency) from Payment p",
-            "select id from Payment order by amount limit 2");
+            "select p from Payment p join fetch p.remarks order by p.amount limit 3 offset 2",
+            "select id from Payment order by amount fetch first 2 rows with ties",
+            "select id from Payment order by amount fetch first 50 percent rows only");
 
     private static Books sharded;
     private static Books plain;
@@ -150,6 +154,81 @@ class MappingsAndQueriesTest {
                 "select id from Country")) {
             same(books -> jpql + text(books.query(jpql)));
         }
+    }
+
+    @Test
+    void aLimitInTheTextAppliesToTheMergedRows() {
+        for (String jpql : List.of(
+                "select id from Payment order by amount limit 2",
+                "from Payment order by amount desc limit 3 offset 4",
+                "from Payment order by id offset 9",
+                "from Payment order by amount offset 2 rows fetch next 5 rows only",
+                "from Payment order by amount limit 0",
+                "from Payment order by amount limit 5 offset 20",
+                "select distinct p.currency.id from Payment p order by 1 desc limit 1 offset 1",
+                "select p.currency from Payment p order by p.amount limit 2 offset 1",
+                "select tenant, sum(amount) from Payment group by tenant order by 2 desc limit 2 offset 1",
+                "select count(*) from Payment order by 1 limit 1",
+                "select count(*) from Payment order by 1 offset 1")) {
+            same(books -> jpql + text(books.query(jpql)));
+        }
+    }
+
+    @Test
+    void aLimitInTheTextTakesItsArgumentsAtEachRun() {
+        for (int size : List.of(2, 5)) {
+            same(books -> books.entities()
+                    .createQuery("from Payment order by amount limit :size offset :size", Payment.class)
+                    .setParameter("size", size)
+                    .getResultList());
+            same(books -> books.entities()
+                    .createQuery("from Payment where amount > ?2 order by amount limit ?1", Payment.class)
+                    .setParameter(1, size)
+                    .setParameter(2, 3)
+                    .getResultList());
+            same(books -> books.entities()
+                    .createQuery("from Payment where amount > :size order by amount limit :size", Payment.class)
+                    .setParameter("size", size)
+                    .getResultList());
+            same(books -> {
+                var builder = (HibernateCriteriaBuilder) books.entities().getCriteriaBuilder();
+                var criteria = builder.createQuery(Payment.class);
+                criteria.orderBy(builder.desc(criteria.from(Payment.class).get("amount")))
+                        .offset(1)
+                        .fetch(size);
+                return books.entities().createQuery(criteria).getResultList();
+            });
+        }
+        refused(
+                "no count of rows",
+                () -> sharded.entities()
+                        .createQuery("from Payment order by amount limit :size", Payment.class)
+                        .setParameter("size", -1)
+                        .getResultList());
+    }
+
+    @Test
+    void aLimitInTheTextMeetsSettingsAndTransactionsAsOnOneDatabase() {
+        Function<Books, TypedQuery<Payment>> page =
+                books -> books.entities().createQuery("from Payment order by amount limit 4 offset 2", Payment.class);
+        same(books -> page.apply(books).setMaxResults(6).getResultList());
+        same(books -> page.apply(books).setFirstResult(3).getResultList());
+        same(books -> books.inTransaction(
+                true, () -> page.apply(books).getResultStream().toList()));
+        Function<Books, SelectionQuery<Payment>> top = books -> books.entities()
+                .unwrap(Session.class)
+                .createSelectionQuery("from Payment order by amount desc limit 1", Payment.class);
+        same(books -> books.inTransaction(
+                true,
+                () -> books.entities()
+                        .unwrap(Session.class)
+                        .createSelectionQuery("select id from Payment order by amount limit 1 offset 5", String.class)
+                        .uniqueResultOptional()));
+        sameInTransaction(books -> top.apply(books).uniqueResultOptional().orElseThrow().amount = 50);
+        same(books -> books.stored("select id from payment where amount = 50"));
+        refused(
+                "is counted",
+                () -> sharded.inTransaction(true, () -> top.apply(sharded).getResultCount()));
     }
 
     @Test

@@ -178,10 +178,10 @@ final class AggregateReads<T> {
         return merge.merge(route, parts, terms, false, paging);
     }
 
-    private List<@Nullable Object> sortValues(T aggregate, List<Columns.Leaf> leaves) {
-        List<@Nullable Object> values = new ArrayList<>(leaves.size());
-        leaves.forEach(leaf -> values.add(table.columns().read(leaf, aggregate, 0)));
-        return values;
+    private @Nullable Object[] sortValues(T aggregate, List<Columns.Leaf> leaves) {
+        return leaves.stream()
+                .map(leaf -> table.columns().read(leaf, aggregate, 0))
+                .toArray();
     }
 
     private List<T> listOf(Iterable<T> aggregates) {

@@ -7,7 +7,6 @@ import io.ringroute.internal.routing.Route;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -53,7 +52,7 @@ final class Aggregates {
         for (SqmSelection<?> selection : List.copyOf(spec.getSelectClause().getSelections())) {
             if (!(selection.getSelectableNode() instanceof SqmAggregateFunction<?> aggregate)
                     || !(aggregate instanceof SqmFunction<?> function)) {
-                throw RoutedQuery.unmergeable("computes with an aggregate, where it could select the aggregate itself");
+                throw Unmergeable.because("computes with an aggregate, where it could select the aggregate itself");
             }
             add(function, aggregate.getFilter() != null, spec);
         }
@@ -73,7 +72,7 @@ final class Aggregates {
         String name = function.getFunctionName();
         SqmTypedNode<?> argument = function.getArguments().get(0);
         if (argument instanceof SqmDistinct<?> distinct && !onOneShard.test(distinct.getExpression())) {
-            throw RoutedQuery.unmergeable("aggregates distinct values, which may repeat between shards");
+            throw Unmergeable.because("aggregates distinct values, which may repeat between shards");
         } else if (name.equals("count") || name.equals("sum")) {
             columns.add((route, rows) -> sum(valuesAt(position, rows)));
         } else if ((name.equals("min") || name.equals("max")) && argument instanceof SqmExpression<?> value) {
@@ -84,7 +83,7 @@ final class Aggregates {
             selectSumAndCount(value, spec);
             columns.add((route, rows) -> average(valuesAt(sum, rows), valuesAt(sum + 1, rows)));
         } else {
-            throw RoutedQuery.unmergeable("uses the aggregate " + name);
+            throw Unmergeable.because("uses the aggregate " + name);
         }
     }
 
@@ -119,7 +118,7 @@ final class Aggregates {
 
     private @Nullable Object first(Route route, SortTerm term, List<Object> values) {
         List<List<Row<Object>>> parts = values.stream()
-                .map(value -> List.of(new Row<>(value, Collections.singletonList(value))))
+                .map(value -> List.of(new Row<>(value, new Object[] {value})))
                 .toList();
         List<Object> first = unit.merge.merge(route, parts, List.of(term), false, new Paging(0, 1, 1, false));
         return first.isEmpty() ? null : first.get(0);
@@ -131,7 +130,7 @@ final class Aggregates {
         @Override
         public Object visitFunction(SqmFunction<?> function) {
             if (Set.of("sql", "rownum").contains(function.getFunctionName())) {
-                throw RoutedQuery.unmergeable("has hand-written SQL in it");
+                throw Unmergeable.because("has hand-written SQL in it");
             }
             found |= function instanceof SqmAggregateFunction<?>;
             return super.visitFunction(function);
@@ -139,7 +138,7 @@ final class Aggregates {
 
         @Override
         public Object visitOver(SqmOver<?> window) {
-            throw RoutedQuery.unmergeable("has a window function");
+            throw Unmergeable.because("has a window function");
         }
 
         /** Its aggregates are over the rows of one outer row, which are on that row's shard. */

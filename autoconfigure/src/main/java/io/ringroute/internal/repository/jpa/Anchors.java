@@ -6,7 +6,7 @@ import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import java.util.List;
-import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
 import org.jspecify.annotations.Nullable;
@@ -16,21 +16,19 @@ final class Anchors {
 
     private final JpaUnit unit;
     private final ShardCalls calls;
-    private final SharedSessionContractImplementor session;
-    private final WhereClause where;
+    private final AbstractSqmSelectionQuery<?> query;
 
-    Anchors(JpaUnit unit, SharedSessionContractImplementor session, WhereClause where) {
+    Anchors(JpaUnit unit, AbstractSqmSelectionQuery<?> query) {
         this.unit = unit;
         this.calls = unit.calls;
-        this.session = session;
-        this.where = where;
+        this.query = query;
     }
 
     @SuppressWarnings("ReferenceEquality") // Two roots of one entity are equal, but stand for different rows.
     Route narrow(Sources.Source source, Call call, Route route) {
         for (List<SqmExpression<?>> sides : Sources.equations(source.conditions())) {
-            Object value = where.valueOf(sides.get(1));
-            if (Sources.originOf(sides.get(0)) == source.from() && value != null && value != WhereClause.UNKNOWN) {
+            Object value = GivenValues.of(sides.get(1), query);
+            if (Sources.originOf(sides.get(0)) == source.from() && value != null && value != GivenValues.UNKNOWN) {
                 SqmPath<?> path = (SqmPath<?>) sides.get(0);
                 Route narrowed = byKey(path, value);
                 // Looking for an id costs as much as a scatter, so it pays only where a scatter would be refused.
@@ -64,7 +62,7 @@ final class Anchors {
             return null;
         }
         String bound = calls.sql().boundShard();
-        return bound != null && table.isIn(session, id)
+        return bound != null && table.isIn(query.getSession(), id)
                 ? new Route(route.topology(), List.of(bound), Route.Targeting.SHARD, null)
                 : new IdLookup(calls, table).narrow(call, route, List.of(id));
     }

@@ -28,7 +28,7 @@ final class JpaUnit {
     private final SessionFactoryImplementor factory;
     private final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
-    private final Map<String, Sources> sourcesByText = new ConcurrentHashMap<>();
+    private final Map<String, ParsedQuery> parsedByText = new ConcurrentHashMap<>();
 
     JpaUnit(ShardCalls calls, JpaCatalog catalog, SessionFactoryImplementor factory, SideSessions sideSessions) {
         this.sideSessions = sideSessions;
@@ -42,22 +42,21 @@ final class JpaUnit {
         return factory;
     }
 
-    /** Hibernate parses a text once and never changes the tree, so it need be walked only once. */
-    Sources sourcesOf(AbstractSqmSelectionQuery<?> query) {
+    ParsedQuery parsed(AbstractSqmSelectionQuery<?> query) {
         SqmStatement<?> statement = query.getSqmStatement();
         if (!(query instanceof InterpretationsKeySource cached
                 && cached.getQueryStringCacheKey() instanceof String text)) {
-            return new Sources(this, statement);
+            return new ParsedQuery(this, statement, null);
         }
-        Sources sources = sourcesByText.get(text);
-        if (sources == null || !sources.areOf(statement)) {
-            if (sourcesByText.size() >= MAX_TEXTS) {
-                sourcesByText.clear();
+        ParsedQuery parsed = parsedByText.get(text);
+        if (parsed == null || !parsed.isOf(statement)) {
+            if (parsedByText.size() >= MAX_TEXTS) {
+                parsedByText.clear();
             }
-            sources = new Sources(this, statement);
-            sourcesByText.put(text, sources);
+            parsed = new ParsedQuery(this, statement, text);
+            parsedByText.put(text, parsed);
         }
-        return sources;
+        return parsed;
     }
 
     /** Null if the class is no entity. */

@@ -57,7 +57,7 @@ record QueryReading(JpaTable table, Call call, Route route) {
                         + ", whose rows are on the home shard alone. Ask for them in a query of their own.");
             }
         }
-        throw RoutedQuery.unmergeable(Objects.requireNonNullElse(
+        throw Unmergeable.because(Objects.requireNonNullElse(
                 sources.obstacle(),
                 "has a join, a union or a subquery whose rows neither an association nor the key ties to the others"));
     }
@@ -70,9 +70,7 @@ record QueryReading(JpaTable table, Call call, Route route) {
                 table.dataset(), operation(query.getSqmStatement(), write), write, () -> condition.shape(table));
         Route route = unit.calls.route(table, condition.filter());
         return new QueryReading(
-                table,
-                call,
-                route.isSingle() ? route : new Anchors(unit, query.getSession(), where).narrow(source, call, route));
+                table, call, route.isSingle() ? route : new Anchors(unit, query).narrow(source, call, route));
     }
 
     @SuppressWarnings("ReferenceEquality") // Two roots of one entity are equal, but stand for different rows.

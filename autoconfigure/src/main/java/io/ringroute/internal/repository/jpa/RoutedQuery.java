@@ -2,13 +2,10 @@ package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.repository.ShardCalls;
-import io.ringroute.internal.repository.confine.KeyUpdates;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
-import jakarta.persistence.NoResultException;
-import jakarta.persistence.NonUniqueResultException;
-import jakarta.persistence.Query;
+import jakarta.persistence.EntityManager;
 import jakarta.persistence.criteria.CriteriaDelete;
 import jakarta.persistence.criteria.CriteriaUpdate;
 import java.lang.reflect.InvocationHandler;
@@ -16,11 +13,8 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.hibernate.LockMode;
+import org.hibernate.query.Query;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.SqmStatement;
@@ -35,14 +29,17 @@ import org.springframework.util.ReflectionUtils;
 /** A query that picks its shards when it is run, since only then does it have its arguments. */
 final class RoutedQuery implements InvocationHandler {
 
-    private static final Set<String> LISTS = Set.of("getResultList", "list");
-    private static final Set<String> STREAMS = Set.of("getResultStream", "stream");
-    private static final Set<String> SINGLES = Set.of("getSingleResult", "getSingleResultOrNull", "uniqueResult");
-    private static final Set<String> OTHER_RUNS = Set.of(
-            "executeUpdate", "getResultCount", "uniqueResultOptional", "scroll", "getKeyedResultList", "execute");
+    /** A call that gave the query an argument or a hint, which each shard's part must get too. */
+    @SuppressWarnings("ArrayRecordComponent") // They are the call's own, and only passed on.
+    private record Setting(Method method, Object[] arguments) {
 
-    private static final Set<String> RUNS =
-            Stream.of(LISTS, STREAMS, SINGLES, OTHER_RUNS).flatMap(Set::stream).collect(Collectors.toUnmodifiableSet());
+        void applyTo(Query<?> part) {
+            Method own = method.getDeclaringClass().isInstance(part)
+                    ? method
+                    : ClassUtils.getMethod(part.getClass(), method.getName(), method.getParameterTypes());
+            ReflectionUtils.invokeMethod(own, part, arguments);
+        }
+    }
 
     /** What applies to the merged answer, and not to a shard's part. */
     private static final Set<String> NOT_FOR_PARTS =
@@ -51,7 +48,7 @@ final class RoutedQuery implements InvocationHandler {
     private final JpaUnit unit;
     private final ShardCalls calls;
     private final AbstractSqmSelectionQuery<?> query;
-    private final List<Consumer<Query>> settings = new ArrayList<>();
+    private final List<Setting> settings = new ArrayList<>();
 
     RoutedQuery(JpaUnit unit, AbstractSqmSelectionQuery<?> query) {
         this.unit = unit;
@@ -62,8 +59,9 @@ final class RoutedQuery implements InvocationHandler {
     @Override
     @SuppressWarnings("ReferenceEquality") // A setter returns the query itself.
     public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
-        if (RUNS.contains(method.getName())) {
-            return calls.sql().holding(() -> run(method, arguments));
+        Terminal terminal = Terminal.of(method.getName());
+        if (terminal != null) {
+            return calls.sql().holding(() -> run(terminal, method, arguments));
         }
         if (method.getName().equals("unwrap") && arguments[0] == null) {
             return proxy;
@@ -73,19 +71,16 @@ final class RoutedQuery implements InvocationHandler {
             return result;
         }
         if (!NOT_FOR_PARTS.contains(method.getName())) {
-            settings.add(copy -> ReflectionUtils.invokeMethod(
-                    ClassUtils.getMethod(copy.getClass(), method.getName(), method.getParameterTypes()),
-                    copy,
-                    arguments));
+            settings.add(new Setting(method, arguments));
         }
         return proxy;
     }
 
-    private @Nullable Object run(Method terminal, Object[] arguments) {
-        boolean write = terminal.getName().equals("executeUpdate");
-        Supplier<@Nullable Object> itself = () -> ReflectionUtils.invokeMethod(terminal, query, arguments);
-        KeyUpdates.check(query.getSqmStatement(), calls.routing().entityKeys());
-        Sources sources = unit.sourcesOf(query);
+    private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
+        boolean write = terminal == Terminal.UPDATE;
+        Supplier<@Nullable Object> itself = () -> ReflectionUtils.invokeMethod(method, query, arguments);
+        ParsedQuery parsed = unit.parsed(query);
+        Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {
             // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
             return itself.get();
@@ -118,11 +113,18 @@ final class RoutedQuery implements InvocationHandler {
         if (write) {
             return updateEach(sessions, table, call, route);
         }
-        ScatteredSelect select = new ScatteredSelect(unit, query, this::applySettings, sessions, table);
+        SelectPart part = parsed.part(table, query.getExpectedResultType());
+        ScatteredSelect select = new ScatteredSelect(unit, query, part, reading, sessions, this::applySettings);
         if (calls.inTransaction() && !calls.scatters().forbidsScatter()) {
             sessions.keepForTransaction();
         }
-        return scatter(select, terminal.getName(), table, call, route, itself);
+        return switch (terminal) {
+            case LIST -> select.list(false);
+            case STREAM -> select.list(true).stream();
+            case COUNT -> select.count();
+            case SINGLE, SINGLE_OR_NULL, OPTIONAL -> select.single(terminal, itself);
+            case UPDATE, OTHER -> throw Unmergeable.because("is run by " + method.getName() + "()");
+        };
     }
 
     /** Refuses a bulk statement that could make a row refer to another partition, since no listener sees its rows. */
@@ -141,85 +143,32 @@ final class RoutedQuery implements InvocationHandler {
         }
     }
 
-    private @Nullable Object scatter(
-            ScatteredSelect select,
-            String terminal,
-            JpaTable table,
-            Call call,
-            Route route,
-            Supplier<@Nullable Object> itself) {
-        if (terminal.equals("getResultCount")) {
-            return select.isCountedByShards()
-                    ? calls.scatters().readEach(table, call, route, select::count).stream()
-                            .mapToLong(Long::longValue)
-                            .sum()
-                    : select.countByMerging(route, work -> calls.scatters().readEach(table, call, route, work));
-        } else if (OTHER_RUNS.contains(terminal)) {
-            throw unmergeable("is run by " + terminal + "()");
-        }
-        boolean locks = query.getLockOptions().getLockMode().greaterThan(LockMode.READ);
-        if (!SINGLES.contains(terminal)) {
-            if (locks && !route.isSingle()) {
-                throw calls.inOneTransaction(call, route.shards());
-            }
-            boolean streamed = STREAMS.contains(terminal);
-            List<?> rows = select.list(route, streamed, work -> calls.scatters().readEach(table, call, route, work));
-            return streamed ? rows.stream() : rows;
-        }
-        // A transaction takes the shard of the one entity, and loads it again so that it is managed.
-        boolean binds = calls.inTransaction() && select.selectsOneEntity() && query.getFirstResult() == 0;
-        List<?> rows = select.list(
-                route,
-                false,
-                work -> binds
-                        ? calls.scatters().search(table, call, route, work)
-                        : calls.scatters().readEach(table, call, route, work));
-        if (rows.size() > 1) {
-            throw new NonUniqueResultException(
-                    "Query did not return a unique result: " + rows.size() + " results were returned");
-        } else if (rows.isEmpty() && terminal.equals("getSingleResult")) {
-            throw new NoResultException("No result found for query");
-        }
-        Object row = rows.isEmpty() ? null : rows.get(0);
-        return binds && row != null ? calls.admitted(table, call, route, select.shardOf(row, route), itself) : row;
-    }
-
     private int updateEach(ShardSessions sessions, JpaTable table, Call call, Route route) {
-        SqmStatement<?> statement = query.getSqmStatement();
-        return calls
-                .scatters()
-                .writeEach(
-                        table,
-                        call,
-                        route,
-                        () -> sessions.run(table, manager -> {
-                            Query copy;
-                            synchronized (statement) {
-                                SqmStatement<?> own = statement.copy(SqmCopyContext.noParamCopyContext());
-                                copy = own instanceof SqmUpdateStatement<?>
-                                        ? manager.createQuery((CriteriaUpdate<?>) own)
-                                        : manager.createQuery((CriteriaDelete<?>) own);
-                            }
-                            applySettings(copy);
-                            return copy.executeUpdate();
-                        }))
-                .stream()
+        Supplier<Integer> update = () -> sessions.run(table, this::updateIn);
+        return calls.scatters().writeEach(table, call, route, update).stream()
                 .mapToInt(Integer::intValue)
                 .sum();
     }
 
-    private void applySettings(Query copy) {
-        // The caller stops waiting at this time, and the statement should not go on holding its connection.
-        long seconds = calls.routing().dispatcher().fanOut().timeout().toSeconds() + 1;
-        copy.unwrap(org.hibernate.query.Query.class).setTimeout((int) Math.min(seconds, Short.MAX_VALUE));
-        settings.forEach(setting -> setting.accept(copy));
+    private int updateIn(EntityManager shard) {
+        SqmStatement<?> statement = query.getSqmStatement();
+        Query<?> part;
+        // Copying fills caches in the tree that it reads, so the shards' threads take turns.
+        synchronized (statement) {
+            SqmStatement<?> own = statement.copy(SqmCopyContext.noParamCopyContext());
+            part = (own instanceof SqmUpdateStatement<?>
+                            ? shard.createQuery((CriteriaUpdate<?>) own)
+                            : shard.createQuery((CriteriaDelete<?>) own))
+                    .unwrap(Query.class);
+        }
+        applySettings(part);
+        return part.executeUpdate();
     }
 
-    /** @param obstacle what the query has, or is */
-    static RoutingException unmergeable(String obstacle) {
-        return new RoutingException("This query needs several shards, and their answers cannot be merged because it "
-                + obstacle
-                + ". Give it the partition key (in its conditions, a @PartitionKey parameter or Partitions.call(key, ...)), or"
-                + " run it with Partitions.onEachShard(...) and merge the answers yourself.");
+    private void applySettings(Query<?> part) {
+        // The caller stops waiting at this time, and the statement should not go on holding its connection.
+        long seconds = calls.routing().dispatcher().fanOut().timeout().toSeconds() + 1;
+        part.setTimeout((int) Math.min(seconds, Short.MAX_VALUE));
+        settings.forEach(setting -> setting.applyTo(part));
     }
 }

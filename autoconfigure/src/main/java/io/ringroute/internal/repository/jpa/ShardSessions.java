@@ -7,7 +7,6 @@ import java.util.Set;
 import java.util.function.Function;
 import org.hibernate.Filter;
 import org.hibernate.FlushMode;
-import org.hibernate.Session;
 import org.hibernate.Transaction;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
@@ -15,10 +14,7 @@ import org.hibernate.internal.FilterImpl;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/**
- * The sessions in which the shards run their parts of one query.
- * If the caller has a transaction, each has one of its own.
- */
+/** The sessions in which the shards run their parts of one query. If the caller has a transaction, so has each. */
 final class ShardSessions {
 
     private final JpaUnit unit;
@@ -49,7 +45,7 @@ final class ShardSessions {
     }
 
     /** Runs on the shard that the thread is pinned to. */
-    <T> T run(JpaTable table, Function<Session, T> work) {
+    <T> T run(JpaTable table, Function<SessionImplementor, T> work) {
         SessionImplementor session = unit.hibernate().openSession();
         boolean handedOver = false;
         try {
@@ -64,7 +60,7 @@ final class ShardSessions {
         }
     }
 
-    private static <T> T inTransaction(Session session, Function<Session, T> work) {
+    private static <T> T inTransaction(SessionImplementor session, Function<SessionImplementor, T> work) {
         Transaction transaction = session.beginTransaction();
         try {
             T result = work.apply(session);

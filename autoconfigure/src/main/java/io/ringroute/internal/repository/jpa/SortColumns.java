@@ -43,7 +43,7 @@ final class SortColumns {
         }
         Class<?> type = expression.getJavaType();
         if (type == null || !SortTerm.hasNaturalOrder(ClassUtils.resolvePrimitiveIfNecessary(type))) {
-            throw RoutedQuery.unmergeable("orders by something that is neither a column, a number nor a time");
+            throw Unmergeable.because("orders by something that is neither a column, a number nor a time");
         }
         return null;
     }

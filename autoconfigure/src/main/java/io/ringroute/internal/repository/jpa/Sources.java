@@ -46,7 +46,7 @@ final class Sources extends QueryWalker {
     record Source(JpaTable table, SqmFrom<?, ?> from, List<SqmPredicate> conditions) {}
 
     private final JpaUnit unit;
-    private final SqmStatement<?> statement;
+
     private final List<Source> free = new ArrayList<>();
     private final Set<SqmPath<?>> spread = Collections.newSetFromMap(new IdentityHashMap<>(4));
     private List<SqmPredicate> where = List.of();
@@ -55,7 +55,7 @@ final class Sources extends QueryWalker {
 
     Sources(JpaUnit unit, SqmStatement<?> statement) {
         this.unit = unit;
-        this.statement = statement;
+
         if (statement instanceof SqmDeleteOrUpdateStatement<?> change) {
             where = conjuncts(
                     change.getWhereClause() == null
@@ -70,11 +70,6 @@ final class Sources extends QueryWalker {
         } catch (UnsupportedOperationException unwalkable) {
             unknown = true;
         }
-    }
-
-    @SuppressWarnings("ReferenceEquality") // The sources are nodes of that very tree.
-    boolean areOf(SqmStatement<?> other) {
-        return statement == other;
     }
 
     /** The sources that nothing ties to an earlier one, in the order of the query. */

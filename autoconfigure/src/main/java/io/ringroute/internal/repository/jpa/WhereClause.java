@@ -15,18 +15,12 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
-import org.hibernate.query.spi.QueryParameterBinding;
-import org.hibernate.query.spi.QueryParameterBindings;
 import org.hibernate.query.sqm.ComparisonOperator;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.domain.SqmBasicValuedSimplePath;
 import org.hibernate.query.sqm.tree.domain.SqmCorrelation;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
-import org.hibernate.query.sqm.tree.expression.JpaCriteriaParameter;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
-import org.hibernate.query.sqm.tree.expression.SqmLiteral;
-import org.hibernate.query.sqm.tree.expression.SqmParameter;
-import org.hibernate.query.sqm.tree.expression.ValueBindJpaCriteriaParameter;
 import org.hibernate.query.sqm.tree.from.SqmCrossJoin;
 import org.hibernate.query.sqm.tree.from.SqmEntityJoin;
 import org.hibernate.query.sqm.tree.predicate.SqmBetweenPredicate;
@@ -39,9 +33,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the key from the conditions of JPQL, a specification or an example. */
 final class WhereClause {
-
-    /** A value that only the database knows. It is of no key's type, so it narrows nothing. */
-    static final Object UNKNOWN = new Object();
 
     private final JpaTable table;
     private final SqmPath<?> root;
@@ -77,7 +68,7 @@ final class WhereClause {
         } else if (predicate instanceof SqmInListPredicate<?> in && pathOf(in.getTestExpression()) != null) {
             List<@Nullable Object> values = new ArrayList<>();
             for (SqmExpression<?> item : in.getListExpressions()) {
-                Object value = valueOf(item);
+                Object value = GivenValues.of(item, query);
                 values.addAll(value instanceof Collection<?> many ? many : Collections.singleton(value));
             }
             return on(in.getTestExpression(), false, key -> key.in(values));
@@ -85,7 +76,10 @@ final class WhereClause {
             return on(
                     range.getExpression(),
                     false,
-                    key -> key.between(valueOf(range.getLowerBound()), valueOf(range.getUpperBound()), true));
+                    key -> key.between(
+                            GivenValues.of(range.getLowerBound(), query),
+                            GivenValues.of(range.getUpperBound(), query),
+                            true));
         }
         return mentions(predicate);
     }
@@ -95,7 +89,7 @@ final class WhereClause {
         if (pathOf(property) == null || other instanceof SqmPath<?>) {
             return null;
         }
-        Object value = valueOf(other);
+        Object value = GivenValues.of(other, query);
         return on(property, operator == ComparisonOperator.EQUAL, key -> switch (operator) {
             case EQUAL -> key.equalTo(value);
             case GREATER_THAN, GREATER_THAN_OR_EQUAL -> key.between(value, null, true);
@@ -152,30 +146,5 @@ final class WhereClause {
             names.addFirst(path.getReferencedPathSource().getPathName());
         }
         return null;
-    }
-
-    @Nullable
-    Object valueOf(SqmExpression<?> expression) {
-        if (expression instanceof SqmLiteral<?> literal) {
-            return literal.getLiteralValue();
-        } else if (expression instanceof ValueBindJpaCriteriaParameter<?> value) {
-            return value.getValue();
-        } else if (expression instanceof SqmParameter<?> parameter
-                && (parameter.getName() != null || parameter.getPosition() != null)) {
-            QueryParameterBindings bindings = query.getQueryParameterBindings();
-            QueryParameterBinding<?> binding = parameter.getName() != null
-                    ? bindings.getBinding(parameter.getName())
-                    : bindings.getBinding(parameter.getPosition());
-            return !binding.isBound()
-                    ? UNKNOWN
-                    : binding.isMultiValued() ? binding.getBindValues() : binding.getBindValue();
-        } else if (expression instanceof JpaCriteriaParameter<?> unnamed) {
-            try {
-                return query.getParameterValue(unnamed);
-            } catch (IllegalArgumentException | IllegalStateException unbound) {
-                return UNKNOWN;
-            }
-        }
-        return UNKNOWN;
     }
 }

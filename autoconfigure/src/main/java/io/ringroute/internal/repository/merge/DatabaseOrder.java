@@ -12,12 +12,12 @@ import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 
@@ -35,43 +35,59 @@ final class DatabaseOrder {
         this.sql = sql;
     }
 
-    /** A comparator that knows only the given rows. */
-    Comparator<Row<?>> comparator(String shard, List<SortTerm> terms, List<? extends Row<?>> rows) {
-        Comparator<Row<?>> all = Comparator.comparingInt(row -> 0);
+    /** Fills in the candidates' keys, and gives a comparator that knows only those candidates. */
+    Comparator<Candidate<?>> comparator(String shard, List<SortTerm> terms, List<? extends Candidate<?>> candidates) {
+        boolean[] nullsFirst = new boolean[terms.size()];
         for (int i = 0; i < terms.size(); i++) {
             SortTerm term = terms.get(i);
-            IdentityHashMap<Row<?>, Object> keys = keys(shard, term.column(), i, rows);
-            boolean nullsFirst = term.nullsFirst() != null
-                    ? term.nullsFirst()
-                    : keys.size() < rows.size() && nullsAreLow(shard) == term.ascending();
-            Comparator<Object> values = DatabaseOrder::compare;
-            values = term.ascending() ? values : values.reversed();
-            all = all.thenComparing(
-                    keys::get, nullsFirst ? Comparator.nullsFirst(values) : Comparator.nullsLast(values));
+            boolean hasNulls = fillKeys(shard, term.column(), i, candidates);
+            nullsFirst[i] =
+                    term.nullsFirst() != null ? term.nullsFirst() : hasNulls && nullsAreLow(shard) == term.ascending();
         }
-        return all;
+        return (left, right) -> {
+            int order = 0;
+            for (int i = 0; i < nullsFirst.length && order == 0; i++) {
+                order = compare(left.keys()[i], right.keys()[i], terms.get(i).ascending(), nullsFirst[i]);
+            }
+            return order;
+        };
     }
 
-    /** For each row whose value is not null, something that Java compares as the database compares the value. */
-    private IdentityHashMap<Row<?>, Object> keys(
-            String shard, @Nullable SqlColumn column, int term, List<? extends Row<?>> rows) {
-        IdentityHashMap<Row<?>, Object> keys = new IdentityHashMap<>();
-        for (Row<?> row : rows) {
-            Object value = row.sortValue(term);
+    /** Returns whether any of the term's values is null. */
+    private boolean fillKeys(
+            String shard, @Nullable SqlColumn column, int term, List<? extends Candidate<?>> candidates) {
+        boolean hasNulls = false;
+        boolean natural = true;
+        for (Candidate<?> candidate : candidates) {
+            Object value = candidate.row().sortValue(term);
             Object stored =
                     value == null || column == null ? value : column.stored().apply(value);
-            if (stored != null) {
-                keys.put(row, stored);
-            }
+            candidate.keys()[term] = stored;
+            hasNulls |= stored == null;
+            natural &= stored == null || SortTerm.hasNaturalOrder(stored.getClass());
         }
-        if (column != null && !keys.values().stream().allMatch(value -> SortTerm.hasNaturalOrder(value.getClass()))) {
-            List<Object> values = keys.values().stream().distinct().toList();
+        if (column != null && !natural) {
+            List<Object> values = candidates.stream()
+                    .flatMap(each -> Stream.ofNullable(each.keys()[term]))
+                    .distinct()
+                    .toList();
             Map<Object, Long> ranks = values.size() == 1
                     ? Map.of(values.get(0), 0L)
                     : sql.direct(shard, connection -> rank(connection, column, values));
-            keys.replaceAll((row, value) -> Objects.requireNonNull(ranks.get(value)));
+            for (Candidate<?> candidate : candidates) {
+                Object stored = candidate.keys()[term];
+                candidate.keys()[term] = stored == null ? null : Objects.requireNonNull(ranks.get(stored));
+            }
         }
-        return keys;
+        return hasNulls;
+    }
+
+    private static int compare(@Nullable Object left, @Nullable Object right, boolean ascending, boolean nullsFirst) {
+        if (left == null || right == null) {
+            int nullsLast = Boolean.compare(left == null, right == null);
+            return nullsFirst ? -nullsLast : nullsLast;
+        }
+        return ascending ? compare(left, right) : compare(right, left);
     }
 
     @SuppressWarnings("unchecked") // The values of one term have one comparable type.

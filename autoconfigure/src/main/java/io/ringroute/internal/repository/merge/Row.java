@@ -1,21 +1,20 @@
 package io.ringroute.internal.repository.merge;
 
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One result with the values that it is sorted by. Rows are told apart by identity. */
 public final class Row<T extends @Nullable Object> {
 
     private final T value;
-    private final List<@Nullable Object> sortValues;
+    private final @Nullable Object[] sortValues;
 
-    public Row(T value, List<@Nullable Object> sortValues) {
+    public Row(T value, @Nullable Object[] sortValues) {
         this.value = value;
         this.sortValues = sortValues;
     }
 
     @SuppressWarnings("NullAway") // It does not read the nullness of a type argument.
-    public static Row<@Nullable Object> ofNullable(@Nullable Object value, List<@Nullable Object> sortValues) {
+    public static Row<@Nullable Object> ofNullable(@Nullable Object value, @Nullable Object[] sortValues) {
         return new Row<>(value, sortValues);
     }
 
@@ -25,6 +24,6 @@ public final class Row<T extends @Nullable Object> {
 
     @Nullable
     Object sortValue(int term) {
-        return sortValues.get(term);
+        return sortValues[term];
     }
 }

@@ -6,12 +6,8 @@ import io.ringroute.internal.routing.OrderedMerge;
 import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Merges the shards' sorted rows. Ties go to the earlier shard, so that pages neither repeat nor skip a row. */
@@ -29,16 +25,22 @@ public final class RowMerge {
     /** The page of the merged rows. With {@code distinct}, rows that are equal in every term count as one. */
     public <T extends @Nullable Object> List<T> merge(
             Route route, List<List<Row<T>>> parts, List<SortTerm> terms, boolean distinct, Paging paging) {
-        parts.forEach(part -> paging.check(part.size()));
-        List<List<Row<T>>> filled =
-                parts.stream().filter(part -> !part.isEmpty()).toList();
-        Stream<Row<T>> rows = terms.isEmpty() || filled.size() < 2
-                ? filled.stream().flatMap(List::stream)
-                : sorted(route.shard(), filled, terms, distinct, paging.offset() + paging.limit()).stream();
-        return rows.skip(paging.offset())
-                .limit(paging.limit())
-                .map(Row::value)
-                .collect(Collectors.toCollection(ArrayList::new));
+        List<List<Row<T>>> filled = new ArrayList<>(parts.size());
+        for (List<Row<T>> part : parts) {
+            paging.check(part.size());
+            if (!part.isEmpty()) {
+                filled.add(part);
+            }
+        }
+        long wanted = paging.offset() + paging.limit();
+        List<Row<T>> rows = terms.isEmpty() || filled.size() < 2
+                ? filled.stream().flatMap(List::stream).toList()
+                : sorted(route.shard(), filled, terms, distinct, wanted);
+        List<T> page = new ArrayList<>();
+        for (long i = paging.offset(); i < Math.min(wanted, rows.size()); i++) {
+            page.add(rows.get((int) i).value());
+        }
+        return page;
     }
 
     /** Works in rounds: it ranks the next rows of each shard, and merges until one shard's ranked rows run out. */
@@ -48,32 +50,36 @@ public final class RowMerge {
         int[] taken = new int[parts.size()];
         List<Row<T>> merged = new ArrayList<>();
         while (merged.size() < wanted) {
-            List<Iterator<Row<T>>> sources = new ArrayList<>();
-            List<List<Row<T>>> windows = new ArrayList<>();
-            IdentityHashMap<Row<T>, Integer> owners = new IdentityHashMap<>();
+            List<Candidate<T>> candidates = new ArrayList<>();
+            int[] ends = new int[parts.size()];
             for (int part = 0; part < parts.size(); part++) {
                 List<Row<T>> rows = parts.get(part);
-                windows.add(rows.subList(taken[part], Math.min(rows.size(), taken[part] + step)));
-                for (Row<T> row : windows.get(part)) {
-                    owners.put(row, part);
+                ends[part] = taken[part] + step;
+                for (int i = taken[part]; i < Math.min(rows.size(), ends[part]); i++) {
+                    candidates.add(new Candidate<>(rows.get(i), part, new Object[terms.size()]));
                 }
-                sources.add(windows.get(part).iterator());
             }
-            if (owners.isEmpty()) {
+            int fresh = candidates.size();
+            if (fresh == 0) {
                 break;
             }
-            List<Row<T>> candidates = new ArrayList<>(owners.keySet());
-            candidates.addAll(merged.subList(Math.max(0, merged.size() - 1), merged.size()));
-            Comparator<Row<?>> comparator = order.comparator(judge, terms, candidates);
-            windows.forEach(window -> requireSorted(window, comparator));
-            int[] start = taken.clone();
-            for (Iterator<Row<T>> merge = new OrderedMerge<>(sources, comparator); merge.hasNext(); ) {
-                Row<T> row = merge.next();
-                if (!distinct || merged.isEmpty() || comparator.compare(merged.get(merged.size() - 1), row) != 0) {
-                    merged.add(row);
+            // The last row of the round before is ranked again, to tell whether the next repeats it.
+            Candidate<T> last = distinct && !merged.isEmpty()
+                    ? new Candidate<>(merged.get(merged.size() - 1), -1, new Object[terms.size()])
+                    : null;
+            if (last != null) {
+                candidates.add(last);
+            }
+            Comparator<Candidate<?>> comparator = order.comparator(judge, terms, candidates);
+            Iterator<Candidate<T>> merge =
+                    new OrderedMerge<>(runsOf(candidates.subList(0, fresh), comparator), comparator);
+            while (merged.size() < wanted && merge.hasNext()) {
+                Candidate<T> next = merge.next();
+                if (!distinct || last == null || comparator.compare(last, next) != 0) {
+                    merged.add(next.row());
+                    last = next;
                 }
-                int part = Objects.requireNonNull(owners.get(row));
-                if (++taken[part] == start[part] + step) {
+                if (++taken[next.part()] == ends[next.part()]) {
                     break;
                 }
             }
@@ -81,13 +87,22 @@ public final class RowMerge {
         return merged;
     }
 
-    private static void requireSorted(List<? extends Row<?>> rows, Comparator<Row<?>> comparator) {
-        for (int i = 1; i < rows.size(); i++) {
-            if (comparator.compare(rows.get(i - 1), rows.get(i)) > 0) {
+    /** Each shard's candidates, which must be in order. */
+    private static <T extends @Nullable Object> List<Iterator<Candidate<T>>> runsOf(
+            List<Candidate<T>> candidates, Comparator<Candidate<?>> comparator) {
+        List<Iterator<Candidate<T>>> runs = new ArrayList<>();
+        int start = 0;
+        for (int i = 1; i <= candidates.size(); i++) {
+            if (i == candidates.size()
+                    || candidates.get(i).part() != candidates.get(start).part()) {
+                runs.add(candidates.subList(start, i).iterator());
+                start = i;
+            } else if (comparator.compare(candidates.get(i - 1), candidates.get(i)) > 0) {
                 throw new RoutingException("A shard sorted its rows in an order that the merge cannot reproduce. Check"
                         + " that the sorted columns have one type and collation on all shards, and that the entity"
                         + " holds their values unchanged. Otherwise give the query its partition key.");
             }
         }
+        return runs;
     }
 }

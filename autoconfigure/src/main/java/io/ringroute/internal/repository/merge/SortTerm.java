@@ -4,7 +4,6 @@ import io.ringroute.internal.repository.SqlColumn;
 import java.time.Duration;
 import java.time.temporal.Temporal;
 import java.util.Date;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +19,10 @@ public record SortTerm(
 
     /** Whether Java orders the type's values as every database does. */
     public static boolean hasNaturalOrder(Class<?> type) {
-        return Stream.of(Number.class, Boolean.class, Temporal.class, Date.class, Duration.class)
-                .anyMatch(natural -> natural.isAssignableFrom(type));
+        return Number.class.isAssignableFrom(type)
+                || type == Boolean.class
+                || Temporal.class.isAssignableFrom(type)
+                || Date.class.isAssignableFrom(type)
+                || type == Duration.class;
     }
 }
