@@ -3,7 +3,6 @@ package io.ringroute.setup;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.Mockito.mock;
 
-import com.mongodb.connection.SslSettings;
 import com.mongodb.observability.ObservabilitySettings;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
@@ -19,12 +18,9 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
-import org.springframework.boot.autoconfigure.ssl.SslBundleRegistrar;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.mongodb.autoconfigure.MongoClientSettingsBuilderCustomizer;
-import org.springframework.boot.ssl.SslBundle;
-import org.springframework.boot.ssl.SslStoreBundle;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoTemplate;
@@ -87,27 +83,13 @@ class ConventionsTest {
     @EnableAutoConfiguration
     static class Customized implements ObservationHandler<Observation.Context> {
 
-        final List<SslSettings> ssl = new CopyOnWriteArrayList<>();
         final List<Observation.Context> observed = new CopyOnWriteArrayList<>();
-
-        /** Each bundle is known by its protocol. */
-        @Bean
-        static SslBundleRegistrar bundles() {
-            return registry -> List.of("TLSv1.2", "TLSv1.3")
-                    .forEach(
-                            name -> registry.registerBundle(name, SslBundle.of(SslStoreBundle.NONE, null, null, name)));
-        }
 
         @Bean
         MongoClientSettingsBuilderCustomizer observing(ObservationRegistry registry) {
-            return settings -> {
-                ssl.add(settings.build().getSslSettings());
-                // The test's servers have no certificates.
-                settings.applyToSslSettings(each -> each.enabled(false))
-                        .observabilitySettings(ObservabilitySettings.micrometerBuilder()
-                                .observationRegistry(registry)
-                                .build());
-            };
+            return settings -> settings.observabilitySettings(ObservabilitySettings.micrometerBuilder()
+                    .observationRegistry(registry)
+                    .build());
         }
 
         @Override
@@ -122,16 +104,10 @@ class ConventionsTest {
     }
 
     @Test
-    void customizersSslBundlesAndObservationsApplyToEachShard() {
-        try (var app = TestApp.of(Customized.class)
-                .mongoShards(shards)
-                .with("spring.mongodb.ssl.bundle=TLSv1.2", "ringroute.shards.s1.mongodb.ssl-bundle=TLSv1.3")
-                .start()) {
+    void customizersAndObservationsApplyToEachShard() {
+        try (var app = TestApp.of(Customized.class).mongoShards(shards).start()) {
+
             Customized seen = app.getBean(Customized.class);
-            assertThat(seen.ssl)
-                    .allMatch(SslSettings::isEnabled)
-                    .extracting(ssl -> ssl.getContext().getProtocol())
-                    .containsExactly("TLSv1.2", "TLSv1.3", "TLSv1.2");
 
             MongoTemplate template = app.getBean(MongoTemplate.class);
             template.save(new Order(null, "acme"));

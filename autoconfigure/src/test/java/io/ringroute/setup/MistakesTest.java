@@ -5,8 +5,12 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.PartitionKey;
 import io.ringroute.internal.autoconfigure.RingrouteAutoConfiguration;
+import io.ringroute.internal.autoconfigure.RingrouteJpaAutoConfiguration;
+import io.ringroute.internal.autoconfigure.RingrouteRepositoriesAutoConfiguration;
 import io.ringroute.testing.Mongod;
 import io.ringroute.testing.SqlDatabase;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
 import java.nio.file.Path;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -17,12 +21,14 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.data.mongodb.autoconfigure.DataMongoAutoConfiguration;
+import org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.mongodb.MongoManagedTypes;
+import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
 
 /** Each mistake stops a real start with Boot's failure report, and no password is printed on the way. */
 @ExtendWith(OutputCaptureExtension.class)
@@ -149,6 +155,57 @@ class MistakesTest {
         MongoManagedTypes entities() {
             return MongoManagedTypes.from(Priced.class);
         }
+    }
+
+    /** Stands for the annotation of Spring Data for Azure Cosmos DB. */
+    interface Cosmos {
+        @Retention(RetentionPolicy.RUNTIME)
+        @interface PartitionKey {}
+    }
+
+    record CosmosOrder(String id, @Cosmos.PartitionKey String tenant) {}
+
+    @ImportAutoConfiguration(DataMongoAutoConfiguration.class)
+    static class CosmosImport {
+        @Bean
+        MongoManagedTypes entities() {
+            return MongoManagedTypes.from(CosmosOrder.class);
+        }
+    }
+
+    @Test
+    void cosmosPartitionKeyInPlaceOfOurs() {
+        launch.yaml("ringroute.shards.s0.mongodb.uri: "
+                        + Mongod.shared(0).newDatabase().uri())
+                .with(CosmosImport.class);
+        assertReported("Cosmos$PartitionKey on 'tenant'", "Import io.ringroute.PartitionKey");
+    }
+
+    @jakarta.persistence.Entity
+    static class HibernateOrder {
+        @jakarta.persistence.Id
+        String id;
+
+        @org.hibernate.annotations.PartitionKey
+        String tenant;
+    }
+
+    @ImportAutoConfiguration({
+        HibernateJpaAutoConfiguration.class,
+        RingrouteJpaAutoConfiguration.class,
+        RingrouteRepositoriesAutoConfiguration.class
+    })
+    static class HibernateImport {
+        @Bean
+        PersistenceManagedTypes entities() {
+            return PersistenceManagedTypes.of(HibernateOrder.class.getName());
+        }
+    }
+
+    @Test
+    void hibernatesPartitionKeyInPlaceOfOurs() {
+        launch.yaml(TWO_SHARDS).with(HibernateImport.class);
+        assertReported("org.hibernate.annotations.PartitionKey on 'tenant'", "Import io.ringroute.PartitionKey");
     }
 
     @Test

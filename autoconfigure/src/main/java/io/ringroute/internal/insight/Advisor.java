@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** Judges a key by a sample of the real data and the queries seen lately. */
 public final class Advisor {
 
+    private static final int DEFAULT_SAMPLE = 50_000;
     private static final int TOP_VALUES = 10;
     private static final int MAX_SHARDS = 256;
 
@@ -65,7 +66,7 @@ public final class Advisor {
         int size = all
                 ? settings.maxSampleSize()
                 : question.sample() == null
-                        ? settings.sampleSize()
+                        ? Math.min(DEFAULT_SAMPLE, settings.maxSampleSize())
                         : number("sample", question.sample(), 1, settings.maxSampleSize());
         return inspector.inTurn(deadline -> {
             long stored = inspector

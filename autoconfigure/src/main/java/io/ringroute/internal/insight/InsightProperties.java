@@ -12,7 +12,6 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param window How far back the live load looks, from one second to one hour.
  * @param maskKeys Whether the endpoint shows aliases in place of keys and field values.
  * @param timeLimit The longest that a request for advice or stored size may read the shards.
- * @param sampleSize The records that the advisor samples unless a request says otherwise.
  * @param maxSampleSize The most records that a request may have the advisor hold.
  */
 @ConfigurationProperties("ringroute.insight")
@@ -21,17 +20,16 @@ public record InsightProperties(
         @DefaultValue("5m") Duration window,
         @DefaultValue("false") boolean maskKeys,
         @DefaultValue("30s") Duration timeLimit,
-        @DefaultValue("50000") int sampleSize,
+
         @DefaultValue("1000000") int maxSampleSize) {
 
     public InsightProperties {
         if (window.compareTo(Duration.ofSeconds(1)) < 0 || window.compareTo(Duration.ofHours(1)) > 0) {
             throw new SetupException("ringroute.insight.window is " + window + ".", "Give a time from 1s to 1h.");
         }
-        if (timeLimit.toMillis() < 1 || sampleSize < 1 || sampleSize > maxSampleSize) {
+        if (timeLimit.toMillis() < 1 || maxSampleSize < 1) {
             throw new SetupException(
-                    "A limit under ringroute.insight is out of range.",
-                    "Give a positive time-limit, and a sample-size from 1 to max-sample-size.");
+                    "A limit under ringroute.insight is zero or negative.", "Give each a positive value.");
         }
     }
 }

@@ -22,14 +22,18 @@ import java.util.UUID;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.ConfigurableApplicationContext;
 import tools.jackson.databind.JsonNode;
 
 /** The advisor on each kind of SQL database, its limits, and what the actuator says of a shard that is slow or down. */
+@ExtendWith(OutputCaptureExtension.class)
 class SqlInsightTest {
 
     private static final String BASE = "/actuator/partitions";
@@ -70,7 +74,7 @@ class SqlInsightTest {
                 kind.equals("h2") ? SqlDatabase.h2() : MariaDb.shared().newDatabase();
         try (var app = start(
                 TestApp.of(App.class).dataSource(database),
-                "ringroute.insight.sample-size=1000",
+                "ringroute.insight.live-load=false",
                 "ringroute.insight.max-sample-size=10000")) {
             Random random = new Random(1);
             database.direct().execute("create index by_shop on visit (shop)");
@@ -107,15 +111,23 @@ class SqlInsightTest {
             Http.Reply tooMany = http.get(BASE + "/advice?entity=Visit&sample=all");
             assertThat(tooMany.status()).isEqualTo(400);
             assertThat(tooMany.body()).contains("max-sample-size");
+            assertThat(http.get(BASE + "/advice?entity=Visit")
+                            .json()
+                            .get("sampled")
+                            .asInt())
+                    .as("the default, cut to the limit")
+                    .isCloseTo(10_000, within(500));
+            assertThat(http.get(BASE + "/hot").json().get("note").asString()).contains("Live load is off");
         }
     }
 
     @Test
-    void aSlowOrDeadShardIsNamedAndLeavesTheInstanceReady() throws Exception {
+    void aSlowOrDeadShardIsNamedAndLeavesTheInstanceReady(CapturedOutput output) throws Exception {
         try (Postgres doomed = Postgres.dedicated()) {
             List<SqlDatabase> shards = List.of(Postgres.shared().newDatabase(), doomed.newDatabase());
             try (var app = start(
                     TestApp.of(App.class).sqlShards(shards),
+                    "ringroute.shards.s1.jdbc.url=" + shards.get(1).url() + "?password=hunter2",
                     "ringroute.insight.time-limit=2s",
                     "ringroute.insight.mask-keys=true",
                     "ringroute.limits.check-interval=100ms",
@@ -152,6 +164,10 @@ class SqlInsightTest {
                 assertThat(http.get(BASE).json().get("shards").findValuesAsString("status"))
                         .containsExactly("UP", "DOWN");
                 assertOnlyS1IsMissing(http, "could not be read");
+                for (String path : List.of("/actuator/health", BASE, BASE + "/size", BASE + "/verify")) {
+                    assertThat(http.get(path).body()).as(path).contains("s1").doesNotContain("hunter2");
+                }
+                assertThat(output).doesNotContain("hunter2");
             }
         }
     }

@@ -47,7 +47,7 @@ class LiveLoadTest {
     private final AtomicLong clock = new AtomicLong();
     private final LiveLoad load = new LiveLoad(
             new CallCounters(),
-            new InsightProperties(true, Duration.ofMinutes(1), false, Duration.ofSeconds(1), 1, 1),
+            new InsightProperties(true, Duration.ofMinutes(1), false, Duration.ofSeconds(1), 1),
             clock::get);
 
     @AfterEach

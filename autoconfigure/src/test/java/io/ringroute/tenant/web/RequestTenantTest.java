@@ -152,6 +152,21 @@ class RequestTenantTest {
         }
     }
 
+    /** By default the header would be asked for first, and the answer would be 400. */
+    @ParameterizedTest
+    @EnumSource(names = {"SERVLET", "REACTIVE"})
+    void theFilterCanBePutAfterSecurity(WebApplicationType stack) {
+        Class<?> security = stack == WebApplicationType.SERVLET ? Security.Servlet.class : Security.Reactive.class;
+        try (var app = start(
+                stack,
+                TestApp.of(App.class, security),
+                "ringroute.tenant.header=" + HEADER,
+                "ringroute.tenant.filter-order=0")) {
+            assertThat(new Http(app).get("/who").status()).isEqualTo(401);
+            assertRejected(new Http(app).get("/who", login("text")), HEADER);
+        }
+    }
+
     @Test
     void itIsOffUntilConfigured() {
         try (var app = start(WebApplicationType.SERVLET, TestApp.of(App.class))) {

@@ -84,6 +84,16 @@ class ScopeFollowsWorkTest {
     }
 
     @Test
+    void theMdcEntriesCanBeRenamedOrLeftOut() {
+        runner.withPropertyValues("ringroute.tenant.mdc.tenant-name=org", "ringroute.tenant.mdc.shard-name=db")
+                .run(app -> assertThat(app.getBean(Partitions.class).call("a", MDC::getCopyOfContextMap))
+                        .isEqualTo(Map.of("org", "a", "db", "default")));
+        runner.withPropertyValues("ringroute.tenant.mdc.enabled=false")
+                .run(app -> assertThat(app.getBean(Partitions.class).call("a", MDC::getCopyOfContextMap))
+                        .isNullOrEmpty());
+    }
+
+    @Test
     void aPooledThreadRunsEachTaskInItsSubmittersScopeBesideTheUsersDecorator() {
         List<String> seenByDecorator = new CopyOnWriteArrayList<>();
         TaskDecorator own = task -> () -> {

@@ -84,7 +84,6 @@ final class Outage {
                 "Healthy shards, calls/s",
                 "Their p99, us",
                 "Direct connection, calls/s",
-                "Ratio",
                 "Failed calls",
                 "Their median, ms",
                 "Slowest, ms");
@@ -132,12 +131,11 @@ final class Outage {
         double directRate = 1e6 / phase.direct.build().average().orElseThrow();
         Samples failed = new Samples(phase.failed.stream().mapToDouble(micros -> micros / 1e3));
         Report.row(
-                "%s | %,.0f | %,.0f | %,.0f | %.2f | %d | %s",
+                "%s | %,.0f | %,.0f | %,.0f | %d | %s",
                 phase.label,
                 rate,
                 new Samples(DoubleStream.of(healthy)).percentile(99),
                 directRate,
-                rate / directRate,
                 phase.failed.size(),
                 phase.failed.isEmpty()
                         ? " | "

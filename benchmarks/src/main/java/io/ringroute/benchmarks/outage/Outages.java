@@ -41,6 +41,7 @@ public final class Outages {
             SqlShards shards = new SqlShards(Outage.SHARDS, () -> servers.next().newDatabase());
             try (ConfigurableApplicationContext app = Apps.plainSql(Bare.class)
                             .sqlShards(shards.databases)
+                            .with("logging.level.com.zaxxer=error")
                             .start();
                     HikariDataSource pool = Apps.pool(shards.databases.get(0))) {
                 shards.fill();
