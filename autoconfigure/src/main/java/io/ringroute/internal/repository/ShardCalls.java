@@ -25,14 +25,23 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
 public final class ShardCalls {
 
-    /** A call that has its shard. A save needs no query, so one that comes during it is a listener's own. */
-    private record Routed(EntityTable table, boolean saves) {}
+    /** The repository call that a thread is in. */
+    private static final class Current {
+        /** The entity of a call that has its shard. */
+        @Nullable
+        EntityTable routed;
+
+        /** A save needs no query, so one that comes during it is a listener's own. */
+        boolean saves;
+
+        /** Whether any transaction is one that the repository method began for itself. */
+        boolean ownTransaction;
+    }
 
     private final Routing routing;
     private final SqlRouter sql;
     private final Scatters scatters;
-    private final ThreadLocal<@Nullable Routed> routed = new ThreadLocal<>();
-    private final ThreadLocal<Boolean> ownTransaction = ThreadLocal.withInitial(() -> false);
+    private final ThreadLocal<Current> threads = ThreadLocal.withInitial(Current::new);
 
     public ShardCalls(Routing routing, SqlRouter sql, Supplier<@Nullable PlatformTransactionManager> transactions) {
 
@@ -84,32 +93,32 @@ public final class ShardCalls {
 
     /** Whether this thread is inside a call on the entity that already has its shard, and has been reported. */
     public boolean isRouted(EntityTable table) {
-        Routed call = routed.get();
-        return call != null && call.table() == table;
+        return threads.get().routed == table;
     }
 
     /** As {@link #isRouted}, for a query: whether it is the one that the call was routed for. */
     public boolean isRoutedQuery(EntityTable table) {
-        Routed call = routed.get();
-        return call != null && call.table() == table && !call.saves();
+        Current current = threads.get();
+        return current.routed == table && !current.saves;
     }
 
     /** Whether the caller has a transaction, as opposed to one that the repository method began for itself. */
     public boolean inTransaction() {
-        return TransactionSynchronizationManager.isActualTransactionActive() && !ownTransaction.get();
+        return TransactionSynchronizationManager.isActualTransactionActive() && !threads.get().ownTransaction;
     }
 
     /** Runs a repository method whose queries will each find their shards. */
     <T extends @Nullable Object> T unrouted(Supplier<T> work) {
-        Routed outer = routed.get();
-        boolean outerOwn = ownTransaction.get();
-        ownTransaction.set(!inTransaction());
-        routed.set(null);
+        Current current = threads.get();
+        EntityTable outer = current.routed;
+        boolean outerOwn = current.ownTransaction;
+        current.ownTransaction = !inTransaction();
+        current.routed = null;
         try {
             return work.get();
         } finally {
-            routed.set(outer);
-            ownTransaction.set(outerOwn);
+            current.routed = outer;
+            current.ownTransaction = outerOwn;
         }
     }
 
@@ -127,11 +136,7 @@ public final class ShardCalls {
     public <T extends @Nullable Object> T admitted(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
         T result = routing.dispatcher()
-                .run(
-                        call,
-                        route,
-                        shard,
-                        () -> at(new Routed(table, call.operation().equals("save")), shard, work));
+                .run(call, route, shard, () -> at(table, call.operation().equals("save"), shard, work));
         return result instanceof Stream<?> stream ? staying(stream, shard) : result;
     }
 
@@ -153,16 +158,20 @@ public final class ShardCalls {
 
     /** Runs work on a shard without reporting it. */
     public <T extends @Nullable Object> T at(EntityTable table, String shard, Supplier<T> work) {
-        return at(new Routed(table, false), shard, work);
+        return at(table, false, shard, work);
     }
 
-    private <T extends @Nullable Object> T at(Routed call, String shard, Supplier<T> work) {
-        Routed outer = routed.get();
-        routed.set(call);
+    private <T extends @Nullable Object> T at(EntityTable table, boolean saves, String shard, Supplier<T> work) {
+        Current current = threads.get();
+        EntityTable outer = current.routed;
+        boolean outerSaves = current.saves;
+        current.routed = table;
+        current.saves = saves;
         try {
             return sql.on(shard, work);
         } finally {
-            routed.set(outer);
+            current.routed = outer;
+            current.saves = outerSaves;
         }
     }
 

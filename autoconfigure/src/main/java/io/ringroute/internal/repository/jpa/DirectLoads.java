@@ -7,7 +7,6 @@ import jakarta.persistence.FindOption;
 import java.lang.reflect.Method;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Set;
 import org.hibernate.Hibernate;
 import org.hibernate.KeyType;
 import org.hibernate.Session;
@@ -22,10 +21,6 @@ import org.springframework.util.ReflectionUtils;
 /** The look-ups that Hibernate makes with neither a query nor a load event, and that nothing else would route or confine. */
 final class DirectLoads {
 
-    private static final Set<String> STATEFUL =
-            Set.of("findMultiple", "byMultipleIds", "byNaturalId", "bySimpleNaturalId", "byMultipleNaturalId");
-    private static final Set<String> STATELESS = Set.of("get", "getMultiple", "refresh");
-
     private final JpaUnit unit;
     private final SharedSessionContract routed;
 
@@ -35,11 +30,14 @@ final class DirectLoads {
     }
 
     static boolean includes(SharedSessionContract session, Method method, Object[] arguments) {
-        if (method.getName().equals("find")) {
-            return arguments[arguments.length - 1] instanceof FindOption[] options
-                    && Arrays.asList(options).contains(KeyType.NATURAL);
-        }
-        return (session instanceof StatelessSession ? STATELESS : STATEFUL).contains(method.getName());
+        return switch (method.getName()) {
+            case "find" ->
+                arguments[arguments.length - 1] instanceof FindOption[] options
+                        && Arrays.asList(options).contains(KeyType.NATURAL);
+            case "findMultiple", "byMultipleIds", "byNaturalId", "bySimpleNaturalId", "byMultipleNaturalId" -> true;
+            case "get", "getMultiple", "refresh" -> session instanceof StatelessSession;
+            default -> false;
+        };
     }
 
     @Nullable
