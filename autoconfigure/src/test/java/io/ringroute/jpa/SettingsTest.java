@@ -83,6 +83,23 @@ class SettingsTest {
     }
 
     @Test
+    void aScopeReachesTheDatabaseInAFormThatCanUseTheKeysIndex() {
+        JdbcTemplate shard = books.databases().get(1).direct();
+        shard.execute("create index tickets_by_key on ticket (tenant)");
+        assertThat(books.query("select max(amount) from Ticket")).containsExactly(11);
+        shard.execute("set query_statistics true");
+
+        assertThat(books.bean(Partitions.class).call(B, () -> books.query("select max(amount) from Ticket")))
+                .containsExactly(10);
+
+        String sent = shard.queryForObject(
+                "select sql_statement from information_schema.query_statistics where sql_statement like 'select max(%'",
+                String.class);
+        assertThat(shard.queryForObject("explain " + sent, String.class))
+                .containsIgnoringCase("tickets_by_key: tenant =");
+    }
+
+    @Test
     void aSlowShardFailsAScatterAndIsNamed() {
         JdbcTemplate slow = books.databases().get(2).direct();
         Ledger.Seats seats = books.bean(Ledger.Seats.class);

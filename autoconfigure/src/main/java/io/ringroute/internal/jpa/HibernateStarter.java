@@ -100,7 +100,8 @@ public final class HibernateStarter implements BeanPostProcessor {
             SqlRouter router = schema.router();
             HomeStatements home = new HomeStatements(
                     router, instance(settings.get(JdbcSettings.STATEMENT_INSPECTOR), StatementInspector.class));
-            settings.put(JdbcSettings.STATEMENT_INSPECTOR, home);
+            settings.put(
+                    JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector) sql -> home.inspect(queries.fitted(sql)));
             // Hibernate asks one shard what kind of database it is.
             String first = router.anyShard();
             EntityManagerFactory started =

@@ -52,7 +52,7 @@ final class Restrictions {
         // Hibernate qualifies a quoted column by itself, but would take some plain ones for keywords.
         String sql =
                 restriction.sql().apply(column -> (column.isQuoted() ? "" : FilterImpl.MARKER + ".") + nameOf(column));
-        return "( " + filter.unlimited(restriction.key(), factory) + " = 1 or " + sql + " )";
+        return filter.condition(restriction.key(), sql, factory);
     }
 
     /**

@@ -4,6 +4,7 @@ import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.jpa.QueryRouting;
 import io.ringroute.internal.jpa.SideSessions;
 import io.ringroute.internal.repository.ShardCalls;
+import io.ringroute.internal.repository.confine.ScopeFilter;
 import jakarta.persistence.EntityManagerFactory;
 import java.lang.reflect.Method;
 import java.util.Map;
@@ -38,6 +39,11 @@ public final class RoutedSessions implements QueryRouting {
         JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions);
         units.put(factory, unit);
         return (EntityManagerFactory) opener(unit, factory);
+    }
+
+    @Override
+    public String fitted(String statement) {
+        return ScopeFilter.fitted(statement, calls.scope());
     }
 
     JpaUnit unitOf(EntityManagerFactory factory) {
