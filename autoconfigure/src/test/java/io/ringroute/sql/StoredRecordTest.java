@@ -89,6 +89,23 @@ class StoredRecordTest {
         }
     }
 
+    @Test
+    void rowsThatAPolicyHidesAreNotAdoptedUnseen() {
+        fill(shards.get(0), A);
+        fill(shards.get(1), B, C);
+        fill(shards.get(2));
+        shards.get(0).direct().execute("create role adopter login");
+        shards.forEach(
+                shard -> shard.direct()
+                        .execute(
+                                "grant create on schema public to adopter; grant all on note to adopter; alter table note enable row level security"));
+        List<SqlDatabase> confined = shards.stream()
+                .map(shard -> new SqlDatabase(shard.url(), "adopter", ""))
+                .toList();
+        assertThat(refusal(notes().sqlShards(confined).with("ringroute.adopt=true")))
+                .contains("row-level security hides its rows");
+    }
+
     /** Two applications cannot set up a JVM's logging at once, so they do that in turn and then go on together. */
     static class StartingLine implements BeanFactoryPostProcessor {
         static final Semaphore LOGGING = new Semaphore(1);

@@ -4,7 +4,7 @@ import io.ringroute.internal.insight.KeyMask;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.Plan;
+import io.ringroute.internal.rebalance.RebalancePlan;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Verification;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -53,7 +53,7 @@ public final class RebalanceView {
     Map<String, Object> report() {
         Map<String, Object> report = status(keeper);
         if (keeper.current().record().transition() == null && keeper.isPending()) {
-            Plan plan = rebalancer.plan();
+            RebalancePlan plan = rebalancer.plan();
             report.putAll(
                     plan == null
                             ? JsonObject.of("note", "The keys are still being counted. Ask again.")

@@ -21,7 +21,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the topology on SQL databases. Tables and columns are named as SQL writes them, with any quotes. */
@@ -135,14 +134,26 @@ public final class SqlShardStore implements ShardStore {
 
     @Override
     public void forEachKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action) {
-        String columns = key.fields().stream().map(KeyDefinition.Field::path).collect(Collectors.joining(", "));
+        if (control(shard, connection -> isHiddenByPolicy(connection, dataset))) {
+            throw new SetupException(
+                    "The keys of '" + dataset + "' on shard '" + shard
+                            + "' cannot be checked, because row-level security hides its rows.",
+                    "Start once as a user that bypasses row-level security.");
+        }
+        forEachVisibleKey(shard, dataset, key, action);
+    }
+
+    /** Leaves out the rows that row-level security hides. */
+    void forEachVisibleKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action) {
+        String query = StoredKeys.query(
+                dataset, key.fields().stream().map(KeyDefinition.Field::path).toList());
         try (Connection connection = pools.pool(shard).borrow(0)) {
             boolean autoCommit = connection.getAutoCommit();
             // PostgreSQL streams only inside a transaction.
             connection.setAutoCommit(false);
             try (Statement statement = connection.createStatement()) {
                 statement.setFetchSize(FETCH_SIZE);
-                try (ResultSet rows = statement.executeQuery("select distinct " + columns + " from " + dataset)) {
+                try (ResultSet rows = statement.executeQuery(query)) {
                     while (rows.next()) {
                         action.accept(StoredKeys.read(rows, key));
                     }

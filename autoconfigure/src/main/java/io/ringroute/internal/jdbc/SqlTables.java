@@ -139,7 +139,7 @@ public final class SqlTables {
 
     private void checkPlaced(Dataset table, String shard) {
         if (store.holdsData(shard, table.name())) {
-            store.forEachKey(shard, table.name(), Objects.requireNonNull(table.key()), found -> {
+            store.forEachVisibleKey(shard, table.name(), Objects.requireNonNull(table.key()), found -> {
                 if (found != null
                         && !keeper.current()
                                 .placement()

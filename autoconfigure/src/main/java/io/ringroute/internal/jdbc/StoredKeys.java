@@ -9,6 +9,7 @@ import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +23,12 @@ public final class StoredKeys {
 
     private StoredKeys() {}
 
+    /** The query for each key of a table, as {@link #read} takes it, and then the number of its rows. */
+    public static String query(String table, List<String> keyColumns) {
+        String columns = String.join(", ", keyColumns);
+        return "select " + columns + ", count(*) from " + table + " group by " + columns;
+    }
+
     /** The key in a row whose columns are the key's fields, or null if one is null. */
     public static @Nullable RecordKey read(ResultSet row, KeyDefinition key) throws SQLException {
         List<String> texts = new ArrayList<>();
@@ -30,6 +37,11 @@ public final class StoredKeys {
             Object value = row.getObject(column);
             if (value == null) {
                 return null;
+            } else if (value instanceof String text
+                    && text.endsWith(" ")
+                    && row.getMetaData().getColumnType(column) == Types.CHAR) {
+                // The padding is no part of the key.
+                value = text.replaceFirst(" +$", "");
             }
             texts.add(
                     field.type() == KeyType.DATE

@@ -1,8 +1,6 @@
 package io.ringroute.internal.mongodb;
 
 import com.mongodb.WriteConcern;
-import com.mongodb.client.AggregateIterable;
-import com.mongodb.client.model.Collation;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
@@ -17,9 +15,7 @@ import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
-import org.bson.BsonInt32;
 import org.bson.BsonString;
-import org.bson.RawBsonDocument;
 
 /** What a rebalance does in MongoDB. */
 public final class MongoMoves implements MovableStore {
@@ -94,24 +90,12 @@ public final class MongoMoves implements MovableStore {
     public void forEachKey(String shard, KeyVisitor visitor) {
         MovingDocuments documents = on(shard);
         for (String name : documents.collections().keySet()) {
-            CollectionKey key = documents.key(name);
-            BsonDocument fields = new BsonDocument();
-            key.fields().forEach(field -> fields.put("k" + fields.size(), new BsonString("$" + field.path())));
-            BsonDocument group =
-                    new BsonDocument(Filters.ID, fields).append("n", new BsonDocument("$sum", new BsonInt32(1)));
-            AggregateIterable<RawBsonDocument> groups = documents
-                    .collection(name)
-                    .aggregate(List.of(new BsonDocument("$group", group)))
-                    .allowDiskUse(true)
-                    .batchSize(5000);
-            if (mongo.store().options().collation(name) != null) {
-                groups.collation(Collation.builder().locale("simple").build());
-            }
             documents.named(() -> {
-                groups.forEach(found -> visitor.visit(
-                        name,
-                        key.findKey(slot -> found.getDocument(Filters.ID).get("k" + slot)),
-                        found.getNumber("n").longValue()));
+                StoredKeys.forEach(
+                        documents.collection(name),
+                        documents.key(name),
+                        mongo.store().options(),
+                        (key, records) -> visitor.visit(name, key, records));
                 return name;
             });
         }

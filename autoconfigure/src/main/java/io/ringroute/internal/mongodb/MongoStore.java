@@ -137,11 +137,11 @@ public final class MongoStore implements ShardStore {
         CollectionKey key = CollectionKey.unmapped(dataset, definition, true, shards.uuids());
         MongoDatabase database = shards.database(shard).withReadPreference(ReadPreference.primary());
         for (String name : collections(database, dataset)) {
-            database.getCollection(name, RawBsonDocument.class)
-                    .find()
-                    .projection(Projections.include(
-                            key.fields().stream().map(KeyField::path).toList()))
-                    .forEach(document -> action.accept(key.findKey(document, database.getCodecRegistry())));
+            StoredKeys.forEach(
+                    database.getCollection(name, RawBsonDocument.class),
+                    key,
+                    options,
+                    (found, records) -> action.accept(found));
         }
     }
 

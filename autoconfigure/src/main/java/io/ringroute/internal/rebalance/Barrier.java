@@ -22,13 +22,13 @@ final class Barrier {
     private final Routing routing;
     private final List<MovableStore> stores;
     private final Journal journal;
-    private final Throttle throttle;
+    private final Mandate mandate;
 
-    Barrier(Routing routing, List<MovableStore> stores, Journal journal, Throttle throttle) {
+    Barrier(Routing routing, List<MovableStore> stores, Journal journal, Mandate mandate) {
         this.routing = routing;
         this.stores = stores;
         this.journal = journal;
-        this.throttle = throttle;
+        this.mandate = mandate;
     }
 
     /** For a freeze, during which callers wait: gives up after the budget, and evicts nobody. */
@@ -39,7 +39,7 @@ final class Barrier {
             if (System.nanoTime() - deadline > 0) {
                 return false;
             }
-            throttle.sleep(POLL_MILLIS);
+            mandate.sleep(POLL_MILLIS);
         }
         return true;
     }
@@ -61,7 +61,7 @@ final class Barrier {
                 askAgain(laggards);
                 asked = System.nanoTime();
             }
-            throttle.sleep(Math.min(100, POLL_MILLIS + TimeUnit.NANOSECONDS.toMillis(polled - began) / 10));
+            mandate.sleep(Math.min(100, POLL_MILLIS + TimeUnit.NANOSECONDS.toMillis(polled - began) / 10));
         }
     }
 

@@ -10,6 +10,7 @@ record Crew(
         List<MovableStore> stores,
         Journal journal,
         Barrier barrier,
+        Mandate mandate,
         Throttle throttle,
         int unitRecords,
         Duration maxWait) {

@@ -65,9 +65,9 @@ final class LegMover implements AutoCloseable {
         Crossing crossing = journal.topology().crossing();
         for (MovableStore store : crew.stores()) {
             store.forEachKey(leg.source(), (dataset, key, count) -> {
-                crew.throttle().check();
+                crew.mandate().check();
                 if (key == null) {
-                    throw new Refusal(Plan.keyless(dataset, leg.source()));
+                    throw new Refusal(RebalancePlan.keyless(dataset, leg.source()));
                 } else if (crossing.isOnLegOf(leg, key)) {
                     queue.offer(crossing.parcelOf(key), count);
                 }
@@ -164,18 +164,18 @@ final class LegMover implements AutoCloseable {
         Duration most = crew.maxWait().dividedBy(2);
         for (Duration budget = FIRST_BUDGET; ; budget = Collections.min(List.of(budget.multipliedBy(2), most))) {
             catchUp();
-            crew.throttle().check();
+            crew.mandate().check();
             Move copying = journal.move();
             journal.announce(copying.in(Move.Phase.FROZEN).with(Move.Flag.SQL_SURPLUS, crew.hasSql()));
             if (crew.barrier().passWithin(budget)) {
-                crew.throttle().endFreezeWithin(most);
+                crew.mandate().endFreezeWithin(most);
                 return;
             }
             journal.announce(copying);
             crew.barrier().pass();
             if (budget.compareTo(NOTICEABLE) > 0) {
                 journal.note("Long calls keep using the data that is to move, and have held up its cut-over.");
-                crew.throttle().rest(budget.multipliedBy(3));
+                crew.mandate().sleep(budget.multipliedBy(3).toMillis());
             }
         }
     }

@@ -25,6 +25,7 @@ final class Mover implements Runnable {
     final long token;
     private final Routing routing;
     private final Journal journal;
+    private final Mandate mandate;
     private final Throttle throttle;
     private final Crew crew;
     private final Pulse pulse;
@@ -35,11 +36,13 @@ final class Mover implements Runnable {
         this.routing = routing;
         this.token = token;
         journal = new Journal(routing.keeper(), token);
-        throttle = new Throttle(journal);
+        mandate = new Mandate(journal);
+        throttle = new Throttle(journal, mandate);
         crew = new Crew(
                 stores,
                 journal,
-                new Barrier(routing, stores, journal, throttle),
+                new Barrier(routing, stores, journal, mandate),
+                mandate,
                 throttle,
                 unitRecords,
                 routing.gate().maxWait());
@@ -47,7 +50,7 @@ final class Mover implements Runnable {
     }
 
     void stop() {
-        throttle.stop();
+        mandate.stop();
     }
 
     @Override
@@ -65,11 +68,11 @@ final class Mover implements Runnable {
     /** Returns whether there is nothing more to do. */
     private boolean attempt() {
         try (Hold hold = routing.gate().open()) {
-            throttle.under(hold);
+            mandate.under(hold);
             routing.keeper().refresh();
-            throttle.recovering(this::recover);
+            mandate.recovering(this::recover);
             return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : rest();
-        } catch (Throttle.Halted halted) {
+        } catch (Mandate.Halted halted) {
             return false;
         } catch (Journal.Deposed deposed) {
             throw deposed;
@@ -95,9 +98,9 @@ final class Mover implements Runnable {
     /** A target that is down has at most a spare index left, and must not keep a cancellation from ending. */
     private void tidy(Move move) {
         for (MovableStore store : crew.stores()) {
-            store.tidy(move.source(), throttle.unhalted());
+            store.tidy(move.source(), throttle);
             if (routing.keeper().availability().isUp(store.kind(), move.target())) {
-                store.tidy(move.target(), throttle.unhalted());
+                store.tidy(move.target(), throttle);
             }
         }
     }
@@ -125,7 +128,7 @@ final class Mover implements Runnable {
                         pulse.committed(records);
                     });
                 }
-                tidy(along);
+                mandate.recovering(() -> tidy(along));
             }
         }
         journal.update(now -> now.with((Move) null));
@@ -140,13 +143,12 @@ final class Mover implements Runnable {
     private void estimate(boolean back) {
         Transition.Progress known = journal.transition().progress();
         long total = known.total();
-        if (total < 0 && !back) {
-
-            Plan plan = Plan.of(
+        if (total < 0) {
+            RebalancePlan plan = RebalancePlan.of(
                     crew.stores(),
                     journal.topology().placement(),
                     journal.topology().crossing().to(),
-                    throttle::check);
+                    mandate::check);
             Refusal.ifAny(plan.obstacles());
             total = plan.records();
         }
@@ -155,7 +157,7 @@ final class Mover implements Runnable {
 
     /** An outage is waited out. Anything else fails the rebalance once it has happened a few times in a row. */
     private void failed(RuntimeException failure) {
-        throttle.checkNotStopped();
+        mandate.checkNotStopped();
         String reason = Secrets.describe(failure);
         boolean passing = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
         boolean fatal = !passing && (failure instanceof Refusal || ++failures >= ATTEMPTS);

@@ -19,7 +19,7 @@ public final class Rebalancer implements AutoCloseable {
     private final List<MovableStore> stores;
     private final boolean singleInstance;
     private final Follower follower;
-    private final SharedReading<Plan> plans;
+    private final SharedReading<RebalancePlan> plans;
     private final SharedReading<Verification> verifications;
 
     public Rebalancer(Routing routing, List<MovableStore> stores, boolean singleInstance, int unitRecords) {
@@ -39,7 +39,7 @@ public final class Rebalancer implements AutoCloseable {
     }
 
     /** What a start would move. Null while the keys are still being counted. */
-    public @Nullable Plan plan() {
+    public @Nullable RebalancePlan plan() {
         return plans.get();
     }
 
@@ -94,7 +94,7 @@ public final class Rebalancer implements AutoCloseable {
                     .forEach(shard -> keeper.availability().require(store.kind(), shard));
         }
         // If counting takes long, the mover plans before it moves anything.
-        Plan plan = plan();
+        RebalancePlan plan = plan();
         Refusal.ifAny(plan == null ? List.of() : plan.obstacles());
         Placement wanted = keeper.placements().build(keeper.wanted().rules());
         Transition transition = new Transition(
@@ -109,16 +109,16 @@ public final class Rebalancer implements AutoCloseable {
                 : record);
     }
 
-    private Plan makePlan() {
+    private RebalancePlan makePlan() {
         if (hasOwnResolver()) {
-            return new Plan(List.of(), hindrances());
+            return new RebalancePlan(List.of(), hindrances());
         }
-        Plan plan = Plan.of(
+        RebalancePlan plan = RebalancePlan.of(
                 stores,
                 keeper.current().placement(),
                 keeper.placements().build(keeper.wanted().rules()),
                 () -> {});
-        return new Plan(
+        return new RebalancePlan(
                 plan.steps(),
                 Stream.concat(hindrances().stream(), plan.obstacles().stream()).toList());
     }

@@ -35,7 +35,10 @@ public interface ShardStore {
     /** Whether the collection or table exists and has a record. */
     boolean holdsData(String shard, String dataset);
 
-    /** Streams the distinct keys that are stored. A record that lacks a field of its key gives null. */
+    /**
+     * Streams every stored key under a definition that need not be recorded yet, or throws if it cannot see them all. A
+     * record that lacks a field of its key gives null.
+     */
     void forEachKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action);
 
     /** Brings the schema of a shard that was away up to date. The shard takes no traffic until this returns. */

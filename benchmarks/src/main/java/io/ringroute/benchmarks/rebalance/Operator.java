@@ -1,7 +1,7 @@
 package io.ringroute.benchmarks.rebalance;
 
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.Plan;
+import io.ringroute.internal.rebalance.RebalancePlan;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -24,7 +24,7 @@ final class Operator {
 
     /** In all stores together. */
     long plannedRecords() {
-        Plan plan = patiently().until(rebalancer::plan, Objects::nonNull);
+        RebalancePlan plan = patiently().until(rebalancer::plan, Objects::nonNull);
         return Objects.requireNonNull(plan).records();
     }
 

@@ -46,8 +46,7 @@ final class ChangeLog {
             if (key != null) {
                 String columns = Sql.list(
                         table.keyColumns,
-                        column -> Keys.expression(
-                                column, "vals[" + (table.keyColumns.indexOf(column) + 1) + "]::" + column.type()));
+                        column -> "vals[" + (table.keyColumns.indexOf(column) + 1) + "]::" + column.type());
                 db.forEach(
                         Sql.of(
                                 "with taken as (delete from ",

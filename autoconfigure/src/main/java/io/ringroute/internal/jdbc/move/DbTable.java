@@ -1,8 +1,11 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.StoredKeys;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.rebalance.MovableStore;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -55,6 +58,15 @@ final class DbTable {
         Set<String> id = primaryKey.stream().map(Column::name).collect(Collectors.toSet());
         return indexes.stream()
                 .anyMatch(index -> index.unique() && !index.parts().containsAll(id));
+    }
+
+    /** For a table that has a key. */
+    void forEachKey(Db db, MovableStore.KeyVisitor visitor) {
+        KeyDefinition definition = Objects.requireNonNull(key);
+        db.forEach(
+                Sql.of(StoredKeys.query(
+                        sql, keyColumns.stream().map(Column::sql).toList())),
+                row -> visitor.visit(dataset, StoredKeys.read(row, definition), row.getLong(keyColumns.size() + 1)));
     }
 
     @Override

@@ -71,7 +71,7 @@ public final class SqlMovableStore implements MovableStore {
     @Override
     public void forEachKey(String shard, KeyVisitor visitor) {
         try (Db db = begin(shard)) {
-            keyed(db).forEach(table -> Keys.forEach(db, table, visitor));
+            keyed(db).forEach(table -> table.forEachKey(db, visitor));
         }
     }
 

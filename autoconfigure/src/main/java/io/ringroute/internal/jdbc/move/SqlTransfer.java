@@ -81,9 +81,8 @@ final class SqlTransfer implements Transfer {
         } else {
             schema.parentsFirst.stream()
                     .filter(table -> table.key != null)
-                    .forEach(table -> Keys.forEach(
+                    .forEach(table -> table.forEachKey(
                             source.db,
-                            table,
                             (dataset, key, records) -> Optional.ofNullable(key).ifPresent(action)));
         }
         source.db.commit();

@@ -13,13 +13,13 @@ import java.util.TreeMap;
  *
  * @param obstacles what must be mended first
  */
-public record Plan(List<Step> steps, List<String> obstacles) {
+public record RebalancePlan(List<Step> steps, List<String> obstacles) {
 
     /** The records that go from one shard to another, as counted just now. Rows of child tables are not counted. */
     public record Step(String from, String to, long records) {}
 
     /** Reads every key once, and calls the check for each. */
-    static Plan of(List<MovableStore> stores, Placement now, Placement wanted, Runnable check) {
+    static RebalancePlan of(List<MovableStore> stores, Placement now, Placement wanted, Runnable check) {
         List<Step> steps = new ArrayList<>();
         Set<String> obstacles = new LinkedHashSet<>();
         for (String shard : now.owners()) {
@@ -40,7 +40,7 @@ public record Plan(List<Step> steps, List<String> obstacles) {
                 stores.forEach(store -> obstacles.addAll(store.obstacles(shard, target)));
             });
         }
-        return new Plan(steps, List.copyOf(obstacles));
+        return new RebalancePlan(steps, List.copyOf(obstacles));
     }
 
     static String keyless(String dataset, String shard) {
