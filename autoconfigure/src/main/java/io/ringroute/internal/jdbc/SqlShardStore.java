@@ -124,7 +124,7 @@ public final class SqlShardStore implements ShardStore {
             return false;
         }
         try (var ask = connection.prepareStatement(
-                "select row_security_active(t) and pg_relation_size(t) > 0 from to_regclass(?) t")) {
+                "select row_security_active(t) and (pg_relation_size(t) > 0 or exists (select from pg_partition_tree(t) where pg_relation_size(relid) > 0)) from to_regclass(?) t")) {
             ask.setString(1, table);
             try (ResultSet answer = ask.executeQuery()) {
                 return answer.next() && answer.getBoolean(1);

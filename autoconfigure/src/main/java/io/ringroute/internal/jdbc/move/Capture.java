@@ -6,6 +6,7 @@ import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -58,7 +59,25 @@ final class Capture {
                             "create trigger ringroute_truncate after truncate" + on + " execute function " + function,
                             "alter table " + table.sql
                                     + " enable always trigger ringroute_rows, enable always trigger ringroute_truncate"));
+            // A partition inherits the trigger for rows, but not the other.
+            for (String partition : partitionsOf(table)) {
+                locking(
+                        partition,
+                        "create trigger ringroute_truncate after truncate on " + partition + " execute function "
+                                + function + "; alter table " + partition
+                                + " enable always trigger ringroute_truncate");
+            }
         }
+    }
+
+    private List<String> partitionsOf(DbTable table) {
+        db.begin();
+        List<String> partitions = db.texts(Sql.of(
+                "select relid::text from pg_partition_tree(",
+                PostgresDialect.oidOf(table.sql),
+                ") where level > 0 and isleaf"));
+        db.commit();
+        return partitions;
     }
 
     private static String body(Schema schema, DbTable table, int number, String home) {
@@ -136,18 +155,23 @@ final class Capture {
 
     void remove() {
         db.begin();
-        List<String> triggered = db.texts(Sql.of(
-                "select distinct tgrelid::regclass::text from pg_trigger t join pg_proc p on p.oid = tgfoid where tgparentid = 0 and proname ~ '^ringroute_log_[0-9]+$' and pronamespace = ",
-                OURS));
+        List<Map.Entry<String, String>> triggers = db.list(
+                Sql.of(
+                        "select tgrelid::regclass::text, quote_ident(tgname) from pg_trigger t join pg_proc p on p.oid = tgfoid where tgparentid = 0 and proname ~ '^ringroute_log_[0-9]+$' and pronamespace = ",
+                        OURS),
+                row -> Map.entry(row.getString(1), row.getString(2)));
         List<String> functions = db.texts(Sql.of(
                 "select oid::regprocedure::text from pg_proc where proname ~ '^ringroute_log_[0-9]+$' and pronamespace = ",
                 OURS));
         boolean hasLog = db.finds("pg_class where relname = '", ChangeLog.NAME, "' and relnamespace = ", OURS);
         db.commit();
-        triggered.forEach(table -> locking(
-                table,
-                "drop trigger if exists ringroute_rows on " + table + "; drop trigger if exists ringroute_truncate on "
-                        + table));
+        triggers.stream()
+                .collect(Collectors.groupingBy(
+                        Map.Entry::getKey,
+                        Collectors.mapping(
+                                trigger -> "drop trigger if exists " + trigger.getValue() + " on " + trigger.getKey(),
+                                Collectors.joining("; "))))
+                .forEach(this::locking);
         if (hasLog) {
             db.begin();
             functions.forEach(function -> db.execute("drop function if exists " + function));

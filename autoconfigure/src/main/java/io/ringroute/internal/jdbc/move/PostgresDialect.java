@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.key.KeyText;
 import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -234,6 +235,19 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                 "not relispartition and relkind = 'r' and exists (select from pg_inherits where oid in (inhrelid, inhparent))")) {
             obstacles.add("uses table inheritance. Use declarative partitioning instead.");
         }
+        String partitions = "(select relid from pg_partition_tree(" + oidOf(table.sql) + ") where level > 0)";
+        if (db.finds("pg_class where relkind = 'f' and oid in ", partitions)) {
+            obstacles.add(
+                    "has a foreign table as a partition, whose changes cannot be captured. Detach it, or make it local.");
+        }
+        db.texts(Sql.of(
+                        "select conname from pg_constraint where contype = 'f' and conparentid = 0 and (conrelid in ",
+                        partitions,
+                        " or confrelid in ",
+                        partitions,
+                        ")"))
+                .forEach(name -> obstacles.add("has a partition with the foreign key " + KeyText.quote(name)
+                        + " from or to it alone. Declare that for the whole table."));
         table.stored.stream()
                 .filter(column -> column.type().matches("(oid|lo)(\\[])?"))
                 .forEach(
