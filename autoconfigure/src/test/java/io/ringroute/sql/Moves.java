@@ -52,6 +52,11 @@ final class Moves {
 
         @Override
         public void check() {}
+
+        @Override
+        public boolean isLimited() {
+            return false;
+        }
     }
 
     private Moves() {}

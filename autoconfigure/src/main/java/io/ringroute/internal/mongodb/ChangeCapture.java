@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonObjectId;
 import org.bson.BsonString;
@@ -43,8 +44,9 @@ final class ChangeCapture implements AutoCloseable {
     ChangeCapture(MovingDocuments source, Topology topology, Pace pace) {
         this.source = source;
         this.pace = pace;
-        BsonDocument ownCleanUp = new BsonDocument("operationType", new BsonString("delete"))
-                .append("lsid.id", source.nextSession(pace).get("id"));
+        // The mover only deletes on the source. Asked by session alone, the server skips each transaction unopened.
+        BsonDocument ownCleanUp =
+                new BsonDocument("lsid.id", new BsonDocument("$in", new BsonArray(source.nextSessions())));
         Stream<String> keyFields = topology.keysOf(Store.MONGODB).values().stream()
                 .flatMap(key -> key.fields().stream())
                 .map(field -> "fullDocument." + Paths.segments(field.path()).get(0));

@@ -116,12 +116,7 @@ public final class MongoMoves implements MovableStore {
                         parcels,
                         false,
                         batch -> twins.addAndGet(on(other)
-                                .fetch(
-                                        dataset,
-                                        batch.stream()
-                                                .map(MovingDocuments::idOf)
-                                                .toList(),
-                                        parcels)
+                                .fetch(dataset, MovingDocuments.idsOf(batch), parcels)
                                 .size()));
         return twins.get();
     }
@@ -135,10 +130,16 @@ public final class MongoMoves implements MovableStore {
     public void remove(String shard, Parcels parcels, Pace pace) {
         MovingDocuments documents = on(shard);
         for (String name : documents.collections().keySet()) {
-            documents.forEachBatch(name, parcels, false, batch -> {
-                documents.delete(name, batch.stream().map(MovingDocuments::idOf).toList(), pace);
-                pace.worked(batch.size());
-            });
+            documents.overlapping(
+                    name,
+                    parcels,
+                    false,
+                    pace,
+                    batch -> {
+                        documents.delete(name, MovingDocuments.idsOf(batch), pace);
+                        return (long) batch.size();
+                    },
+                    pace::worked);
         }
     }
 

@@ -32,6 +32,9 @@ final class MongoTransfer implements Transfer {
     /** Past this many new keys, the source is read again instead. */
     private static final int MAX_ARRIVALS = 100_000;
 
+    /** How many documents a batch had, and the ids of those that the target does not have as they are. */
+    private record Outcome(int documents, List<BsonValue> amiss) {}
+
     private final MongoMoves moves;
     private final TopologyKeeper keeper;
     private final MovingDocuments source;
@@ -98,11 +101,18 @@ final class MongoTransfer implements Transfer {
                 parcels.isSplit());
         AtomicLong copied = new AtomicLong();
         for (String name : source.collections().keySet()) {
-            source.forEachBatch(name, parcels, true, batch -> {
-                insert(name, batch);
-                copied.addAndGet(batch.size());
-                pace.worked(batch.size());
-            });
+            prepare(name);
+            source.overlapping(
+                    name,
+                    parcels,
+                    true,
+                    pace,
+                    batch -> new Outcome(batch.size(), target.insert(name, batch, pace)),
+                    outcome -> {
+                        noteClashes(name, outcome.amiss());
+                        copied.addAndGet(outcome.documents());
+                        pace.worked(outcome.documents());
+                    });
         }
         return copied.get();
     }
@@ -142,25 +152,22 @@ final class MongoTransfer implements Transfer {
     private void compare() {
         for (String name : source.collections().keySet()) {
             AtomicLong present = new AtomicLong();
-            source.forEachBatch(name, unit, true, batch -> {
-                Map<BsonValue, RawBsonDocument> copies = target.fetch(
-                        name, batch.stream().map(MovingDocuments::idOf).toList(), unit);
-                present.addAndGet(copies.size());
-                repair(
-                        name,
-                        batch.stream()
-                                .filter(document -> !same(document, copies.get(MovingDocuments.idOf(document))))
-                                .map(MovingDocuments::idOf)
-                                .toList());
-                pace.worked(0);
-            });
+            source.overlapping(
+                    name,
+                    unit,
+                    true,
+                    pace,
+                    batch -> new Outcome(batch.size(), target.lacking(name, batch)),
+                    outcome -> {
+                        present.addAndGet(outcome.documents() - outcome.amiss().size() + repair(name, outcome.amiss()));
+                        pace.check();
+                    });
             if (capture == null || target.count(name, unit, 0) != present.get()) {
                 target.forEachBatch(name, unit, false, batch -> {
-                    List<BsonValue> ids = new ArrayList<>(
-                            batch.stream().map(MovingDocuments::idOf).toList());
+                    List<BsonValue> ids = new ArrayList<>(MovingDocuments.idsOf(batch));
                     ids.removeAll(source.fetch(name, ids, unit).keySet());
                     repair(name, ids);
-                    pace.worked(0);
+                    pace.check();
                 });
             }
         }
@@ -202,10 +209,10 @@ final class MongoTransfer implements Transfer {
         });
     }
 
-    /** Makes the copies of these documents what the source has now, and reads them back. */
-    private void repair(String name, List<BsonValue> ids) {
+    /** Makes the copies of these documents what the source has now, and reads them back. Returns how many it leaves. */
+    private int repair(String name, List<BsonValue> ids) {
         if (ids.isEmpty()) {
-            return;
+            return 0;
         }
         Map<BsonValue, RawBsonDocument> wanted = source.fetch(name, ids, unit);
         Map<BsonValue, RawBsonDocument> copies = target.fetch(name, ids, unit);
@@ -220,24 +227,29 @@ final class MongoTransfer implements Transfer {
                 .filter(document -> !same(document, copies.get(MovingDocuments.idOf(document))))
                 .toList();
         if (missing.isEmpty()) {
-            return;
+            return wanted.size();
         }
-        insert(name, missing);
-        target.fetch(name, missing.stream().map(MovingDocuments::idOf).toList(), unit)
-                .forEach((id, copy) -> {
-                    if (!same(copy, wanted.get(id))) {
-                        throw new Refusal("Shard '" + target.shard + "' changes a document of '" + name
-                                + "' as it stores it, so the copy cannot be exact. Rewrite the document with the id "
-                                + id + ".");
-                    }
-                });
+        prepare(name);
+        noteClashes(name, target.insert(name, missing, pace));
+        Map<BsonValue, RawBsonDocument> stored = target.fetch(name, MovingDocuments.idsOf(missing), unit);
+        stored.forEach((id, copy) -> {
+            if (!same(copy, wanted.get(id))) {
+                throw new Refusal("Shard '" + target.shard + "' changes a document of '" + name
+                        + "' as it stores it, so the copy cannot be exact. Rewrite the document with the id "
+                        + id + ".");
+            }
+        });
+        return wanted.size() - missing.size() + stored.size();
     }
 
-    private void insert(String name, List<RawBsonDocument> documents) {
+    /** For a collection that has been made since the transfer was opened. */
+    private void prepare(String name) {
         if (prepared.add(name)) {
             moves.prepare(source.shard, target.shard);
         }
-        List<BsonValue> keptOut = target.insert(name, documents, pace);
+    }
+
+    private void noteClashes(String name, List<BsonValue> keptOut) {
         if (!keptOut.isEmpty()) {
             Set<BsonValue> ids = clashes.computeIfAbsent(name, absent -> new HashSet<>());
             if (ids.addAll(keptOut) && ids.size() > MAX_CLASHES) {
@@ -256,9 +268,7 @@ final class MongoTransfer implements Transfer {
     }
 
     private static boolean same(@Nullable RawBsonDocument one, @Nullable RawBsonDocument other) {
-        return one != null
-                && other != null
-                && one.getByteBuffer().asNIO().equals(other.getByteBuffer().asNIO());
+        return one != null && other != null && MovingDocuments.bytesOf(one).equals(MovingDocuments.bytesOf(other));
     }
 
     @Override

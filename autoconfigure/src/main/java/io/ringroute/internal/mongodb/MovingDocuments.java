@@ -18,15 +18,20 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.rebalance.Pace;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.bson.BsonArray;
@@ -40,7 +45,11 @@ import org.jspecify.annotations.Nullable;
 final class MovingDocuments {
 
     private static final int BATCH = 1000;
-    private static final int BATCH_BYTES = 8 << 20;
+
+    /** At full speed, because each write waits for the disk. */
+    private static final int LARGE_BATCH = 4000;
+
+    private static final int BATCH_BYTES = 2 << 20;
     private static final int DOCUMENT_FAILED_VALIDATION = 121;
     private static final SessionPools.Kind MOVER = new SessionPools.Kind("mover", SessionPools.PLAIN);
     private static final TransactionOptions DURABLE = TransactionOptions.builder()
@@ -92,24 +101,49 @@ final class MovingDocuments {
 
     /** Gives the documents of the keys in batches, whole or with their id and key alone. */
     void forEachBatch(String name, Parcels parcels, boolean whole, Consumer<List<RawBsonDocument>> action) {
+        read(name, parcels, whole, BATCH, action);
+    }
+
+    /** Makes a request for each batch, on another thread while this one reads on and takes the answers. */
+    <T> void overlapping(
+            String name,
+            Parcels parcels,
+            boolean whole,
+            Pace pace,
+            Function<List<RawBsonDocument>, T> request,
+            Consumer<T> answered) {
+        try (Overlap overlap = new Overlap()) {
+            read(name, parcels, whole, pace.isLimited() ? BATCH : LARGE_BATCH, batch -> {
+                overlap.start(() -> request.apply(batch), answered);
+                // Only one batch with a very large document is in the heap at a time.
+                if (pace.isLimited() || sizeOf(batch.get(batch.size() - 1)) > BATCH_BYTES) {
+                    overlap.finish();
+                }
+            });
+            overlap.finish();
+        }
+    }
+
+    private void read(String name, Parcels parcels, boolean whole, int size, Consumer<List<RawBsonDocument>> action) {
         BsonDocument filter = selection(name, parcels);
         if (filter == null) {
             return;
         }
+        Predicate<BsonDocument> belongs = belonging(name, parcels);
         try (MongoCursor<RawBsonDocument> cursor = named(() -> collection(name)
                 .find(filter)
                 .projection(whole ? null : keyFields(name))
-                .batchSize(BATCH)
+                .batchSize(size)
                 .cursor())) {
             List<RawBsonDocument> batch = new ArrayList<>();
             long bytes = 0;
             while (named(cursor::hasNext)) {
                 RawBsonDocument document = cursor.next();
-                if (belongs(name, document, parcels)) {
+                if (belongs.test(document)) {
                     batch.add(document);
-                    bytes += document.getByteBuffer().remaining();
+                    bytes += sizeOf(document);
                 }
-                if (batch.size() == BATCH || bytes > BATCH_BYTES) {
+                if (batch.size() == size || bytes > BATCH_BYTES) {
                     action.accept(batch);
                     batch = new ArrayList<>();
                     bytes = 0;
@@ -130,9 +164,25 @@ final class MovingDocuments {
 
     /** Those of the documents with these ids that belong to the keys. */
     Map<BsonValue, RawBsonDocument> fetch(String name, Collection<BsonValue> ids, Parcels parcels) {
-        return named(() -> collection(name).find(byIds(ids)).batchSize(BATCH).into(new ArrayList<>())).stream()
-                .filter(document -> belongs(name, document, parcels))
+        return withIds(name, ids).stream()
+                .filter(belonging(name, parcels))
                 .collect(Collectors.toMap(MovingDocuments::idOf, document -> document));
+    }
+
+    /** The ids of those of the documents that this shard does not have, byte for byte. */
+    List<BsonValue> lacking(String name, List<RawBsonDocument> documents) {
+        Set<ByteBuffer> stored = withIds(name, idsOf(documents)).stream()
+                .map(MovingDocuments::bytesOf)
+                .collect(Collectors.toSet());
+        return idsOf(documents.stream()
+                .filter(document -> !stored.contains(bytesOf(document)))
+                .toList());
+    }
+
+    private List<RawBsonDocument> withIds(String name, Collection<BsonValue> ids) {
+        // With room to spare, the first answer also ends the cursor.
+        return named(() ->
+                collection(name).find(byIds(ids)).batchSize(ids.size() + 1).into(new ArrayList<>()));
     }
 
     /** Returns the ids of the documents that a unique index kept out. */
@@ -191,11 +241,20 @@ final class MovingDocuments {
         });
     }
 
-    /** The id of the session that the next write will use. */
-    BsonDocument nextSession(Pace pace) {
-        return write(
-                pace,
-                session -> Objects.requireNonNull(session).getServerSession().getIdentifier());
+    /** The ids of the sessions that the next writes will use, since the last to be given back is the first to be lent. */
+    List<BsonValue> nextSessions() {
+        Deque<SessionPools.Loan> loans = new ArrayDeque<>();
+        try {
+            while (loans.size() < Overlap.WIDTH) {
+                loans.push(borrow());
+            }
+            return loans.stream()
+                    .<BsonValue>map(loan ->
+                            loan.session.getServerSession().getIdentifier().getBinary("id"))
+                    .toList();
+        } finally {
+            loans.forEach(loan -> loan.giveBack(true));
+        }
     }
 
     boolean isFenced() {
@@ -214,14 +273,25 @@ final class MovingDocuments {
         return Objects.requireNonNull(document.get(Filters.ID));
     }
 
+    static List<BsonValue> idsOf(List<RawBsonDocument> documents) {
+        return documents.stream().map(MovingDocuments::idOf).toList();
+    }
+
+    static ByteBuffer bytesOf(RawBsonDocument document) {
+        return document.getByteBuffer().asNIO();
+    }
+
+    private static int sizeOf(RawBsonDocument document) {
+        return bytesOf(document).remaining();
+    }
+
+    private SessionPools.Loan borrow() {
+        return mongo.sessions()
+                .take(shard, MOVER, () -> mongo.store().direct().factory(shard).getSession(SessionPools.PLAIN));
+    }
+
     private <T> T write(Pace pace, Function<@Nullable ClientSession, T> work) {
-        SessionPools.Loan loan = isFenced()
-                ? mongo.sessions()
-                        .take(
-                                shard,
-                                MOVER,
-                                () -> mongo.store().direct().factory(shard).getSession(SessionPools.PLAIN))
-                : null;
+        SessionPools.Loan loan = isFenced() ? borrow() : null;
         boolean answered = true;
         try {
             pace.check();
@@ -239,9 +309,12 @@ final class MovingDocuments {
         }
     }
 
-    private boolean belongs(String name, BsonDocument document, Parcels parcels) {
-        RecordKey key = keyOf(name, document);
-        return key != null && parcels.contains(key);
+    private Predicate<BsonDocument> belonging(String name, Parcels parcels) {
+        CollectionKey key = key(name);
+        return document -> {
+            RecordKey found = key.findKey(document, database.getCodecRegistry());
+            return found != null && parcels.contains(found);
+        };
     }
 
     private @Nullable BsonDocument selection(String name, Parcels parcels) {

@@ -28,6 +28,10 @@ final class Follower implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(Follower.class);
     private static final long POLL_MILLIS = 5;
+
+    /** No barrier waits for the mover's own instance, which only has to hear of commands that another has taken. */
+    private static final long MOVER_POLL_MILLIS = 100;
+
     private static final long RETRY_MILLIS = 100;
 
     private record Report(long seen, long drained) {}
@@ -79,17 +83,23 @@ final class Follower implements AutoCloseable {
             takeOverIfDue(transition);
             report(now, transition);
         }
-        Threads.sleep(POLL_MILLIS);
+        Threads.sleep(isMover(transition) ? MOVER_POLL_MILLIS : POLL_MILLIS);
+    }
+
+    private boolean isMover(@Nullable Transition transition) {
+        Mover own = mover;
+        return own != null
+                && transition != null
+                && own.token == transition.control().mover();
     }
 
     private void report(Topology now, Transition transition) {
         Move move = transition.move();
-        Mover own = mover;
         // The mover asks its own instance directly.
-        if (move == null || (own != null && own.token == transition.control().mover())) {
+        if (move == null || isMover(transition)) {
             return;
         }
-        boolean drained = own == null && routing.gate().isDrained(now);
+        boolean drained = mover == null && routing.gate().isDrained(now);
         Report report = new Report(move.since(), drained ? move.since() : 0);
         for (MovableStore store : stores) {
             for (String shard : move.shards()) {

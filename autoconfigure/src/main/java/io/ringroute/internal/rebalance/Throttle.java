@@ -55,6 +55,11 @@ final class Throttle implements Pace {
         mandate.check();
     }
 
+    @Override
+    public boolean isLimited() {
+        return limit() > 0;
+    }
+
     private long limit() {
         Transition now = journal.transition();
         return now.move() != null && now.move().phase() == Move.Phase.COPYING
