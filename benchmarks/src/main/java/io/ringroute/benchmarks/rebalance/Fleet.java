@@ -1,5 +1,6 @@
 package io.ringroute.benchmarks.rebalance;
 
+import com.mongodb.client.MongoDatabase;
 import io.ringroute.HashPartitionResolver;
 import io.ringroute.PartitionResolver;
 import io.ringroute.benchmarks.harness.Apps;
@@ -111,6 +112,10 @@ final class Fleet implements AutoCloseable {
 
     void load(int shard, Supplier<Stream<Line>> lines) {
         stores.parallelStream().forEach(store -> in(store).get(shard).load(lines.get()));
+    }
+
+    MongoDatabase mongo(int shard) {
+        return mongo.get(shard).direct();
     }
 
     List<Long> counts(Store store) {

@@ -1,5 +1,6 @@
 package io.ringroute.benchmarks.rebalance;
 
+import io.ringroute.internal.placement.Leg;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.RebalancePlan;
 import io.ringroute.internal.rebalance.Rebalancer;
@@ -7,6 +8,7 @@ import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.Objects;
+import java.util.function.Predicate;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 import org.springframework.context.ApplicationContext;
@@ -28,25 +30,32 @@ final class Operator {
         return Objects.requireNonNull(plan).records();
     }
 
-    /** Runs the pending rebalance until the last source is clean, and gives the seconds that it took. */
-    double rebalance() {
+    /** Runs the pending rebalance until the last source is clean. */
+    Times rebalance() {
         long start = System.nanoTime();
         rebalancer.start(null);
+        awaitEndOr(transition -> transition.legs().stream().allMatch(leg -> leg.high() == Leg.END));
+        double owned = Times.secondsSince(start);
+        awaitEndOr(transition -> false);
+        return new Times(owned, Times.secondsSince(start));
+    }
+
+    private void awaitEndOr(Predicate<Transition> reached) {
         patiently().until(() -> {
             Transition transition = keeper.current().record().transition();
             if (transition != null && transition.control().state() == Transition.State.FAILED) {
                 throw new IllegalStateException(
                         "The rebalance failed: " + transition.control().note());
             }
-            return transition == null && !keeper.isPending();
+            return transition == null ? !keeper.isPending() : reached.test(transition);
         });
-        return (System.nanoTime() - start) / 1e9;
     }
 
     private static ConditionFactory patiently() {
         return Awaitility.await()
                 .dontCatchUncaughtExceptions()
                 .pollInSameThread()
+                .pollDelay(Duration.ZERO)
                 .pollInterval(Duration.ofMillis(20))
                 .atMost(Duration.ofMinutes(15));
     }

@@ -71,7 +71,7 @@ public final class Rebalances {
             shoppers.parallelStream()
                     .forEach(shopper -> LongStream.range(0, Mode.pick(300, 12)).forEach(shopper::call));
             Traffic traffic = new Traffic(shoppers, INTERVAL);
-            double seconds = operator.rebalance();
+            double seconds = operator.rebalance().clean();
             Traffic.Result calls = traffic.stop();
             Report.row(
                     "%s | %,d | %,d | %.1f | %,d | %d | %,.0f | %,.0f | %s",

@@ -67,7 +67,7 @@ public final class WritePause {
                 };
                 LongStream.range(0, Mode.pick(300, 10)).forEach(writer::call);
                 Traffic traffic = new Traffic(Collections.nCopies(WRITERS, writer), INTERVAL);
-                double seconds = new Operator(application).rebalance();
+                double seconds = new Operator(application).rebalance().clean();
                 Traffic.Result writes = traffic.stop();
                 Report.row(
                         "%s | %,d | %.1f | %,d | %d | %,.0f | %,.0f | %,.0f",
