@@ -2,7 +2,7 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.mongodb.CollectionGuard;
 import io.ringroute.internal.mongodb.MongoCatalog;
-import io.ringroute.internal.mongodb.MongoMoves;
+import io.ringroute.internal.mongodb.MongoMovableStore;
 import io.ringroute.internal.mongodb.MongoRoster;
 import io.ringroute.internal.mongodb.MongoRouter;
 import io.ringroute.internal.mongodb.MongoShards;
@@ -70,7 +70,7 @@ final class MongoRoutingConfiguration {
 
     @Bean
     MovableStore ringrouteMongoMoves(MongoRouter router) {
-        return new MongoMoves(router);
+        return new MongoMovableStore(router);
     }
 
     @Bean

@@ -17,7 +17,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
@@ -35,7 +34,7 @@ final class MongoTransfer implements Transfer {
     /** How many documents a batch had, and the ids of those that the target does not have as they are. */
     private record Outcome(int documents, List<BsonValue> amiss) {}
 
-    private final MongoMoves moves;
+    private final MongoMovableStore store;
     private final TopologyKeeper keeper;
     private final MovingDocuments source;
     private final MovingDocuments target;
@@ -53,8 +52,9 @@ final class MongoTransfer implements Transfer {
     private long changes;
     private long drainedInFreeze;
 
-    MongoTransfer(MongoMoves moves, TopologyKeeper keeper, MovingDocuments source, MovingDocuments target, Pace pace) {
-        this.moves = moves;
+    MongoTransfer(
+            MongoMovableStore store, TopologyKeeper keeper, MovingDocuments source, MovingDocuments target, Pace pace) {
+        this.store = store;
         this.keeper = keeper;
         this.source = source;
         this.target = target;
@@ -85,7 +85,7 @@ final class MongoTransfer implements Transfer {
     public void newKeys(Consumer<RecordKey> action) {
         drain();
         if (capture == null || arrivals.size() >= MAX_ARRIVALS) {
-            moves.forEachKey(
+            store.forEachKey(
                     source.shard,
                     (dataset, key, records) -> Stream.ofNullable(key).forEach(action));
         } else {
@@ -96,9 +96,7 @@ final class MongoTransfer implements Transfer {
 
     @Override
     public long copy(Parcels parcels) {
-        unit = new Parcels(
-                Stream.concat(unit.keys().stream(), parcels.keys().stream()).collect(Collectors.toUnmodifiableSet()),
-                parcels.isSplit());
+        unit = unit.and(parcels);
         AtomicLong copied = new AtomicLong();
         for (String name : source.collections().keySet()) {
             prepare(name);
@@ -245,7 +243,7 @@ final class MongoTransfer implements Transfer {
     /** For a collection that has been made since the transfer was opened. */
     private void prepare(String name) {
         if (prepared.add(name)) {
-            moves.prepare(source.shard, target.shard);
+            store.prepare(source.shard, target.shard);
         }
     }
 

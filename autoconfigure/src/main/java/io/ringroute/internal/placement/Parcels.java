@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -22,6 +23,12 @@ public record Parcels(Set<RecordKey> keys, Predicate<String> isSplit) {
     /** Selects exactly the stored keys that are given, each with its split key where its dataset has one. */
     public static Parcels exactly(Collection<RecordKey> keys) {
         return new Parcels(Set.copyOf(keys), key -> true);
+    }
+
+    /** These keys and the others, which say what is split. */
+    public Parcels and(Parcels more) {
+        return new Parcels(
+                Stream.concat(keys.stream(), more.keys.stream()).collect(Collectors.toUnmodifiableSet()), more.isSplit);
     }
 
     public boolean contains(RecordKey record) {

@@ -105,13 +105,13 @@ final class Differences {
         count += differing.size();
         limit(count);
         // After the commit point it would be too late to refuse.
-        Crossings crossings = new Crossings(source.db, schema);
-        crossings.requireNoneAt(unit, table, columns, values, true);
+        CrossReferences references = new CrossReferences(source.db, schema);
+        references.requireNoneAt(unit, table, columns, values, true);
         Values.inBatches(
                 differing.stream()
                         .filter(id -> wanted.containsKey(id) != copied.containsKey(id))
                         .toList(),
-                ids -> crossings.requireNoneAt(unit, table, columns, ids, false));
+                ids -> references.requireNoneAt(unit, table, columns, ids, false));
         for (int i = 0; i < dependents.size(); i++) {
             Set<List<Object>> owners = new HashSet<>();
             for (List<Object> id : differing) {

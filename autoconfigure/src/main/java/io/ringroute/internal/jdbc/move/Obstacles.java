@@ -60,7 +60,7 @@ final class Obstacles {
         // The rest reads rows, which what has been found so far may forbid.
         if (found.isEmpty()) {
             from.parentsFirst.forEach(table -> to.named(table.name).ifPresent(twin -> checkNumbering(table, twin)));
-            found.addAll(new Crossings(source, from).betweenKeys());
+            found.addAll(new CrossReferences(source, from).betweenKeys());
             from.tables.stream()
                     .filter(table -> !from.ownership.moves(table) && !from.mapped.contains(table) && isData.test(table))
                     .forEach(table -> checkLeftBehind(table, sourceIsHome));

@@ -170,7 +170,7 @@ public final class SqlMovableStore implements MovableStore {
                 Selection selection = new Selection(db.dialect, schema, parcels);
                 db.dialect.limitLockWait(db, Db.LONG_LOCK_SECONDS);
                 db.dialect.beginWriting(db, schema);
-                new Crossings(db, schema).requireNone(selection);
+                new CrossReferences(db, schema).requireNone(selection);
                 db.dialect.remove(db, schema, selection);
                 db.commit();
             }

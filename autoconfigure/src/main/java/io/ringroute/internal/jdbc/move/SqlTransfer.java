@@ -14,7 +14,6 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -95,9 +94,7 @@ final class SqlTransfer implements Transfer {
             if (parcels.keys().isEmpty() || schema.parentsFirst.isEmpty()) {
                 return 0;
             }
-            unit = new Parcels(
-                    Stream.concat(unit.keys().stream(), parcels.keys().stream()).collect(Collectors.toSet()),
-                    parcels.isSplit());
+            unit = unit.and(parcels);
             selection = select(unit);
             return copyWhole(select(parcels));
         });
@@ -116,7 +113,7 @@ final class SqlTransfer implements Transfer {
             if (unit.keys().isEmpty()) {
                 return 0;
             }
-            new Crossings(source.db, schema).requireNone(selection);
+            new CrossReferences(source.db, schema).requireNone(selection);
             if (firstUnequal().isPresent()) {
                 copyAgain();
                 firstUnequal().ifPresent(table -> {
@@ -126,7 +123,7 @@ final class SqlTransfer implements Transfer {
                                     + "'. Check that both databases have one version and encoding, and that the target has no rows whose parents are missing.");
                 });
             }
-            new Crossings(target.db, schema).requireSharedRows(selection);
+            new CrossReferences(target.db, schema).requireSharedRows(selection);
             return 0;
         });
         verified = true;
@@ -186,7 +183,7 @@ final class SqlTransfer implements Transfer {
             if (log != null) {
                 log.takeChanges(differences);
             } else {
-                new Crossings(source.db, schema).requireNone(selection);
+                new CrossReferences(source.db, schema).requireNone(selection);
                 comparison().report(differences);
             }
             if (differences.count() > 0) {
@@ -213,7 +210,7 @@ final class SqlTransfer implements Transfer {
 
     /** Returns how many rows with a key of their own there were. */
     private long copyWhole(Selection rows) {
-        new Crossings(source.db, schema).requireNone(rows);
+        new CrossReferences(source.db, schema).requireNone(rows);
         Db db = target.db;
         if (!db.inTransaction()) {
             db.begin();

@@ -18,11 +18,11 @@ import org.bson.BsonDocument;
 import org.bson.BsonString;
 
 /** What a rebalance does in MongoDB. */
-public final class MongoMoves implements MovableStore {
+public final class MongoMovableStore implements MovableStore {
 
     private final MongoRouter mongo;
 
-    public MongoMoves(MongoRouter mongo) {
+    public MongoMovableStore(MongoRouter mongo) {
         this.mongo = mongo;
     }
 

@@ -8,7 +8,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Finds references that a move would tear apart. */
-record Crossings(Db db, Schema schema) {
+record CrossReferences(Db db, Schema schema) {
 
     /** For a plan: the references by which some row refers to a row of another key. */
     List<String> betweenKeys() {
