@@ -14,11 +14,12 @@ import java.util.concurrent.atomic.AtomicInteger;
 /**
  * Samples the shapes of queries, which are costly to work out. It takes each of the first calls, and then halves its
  * rate and doubles a sample's weight after each batch. So counts are exact when there is little load and unbiased when
- * there is much, and n calls cost about log n batches.
+ * there is much. After a busy slice it begins at a low rate, so that a steady load costs a few samples in each.
  */
 final class ShapeSampler {
 
     private static final int BATCH = 128;
+    private static final int STEADY_SAMPLES = 16;
 
     private record Taken(QueryShape shape, long weight) {}
 
@@ -43,7 +44,9 @@ final class ShapeSampler {
             }
         }
         if (reset) {
-            taken.set(0);
+            long calls = counts.values().stream().mapToLong(Long::longValue).sum();
+            int halvings = calls <= BATCH ? 0 : Long.numberOfTrailingZeros(Long.highestOneBit(calls / STEADY_SAMPLES));
+            taken.set(halvings * BATCH);
         }
         return counts;
     }

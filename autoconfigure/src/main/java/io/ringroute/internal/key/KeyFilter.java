@@ -106,6 +106,18 @@ public final class KeyFilter {
         return terms;
     }
 
+    /** Whether every alternative lists the texts of each of the key's parts. */
+    public boolean limitsAll(int parts) {
+        for (Term term : terms) {
+            for (int slot = 0; slot < parts; slot++) {
+                if (!term.slots().containsKey(slot)) {
+                    return false;
+                }
+            }
+        }
+        return true;
+    }
+
     /** The one text that the slot can have, or null if it can have several or none. */
     public @Nullable String soleValue(int slot) {
         String sole = null;

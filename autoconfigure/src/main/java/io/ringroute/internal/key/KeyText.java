@@ -101,6 +101,6 @@ public final class KeyText {
     }
 
     private static boolean breaksLine(char c) {
-        return Character.isISOControl(c) || c == 0x2028 || c == 0x2029;
+        return (c < ' ' || c > '~') && (Character.isISOControl(c) || c == 0x2028 || c == 0x2029);
     }
 }

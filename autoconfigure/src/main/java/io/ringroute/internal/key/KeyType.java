@@ -60,7 +60,7 @@ public enum KeyType {
             return switch (this) {
                 case STRING, ENUM, UNTYPED -> true;
                 case OBJECT_ID -> OBJECT_ID_TEXT.matcher(text).matches();
-                case INTEGER -> new BigInteger(text).toString().equals(text);
+                case INTEGER -> isInteger(text);
                 case UUID -> java.util.UUID.fromString(text).toString().equals(text);
                 case DATE -> LocalDate.parse(text).toString().equals(text);
                 case YEAR_MONTH -> YearMonth.parse(text).toString().equals(text);
@@ -68,6 +68,17 @@ public enum KeyType {
         } catch (IllegalArgumentException | DateTimeException malformed) {
             return false;
         }
+    }
+
+    /** The decimal form: no plus sign, no leading zero and no minus zero. */
+    private static boolean isInteger(String text) {
+        int first = text.startsWith("-") ? 1 : 0;
+        for (int i = first; i < text.length(); i++) {
+            if (text.charAt(i) < '0' || text.charAt(i) > '9') {
+                return false;
+            }
+        }
+        return text.length() > first && (text.charAt(first) != '0' || text.length() == 1);
     }
 
     /** Orders two accepted texts as their values are ordered. */

@@ -90,7 +90,7 @@ record BlockingRunner(MongoRouter router) implements Runner {
     public @Nullable Object finish(Request request, Object proxy, Method method, List<@Nullable Object> arguments)
             throws Throwable {
         Invocation terminal = new Invocation(method.getName(), arguments);
-        if (Operation.of(request.call().name()) == Operation.WHOLE) {
+        if (request.operation() == Operation.WHOLE) {
             return call(request.endingWith(terminal));
         }
         return switch (terminal.name()) {
@@ -149,7 +149,7 @@ record BlockingRunner(MongoRouter router) implements Runner {
     private @Nullable Object send(Plan.Direct plan, Request request, @Nullable Object session) {
         String shard = plan.route().shard();
         return router.routing().dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
-            Object started = request.startOn(router.open(shard, request.target()), session);
+            Object started = request.startOn(router.targets().open(shard, request.target()), session);
             if (!(started instanceof MongoIterable<?> iterable)) {
                 return loaded(plan, started);
             }

@@ -56,8 +56,8 @@ final class Claims implements AutoCloseable {
     /** A blocking caller may have other calls open on its thread. An event loop's are strangers. */
     Claims(MongoRouter mongo, Request request, boolean blocking) {
         this.blocking = blocking;
-        this.writes = Operation.of(request.call().name()).writesDocuments()
-                || request.call().name().equals("mapReduce");
+        this.writes =
+                request.operation().writesDocuments() || request.call().name().equals("mapReduce");
         this.mongo = mongo;
         this.transaction = request.isPinnedToOneShard() ? request.session() : null;
     }
@@ -178,7 +178,7 @@ final class Claims implements AutoCloseable {
     boolean fences(String shard, Target target) {
         return hold != null
                 && mongo.sessions().isFenced(shard)
-                && target.isAcknowledged(mongo.blockingDatabase(shard, target));
+                && mongo.targets().isAcknowledged(shard, target);
     }
 
     /** Sends a write with the blocking driver, on any thread, and gives it a session or null. */

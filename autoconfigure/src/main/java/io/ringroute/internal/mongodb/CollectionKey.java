@@ -54,6 +54,10 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
 
     @Nullable
     RecordKey findKey(IntFunction<@Nullable BsonValue> values) {
+        if (fields.size() == 1) {
+            String text = fields.get(0).text(values.apply(0));
+            return text == null ? null : new RecordKey(text, null);
+        }
         List<String> texts = new ArrayList<>(fields.size());
         for (int slot = 0; slot < fields.size(); slot++) {
             String text = fields.get(slot).text(values.apply(slot));
@@ -67,6 +71,9 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
 
     /** The key of a record that is about to be stored, given its value in each slot. */
     RecordKey requireKey(IntFunction<@Nullable BsonValue> values) {
+        if (fields.size() == 1) {
+            return new RecordKey(requireText(0, values.apply(0)), null);
+        }
         List<String> texts = new ArrayList<>(fields.size());
         for (int slot = 0; slot < fields.size(); slot++) {
             texts.add(requireText(slot, values.apply(slot)));

@@ -1,7 +1,5 @@
 package io.ringroute.internal.mongodb;
 
-import com.mongodb.client.MongoCollection;
-import com.mongodb.client.MongoDatabase;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,9 +13,13 @@ record DriverProxy(Runner runner, Target target, @Nullable RoutedSession session
         Invocation call = new Invocation(method.getName(), arguments);
         Operation operation = Operation.of(call.name());
         if (operation == Operation.SETTING) {
-            return call.name().equals("getCodecRegistry") ? target.codecs() : call.invokeOn(sample(target));
+            return call.name().equals("getCodecRegistry")
+                    ? target.codecs()
+                    : call.invokeOn(runner.router().targets().sample(target));
         } else if (operation == Operation.DERIVE) {
-            return Proxies.of(method.getReturnType(), new DriverProxy(runner, derive(call), session));
+            return Proxies.of(
+                    method.getReturnType(),
+                    new DriverProxy(runner, runner.router().targets().after(target, call), session));
         }
         RoutedSession used = session;
         if (call.argument(0) instanceof com.mongodb.session.ClientSession given) {
@@ -34,24 +36,6 @@ record DriverProxy(Runner runner, Target target, @Nullable RoutedSession session
         return runner.isChain(method.getReturnType())
                 ? Proxies.of(method.getReturnType(), new Chain(runner, request))
                 : runner.call(request);
-    }
-
-    private Target derive(Invocation step) {
-        Target derived = target.after(step);
-        if (!step.name().equals("withCodecRegistry")) {
-            return derived;
-        }
-        // The driver adds its UUID representation to the codecs that it is given.
-        Object sample = sample(derived);
-        return derived.with(
-                sample instanceof MongoCollection<?> collection
-                        ? collection.getCodecRegistry()
-                        : ((MongoDatabase) sample).getCodecRegistry());
-    }
-
-    /** The home shard's real object, for its settings. Making it opens no connection. */
-    private Object sample(Target of) {
-        return runner.router().open(runner.router().home(), of);
     }
 
     /** Collects modifiers, since a filter may come last of all. */

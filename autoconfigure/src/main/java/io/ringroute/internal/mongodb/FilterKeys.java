@@ -64,14 +64,14 @@ final class FilterKeys {
 
     private KeyFilter condition(int slot, String name, BsonValue condition) {
         if (!Filters.isOperator(condition)) {
-            return oneOf(slot, name, List.of(condition));
+            return equalTo(slot, name, condition);
         }
         KeyFilter all = KeyFilter.ANY;
         for (Map.Entry<String, BsonValue> entry : condition.asDocument().entrySet()) {
             BsonValue operand = entry.getValue();
             all = all.and(
                     switch (entry.getKey()) {
-                        case "$eq" -> oneOf(slot, name, List.of(operand));
+                        case "$eq" -> equalTo(slot, name, operand);
                         case "$in" -> operand.isArray() ? oneOf(slot, name, operand.asArray()) : KeyFilter.ANY;
                         case "$gt", "$gte", "$lt", "$lte" -> bound(slot, name, entry.getKey(), operand);
                         default -> KeyFilter.ANY;
@@ -81,20 +81,29 @@ final class FilterKeys {
     }
 
     private KeyFilter oneOf(int slot, String name, List<BsonValue> operands) {
-        KeyField field = key.fields().get(slot);
         Set<String> texts = new HashSet<>();
         for (BsonValue operand : operands) {
-            BsonValue value = Paths.descend(operand, name, field.path());
-            if (value != null) {
-                field.refuseOtherFormOfUuid(value);
-            }
-            String text = textOf(field, value);
+            String text = textAt(slot, name, operand);
             if (text == null) {
                 return KeyFilter.ANY;
             }
             texts.add(text);
         }
         return KeyFilter.in(slot, texts);
+    }
+
+    private KeyFilter equalTo(int slot, String name, BsonValue operand) {
+        String text = textAt(slot, name, operand);
+        return text == null ? KeyFilter.ANY : KeyFilter.equalTo(slot, text);
+    }
+
+    private @Nullable String textAt(int slot, String name, BsonValue operand) {
+        KeyField field = key.fields().get(slot);
+        BsonValue value = Paths.descend(operand, name, field.path());
+        if (value != null) {
+            field.refuseOtherFormOfUuid(value);
+        }
+        return textOf(field, value);
     }
 
     private KeyFilter bound(int slot, String name, String operator, BsonValue operand) {

@@ -6,7 +6,6 @@ import io.ringroute.internal.routing.Route;
 import java.util.List;
 import java.util.Objects;
 import org.bson.BsonDocument;
-import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** Plans {@code find}. */
@@ -21,14 +20,10 @@ final class FindPlanner {
     }
 
     Plan plan() {
-        BsonDocument collation = planning.collation(request.valueOf("collation"));
-        BsonDocument given = planning.document(
-                request.has("filter")
-                        ? request.valueOf("filter")
-                        : request.call().argument(Bson.class));
-        BsonDocument filter = planning.confine(given, collation != null);
-        Call call = planning.call(false, filter);
-        Route route = planning.admit(call, planning.route(filter, collation != null));
+        Planning.Read read = planning.read(request.filter(), request.valueOf("collation"));
+        BsonDocument filter = read.filter();
+        Call call = read.call();
+        Route route = read.route();
         if (route.isSingle()) {
             return planning.direct(call, route, withFilter(filter), true);
         }
@@ -36,13 +31,12 @@ final class FindPlanner {
         if (request.isPinnedToOneShard()) {
             return planning.onTheShardThatMatches(call, route, query, this::withFilter, true);
         }
-        ScatterFind find = scatterFind(collation);
+        ScatterFind find = scatterFind(read.collation());
         return new Plan.Merged(() -> planning.decode(run(find, call, route, query), true));
     }
 
     private Request withFilter(BsonDocument filter) {
-        return (request.has("filter") ? request.without("filter") : request)
-                .with(Invocation.of("find", filter, planning.resultClass()));
+        return request.without("filter").with(Invocation.of("find", filter, planning.resultClass()));
     }
 
     private ScatterFind scatterFind(@Nullable BsonDocument collation) {

@@ -5,7 +5,6 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Routing;
-import java.util.List;
 import org.bson.BsonDocument;
 import org.bson.BsonInt64;
 import org.bson.BsonValue;
@@ -22,21 +21,21 @@ public final class MongoRouter {
     private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
     private final EntityHints hints;
     private final SessionPools sessions;
-    private final OpenTargets openTargets;
+    private final Targets targets;
 
     public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog, SessionPools sessions) {
         this.sessions = sessions;
         this.routing = routing;
         this.store = store;
         this.catalog = catalog;
-        this.openTargets = new OpenTargets(store.direct());
+        this.targets = new Targets(store.direct(), this::home);
         this.hints = new EntityHints(routing.entityKeys());
     }
 
     /** Throws {@link Claims.Wait} if it has to be called again. */
     Plan plan(Request request, Claims claims) {
         Planning planning = new Planning(this, request, claims);
-        return switch (Operation.of(request.call().name())) {
+        return switch (request.operation()) {
             case FIND -> new FindPlanner(planning).plan();
             case COUNT -> new TallyPlanner(planning).count();
             case DISTINCT -> new TallyPlanner(planning).distinct();
@@ -72,23 +71,8 @@ public final class MongoRouter {
                 });
     }
 
-    /** A database by name: the shards' own under the home shard's name for it, or another on the home shard's server. */
-    Target database(@Nullable String name) {
-        boolean own =
-                name == null || name.equals(store.direct().database(home()).getName());
-        return new Target(
-                own ? null : name, null, Document.class, store.direct().any().getCodecRegistry(), List.of());
-    }
-
-    MongoDatabase blockingDatabase(String shard, Target target) {
-        return target.database() == null
-                ? store.direct().database(shard)
-                : store.direct().factory(shard).getMongoDatabase(target.database());
-    }
-
-    /** The blocking driver's database or collection on one shard. */
-    Object open(String shard, Target target) {
-        return target.database() == null ? openTargets.on(shard, target) : target.open(blockingDatabase(shard, target));
+    Targets targets() {
+        return targets;
     }
 
     /** Notes the key that a document has, to catch a later save with another. */

@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 /** One request while it is planned: its collection, its scope, and the steps that all planners share. */
 final class Planning {
 
+    /** @param collation the one in force, if any */
+    record Read(BsonDocument filter, @Nullable BsonDocument collation, Call call, Route route) {}
+
     private static final Bson ID_ONLY = Projections.include(Filters.ID);
     private static final Set<Operation> SHOW_NO_DOCUMENTS = Set.of(Operation.ADD_SCHEMA, Operation.LIST);
 
@@ -52,8 +55,7 @@ final class Planning {
                     Objects.requireNonNullElse(collection, "the database"));
         }
         CollectionKey found = mongo.catalog().lookup(collection);
-        if (!found.isPartitioned()
-                && !SHOW_NO_DOCUMENTS.contains(Operation.of(request.call().name()))) {
+        if (!found.isPartitioned() && !SHOW_NO_DOCUMENTS.contains(request.operation())) {
             mongo.catalog().refuseUnlisted(collection, request.scope());
         }
         return found;
@@ -110,6 +112,14 @@ final class Planning {
                 request.call().name(),
                 write,
                 filter == null ? null : () -> FilterKeys.shapeOf(filter));
+    }
+
+    /** Confines, routes and admits a find, a count or a distinct. */
+    Read read(@Nullable Object givenFilter, @Nullable Object givenCollation) {
+        BsonDocument collation = collation(givenCollation);
+        BsonDocument filter = confine(document(givenFilter), collation != null);
+        Call call = call(false, filter);
+        return new Read(filter, collation, call, admit(call, route(filter, collation != null)));
     }
 
     Route admit(Call call, Route route) {
@@ -198,7 +208,8 @@ final class Planning {
     /** The request's collection on one shard, through the blocking driver. */
     @SuppressWarnings("unchecked") // The application chose the document class, and only its own documents pass through.
     MongoCollection<Object> collection(String shard) {
-        MongoCollection<Object> collection = (MongoCollection<Object>) mongo.open(shard, request.target());
+        MongoCollection<Object> collection =
+                (MongoCollection<Object>) mongo.targets().open(shard, request.target());
         Surplus surplus = claims.surplusOn(shard, request.target());
         collection = surplus == null ? collection : surplus.hideIn(collection);
         // Without the caller's session, only the primary is sure to show the caller's own writes.
@@ -209,7 +220,7 @@ final class Planning {
     Object write(String shard, Invocation call) {
         Surplus surplus = claims.surplusOn(shard, request.target());
         Invocation sent = surplus == null ? call : surplus.hideFrom(call, false);
-        Object collection = mongo.open(shard, request.target());
+        Object collection = mongo.targets().open(shard, request.target());
         return MongoFailures.naming(
                 shard,
                 () -> claims.write(

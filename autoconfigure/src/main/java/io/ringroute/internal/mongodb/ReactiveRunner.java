@@ -46,7 +46,7 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
             Scope scope = scopeIn(context, router.routing().scopes());
             Flux<Object> results =
                     attempt(request.in(scope), router.routing().gate().deadline());
-            if (Operation.of(request.call().name()).writesDocuments()) {
+            if (request.operation().writesDocuments()) {
                 // A write that was sent goes on whether or not anyone waits for it, and so must its claims.
                 return Mono.fromFuture(
                         results.singleOrEmpty().contextWrite(context).toFuture(), true);
@@ -168,7 +168,7 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
             if (session != null) {
                 claims.check();
             }
-            return send(request, opened, session);
+            return send(request, request.target().open(factory, place -> opened), session);
         });
         return inSession(plan, claims, factory, send)
                 .doOnEach(signal -> {
@@ -181,8 +181,8 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                 .onErrorMap(MongoException.class, failure -> claims.explain(shard, failure));
     }
 
-    private static Flux<Object> send(Request request, MongoDatabase database, @Nullable Object session) {
-        Object started = Objects.requireNonNull(request.start(database, session));
+    private static Flux<Object> send(Request request, Object opened, @Nullable Object session) {
+        Object started = Objects.requireNonNull(request.startOn(opened, session));
         return Flux.from((Publisher<?>)
                 (request.terminal() == null ? started : request.terminal().applyTo(started)));
     }

@@ -3,6 +3,7 @@ package io.ringroute.internal.mongodb;
 import io.ringroute.internal.routing.Scope;
 import java.util.List;
 import java.util.Objects;
+import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,10 @@ record Request(
         @Nullable Scope scope,
         @Nullable RoutedSession session) {
 
+    Operation operation() {
+        return Operation.of(call.name());
+    }
+
     Request with(Invocation changed) {
         return new Request(target, changed, modifiers, terminal, scope, session);
     }
@@ -29,6 +34,9 @@ record Request(
     }
 
     Request without(String modifier) {
+        if (!has(modifier)) {
+            return this;
+        }
         return new Request(
                 target,
                 call,
@@ -57,6 +65,12 @@ record Request(
         return last == null ? null : last.argument(0);
     }
 
+    /** Of a find or a distinct, where it may come late, as a modifier. */
+    @Nullable
+    Object filter() {
+        return has("filter") ? valueOf("filter") : call.argument(Bson.class);
+    }
+
     boolean endsWith(String name) {
         return terminal != null && terminal.name().equals(name);
     }
@@ -65,13 +79,7 @@ record Request(
         return session != null && session.isPinned();
     }
 
-    /** Repeats everything but the terminal on a database of either driver. */
-    @Nullable
-    Object start(Object shardDatabase, @Nullable Object shardSession) {
-        return startOn(target.open(shardDatabase), shardSession);
-    }
-
-    /** The same on the driver's object for the target. */
+    /** Repeats everything but the terminal on either driver's object for the target. */
     @Nullable
     Object startOn(Object opened, @Nullable Object shardSession) {
         Object started = (shardSession == null ? call : call.inserting(0, shardSession)).invokeOn(opened);

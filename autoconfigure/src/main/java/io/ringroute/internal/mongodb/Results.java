@@ -19,6 +19,9 @@ final class Results<T extends @Nullable Object> implements Iterator<T>, AutoClos
     private final Iterator<T> items;
     private final Runnable closer;
 
+    /** Spares each step from asking all those before it again. */
+    private boolean ready;
+
     Results(Iterator<T> items, Runnable closer) {
         this.items = items;
         this.closer = closer;
@@ -32,7 +35,8 @@ final class Results<T extends @Nullable Object> implements Iterator<T>, AutoClos
     @Override
     public boolean hasNext() {
         try {
-            return items.hasNext();
+            ready = ready || items.hasNext();
+            return ready;
         } catch (RuntimeException failure) {
             close();
             throw failure;
@@ -44,11 +48,13 @@ final class Results<T extends @Nullable Object> implements Iterator<T>, AutoClos
         if (!hasNext()) {
             throw new NoSuchElementException();
         }
+        ready = false;
         return items.next();
     }
 
     @Override
     public void close() {
+        ready = false;
         closer.run();
     }
 

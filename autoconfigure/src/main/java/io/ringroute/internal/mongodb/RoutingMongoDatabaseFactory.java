@@ -61,7 +61,8 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
     private MongoDatabase database(@Nullable String name) {
         MongoRouter mongo = router.get();
         return Proxies.of(
-                MongoDatabase.class, new DriverProxy(new BlockingRunner(mongo), mongo.database(name), session));
+                MongoDatabase.class,
+                new DriverProxy(new BlockingRunner(mongo), mongo.targets().database(name), session));
     }
 
     @Override

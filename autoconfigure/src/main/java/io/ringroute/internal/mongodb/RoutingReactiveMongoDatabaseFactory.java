@@ -61,7 +61,9 @@ public class RoutingReactiveMongoDatabaseFactory implements ReactiveMongoDatabas
         return Proxies.of(
                 MongoDatabase.class,
                 new DriverProxy(
-                        new ReactiveRunner(router.get(), shards), router.get().database(name), session));
+                        new ReactiveRunner(router.get(), shards),
+                        router.get().targets().database(name),
+                        session));
     }
 
     @Override

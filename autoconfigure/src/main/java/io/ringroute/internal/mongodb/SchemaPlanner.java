@@ -136,7 +136,7 @@ final class SchemaPlanner {
                 for (Object item : MongoFailures.naming(
                         shard,
                         () -> ((MongoIterable<?>) Objects.requireNonNull(
-                                        request.with(asDocuments).start(database(shard), null)))
+                                        request.with(asDocuments).startOn(opened(shard), null)))
                                 .into(new ArrayList<Object>()))) {
                     String name = item instanceof BsonDocument document
                             ? document.getString("name").getValue()
@@ -158,7 +158,11 @@ final class SchemaPlanner {
     }
 
     private @Nullable Object repeat(String shard) {
-        return request.start(database(shard), null);
+        return request.startOn(opened(shard), null);
+    }
+
+    private Object opened(String shard) {
+        return planning.mongo.targets().open(shard, request.target());
     }
 
     /** Gives the first shard's result. What a shard already has or lacks is an error only if all say so. */
@@ -205,8 +209,7 @@ final class SchemaPlanner {
         // A listing can do without a shard that holds no data; what is added can do without any but the last.
         List<String> required = !mayLeaveOut || up.isEmpty()
                 ? shards()
-                : Operation.of(request.call().name()) == Operation.LIST
-                                && request.target().collection() == null
+                : request.operation() == Operation.LIST && request.target().collection() == null
                         ? planning.routing.router().topology().record().shardsInUse().stream()
                                 .filter(shards()::contains)
                                 .toList()
@@ -230,7 +233,7 @@ final class SchemaPlanner {
     }
 
     private MongoDatabase database(String shard) {
-        return planning.mongo.blockingDatabase(shard, request.target());
+        return planning.mongo.targets().shardDatabase(shard, request.target());
     }
 
     private List<IndexModel> indexes() {

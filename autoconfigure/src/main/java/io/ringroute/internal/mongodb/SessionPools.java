@@ -28,7 +28,18 @@ public final class SessionPools {
     private static final int RETIRED_KEPT = 1000;
 
     /** Sessions that are interchangeable: those of one user, such as the blocking driver, with the same options. */
-    record Kind(String user, ClientSessionOptions options) {}
+    record Kind(String user, ClientSessionOptions options) {
+        /** Looked up for each write, and the options' own hash is slow. */
+        @Override
+        public int hashCode() {
+            return user.hashCode();
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Kind kind && user.equals(kind.user) && options.equals(kind.options);
+        }
+    }
 
     /** A session of either driver, until it is given back. */
     static final class Loan {

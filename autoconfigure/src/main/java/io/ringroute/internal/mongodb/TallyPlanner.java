@@ -38,10 +38,10 @@ final class TallyPlanner {
         CountOptions options = estimate
                 ? exactOptions()
                 : Objects.requireNonNullElseGet(request.call().argument(CountOptions.class), CountOptions::new);
-        boolean collated = planning.collation(options.getCollation()) != null;
-        BsonDocument filter = planning.confine(planning.document(request.call().argument(Bson.class)), collated);
-        Call call = planning.call(false, filter);
-        Route route = planning.admit(call, planning.route(filter, collated));
+        Planning.Read read = planning.read(request.call().argument(Bson.class), options.getCollation());
+        BsonDocument filter = read.filter();
+        Call call = read.call();
+        Route route = read.route();
         Function<BsonDocument, Request> withFilter =
                 changed -> request.with(Invocation.of("countDocuments", changed, options));
         // A collection's statistics know nothing of tenants, so a scope's estimate is an exact count.
@@ -66,14 +66,11 @@ final class TallyPlanner {
 
     Plan distinct() {
         String field = Objects.requireNonNull(request.call().argument(String.class), "fieldName");
-        BsonDocument collation = planning.collation(request.valueOf("collation"));
-        BsonDocument given = planning.document(
-                request.has("filter")
-                        ? request.valueOf("filter")
-                        : request.call().argument(Bson.class));
-        BsonDocument filter = planning.confine(given, collation != null);
-        Call call = planning.call(false, filter);
-        Route route = planning.admit(call, planning.route(filter, collation != null));
+        Planning.Read read = planning.read(request.filter(), request.valueOf("collation"));
+        BsonDocument filter = read.filter();
+        BsonDocument collation = read.collation();
+        Call call = read.call();
+        Route route = read.route();
         Request options = request.without("filter");
         Function<BsonDocument, Request> withFilter =
                 changed -> options.with(Invocation.of("distinct", field, changed, planning.resultClass()));

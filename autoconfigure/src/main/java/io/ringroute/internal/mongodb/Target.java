@@ -1,25 +1,64 @@
 package io.ringroute.internal.mongodb;
 
-import com.mongodb.WriteConcern;
-import com.mongodb.client.MongoDatabase;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.bson.Document;
 import org.bson.codecs.configuration.CodecRegistry;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A database or collection as the application holds it, which can be opened on any shard.
- *
- * @param database null for the shard's own; any other lives on the home shard's server
- * @param collection null for the database itself
- * @param steps the calls that lead from the database to it, such as {@code getCollection} and {@code withReadConcern}
- */
-record Target(
-        @Nullable String database,
-        @Nullable String collection,
-        Class<?> documentClass,
-        CodecRegistry codecs,
-        List<Invocation> steps) {
+/** A database or collection as the application holds it, which can be opened on any shard. */
+final class Target {
+    private final @Nullable String database;
+    private final @Nullable String collection;
+    private final Class<?> documentClass;
+    private final CodecRegistry codecs;
+
+    /** The calls that lead from the database to it, such as {@code getCollection} and {@code withReadConcern}. */
+    private final List<Invocation> steps;
+
+    /** The driver's objects, kept because each new one must look up all its codecs again. */
+    private final Map<Object, Object> opened = new ConcurrentHashMap<>();
+
+    private Target(
+            @Nullable String database,
+            @Nullable String collection,
+            Class<?> documentClass,
+            CodecRegistry codecs,
+            List<Invocation> steps) {
+        this.database = database;
+        this.collection = collection;
+        this.documentClass = documentClass;
+        this.codecs = codecs;
+        this.steps = steps;
+    }
+
+    static Target ofDatabase(@Nullable String name, CodecRegistry codecs) {
+        return new Target(name, null, Document.class, codecs, List.of());
+    }
+
+    /** Null for the shard's own. Any other lives on the home shard's server. */
+    @Nullable
+    String database() {
+        return database;
+    }
+
+    /** Null for the database itself. */
+    @Nullable
+    String collection() {
+        return collection;
+    }
+
+    Class<?> documentClass() {
+        return documentClass;
+    }
+
+    CodecRegistry codecs() {
+        return codecs;
+    }
 
     Target after(Invocation step) {
         List<Invocation> longer = new ArrayList<>(steps);
@@ -48,21 +87,21 @@ record Target(
         return new Target(database, collection, documentClass, changed, steps);
     }
 
-    /** The driver refuses a session for a write that is not acknowledged. */
-    boolean isAcknowledged(MongoDatabase shardDatabase) {
-        WriteConcern concern = shardDatabase.getWriteConcern();
-        for (Invocation step : steps) {
-            concern = step.argument(0) instanceof WriteConcern given ? given : concern;
+    /**
+     * The driver's object for this target.
+     *
+     * @param place stands for one driver on one shard
+     * @param shardDatabase gives that driver's database there, and is asked only once
+     */
+    <P> Object open(P place, Function<P, ?> shardDatabase) {
+        Object found = opened.get(place);
+        if (found == null) {
+            found = Objects.requireNonNull(shardDatabase.apply(place));
+            for (Invocation step : steps) {
+                found = step.applyTo(found);
+            }
+            opened.put(place, found);
         }
-        return concern.isAcknowledged();
-    }
-
-    /** Takes a database of either driver, and gives that driver's object. */
-    Object open(Object shardDatabase) {
-        Object opened = shardDatabase;
-        for (Invocation step : steps) {
-            opened = step.applyTo(opened);
-        }
-        return opened;
+        return found;
     }
 }

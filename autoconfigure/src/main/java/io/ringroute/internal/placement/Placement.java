@@ -128,6 +128,9 @@ public final class Placement {
 
     /** The shards that may hold a record which passes the filter, sorted. */
     public List<String> shardsFor(KeyFilter filter, KeyDefinition definition) {
+        if (filter == KeyFilter.ANY && crossing == null) {
+            return owners;
+        }
         SortedSet<String> shards = new TreeSet<>();
         int parts = definition.parts().size();
         for (KeyFilter.Term term : filter.terms()) {

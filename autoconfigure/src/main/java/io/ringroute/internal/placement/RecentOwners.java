@@ -20,18 +20,27 @@ final class RecentOwners {
     @Nullable
     List<String> get(String key) {
         int hash = key.hashCode();
-        Entry entry = slots[slotOf(hash)];
+        int slot = slotOf(hash);
+        List<String> owners = ownersIn(slot, hash, key);
+        return owners != null ? owners : ownersIn(slot + 1, hash, key);
+    }
+
+    private @Nullable List<String> ownersIn(int slot, int hash, String key) {
+        Entry entry = slots[slot];
         return entry != null && entry.hash() == hash && entry.key().equals(key) ? entry.owners() : null;
     }
 
     void put(String key, List<String> owners) {
         // A key in a query is not checked against the limit, and must not make this hold much memory.
         if (key.length() <= LONGEST_KEY) {
-            slots[slotOf(key.hashCode())] = new Entry(key.hashCode(), key, owners);
+            int slot = slotOf(key.hashCode());
+            slots[slot + 1] = slots[slot];
+            slots[slot] = new Entry(key.hashCode(), key, owners);
         }
     }
 
+    /** The first of a pair, so that two keys which collide do not keep evicting each other. */
     private static int slotOf(int hash) {
-        return (hash * 0x9E3779B9) >>> (Integer.SIZE - BITS);
+        return ((hash * 0x9E3779B9) >>> (Integer.SIZE - BITS)) & ~1;
     }
 }

@@ -121,11 +121,11 @@ public final class Gate {
         checkSnapshot(hold, store, route);
         Move move = topology.move();
         if (move == null || !mustWait(store, route, topology, move)) {
-            return hold.add(new Hold.Claim(store, route, topology.version()), current);
+            return hold.add(store, route, topology.version(), current);
         }
         lateComers.lock();
         try {
-            return delaysTheMoveAnyway(hold, topology, move) && hold.add(new Hold.Claim(store, route, 0), current);
+            return delaysTheMoveAnyway(hold, topology, move) && hold.add(store, route, 0, current);
         } finally {
             lateComers.unlock();
         }

@@ -20,18 +20,8 @@ public final class Hold implements AutoCloseable {
     /** @param version of the topology as of which the route counts as under way */
     record Claim(Store store, Route route, long version) {
 
-        Object subject() {
-            return subject(store, route);
-        }
-
         static Object subject(Store store, Route route) {
             return Arrays.asList(store, route.key(), route.shards());
-        }
-
-        boolean isOf(Store otherStore, Route other) {
-            return store == otherStore
-                    && Objects.equals(route.key(), other.key())
-                    && route.shards().equals(other.shards());
         }
     }
 
@@ -46,11 +36,15 @@ public final class Hold implements AutoCloseable {
     /** Among the gate's open holds. The opener sets it before it lets anyone else use the hold. */
     int place;
 
-    private @Nullable Claim first;
+    // The first claim, as fields: most holds have no other, and so make no garbage.
+    private Store firstStore = Store.JDBC;
+    private @Nullable Route firstRoute;
+    private long firstVersion;
+
     private @Nullable Map<Object, Claim> others;
     private int users = 1;
     private int resting;
-    private boolean snapshot;
+    private volatile boolean snapshot;
     private @Nullable Topology snapshotFrom;
     private volatile boolean expendable;
     private volatile @Nullable String revocation;
@@ -97,7 +91,9 @@ public final class Hold implements AutoCloseable {
             return false;
         }
         users = 1;
-        snapshot = false;
+        if (snapshot) {
+            snapshot = false;
+        }
         inTheWaySince = 0;
         snapshotFrom = null;
         return true;
@@ -120,37 +116,48 @@ public final class Hold implements AutoCloseable {
     }
 
     /** Returns false if the route's topology is no longer the current one. */
-    synchronized boolean add(Claim claim, Supplier<Topology> current) {
+    synchronized boolean add(Store store, Route route, long version, Supplier<Topology> current) {
         boolean closed = users == 0;
-        if (closed || !Gate.same(current.get(), claim.route().topology())) {
+        if (closed || !Gate.same(current.get(), route.topology())) {
             check();
             return closed;
         }
-        if (first == null) {
-            first = claim;
-        } else if (!first.isOf(claim.store(), claim.route())) {
+        if (firstRoute == null) {
+            firstStore = store;
+            firstRoute = route;
+            firstVersion = version;
+        } else if (!isFirst(store, route)) {
             others = others == null ? new HashMap<>() : others;
-            others.putIfAbsent(claim.subject(), claim);
+            others.putIfAbsent(Claim.subject(store, route), new Claim(store, route, version));
         }
         return true;
     }
 
+    private boolean isFirst(Store store, Route route) {
+        return firstRoute != null
+                && firstStore == store
+                && Objects.equals(firstRoute.key(), route.key())
+                && firstRoute.shards().equals(route.shards());
+    }
+
     synchronized boolean anyClaim(Predicate<Claim> test) {
-        return first != null
-                && (test.test(first)
+        return firstRoute != null
+                && (test.test(new Claim(firstStore, firstRoute, firstVersion))
                         || (others != null && others.values().stream().anyMatch(test)));
     }
 
     /** The topology that the holder's snapshot dates from. Null if it has none, or if the route's data is held already. */
-    synchronized @Nullable Topology snapshotFor(Store store, Route route) {
-        if (!snapshot
-                || (first != null && first.isOf(store, route))
-                || (others != null && others.containsKey(Claim.subject(store, route)))) {
+    @Nullable
+    Topology snapshotFor(Store store, Route route) {
+        if (!snapshot) {
             return null;
         }
-        return snapshotFrom != null || first == null
-                ? snapshotFrom
-                : first.route().topology();
+        synchronized (this) {
+            if (isFirst(store, route) || (others != null && others.containsKey(Claim.subject(store, route)))) {
+                return null;
+            }
+            return snapshotFrom != null || firstRoute == null ? snapshotFrom : firstRoute.topology();
+        }
     }
 
     void revoke(String reason) {
@@ -168,7 +175,7 @@ public final class Hold implements AutoCloseable {
     @Override
     public synchronized void close() {
         if (users > 0 && --users == 0) {
-            first = null;
+            firstRoute = null;
             others = null;
             gate.release(this);
         }

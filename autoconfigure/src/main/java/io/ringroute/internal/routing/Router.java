@@ -13,7 +13,6 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Route.Targeting;
 import java.util.List;
 import java.util.function.Supplier;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides where calls go. The scope comes in as an argument, and nothing here touches a database. */
@@ -95,13 +94,8 @@ public final class Router {
         if (shards.isEmpty()) {
             return new Route(now, placement.only(placement.owners().get(0)), Targeting.EMPTY, null);
         }
-        boolean givesKeys = filter.terms().stream()
-                .allMatch(term -> IntStream.range(0, parts).allMatch(term.slots()::containsKey));
-        return new Route(
-                now,
-                shards,
-                givesKeys || shards.size() < placement.owners().size() ? Targeting.KEYED : Targeting.SCATTER,
-                null);
+        boolean keyed = shards.size() < placement.owners().size() || filter.limitsAll(parts);
+        return new Route(now, shards, keyed ? Targeting.KEYED : Targeting.SCATTER, null);
     }
 
     /** Routes the write of one whole record of a partitioned dataset. */

@@ -1,8 +1,6 @@
 package io.ringroute.internal.routing;
 
-import java.util.List;
 import java.util.UUID;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +11,7 @@ public final class Scopes {
     @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
     private final ThreadLocal<@Nullable Scope> current = new ThreadLocal<>();
 
-    private final List<Consumer<@Nullable Scope>> observers = new CopyOnWriteArrayList<>();
+    private volatile @Nullable Consumer<@Nullable Scope> observer;
     private final String contextKey = "io.ringroute.scope." + UUID.randomUUID();
 
     public @Nullable Scope current() {
@@ -24,8 +22,9 @@ public final class Scopes {
     public @Nullable Scope swap(@Nullable Scope scope) {
         Scope previous = current.get();
         current.set(scope);
-        for (Consumer<@Nullable Scope> observer : observers) {
-            observer.accept(scope);
+        Consumer<@Nullable Scope> told = observer;
+        if (told != null) {
+            told.accept(scope);
         }
         return previous;
     }
@@ -39,9 +38,9 @@ public final class Scopes {
         }
     }
 
-    /** The observer runs on the thread whose scope changed. */
+    /** The one observer runs on the thread whose scope changed. */
     public void observe(Consumer<@Nullable Scope> observer) {
-        observers.add(observer);
+        this.observer = observer;
     }
 
     /** The key of this application's scope in a Reactor context or a context snapshot. */

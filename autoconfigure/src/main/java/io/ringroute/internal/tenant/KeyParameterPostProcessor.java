@@ -29,10 +29,8 @@ public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdv
 
     private static final String REPOSITORY = "org.springframework.data.repository.Repository";
 
-    private record Site(Method method, Class<?> target) {}
-
     private final Supplier<Scopes> scopes;
-    private final Map<Site, Optional<KeyParameters>> parameters = new ConcurrentHashMap<>();
+    private final Map<Class<?>, Map<Method, Optional<KeyParameters>>> parameters = new ConcurrentHashMap<>();
     private final Map<Class<?>, Boolean> eligible = new ConcurrentHashMap<>();
 
     public KeyParameterPostProcessor(Supplier<Scopes> scopes) {
@@ -79,11 +77,15 @@ public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdv
     }
 
     private @Nullable KeyParameters parametersOf(Method method, Class<?> target) {
-        return parameters
-                .computeIfAbsent(
-                        new Site(method, target),
-                        site -> Optional.ofNullable(KeyParameters.of(AopUtils.getMostSpecificMethod(method, target))))
-                .orElse(null);
+        Map<Method, Optional<KeyParameters>> methods = parameters.get(target);
+        Optional<KeyParameters> known = methods == null ? null : methods.get(method);
+        if (known == null) {
+            known = Optional.ofNullable(KeyParameters.of(AopUtils.getMostSpecificMethod(method, target)));
+            parameters
+                    .computeIfAbsent(target, type -> new ConcurrentHashMap<>())
+                    .put(method, known);
+        }
+        return known.orElse(null);
     }
 
     private @Nullable Object invoke(MethodInvocation call) throws Throwable {

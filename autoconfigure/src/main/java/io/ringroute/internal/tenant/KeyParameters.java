@@ -62,16 +62,20 @@ record KeyParameters(String method, List<Integer> positions) {
     }
 
     Key keyOf(@Nullable Object[] arguments) {
-        String[] parts = new String[positions.size()];
-        for (int i = 0; i < parts.length; i++) {
-            Object value = arguments[positions.get(i)];
-            if (value == null) {
-                throw new RoutingException(
-                        "A @PartitionKey argument of " + method + " is null, so no shard owns it. Pass the key.");
-            }
-            parts[i] = KeyText.ofPart(value);
+        if (positions.size() == 1) {
+            return Key.of(partAt(positions.get(0), arguments));
         }
-        return Key.ofParts(List.of(parts));
+        return Key.ofParts(
+                positions.stream().map(position -> partAt(position, arguments)).toList());
+    }
+
+    private String partAt(int position, @Nullable Object[] arguments) {
+        Object value = arguments[position];
+        if (value == null) {
+            throw new RoutingException(
+                    "A @PartitionKey argument of " + method + " is null, so no shard owns it. Pass the key.");
+        }
+        return KeyText.ofPart(value);
     }
 
     private static boolean isKey(Parameter parameter) {

@@ -25,17 +25,16 @@ public final class ScopeMdc implements Consumer<@Nullable Scope> {
     public void accept(@Nullable Scope scope) {
         Key key = scope == null ? null : scope.key();
         String named = scope == null ? null : scope.shard();
-        set(names.tenantName(), key == null ? null : KeyText.printable(join("+", key.parts())));
+        set(
+                names.tenantName(),
+                key == null ? null : KeyText.printable(key.isComposite() ? String.join("+", key.parts()) : key.text()));
         set(names.shardName(), named != null || key == null ? named : shardsOf(key));
-    }
-
-    private static String join(String separator, List<String> parts) {
-        return parts.size() == 1 ? parts.get(0) : String.join(separator, parts);
     }
 
     private @Nullable String shardsOf(Key key) {
         try {
-            return join(",", topology.get().placement().ownersOf(key.text()));
+            List<String> shards = topology.get().placement().ownersOf(key.text());
+            return shards.size() == 1 ? shards.get(0) : String.join(",", shards);
         } catch (RuntimeException placedNowhere) {
             // A change of scope must not fail half way. The first call that uses the key reports this.
             return null;

@@ -3,12 +3,10 @@ package io.ringroute.internal.topology;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.placement.Store;
 import java.util.EnumMap;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -21,13 +19,18 @@ public final class Availability {
     private static final String NOT_CONFIGURED =
             "this instance has no URL for it. Add it to ringroute.shards and restart.";
 
-    private final Map<Store, Set<String>> configured = new EnumMap<>(Store.class);
-    private final Map<Store, Map<String, String>> problems = new EnumMap<>(Store.class);
+    /** One configured site. */
+    private static final class Status {
+        volatile @Nullable String problem;
+    }
+
+    private final Map<Store, Map<String, Status>> sites = new EnumMap<>(Store.class);
 
     Availability(List<? extends ShardStore> stores) {
         for (ShardStore store : stores) {
-            configured.put(store.kind(), new HashSet<>(store.shards()));
-            problems.put(store.kind(), new ConcurrentHashMap<>());
+            Map<String, Status> shards = new HashMap<>();
+            store.shards().forEach(shard -> shards.put(shard, new Status()));
+            sites.put(store.kind(), shards);
         }
     }
 
@@ -40,9 +43,8 @@ public final class Availability {
 
     /** Why the site takes no traffic, or null if it does. */
     public @Nullable String problem(Store store, String shard) {
-        return configured.getOrDefault(store, Set.of()).contains(shard)
-                ? problemsOf(store).get(shard)
-                : NOT_CONFIGURED;
+        Status status = sites.getOrDefault(store, Map.of()).get(shard);
+        return status == null ? NOT_CONFIGURED : status.problem;
     }
 
     public boolean isUp(Store store, String shard) {
@@ -51,23 +53,27 @@ public final class Availability {
 
     /** Whether the shard takes traffic in every store. */
     public boolean isUp(String shard) {
-        return configured.keySet().stream().allMatch(store -> isUp(store, shard));
+        return sites.keySet().stream().allMatch(store -> isUp(store, shard));
     }
 
     void markDown(Site site, RuntimeException failure) {
         String reason = Secrets.describe(failure).replace("Shard '" + site.shard() + "' is unavailable: ", "");
-        if (problemsOf(site.store().kind()).put(site.shard(), reason) == null) {
+        if (swap(site, reason) == null) {
             LOG.warn("Calls for " + site + " fail until it recovers: " + reason);
         }
     }
 
     void markUp(Site site) {
-        if (problemsOf(site.store().kind()).remove(site.shard()) != null) {
+        if (swap(site, null) != null) {
             LOG.info("The database of " + site + " is checked and takes traffic again.");
         }
     }
 
-    private Map<String, String> problemsOf(Store store) {
-        return Objects.requireNonNull(problems.get(store));
+    private synchronized @Nullable String swap(Site site, @Nullable String problem) {
+        Status status = Objects.requireNonNull(
+                sites.getOrDefault(site.store().kind(), Map.of()).get(site.shard()));
+        String before = status.problem;
+        status.problem = problem;
+        return before;
     }
 }

@@ -1,9 +1,12 @@
 package io.ringroute.benchmarks.calls;
 
+import com.mongodb.ConnectionString;
+import com.mongodb.MongoClientSettings;
 import com.mongodb.client.MongoClients;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Sorts;
+import io.micrometer.core.instrument.binder.mongodb.MongoMetricsCommandListener;
 import io.ringroute.benchmarks.harness.Apps;
 import io.ringroute.benchmarks.harness.Comparison;
 import io.ringroute.benchmarks.harness.MongoCluster;
@@ -15,6 +18,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import org.bson.Document;
 import org.springframework.context.ApplicationContext;
@@ -24,6 +28,7 @@ import org.springframework.data.mongodb.MongoDatabaseFactory;
 public final class MongoCalls {
 
     private static final String BASELINE = "Direct connection";
+    private static final String RINGROUTE = "Ringroute";
     private static final String NOISE = "The same again (noise)";
 
     /** A way's databases: one for each shard if the caller must pick, else one. */
@@ -44,10 +49,16 @@ public final class MongoCalls {
                 Apps.anyStore(MongoShop.class).mongoShards(shards.databases).start();
         shards.fill();
         Map<String, Way> ways = new LinkedHashMap<>();
-        ways.put(BASELINE, direct(shards));
-        ways.put(NOISE, direct(shards));
+        ways.put(BASELINE, direct(shards, settings -> {}));
+        ways.put(NOISE, direct(shards, settings -> {}));
+        // Boot times each command of an application that has the actuator, with Ringroute or without.
         ways.put(
-                "Ringroute",
+                "Direct, with Boot's command metrics",
+                direct(
+                        shards,
+                        settings -> settings.addCommandListener(ringroute.getBean(MongoMetricsCommandListener.class))));
+        ways.put(
+                RINGROUTE,
                 Way.of(List.of(ringroute.getBean(MongoDatabaseFactory.class).getMongoDatabase())));
         ways.put("mongos", mongos(shards));
         String on = " on MongoDB "
@@ -67,7 +78,8 @@ public final class MongoCalls {
                             .first();
                     Tenants.expect(Tenants.amount(id), found == null ? null : found.get("amount"));
                 })
-                .warmUp(15_000)
+                .warmUp(10_000)
+                .warmUp(RINGROUTE, 40_000)
                 .run();
         new Comparison("Keyed insert" + on)
                 .add(
@@ -76,7 +88,8 @@ public final class MongoCalls {
                                 .get(tenants.shardOf(tenants.owner(number))
                                         % way.sales().size())
                                 .insertOne(shards.document(number)))
-                .warmUp(10_000)
+                .warmUp(8000)
+                .warmUp(RINGROUTE, 30_000)
                 .run();
         ParallelMerge merge = new ParallelMerge();
         new Comparison("Sorted scatter with limit 20, over a hand-written parallel merge," + on)
@@ -88,7 +101,8 @@ public final class MongoCalls {
                             ParallelMerge.FIRST,
                             found.stream().map(item -> item.get("amount")).toList());
                 })
-                .warmUp(4000)
+                .warmUp(3000)
+                .warmUp(RINGROUTE, 20_000)
                 .run();
     }
 
@@ -99,10 +113,15 @@ public final class MongoCalls {
                 .into(new ArrayList<>());
     }
 
-    private static Way direct(MongoShards shards) {
+    private static Way direct(MongoShards shards, Consumer<MongoClientSettings.Builder> customizer) {
         return Way.of(shards.databases.stream()
-                .map(each -> MongoClients.create(each.uri())
-                        .getDatabase(each.direct().getName()))
+                .map(each -> {
+                    MongoClientSettings.Builder settings =
+                            MongoClientSettings.builder().applyConnectionString(new ConnectionString(each.uri()));
+                    customizer.accept(settings);
+                    return MongoClients.create(settings.build())
+                            .getDatabase(each.direct().getName());
+                })
                 .toList());
     }
 

@@ -5,6 +5,7 @@ import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -65,6 +66,7 @@ public final class Comparison {
     private final Random order = new Random(1);
     private int threads = 1;
     private int warmUpCalls = WARM_UP_CALLS;
+    private final Map<String, Integer> longerWarmUps = new HashMap<>();
     private int rounds = 100;
     private Duration turn = Duration.ofMillis(10);
     private Runnable afterRound = () -> {};
@@ -95,6 +97,12 @@ public final class Comparison {
         return this;
     }
 
+    /** For a way with code of its own, which the other ways' calls do nothing to warm. */
+    public Comparison warmUp(String way, int calls) {
+        longerWarmUps.put(way, calls);
+        return this;
+    }
+
     public Comparison rounds(int count, int millisOfTurn) {
         rounds = count;
         turn = Duration.ofMillis(millisOfTurn);
@@ -121,10 +129,13 @@ public final class Comparison {
     }
 
     private void warm(ExecutorService callers) {
-        int calls = Mode.pick(warmUpCalls, warmUpCalls / 20);
+
         for (List<Way> cold = ways; !cold.isEmpty(); ) {
             round(cold, callers);
-            cold = ways.stream().filter(way -> way.numbers.get() < calls).toList();
+            cold = ways.stream()
+                    .filter(way ->
+                            way.numbers.get() < longerWarmUps.getOrDefault(way.name, warmUpCalls) / Mode.pick(1, 20))
+                    .toList();
         }
         // Then all together, until the compiler has little left to do.
         CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();

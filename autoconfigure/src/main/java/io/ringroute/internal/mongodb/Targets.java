@@ -1,0 +1,89 @@
+package io.ringroute.internal.mongodb;
+
+import com.mongodb.client.MongoCollection;
+import com.mongodb.client.MongoDatabase;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Makes targets, and gives the same one for the same steps: Spring Data asks for its collection anew at each call. */
+final class Targets {
+    /** Names may be made up without end, such as one for each day. */
+    private static final int LIMIT = 4096;
+
+    private record Derivation(Target from, Invocation step) {}
+
+    private final MongoShards shards;
+    private final Supplier<String> home;
+    private final Target ownDatabase;
+    private final Map<Derivation, Target> derived = new ConcurrentHashMap<>();
+
+    Targets(MongoShards shards, Supplier<String> home) {
+        this.shards = shards;
+        this.home = home;
+        ownDatabase = Target.ofDatabase(null, shards.any().getCodecRegistry());
+    }
+
+    /** A database by name: the shards' own under the home shard's name for it, or another on the home shard's server. */
+    Target database(@Nullable String name) {
+        return name == null || name.equals(shards.database(home.get()).getName())
+                ? ownDatabase
+                : Target.ofDatabase(name, ownDatabase.codecs());
+    }
+
+    Target after(Target from, Invocation step) {
+        if (from.database() != null) {
+            return derive(from, step);
+        }
+        Derivation derivation = new Derivation(from, step);
+        Target known = derived.get(derivation);
+        if (known == null) {
+            if (derived.size() >= LIMIT) {
+                derived.clear();
+            }
+            known = derive(from, step);
+            derived.put(derivation, known);
+        }
+        return known;
+    }
+
+    private Target derive(Target from, Invocation step) {
+        Target next = from.after(step);
+        if (!step.name().equals("withCodecRegistry")) {
+            return next;
+        }
+        // The driver adds its UUID representation to the codecs that it is given.
+        Object sample = sample(next);
+        return next.with(
+                sample instanceof MongoCollection<?> collection
+                        ? collection.getCodecRegistry()
+                        : ((MongoDatabase) sample).getCodecRegistry());
+    }
+
+    /** The blocking driver's database or collection on one shard. */
+    Object open(String shard, Target target) {
+        return target.open(shard, name -> shardDatabase(name, target));
+    }
+
+    /** The blocking driver's database that the target is in, with none of the target's settings. */
+    MongoDatabase shardDatabase(String shard, Target target) {
+        return target.database() == null
+                ? shards.database(shard)
+                : shards.factory(shard).getMongoDatabase(target.database());
+    }
+
+    /** The home shard's real object, for its settings. Making it opens no connection. */
+    Object sample(Target target) {
+        return open(home.get(), target);
+    }
+
+    /** The driver refuses a session for a write that is not acknowledged. */
+    boolean isAcknowledged(String shard, Target target) {
+        Object opened = open(shard, target);
+        return (opened instanceof MongoCollection<?> collection
+                        ? collection.getWriteConcern()
+                        : ((MongoDatabase) opened).getWriteConcern())
+                .isAcknowledged();
+    }
+}
