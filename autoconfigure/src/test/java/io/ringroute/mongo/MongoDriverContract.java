@@ -17,10 +17,12 @@ import com.mongodb.client.model.CollationStrength;
 import com.mongodb.client.model.CreateCollectionOptions;
 import com.mongodb.client.model.DeleteManyModel;
 import com.mongodb.client.model.InsertManyOptions;
+import com.mongodb.client.model.InsertOneModel;
 import com.mongodb.client.model.ReplaceOneModel;
 import com.mongodb.client.model.ReplaceOptions;
 import com.mongodb.client.model.UpdateOneModel;
 import com.mongodb.client.model.UpdateOptions;
+import com.mongodb.client.model.WriteModel;
 import com.mongodb.event.CommandStartedEvent;
 import io.ringroute.PartialWriteException;
 import io.ringroute.RoutingException;
@@ -38,6 +40,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.bson.BsonDocument;
 import org.bson.Document;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -211,6 +214,23 @@ abstract class MongoDriverContract {
         assertThat(orders.updateOne(json("{amount: 10}"), json("{$set: {tenant: @A, name: 'same key'}}"))
                         .getModifiedCount())
                 .isEqualTo(1);
+    }
+
+    @Test
+    void aBatchCannotChangeTheKeyOfADocumentThatItInserts() {
+        // The application remembers this id with a key on a third shard.
+        orders.insertOne(order(61, C, 1));
+        orders.deleteOne(json("{_id: 61}"));
+        MongoCollection<BsonDocument> raw = orders.withDocumentClass(BsonDocument.class);
+        Function<String, List<WriteModel<BsonDocument>>> batch = tenant -> List.of(
+                new InsertOneModel<>(order(61, A, 1).toBsonDocument()),
+                new UpdateOneModel<>(json("{_id: 61}"), json("{$set: {amount: 2, tenant: " + tenant + "}}")));
+        assertThatThrownBy(() -> raw.bulkWrite(batch.apply("@N")))
+                .isInstanceOf(RoutingException.class)
+                .hasStackTraceContaining("cannot change");
+        orders.deleteOne(json("{_id: 61}"));
+        assertThat(raw.bulkWrite(batch.apply("@A")).getModifiedCount()).isEqualTo(1);
+        assertThat(ids("{tenant: @A, amount: 2}")).containsExactly(61);
     }
 
     @Test

@@ -482,6 +482,18 @@ class SpringDataMongoTest {
     }
 
     @Test
+    void aBulkWriteInATransactionCannotChangeTheKeyOfADocumentThatItInserts() {
+        assertThatThrownBy(() -> transaction.executeWithoutResult(
+                        status -> template.bulkOps(BulkOperations.BulkMode.ORDERED, Order.class)
+                                .insert(Order.of(A, 1, "x"))
+                                .updateMulti(query(where("name").is("x")), new Update().set("tenant", NEIGHBOUR))
+                                .execute()))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining("Put the key in its filter");
+        assertThat(orders.count()).isZero();
+    }
+
+    @Test
     void anInjectedClientIsRoutedToo() {
         MongoClient client = cluster.app.getBean(MongoClient.class);
         MongoTemplate own = new MongoTemplate(client, template.getDb().getName());

@@ -77,7 +77,7 @@ public final class RingrouteTenantAutoConfiguration {
 
         @Bean
         ScopeMdc ringrouteScopeMdc(Scopes scopes, Router router, TenantProperties settings) {
-            ScopeMdc mdc = new ScopeMdc(router::topology, settings.mdc());
+            ScopeMdc mdc = new ScopeMdc(router, settings.mdc());
             scopes.observe(mdc);
             return mdc;
         }

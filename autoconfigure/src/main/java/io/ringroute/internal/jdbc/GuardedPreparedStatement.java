@@ -27,8 +27,8 @@ import org.jspecify.annotations.Nullable;
 /** A prepared statement whose executions are guarded. */
 final class GuardedPreparedStatement extends GuardedStatement<PreparedStatement> implements PreparedStatement {
 
-    GuardedPreparedStatement(PreparedStatement target, RoutedConnection connection, Lease lease, @Nullable Hold hold) {
-        super(target, connection, lease, hold);
+    GuardedPreparedStatement(PreparedStatement target, RoutedConnection connection, Loan loan, @Nullable Hold hold) {
+        super(target, connection, loan, hold);
     }
 
     @Override

@@ -23,7 +23,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     static final Call EXECUTE = new Call(Store.JDBC, null, "execute", true, null);
 
     private final RoutedConnection connection;
-    private final Lease lease;
+    private final Loan loan;
     private final @Nullable Route route;
     private final @Nullable Scope madeIn;
 
@@ -35,10 +35,10 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
 
     private @Nullable GuardedStatement<?> earlierHolder;
 
-    GuardedStatement(S target, RoutedConnection connection, Lease lease, @Nullable Hold routedIn) {
+    GuardedStatement(S target, RoutedConnection connection, Loan loan, @Nullable Hold routedIn) {
         super(target);
         this.connection = connection;
-        this.lease = lease;
+        this.loan = loan;
         route = connection.route;
         madeIn = connection.router.routing.scopes().current();
         if (routedIn != null && routedIn.share()) {
@@ -103,7 +103,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
                 now = reroute(held, scope);
             }
             // A statement may outlive a commit, and then begins the next transaction.
-            connection.bind(lease.shard, held);
+            connection.bind(loan.shard, held);
             held.check();
             return run(call, now, scope, execution);
         }
@@ -122,29 +122,29 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         boolean failed = true;
         try {
             if (router.tenantSetting != null) {
-                router.tenantSetting.apply(lease, router.policyScope(scope));
+                router.tenantSetting.apply(loan, router.policyScope(scope));
             }
             R result = execution.apply(target);
             failed = false;
             return result;
         } catch (SQLException failure) {
-            throw lease.explain(failure);
+            throw loan.explain(failure);
         } finally {
             if (now != null) {
-                dispatcher.executed(call, now, lease.shard, start, failed);
+                dispatcher.executed(call, now, loan.shard, start, failed);
             }
         }
     }
 
     private Route reroute(Hold held, @Nullable Scope scope) {
-        Route now = connection.router.claimPlain(held, scope, lease.shard);
-        if (!now.shard().equals(lease.shard)) {
+        Route now = connection.router.claimPlain(held, scope, loan.shard);
+        if (!now.shard().equals(loan.shard)) {
             if (Objects.equals(scope, madeIn)) {
                 throw new DataMovedException(
                         "A rebalance has moved this statement's key since the statement was made.");
             }
             connection.router.bind(now.shard());
-            throw new RoutingException("This statement was made for shard '" + lease.shard
+            throw new RoutingException("This statement was made for shard '" + loan.shard
                     + "', but its scope now needs '" + now.shard() + "'. Make a statement in each scope.");
         }
         return now;

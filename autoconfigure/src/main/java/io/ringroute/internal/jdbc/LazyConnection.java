@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc;
 
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.ConnectionSettings.Change;
 import java.sql.Array;
 import java.sql.Blob;
 import java.sql.Clob;
@@ -12,7 +13,6 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.sql.SQLXML;
 import java.sql.Struct;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Properties;
 import java.util.concurrent.Executor;
@@ -21,20 +21,13 @@ import org.jspecify.annotations.Nullable;
 /** The part of a connection that needs no route: it notes settings, and passes them to each physical connection. */
 abstract class LazyConnection implements Connection {
 
-    /** A change to a physical connection. */
-    interface Change {
-        void applyTo(Connection connection) throws SQLException;
-    }
-
-    /** The latest lease, which links to the earlier ones. */
+    /** The latest loan, which links to the earlier ones. */
     @Nullable
-    Lease leases;
+    Loan loans;
 
     boolean closed;
-    private @Nullable Boolean autoCommit;
-    private @Nullable Boolean readOnly;
-    private int isolation = -1;
-    private @Nullable Map<String, Change> rareSettings;
+    /** Null until something is set, which for a single statement is never. */
+    private @Nullable ConnectionSettings settings;
 
     abstract ShardPools.Defaults defaults() throws SQLException;
 
@@ -42,72 +35,71 @@ abstract class LazyConnection implements Connection {
     abstract Connection any() throws SQLException;
 
     final void applySettings(Connection physical) throws SQLException {
-        if (rareSettings != null) {
-            for (Change change : rareSettings.values()) {
-                change.applyTo(physical);
-            }
+        if (settings != null) {
+            settings.applyTo(physical);
         }
-        if (readOnly != null) {
-            physical.setReadOnly(readOnly);
+    }
+
+    private ConnectionSettings settings() {
+        if (settings == null) {
+            settings = new ConnectionSettings();
         }
-        if (isolation >= 0) {
-            physical.setTransactionIsolation(isolation);
-        }
-        if (autoCommit != null && autoCommit != physical.getAutoCommit()) {
-            physical.setAutoCommit(autoCommit);
-        }
+        return settings;
     }
 
     /** A lost connection is passed over: its next statement or commit reports it. */
     final void onEach(Change change) throws SQLException {
-        for (Lease lease = leases; lease != null; lease = lease.next) {
+        for (Loan loan = loans; loan != null; loan = loan.next) {
             try {
-                change.applyTo(lease.connection);
+                change.applyTo(loan.connection);
             } catch (SQLException failure) {
-                lease.rethrowUnlessLost(failure);
+                loan.rethrowUnlessLost(failure);
             }
         }
     }
 
     private void set(String setting, Change change) throws SQLException {
         onEach(change);
-        if (rareSettings == null) {
-            rareSettings = new LinkedHashMap<>();
-        }
-        rareSettings.put(setting, change);
+        settings().put(setting, change);
     }
 
     @Override
     public void setAutoCommit(boolean value) throws SQLException {
         onEach(physical -> physical.setAutoCommit(value));
-        autoCommit = value;
+        settings().autoCommit = value;
     }
 
     @Override
     public boolean getAutoCommit() throws SQLException {
-        return autoCommit != null ? autoCommit : defaults().autoCommit();
+        return (settings != null && settings.autoCommit != null)
+                ? settings.autoCommit
+                : defaults().autoCommit();
     }
 
     @Override
     public void setReadOnly(boolean value) throws SQLException {
         onEach(physical -> physical.setReadOnly(value));
-        readOnly = value;
+        settings().readOnly = value;
     }
 
     @Override
     public boolean isReadOnly() throws SQLException {
-        return readOnly != null ? readOnly : defaults().readOnly();
+        return (settings != null && settings.readOnly != null)
+                ? settings.readOnly
+                : defaults().readOnly();
     }
 
     @Override
     public void setTransactionIsolation(int level) throws SQLException {
         onEach(physical -> physical.setTransactionIsolation(level));
-        isolation = level;
+        settings().isolation = level;
     }
 
     @Override
     public int getTransactionIsolation() throws SQLException {
-        return isolation >= 0 ? isolation : defaults().isolation();
+        return settings != null && settings.isolation != null
+                ? settings.isolation
+                : defaults().isolation();
     }
 
     @Override
@@ -126,7 +118,7 @@ abstract class LazyConnection implements Connection {
 
     @Override
     public @Nullable SQLWarning getWarnings() throws SQLException {
-        return leases == null ? null : leases.connection.getWarnings();
+        return loans == null ? null : loans.connection.getWarnings();
     }
 
     @Override

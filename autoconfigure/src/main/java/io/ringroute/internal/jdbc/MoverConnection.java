@@ -6,26 +6,26 @@ import java.sql.SQLException;
 /** A connection that the mover has been lent. */
 public final class MoverConnection implements AutoCloseable {
 
-    private final Lease lease;
+    private final Loan loan;
     private final ShardPools pools;
     private boolean closed;
 
-    MoverConnection(Lease lease, ShardPools pools) {
-        this.lease = lease;
+    MoverConnection(Loan loan, ShardPools pools) {
+        this.loan = loan;
         this.pools = pools;
     }
 
     public String shard() {
-        return lease.shard;
+        return loan.shard;
     }
 
     public Connection jdbc() {
-        return lease.connection;
+        return loan.connection;
     }
 
     /** Throws an outage under the shard's name, and returns any other failure. */
     public SQLException explain(SQLException failure) {
-        return lease.explain(failure);
+        return loan.explain(failure);
     }
 
     /** Rolls back what has not been committed. */
@@ -36,13 +36,13 @@ public final class MoverConnection implements AutoCloseable {
         }
         closed = true;
         try {
-            if (!lease.connection.getAutoCommit()) {
-                lease.connection.rollback();
+            if (!loan.connection.getAutoCommit()) {
+                loan.connection.rollback();
             }
         } catch (SQLException broken) {
-            lease.abortNow();
+            loan.abortNow();
         } finally {
-            pools.takeBackQuietly(lease);
+            pools.takeBackQuietly(loan);
         }
     }
 }

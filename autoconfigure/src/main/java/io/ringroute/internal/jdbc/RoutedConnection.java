@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc;
 
-import io.ringroute.CrossShardException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.ThreadState.Mode;
 import io.ringroute.internal.placement.Store;
@@ -12,10 +11,8 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
-import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -35,13 +32,7 @@ final class RoutedConnection extends StatementSource {
 
     final SqlRouter router;
     private final @Nullable String fixedShard;
-    private @Nullable String transactionShard;
-    private @Nullable CrossShardException refusal;
-
-    /** Shares of the holds that the running transaction relies on. It has more than one only if it changes threads, say. */
-    private @Nullable Hold transactionHold;
-
-    private List<Hold> furtherHolds = List.of();
+    private @Nullable LocalTransaction transaction;
 
     private @Nullable Hold driverHold;
 
@@ -60,7 +51,7 @@ final class RoutedConnection extends StatementSource {
 
     @Nullable
     String transactionShard() {
-        return transactionShard;
+        return transaction == null ? null : transaction.shard;
     }
 
     @Override
@@ -70,22 +61,22 @@ final class RoutedConnection extends StatementSource {
             return null;
         }
         ThreadState thread = router.thread();
-        Hold hold = transactionHold;
+        Hold hold = transactionHold();
         return hold != null && thread.depth == 0 && hold.share() ? hold : router.holds.share(thread);
     }
 
     @Override
-    Lease route(@Nullable String sql, @Nullable Hold hold) throws SQLException {
+    Loan route(@Nullable String sql, @Nullable Hold hold) throws SQLException {
         ThreadState thread = router.thread();
         if (hold == null) {
-            return lease(Objects.requireNonNull(fixedShard), thread);
+            return loan(Objects.requireNonNull(fixedShard), thread);
         }
         String shard = decide(thread, sql, hold);
         router.bind(thread, shard);
         bind(shard, hold);
-        Lease lease = lease(shard, thread);
+        Loan loan = loan(shard, thread);
         hold.check();
-        return lease;
+        return loan;
     }
 
     @SuppressWarnings("ReferenceEquality") // Any scope opened since is another object.
@@ -121,64 +112,43 @@ final class RoutedConnection extends StatementSource {
             return thread.binding.shard;
         }
         // Listeners that run after the commit still use the transaction's connection, to load lazily for instance.
-        boolean justEnded = transactionShard == null
-                && leases != null
-                && leases.next == null
+        boolean justEnded = transaction == null
+                && loans != null
+                && loans.next == null
                 && TransactionSynchronizationManager.isActualTransactionActive()
                 && !TransactionSynchronizationManager.isSynchronizationActive();
-        return justEnded && leases != null ? leases.shard : transactionShard;
+        return justEnded && loans != null ? loans.shard : transactionShard();
     }
 
     void bind(String shard, Hold hold) throws SQLException {
-        if (transactionShard == null) {
-            // Outside a transaction Spring keeps one connection for many calls, even if the pool turns auto-commit off.
-            boolean sharedByCalls = TransactionSynchronizationManager.isSynchronizationActive()
-                    && !TransactionSynchronizationManager.isActualTransactionActive()
-                    && !defaults().autoCommit();
-            transactionShard = getAutoCommit() || sharedByCalls ? null : shard;
-        } else if (!transactionShard.equals(shard)) {
-            refusal = new CrossShardException(transactionShard, List.of(shard));
-            throw refusal;
+        if (transaction != null) {
+            transaction.require(shard);
+        } else if (!getAutoCommit() && !isSharedByCalls()) {
+            transaction = new LocalTransaction(shard);
         }
-        if (transactionShard != null && !hold.equals(transactionHold) && !furtherHolds.contains(hold) && hold.share()) {
-            keep(hold);
-        }
-    }
-
-    private void keep(Hold hold) throws SQLException {
-        if (transactionHold == null) {
-            transactionHold = hold;
-        } else {
-            furtherHolds = Stream.concat(furtherHolds.stream(), Stream.of(hold)).toList();
-        }
-        if (getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
+        if (transaction != null && transaction.keep(hold) && getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
             hold.asSnapshot(router.routing.router().topology());
         }
     }
 
-    private void checkHolds() {
-        if (transactionHold != null) {
-            transactionHold.check();
-            furtherHolds.forEach(Hold::check);
-        }
+    /** Outside a transaction Spring keeps one connection for many calls, even if the pool turns auto-commit off. */
+    private boolean isSharedByCalls() throws SQLException {
+        return TransactionSynchronizationManager.isSynchronizationActive()
+                && !TransactionSynchronizationManager.isActualTransactionActive()
+                && !defaults().autoCommit();
     }
 
-    private void releaseHolds() {
-        if (transactionHold != null) {
-            transactionHold.close();
-            transactionHold = null;
-            furtherHolds.forEach(Hold::close);
-            furtherHolds = List.of();
-        }
+    private @Nullable Hold transactionHold() {
+        return transaction == null ? null : transaction.firstHold();
     }
 
-    private Lease lease(String shard, ThreadState thread) throws SQLException {
+    private Loan loan(String shard, ThreadState thread) throws SQLException {
         if (closed) {
             throw new SQLException("The connection is closed.", "08003");
         }
-        for (Lease lease = leases; lease != null; lease = lease.next) {
-            if (lease.shard.equals(shard)) {
-                return lease;
+        for (Loan loan = loans; loan != null; loan = loan.next) {
+            if (loan.shard.equals(shard)) {
+                return loan;
             }
         }
         // A schema tool may be about to drop the roster, or work on a shard that has none yet.
@@ -186,16 +156,16 @@ final class RoutedConnection extends StatementSource {
         if (traffic) {
             requireUp(shard);
         }
-        Lease lease = traffic ? router.fence.lend(shard, thread) : router.pools.lend(shard, thread);
+        Loan loan = traffic ? router.fence.lend(shard, thread) : router.pools.lend(shard, thread);
         try {
-            applySettings(lease.connection);
+            applySettings(loan.connection);
         } catch (SQLException failure) {
-            router.pools.takeBack(lease);
-            throw lease.explain(failure);
+            router.pools.takeBack(loan);
+            throw loan.explain(failure);
         }
-        lease.next = leases;
-        leases = lease;
-        return lease;
+        loan.next = loans;
+        loans = loan;
+        return loan;
     }
 
     private void requireUp(String shard) {
@@ -221,17 +191,12 @@ final class RoutedConnection extends StatementSource {
         if (shard == null && scope != null && scope.shard() != null) {
             shard = scope.shard();
         } else if (shard == null && scope != null && scope.key() != null) {
-            shard = router.routing
-                    .router()
-                    .topology()
-                    .placement()
-                    .ownersOf(scope.key().text())
-                    .get(0);
+            shard = router.routing.router().routeOfKey(scope.key().text()).shard();
         } else if (shard == null) {
-            shard = leases != null ? leases.shard : router.anyShard();
+            shard = loans != null ? loans.shard : router.anyShard();
         }
         route = null;
-        return lease(shard, thread).connection;
+        return loan(shard, thread).connection;
     }
 
     @Override
@@ -247,7 +212,7 @@ final class RoutedConnection extends StatementSource {
         // The driver's own interface can run statements (COPY, say) unseen, so its route is held until we are closed.
         try (Hold hold = shareHold()) {
             T driver = route(null, hold).connection.unwrap(type);
-            if (hold != null && transactionHold == null && !hold.equals(driverHold) && hold.share()) {
+            if (hold != null && transactionHold() == null && !hold.equals(driverHold) && hold.share()) {
                 releaseDriverHold();
                 driverHold = hold;
             }
@@ -269,7 +234,7 @@ final class RoutedConnection extends StatementSource {
 
     @Override
     public void setAutoCommit(boolean value) throws SQLException {
-        if (value && transactionShard != null) {
+        if (value && transaction != null) {
             commit();
         }
         super.setAutoCommit(value);
@@ -278,67 +243,64 @@ final class RoutedConnection extends StatementSource {
     @Override
     public void commit() throws SQLException {
         try {
-            if (refusal != null) {
-                throw refusal;
+            if (transaction != null) {
+                transaction.check();
             }
-            checkHolds();
         } catch (RoutingException refused) {
             rollback();
             throw refused;
         }
-        ended();
-        try {
-            for (Lease lease = leases; lease != null; lease = lease.next) {
+        LocalTransaction ending = end();
+        try (ending) {
+            for (Loan loan = loans; loan != null; loan = loan.next) {
                 try {
-                    lease.connection.commit();
+                    loan.connection.commit();
                 } catch (SQLException failure) {
-                    throw lease.explain(failure);
+                    throw loan.explain(failure);
                 }
             }
-        } finally {
-            releaseHolds();
         }
     }
 
     @Override
     public void rollback() throws SQLException {
-        ended();
-        try {
+        LocalTransaction ending = end();
+        try (ending) {
             onEach(Connection::rollback);
-        } finally {
-            releaseHolds();
         }
     }
 
-    private void ended() {
-        transactionShard = null;
-        refusal = null;
+    /** The caller must close the result, but only once the database has ended the transaction too. */
+    private @Nullable LocalTransaction end() {
+        LocalTransaction ending = transaction;
+        transaction = null;
         forgetTenant();
+        return ending;
     }
 
     private void forgetTenant() {
-        for (Lease lease = leases; lease != null; lease = lease.next) {
-            lease.tenant = null;
+        for (Loan loan = loans; loan != null; loan = loan.next) {
+            TenantSetting.forget(loan);
         }
     }
 
     private boolean hasShard() {
-        return fixedShard != null || transactionShard != null;
+        return fixedShard != null || transaction != null;
     }
 
-    private Connection transaction() throws SQLException {
-        return lease(Objects.requireNonNull(fixedShard != null ? fixedShard : transactionShard), router.thread())
+    private Connection physical() throws SQLException {
+        return loan(Objects.requireNonNull(fixedShard != null ? fixedShard : transactionShard()), router.thread())
                 .connection;
     }
 
     @Override
     public Savepoint setSavepoint() throws SQLException {
-        return hasShard() ? transaction().setSavepoint() : new EarlySavepoint("", 0);
+        return hasShard() ? physical().setSavepoint() : new EarlySavepoint("", 0);
     }
 
     @Override
     public Savepoint setSavepoint(String name) throws SQLException {
-        return hasShard() ? transaction().setSavepoint(name) : new EarlySavepoint(name, 0);
+        return hasShard() ? physical().setSavepoint(name) : new EarlySavepoint(name, 0);
     }
 
     @Override
@@ -347,14 +309,14 @@ final class RoutedConnection extends StatementSource {
         if (savepoint instanceof EarlySavepoint || !hasShard()) {
             onEach(Connection::rollback);
         } else {
-            transaction().rollback(savepoint);
+            physical().rollback(savepoint);
         }
     }
 
     @Override
     public void releaseSavepoint(Savepoint savepoint) throws SQLException {
         if (!(savepoint instanceof EarlySavepoint) && hasShard()) {
-            transaction().releaseSavepoint(savepoint);
+            physical().releaseSavepoint(savepoint);
         }
     }
 
@@ -367,20 +329,22 @@ final class RoutedConnection extends StatementSource {
             while (holders != null) {
                 holders.releaseHold();
             }
-            releaseHolds();
+            if (transaction != null) {
+                transaction.close();
+            }
             releaseDriverHold();
         }
     }
 
     private void takeBackAll() throws SQLException {
-        Lease lease = leases;
-        if (lease != null) {
-            leases = lease.next;
+        Loan loan = loans;
+        if (loan != null) {
+            loans = loan.next;
             try {
                 if (router.tenantSetting != null) {
-                    router.tenantSetting.clear(lease);
+                    router.tenantSetting.clear(loan);
                 }
-                router.pools.takeBack(lease);
+                router.pools.takeBack(loan);
             } finally {
                 takeBackAll();
             }
@@ -388,12 +352,12 @@ final class RoutedConnection extends StatementSource {
     }
 
     @Override
-    Statement guard(Statement statement, Lease lease, @Nullable Hold hold) {
-        return new GuardedStatement<>(statement, this, lease, hold);
+    Statement guard(Statement statement, Loan loan, @Nullable Hold hold) {
+        return new GuardedStatement<>(statement, this, loan, hold);
     }
 
     @Override
-    PreparedStatement guardPrepared(PreparedStatement statement, Lease lease, @Nullable Hold hold) {
-        return new GuardedPreparedStatement(statement, this, lease, hold);
+    PreparedStatement guardPrepared(PreparedStatement statement, Loan loan, @Nullable Hold hold) {
+        return new GuardedPreparedStatement(statement, this, loan, hold);
     }
 }

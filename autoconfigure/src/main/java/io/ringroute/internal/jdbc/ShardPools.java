@@ -28,7 +28,7 @@ public final class ShardPools implements AutoCloseable {
     private static final Log LOG = LogFactory.getLog(ShardPools.class);
 
     private final Map<String, ShardPool> pools = new LinkedHashMap<>();
-    private final InFlight<Lease> lent = new InFlight<>();
+    private final InFlight<Loan> lent = new InFlight<>();
 
     /** The server processes of lost connections, which may still be at work. */
     final Set<PostgresRoster.Backend> abandoned = ConcurrentHashMap.newKeySet();
@@ -74,55 +74,55 @@ public final class ShardPools implements AutoCloseable {
         return pool;
     }
 
-    Lease lend(String shard, ThreadState borrower) {
+    Loan lend(String shard, ThreadState borrower) {
         return lend(shard, borrower, false);
     }
 
-    Lease lend(String shard, ThreadState borrower, boolean mover) {
+    Loan lend(String shard, ThreadState borrower, boolean mover) {
         try {
             ShardPool pool = pool(shard);
-            Lease lease =
-                    new Lease(this, shard, mover ? pool.borrowForMover() : pool.borrow(borrower.held.get()), borrower);
+            Loan loan =
+                    new Loan(this, shard, mover ? pool.borrowForMover() : pool.borrow(borrower.held.get()), borrower);
             borrower.held.incrementAndGet();
-            lease.place = lent.add(lease);
-            return lease;
+            loan.place = lent.add(loan);
+            return loan;
         } catch (SQLException failure) {
             throw SqlFailures.unavailable(shard, failure);
         }
     }
 
-    void takeBack(Lease lease) throws SQLException {
-        lent.remove(lease, lease.place);
-        lease.borrower.held.decrementAndGet();
+    void takeBack(Loan loan) throws SQLException {
+        lent.remove(loan, loan.place);
+        loan.borrower.held.decrementAndGet();
         try {
-            lease.connection.close();
+            loan.connection.close();
         } catch (SQLException failure) {
-            lease.rethrowUnlessLost(failure);
+            loan.rethrowUnlessLost(failure);
         }
     }
 
-    void takeBackQuietly(Lease lease) {
+    void takeBackQuietly(Loan loan) {
         try {
-            takeBack(lease);
+            takeBack(loan);
         } catch (SQLException failure) {
-            LOG.debug("A connection of shard '" + lease.shard + "' could not be closed: " + Secrets.describe(failure));
+            LOG.debug("A connection of shard '" + loan.shard + "' could not be closed: " + Secrets.describe(failure));
         }
     }
 
     /** Frees the threads that wait for an answer from a shard that gives none. */
     void abortLent(String shard) {
         if (pool(shard).abortsOnOutage()) {
-            lent.list().stream().filter(lease -> lease.shard.equals(shard)).forEach(Lease::abort);
+            lent.list().stream().filter(loan -> loan.shard.equals(shard)).forEach(Loan::abort);
         }
     }
 
     Defaults sample(String shard, ThreadState borrower) throws SQLException {
-        Lease lease = lend(shard, borrower);
+        Loan loan = lend(shard, borrower);
         try {
-            Connection sample = lease.connection;
+            Connection sample = loan.connection;
             return new Defaults(sample.getAutoCommit(), sample.isReadOnly(), sample.getTransactionIsolation());
         } finally {
-            takeBack(lease);
+            takeBack(loan);
         }
     }
 

@@ -37,7 +37,7 @@ public final class SqlFence implements AutoCloseable {
         return membership;
     }
 
-    Lease lend(String shard, ThreadState borrower) {
+    Loan lend(String shard, ThreadState borrower) {
         return lend(shard, borrower, false);
     }
 
@@ -46,19 +46,19 @@ public final class SqlFence implements AutoCloseable {
         return new MoverConnection(lend(shard, new ThreadState(), true), pools);
     }
 
-    private Lease lend(String shard, ThreadState borrower, boolean mover) {
+    private Loan lend(String shard, ThreadState borrower, boolean mover) {
         for (int attempt = 1; ; attempt++) {
             // Taking a seat needs a connection, so we must not be sitting on the pool's last one.
             long seat = membership.seat(shard);
-            Lease lease = pools.lend(shard, borrower, mover);
+            Loan loan = pools.lend(shard, borrower, mover);
             try {
-                if (seat == Membership.UNFENCED || putUnder(seat, lease)) {
-                    return lease;
+                if (seat == Membership.UNFENCED || putUnder(seat, loan)) {
+                    return loan;
                 }
-                pools.takeBackQuietly(lease);
+                pools.takeBackQuietly(loan);
                 membership.lost(shard, seat);
             } catch (SQLException failure) {
-                pools.takeBackQuietly(lease);
+                pools.takeBackQuietly(loan);
                 if (attempt >= MAX_ATTEMPTS || !SqlFailures.isEndedByServer(failure)) {
                     throw SqlFailures.unavailable(shard, failure);
                 }
@@ -70,18 +70,18 @@ public final class SqlFence implements AutoCloseable {
         }
     }
 
-    private boolean putUnder(long seat, Lease lease) throws SQLException {
-        Connection pooled = lease.connection;
+    private boolean putUnder(long seat, Loan loan) throws SQLException {
+        Connection pooled = loan.connection;
         Connection physical = pooled.isWrapperFor(physicalType)
                 ? (Connection) pooled.unwrap(physicalType)
                 : pooled.unwrap(Connection.class);
-        lease.backend = backends.get(physical);
-        if (lease.backend != null && lease.backend.seat() == seat) {
+        loan.backend = backends.get(physical);
+        if (loan.backend != null && loan.backend.seat() == seat) {
             return true;
         }
         boolean autoCommit = pooled.getAutoCommit();
         pooled.setAutoCommit(true);
-        PostgresRoster.Backend backend = PostgresRoster.seat(pooled, lease.shard, seat);
+        PostgresRoster.Backend backend = PostgresRoster.seat(pooled, loan.shard, seat);
         pooled.setAutoCommit(autoCommit);
         if (backend != null) {
             backends.keySet().removeIf(SqlFence::isClosed);
@@ -89,7 +89,7 @@ public final class SqlFence implements AutoCloseable {
             // The server has given an ended process's number to this one.
             pools.abandoned.remove(backend);
         }
-        lease.backend = backend;
+        loan.backend = backend;
         return backend != null;
     }
 

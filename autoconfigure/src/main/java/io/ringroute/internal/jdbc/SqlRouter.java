@@ -290,14 +290,7 @@ public final class SqlRouter {
             return scope.shard().equals(shard) ? shard : null;
         }
         Key key = scope.key();
-        return key == null
-                        || routing.router()
-                                .topology()
-                                .placement()
-                                .ownersOf(key.text())
-                                .contains(shard)
-                ? shard
-                : null;
+        return key == null || routing.router().routeOfKey(key.text()).shards().contains(shard) ? shard : null;
     }
 
     /** As {@link #routePlain}, and claims the route, which may wait for a cut-over. */

@@ -18,31 +18,31 @@ abstract class StatementSource extends LazyConnection {
     abstract @Nullable Hold shareHold();
 
     /** The physical connection for a statement, whose text is null if it is not known yet. */
-    abstract Lease route(@Nullable String sql, @Nullable Hold hold) throws SQLException;
+    abstract Loan route(@Nullable String sql, @Nullable Hold hold) throws SQLException;
 
-    abstract Statement guard(Statement statement, Lease lease, @Nullable Hold hold);
+    abstract Statement guard(Statement statement, Loan loan, @Nullable Hold hold);
 
-    abstract PreparedStatement guardPrepared(PreparedStatement statement, Lease lease, @Nullable Hold hold);
+    abstract PreparedStatement guardPrepared(PreparedStatement statement, Loan loan, @Nullable Hold hold);
 
     private Statement plain(SqlWork<Connection, Statement> make) throws SQLException {
         try (Hold hold = shareHold()) {
-            Lease lease = route(null, hold);
-            return guard(make(lease, make), lease, hold);
+            Loan loan = route(null, hold);
+            return guard(make(loan, make), loan, hold);
         }
     }
 
     private PreparedStatement prepared(String sql, SqlWork<Connection, PreparedStatement> make) throws SQLException {
         try (Hold hold = shareHold()) {
-            Lease lease = route(sql, hold);
-            return guardPrepared(make(lease, make), lease, hold);
+            Loan loan = route(sql, hold);
+            return guardPrepared(make(loan, make), loan, hold);
         }
     }
 
     private CallableStatement callable(String sql, SqlWork<Connection, CallableStatement> make) throws SQLException {
         try (Hold hold = shareHold()) {
-            Lease lease = route(sql, hold);
-            CallableStatement target = make(lease, make);
-            return asCallable(target, guardPrepared(target, lease, hold));
+            Loan loan = route(sql, hold);
+            CallableStatement target = make(loan, make);
+            return asCallable(target, guardPrepared(target, loan, hold));
         }
     }
 
@@ -61,11 +61,11 @@ abstract class StatementSource extends LazyConnection {
                 Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {CallableStatement.class}, handler);
     }
 
-    private static <S> S make(Lease lease, SqlWork<Connection, S> make) throws SQLException {
+    private static <S> S make(Loan loan, SqlWork<Connection, S> make) throws SQLException {
         try {
-            return make.apply(lease.connection);
+            return make.apply(loan.connection);
         } catch (SQLException failure) {
-            throw lease.explain(failure);
+            throw loan.explain(failure);
         }
     }
 

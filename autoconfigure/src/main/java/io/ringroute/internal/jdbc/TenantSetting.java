@@ -17,6 +17,15 @@ final class TenantSetting {
 
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*(\\.[A-Za-z_]\\w*)+");
 
+    /** What the setting holds on one physical connection. */
+    static final class State {
+        /** Outside a transaction. */
+        private String session = "";
+
+        /** Now, or null if that is not known. */
+        private @Nullable String present = "";
+    }
+
     private final String name;
 
     TenantSetting(String name, ShardPools pools) {
@@ -50,40 +59,49 @@ final class TenantSetting {
         }
     }
 
-    void apply(Lease lease, @Nullable Scope scope) throws SQLException {
+    void apply(Loan loan, @Nullable Scope scope) throws SQLException {
         Key key = scope == null ? null : scope.key();
         String tenant = key == null ? "" : key.text();
-        if (!tenant.equals(lease.tenant)) {
-            boolean local = !lease.connection.getAutoCommit();
-            lease.tenant = null;
+        State state = loan.tenancy != null ? loan.tenancy : new State();
+        loan.tenancy = state;
+        if (!tenant.equals(state.present)) {
+            boolean local = !loan.connection.getAutoCommit();
+            state.present = null;
             if (!local) {
-                lease.sessionTenant = tenant.isEmpty() ? lease.sessionTenant : tenant;
+                state.session = tenant.isEmpty() ? state.session : tenant;
             }
-            set(lease, tenant, local);
-            lease.tenant = tenant;
-            lease.sessionTenant = local ? lease.sessionTenant : tenant;
+            set(loan, tenant, local);
+            state.present = tenant;
+            state.session = local ? state.session : tenant;
         }
     }
 
-    void clear(Lease lease) {
-        if (lease.sessionTenant.isEmpty()) {
+    /** For the end of a transaction, or a rollback within it, which may change the value. */
+    static void forget(Loan loan) {
+        if (loan.tenancy != null) {
+            loan.tenancy.present = null;
+        }
+    }
+
+    void clear(Loan loan) {
+        if (loan.tenancy == null || loan.tenancy.session.isEmpty()) {
             return;
         }
         try {
-            boolean autoCommit = lease.connection.getAutoCommit();
+            boolean autoCommit = loan.connection.getAutoCommit();
             if (!autoCommit) {
-                lease.connection.rollback();
-                lease.connection.setAutoCommit(true);
+                loan.connection.rollback();
+                loan.connection.setAutoCommit(true);
             }
-            set(lease, "", false);
-            lease.connection.setAutoCommit(autoCommit);
+            set(loan, "", false);
+            loan.connection.setAutoCommit(autoCommit);
         } catch (SQLException stillSet) {
-            lease.abortNow();
+            loan.abortNow();
         }
     }
 
-    private void set(Lease lease, String value, boolean local) throws SQLException {
-        try (PreparedStatement statement = lease.connection.prepareStatement("select set_config(?, ?, ?)")) {
+    private void set(Loan loan, String value, boolean local) throws SQLException {
+        try (PreparedStatement statement = loan.connection.prepareStatement("select set_config(?, ?, ?)")) {
             statement.setString(1, name);
             statement.setString(2, value);
             statement.setBoolean(3, local);

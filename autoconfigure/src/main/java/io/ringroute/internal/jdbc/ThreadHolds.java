@@ -3,7 +3,6 @@ package io.ringroute.internal.jdbc;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.CallHolds;
 import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.Hold;
@@ -96,10 +95,7 @@ final class ThreadHolds implements CallHolds {
 
     /** For a statement in a scope that the application has opened in the middle of a routed call. */
     void claimKey(Hold hold, Key key) {
-        gate.claim(hold, Store.JDBC, () -> {
-            Topology now = router.topology();
-            return new Route(now, now.placement().ownersOf(key.text()), Route.Targeting.KEYED, key.text());
-        });
+        gate.claim(hold, Store.JDBC, () -> router.routeOfKey(key.text()));
     }
 
     @Override

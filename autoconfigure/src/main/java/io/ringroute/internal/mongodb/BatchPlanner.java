@@ -7,7 +7,11 @@ import com.mongodb.client.model.InsertManyOptions;
 import com.mongodb.client.model.InsertOneModel;
 import com.mongodb.client.model.WriteModel;
 import com.mongodb.client.result.InsertManyResult;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.GuardedChange.Conflict;
+import io.ringroute.internal.mongodb.bson.BsonOrder;
+import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Outcome;
 import io.ringroute.internal.routing.Route;
@@ -17,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -34,15 +39,21 @@ final class BatchPlanner {
 
     private static final int CONFLICTS_IN_ONE_QUERY = 500;
 
-    /** @param guarded null for an insert */
+    /**
+     * @param guarded null for an insert
+     * @param dependent whether earlier items may make a document whose key it would change, which no check beforehand can see
+     */
     private record Item(
             int position,
             WriteModel<Object> model,
             Route route,
-            @Nullable GuardedChange guarded) {
+            @Nullable GuardedChange guarded,
+            boolean dependent) {
 
         boolean runsAlone() {
-            return !route.isSingle() || (conflict() != null && conflict().suspected());
+            return dependent
+                    || !route.isSingle()
+                    || (conflict() != null && conflict().suspected());
         }
 
         @Nullable
@@ -94,6 +105,9 @@ final class BatchPlanner {
         given.forEach(
                 each -> items.add(claimed(items.size(), Objects.requireNonNull(each, "A batch may not hold null."))));
         planning.claims.seal();
+        if (!insertMany) {
+            noteDependences(items);
+        }
         items.stream().filter(item -> !item.runsAlone()).forEach(item -> planning.admit(call, item.route()));
         List<String> shards = shardsOf(items.stream());
         Plan plan;
@@ -129,14 +143,41 @@ final class BatchPlanner {
     private Item item(int position, Object given) {
         if (insertMany || given instanceof InsertOneModel<?>) {
             Object document = single.withId(insertMany ? given : ((InsertOneModel<?>) given).getDocument());
-            return new Item(position, new InsertOneModel<>(document), single.routeNew(document), null);
+            return new Item(position, new InsertOneModel<>(document), single.routeNew(document), null, false);
         }
         GuardedChange guarded = GuardedChange.of(planning, Change.of((WriteModel<?>) given, options.getLet()));
         if (guarded.change().isReplacement()
                 && (guarded.conflict() == null || !guarded.conflict().suspected())) {
             planning.mongo.remember(planning.key, guarded.change().payload(), planning.codecs());
         }
-        return new Item(position, guarded.change().toModel(guarded.query().filter()), guarded.route(), guarded);
+        return new Item(position, guarded.change().toModel(guarded.query().filter()), guarded.route(), guarded, false);
+    }
+
+    private void noteDependences(List<Item> items) {
+        if (items.stream().allMatch(item -> item.conflict() == null)) {
+            return;
+        }
+        Map<BsonValue, RecordKey> stored = new TreeMap<>(BsonOrder::compare);
+        items.replaceAll(item -> {
+            if (item.model() instanceof InsertOneModel<Object> insert) {
+                BsonValue id = BsonValues.at(insert.getDocument(), List.of(Filters.ID), planning.codecs());
+                if (id != null) {
+                    stored.put(id, planning.key.findKey(insert.getDocument(), planning.codecs()));
+                }
+            }
+            GuardedChange guarded = item.guarded();
+            if (guarded == null) {
+                return item;
+            }
+            BsonValue id = Filters.equality(guarded.query().filter(), Filters.ID);
+            RecordKey earlier = id == null ? null : stored.get(id);
+            if (id != null && guarded.key() != null && guarded.change().upsert()) {
+                stored.put(id, guarded.key());
+            }
+            boolean dependent = item.conflict() != null
+                    && (id == null ? item.position() > 0 : (earlier != null && !earlier.equals(guarded.key())));
+            return new Item(item.position(), item.model(), item.route(), guarded, dependent);
+        });
     }
 
     private void refuseHiddenMisses(List<Item> items) {
@@ -170,6 +211,12 @@ final class BatchPlanner {
     /** The whole batch goes to the one shard that any of its items can touch. */
     private Plan inTransaction(List<Item> items) {
         RoutedSession session = Objects.requireNonNull(request.session());
+        if (items.stream().anyMatch(Item::dependent)) {
+            throw new RoutingException(
+                    "An item of this bulk write sets the partition key of "
+                            + planning.key.dataset().label()
+                            + ", and may match a document that earlier items give another key. Put the key in its filter, or send it in a call of its own.");
+        }
         NavigableSet<String> shards = new TreeSet<>(shardsOf(items.stream()
                 .filter(item -> item.route().isSingle() && item.route().targeting() != Route.Targeting.EMPTY)));
         for (Item item : items) {

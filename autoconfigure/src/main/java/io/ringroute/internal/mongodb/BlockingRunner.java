@@ -131,7 +131,8 @@ record BlockingRunner(MongoRouter router) implements Runner {
         Request request = plan.sent(claims);
         try {
             if (request.session() == null && plan.call().write()) {
-                return claims.write(shard, request.target(), session -> send(plan, request, session));
+                return FencedWrites.send(
+                        router, claims, shard, request.target(), session -> send(plan, request, session));
             }
             Object session = request.session() == null ? null : sessionOn(shard, request.session());
             if (session != null) {

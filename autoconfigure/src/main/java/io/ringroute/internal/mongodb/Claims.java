@@ -1,18 +1,17 @@
 package io.ringroute.internal.mongodb;
 
-import com.mongodb.MongoException;
 import io.ringroute.DataMovedException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.Membership;
+import io.ringroute.internal.routing.CutOverRules;
 import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.Hold;
 import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that one request relies on, from its planning until its last result. See {@link Gate}. */
@@ -34,8 +33,6 @@ final class Claims implements AutoCloseable {
             this.lapsed = lapsed;
         }
     }
-
-    private static final SessionPools.Kind BLOCKING = new SessionPools.Kind("blocking", SessionPools.PLAIN);
 
     private final MongoRouter mongo;
     private final boolean blocking;
@@ -91,7 +88,7 @@ final class Claims implements AutoCloseable {
             throw new Wait(route, null);
         }
         // The filter must fit the newest route, or it could hide a key that has just arrived.
-        if (broad != null || Gate.isBroad(route, route.topology())) {
+        if (broad != null || CutOverRules.isBroad(route, route.topology())) {
             broad = route.topology();
         }
     }
@@ -167,46 +164,16 @@ final class Claims implements AutoCloseable {
         return MongoRoster.isFencedOff(failure) ? inDoubt(failure) : MongoFailures.translate(shard, failure);
     }
 
-    private ShardUnavailableException inDoubt(RuntimeException cause) {
+    ShardUnavailableException inDoubt(RuntimeException cause) {
         return new ShardUnavailableException(
                 shards.isEmpty() ? mongo.home() : shards.get(0),
                 "this instance gave no answer during a rebalance and was cut off. The write may or may not have been made.",
                 cause);
     }
 
-    /** Whether a write to this shard needs a session that can be fenced off. */
-    boolean fences(String shard, Target target) {
-        return hold != null
-                && mongo.sessions().isFenced(shard)
-                && mongo.targets().isAcknowledged(shard, target);
-    }
-
-    /** Sends a write with the blocking driver, on any thread, and gives it a session or null. */
-    <T extends @Nullable Object> T write(String shard, Target target, Function<@Nullable Object, T> work) {
-        enter();
-        SessionPools.Loan loan = null;
-        boolean answered = false;
-        try {
-            if (fences(shard, target)) {
-                loan = mongo.sessions()
-                        .take(
-                                shard,
-                                BLOCKING,
-                                () -> mongo.store().direct().factory(shard).getSession(SessionPools.PLAIN));
-            }
-            check();
-            T result = work.apply(loan == null ? null : loan.session);
-            answered = true;
-            return result;
-        } catch (MongoException failure) {
-            answered = MongoFailures.isAnswer(failure);
-            throw MongoRoster.isFencedOff(failure) ? inDoubt(failure) : failure;
-        } finally {
-            if (loan != null) {
-                loan.giveBack(answered);
-            }
-            leave();
-        }
+    /** False if the request touches only data that never moves. */
+    boolean holdsRoutes() {
+        return hold != null;
     }
 
     private boolean trust(String shard) {
@@ -220,14 +187,15 @@ final class Claims implements AutoCloseable {
         return mongo.sessions().membership();
     }
 
-    private synchronized void enter() {
+    /** Begins a write, which keeps the routes held until {@link #leave}, even if the caller stops waiting. */
+    synchronized void enter() {
         if (closed) {
             throw new DataMovedException("The caller no longer waits for this write, so it was not sent.");
         }
         users++;
     }
 
-    private synchronized void leave() {
+    synchronized void leave() {
         if (--users == 0 && hold != null && transaction == null) {
             hold.close();
         }

@@ -27,10 +27,15 @@ import org.jspecify.annotations.Nullable;
  * A change whose filter can only match documents in its scope whose key it leaves alone. The guard makes a change of key
  * impossible; the conflict finds the documents that the guard hid, so that the caller is told and not ignored.
  *
+ * @param key that of every document it leaves, if the change says all of it
  * @param conflict null if the guard hides nothing
  */
 record GuardedChange(
-        Change change, Query query, Route route, @Nullable Conflict conflict) {
+        Change change,
+        Query query,
+        Route route,
+        @Nullable RecordKey key,
+        @Nullable Conflict conflict) {
 
     /**
      * Documents whose key the change would alter.
@@ -51,7 +56,7 @@ record GuardedChange(
         Query confined = new Query(
                 planning.confine(planning.document(change.filter()), collated), change.collation(), change.let());
         if (!key.isPartitioned() || change.isDelete()) {
-            return new GuardedChange(change, confined, planning.route(confined.filter(), collated), null);
+            return new GuardedChange(change, confined, planning.route(confined.filter(), collated), null, null);
         }
         return new Guard(planning, change, confined, collated).apply();
     }
@@ -103,7 +108,8 @@ record GuardedChange(
             if (change.upsert() && !whole) {
                 route = routeInsertedKey(route);
             }
-            return new GuardedChange(change, guarded, route, conflict(whole, before));
+            return new GuardedChange(
+                    change, guarded, route, whole ? key.requireKey(values::get) : null, conflict(whole, before));
         }
 
         private void settle(int slot) {
@@ -183,7 +189,8 @@ record GuardedChange(
             if (silent && earlier == null) {
                 routing.loadedKeys().remember(key.dataset().name(), MongoRouter.comparable(id), written);
             }
-            List<String> shards = earlier != null && !routing.strictKeys() && !silent
+            // What is remembered may be stale. Only an upsert relies on it, since the others would miss in silence.
+            List<String> shards = earlier != null && change.upsert() && !routing.strictKeys() && !silent
                     ? List.of(topology.placement().ownerOf(earlier.key(), earlier.split()))
                     : topology.placement().owners();
             BsonDocument otherKey = Filters.not(

@@ -223,7 +223,9 @@ final class Planning {
         Object collection = mongo.targets().open(shard, request.target());
         return MongoFailures.naming(
                 shard,
-                () -> claims.write(
+                () -> FencedWrites.send(
+                        mongo,
+                        claims,
                         shard,
                         request.target(),
                         session -> (session == null ? sent : sent.inserting(0, session)).applyTo(collection)));

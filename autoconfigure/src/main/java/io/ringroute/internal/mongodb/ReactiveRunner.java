@@ -202,7 +202,8 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                             : borrow(shard, factory, session.options()).map(loan -> session.enlist(shard, loan)))
                     .flatMapMany(send)
                     .doOnError(session::failed);
-        } else if (!plan.call().write() || !claims.fences(shard, plan.request().target())) {
+        } else if (!plan.call().write()
+                || !FencedWrites.areNeeded(router, claims, shard, plan.request().target())) {
             return send.apply(null);
         }
         return borrow(shard, factory, SessionPools.PLAIN)

@@ -86,7 +86,11 @@ final class WritePlanner {
         BsonDocument hinted = Filters.and(guarded.query().filter(), hint);
         return plan(
                         new GuardedChange(
-                                guarded.change(), guarded.query().with(hinted), planning.route(hinted, false), null),
+                                guarded.change(),
+                                guarded.query().with(hinted),
+                                planning.route(hinted, false),
+                                null,
+                                null),
                         call,
                         withFilter)
                 .then(result ->

@@ -1,52 +1,78 @@
 package io.ringroute.internal.placement;
 
-import java.util.Arrays;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Cuts the ring into equal stretches, and names the owner of each that has no point in it. That answers about nine
- * look-ups in ten with one read of memory, where a search of a large ring waits for several in turn.
+ * A ring in three bytes for each point, so that even a large one stays in the processor's cache. A position's first bits
+ * pick a stretch of about four points. Each point keeps its next few bits, and its owner's number. That settles all but
+ * a few look-ups in a hundred.
  */
 final class OwnerTable {
+    private static final int LOG_OF_POINTS_IN_STRETCH = 2;
 
-    /** Eight stretches for each point. */
-    private static final int EXTRA_BITS = 3;
+    private static final int LONGEST_SCAN = 16;
 
-    /** 4 MB. */
-    private static final int MAX_BITS = 21;
+    private final int[] firstOfStretch;
 
-    /** Indexes into {@link #shards}, where 0 stands for no answer. */
-    private final char[] stretches;
+    /** In the ring's order: the bits of the position that follow its stretch, and then the owner. The first point repeats at the end. */
+    private final char[] points;
 
-    private final @Nullable String[] shards;
-    private final int shift;
+    private final String[] shards;
+    private final int stretchBits;
+    private final int ownerBits;
 
     /** @param owners of each point */
-    OwnerTable(PointIndex points, String[] owners) {
-        int bits = Math.min(MAX_BITS, Integer.SIZE - Integer.numberOfLeadingZeros(points.size() - 1) + EXTRA_BITS);
-        shift = Long.SIZE - bits;
-        stretches = new char[1 << bits];
-        Map<String, Character> numbers = new HashMap<>();
-        int first = 0;
-        for (int point = 0; point <= owners.length; point++) {
-            // What comes after the last point wraps round to the first.
-            int end = point < owners.length ? (int) (points.position(point) >>> shift) : stretches.length;
-            String owner = owners[point % owners.length];
-            if (numbers.size() < Character.MAX_VALUE) {
-                numbers.putIfAbsent(owner, (char) (numbers.size() + 1));
-            }
-            Arrays.fill(stretches, Math.min(first, end), end, numbers.getOrDefault(owner, (char) 0));
-            first = end + 1;
+    OwnerTable(PointIndex index, String[] owners) {
+        Map<String, Integer> numbers = new LinkedHashMap<>();
+        for (String owner : owners) {
+            numbers.putIfAbsent(owner, numbers.size());
         }
-        shards = new String[numbers.size() + 1];
-        numbers.forEach((shard, number) -> shards[number] = shard);
+        shards = numbers.keySet().toArray(String[]::new);
+        ownerBits = bitsFor(shards.length);
+        stretchBits = Math.max(1, bitsFor(owners.length) - LOG_OF_POINTS_IN_STRETCH);
+        firstOfStretch = new int[(1 << stretchBits) + 1];
+        points = new char[owners.length + 1];
+        for (int point = 0; point < owners.length; point++) {
+            firstOfStretch[stretchOf(index.position(point)) + 1]++;
+            points[point] =
+                    (char) (detailOf(index.position(point)) | Objects.requireNonNull(numbers.get(owners[point])));
+        }
+        points[owners.length] = points[0];
+        for (int stretch = 1; stretch < firstOfStretch.length; stretch++) {
+            firstOfStretch[stretch] += firstOfStretch[stretch - 1];
+        }
     }
 
-    /** Null if the points must be searched. */
+    /** Null if the position is too close to a point to tell. */
     @Nullable
     String ownerAt(long position) {
-        return shards[stretches[(int) (position >>> shift)]];
+        int stretch = stretchOf(position);
+        int detail = detailOf(position);
+        int point = firstOfStretch[stretch];
+        int end = firstOfStretch[stretch + 1];
+        // A user's hash may crowd a stretch, and too many shards leave no bits for the position.
+        if (end - point > LONGEST_SCAN || ownerBits >= Character.SIZE) {
+            return null;
+        }
+        while (point < end && points[point] < detail) {
+            point++;
+        }
+        int owner = points[point] & ((1 << ownerBits) - 1);
+        return (point < end && points[point] - owner == detail) ? null : shards[owner];
+    }
+
+    private int stretchOf(long position) {
+        return (int) (position >>> (Long.SIZE - stretchBits));
+    }
+
+    private int detailOf(long position) {
+        return (int) ((position << stretchBits) >>> (Long.SIZE - Character.SIZE)) & -(1 << ownerBits);
+    }
+
+    private static int bitsFor(int count) {
+        return Integer.SIZE - Integer.numberOfLeadingZeros(count - 1);
     }
 }

@@ -33,7 +33,6 @@ public final class Placement {
     private final List<String> owners;
     private final Map<String, List<String>> alone = new HashMap<>();
     private final Map<String, List<String>> exceptions = new HashMap<>();
-    private final RecentOwners recent = new RecentOwners();
 
     Placement(PlacementRules rules, Ring ring, @Nullable PartitionResolver userResolver) {
         this.rules = rules;
@@ -93,13 +92,13 @@ public final class Placement {
                     .map(shard -> only(shard).get(0))
                     .toList();
         }
-        List<String> found = recent.get(key);
-        if (found == null) {
-            List<String> listed = exceptions.get(key);
-            found = listed != null ? listed : only(ring.ownerOf(key));
-            recent.put(key, found);
-        }
-        return found;
+        List<String> listed = exceptions.get(key);
+        return listed != null ? listed : only(ring.ownerOf(key));
+    }
+
+    /** Whether the application's own resolver places keys, whose answers are not ours to remember. */
+    public boolean isUsersOwn() {
+        return userResolver != null;
     }
 
     public String ownerOf(String key, @Nullable String split) {

@@ -1,14 +1,11 @@
 package io.ringroute.internal.routing;
 
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -118,9 +115,9 @@ public final class Gate {
             return true;
         }
         Topology topology = route.topology();
-        checkSnapshot(hold, store, route);
+        CutOverRules.checkSnapshot(hold, store, route);
         Move move = topology.move();
-        if (move == null || !mustWait(store, route, topology, move)) {
+        if (move == null || !CutOverRules.mustWait(store, route, topology, move)) {
             return hold.add(store, route, topology.version(), current);
         }
         lateComers.lock();
@@ -174,7 +171,7 @@ public final class Gate {
         try {
             boolean drained = true;
             for (Hold hold : open.list()) {
-                if (!hold.anyClaim(claim -> isInTheWay(claim, topology, move))) {
+                if (!hold.anyClaim(claim -> CutOverRules.isInTheWay(claim, topology, move))) {
                     continue;
                 }
                 hold.inTheWaySince = hold.inTheWaySince == 0 ? System.nanoTime() : hold.inTheWaySince;
@@ -206,21 +203,11 @@ public final class Gate {
     public void revokeOutdated() {
         Topology now = current.get();
         for (Hold hold : open.list()) {
-            if (hold.anyClaim(
-                    claim -> claim.version() == 0 || !sameData(claim.route().topology(), now))) {
+            if (hold.anyClaim(claim ->
+                    claim.version() == 0 || !CutOverRules.sameData(claim.route().topology(), now))) {
                 hold.revoke("A rebalance went on while this instance could not reach the shard.");
             }
         }
-    }
-
-    /** A SQL shard cannot hide a surplus, so a scatter waits whenever one may be committed there. */
-    private static boolean mustWait(Store store, Route route, Topology topology, Move move) {
-        boolean surplusShows = store == Store.JDBC
-                && move.has(Move.Flag.SQL_SURPLUS)
-                && !move.keys().isEmpty()
-                && isBroad(route, topology)
-                && route.shards().contains(move.surplus());
-        return (move.phase() == Move.Phase.FROZEN || surplusShows) && touches(route, topology, move);
     }
 
     /** Making such a call wait would only make the mover wait for the hold that the same thread has open. */
@@ -229,65 +216,15 @@ public final class Gate {
             boolean callers = hold.equals(asking) || Thread.currentThread().equals(hold.opener);
             if (callers
                     && !hold.isRevoked()
-                    && hold.anyClaim(claim -> isInTheWay(claim, topology, move)
+                    && hold.anyClaim(claim -> CutOverRules.isInTheWay(claim, topology, move)
                             && (move.phase() == Move.Phase.FROZEN
                                     || (claim.store() == Store.JDBC
-                                            && isBroad(claim.route(), topology)
+                                            && CutOverRules.isBroad(claim.route(), topology)
                                             && claim.route().shards().contains(move.surplus()))))) {
                 return true;
             }
         }
         return false;
-    }
-
-    private static boolean isInTheWay(Hold.Claim claim, Topology topology, Move move) {
-        return claim.version() < move.since() && touches(claim.route(), topology, move);
-    }
-
-    private static boolean touches(Route route, Topology topology, Move move) {
-        if (move.start() == move.end()
-                || (!route.shards().contains(move.source()) && !route.shards().contains(move.target()))) {
-            return false;
-        }
-        String key = route.key();
-        if (key == null) {
-            return true;
-        }
-        return topology.crossing().isSplit(key)
-                ? topology.placement().ownersOf(key).containsAll(move.shards())
-                : topology.crossing().isIn(move, new RecordKey(key, null));
-    }
-
-    /** Whether the route may see records of more than one parcel. */
-    public static boolean isBroad(Route route, Topology topology) {
-        Crossing crossing = topology.placement().crossing();
-        return route.key() == null || (crossing != null && crossing.isSplit(route.key()));
-    }
-
-    /** A snapshot from before a cut-over shows the data where it was then. */
-    private static void checkSnapshot(Hold hold, Store store, Route route) {
-        Topology then = hold.snapshotFor(store, route);
-        Topology now = route.topology();
-        if (then == null || sameData(then, now)) {
-            return;
-        }
-        String key = route.key();
-        boolean moved = (key == null || isBroad(route, now) || isBroad(route, then))
-                ? !same(then.placement(), now.placement()) || (then.move() != null && isCleaningUp(then.move()))
-                : !then.placement().ownersOf(key).equals(now.placement().ownersOf(key));
-        if (moved) {
-            hold.revoke("A rebalance has moved data that this transaction needs since the transaction began.");
-            hold.check();
-        }
-    }
-
-    private static boolean isCleaningUp(Move move) {
-        return move.phase() == Move.Phase.CLEANING || move.phase() == Move.Phase.UNDOING;
-    }
-
-    private static boolean sameData(Topology one, Topology other) {
-        return same(one.placement(), other.placement())
-                && (same(one, other) || Objects.equals(one.move(), other.move()));
     }
 
     /** The keeper makes a new object only for a change. */

@@ -26,7 +26,9 @@ public final class LiveResolver implements PartitionResolver {
     @Override
     public List<String> resolveForRead(@Nullable Object key) {
         Placement placement = router.topology().placement();
-        return key == null ? placement.owners() : placement.ownersOf(KeyText.of(key));
+        return key == null
+                ? placement.owners()
+                : router.routeOfKey(KeyText.of(key)).shards();
     }
 
     @Override

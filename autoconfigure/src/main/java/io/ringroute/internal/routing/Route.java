@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The shards that one call needs.
  *
- * @param shards sorted, and never empty
+ * @param shards never empty, and sorted unless they are all those of one split key
  * @param key the key's text, if the call concerns exactly one
  */
 public record Route(

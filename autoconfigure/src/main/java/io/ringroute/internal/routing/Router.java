@@ -21,6 +21,7 @@ public final class Router {
     private final Supplier<Topology> topology;
     private final boolean scopeRequired;
     private volatile @Nullable CallHolds sqlHolds;
+    private volatile @Nullable RecentRoutes recent;
 
     public Router(Supplier<Topology> topology, boolean scopeRequired) {
         this.topology = topology;
@@ -38,6 +39,20 @@ public final class Router {
 
     public Topology topology() {
         return topology.get();
+    }
+
+    /** To every shard that may hold records of the key, with its usual owner first. It is not claimed. */
+    public Route routeOfKey(String key) {
+        return routeOfKey(topology(), key);
+    }
+
+    private Route routeOfKey(Topology now, String key) {
+        RecentRoutes routes = recent;
+        if (routes == null || !Gate.same(routes.topology, now)) {
+            routes = new RecentRoutes(now);
+            recent = routes;
+        }
+        return routes.of(key);
     }
 
     /** The key that the store must limit this dataset to, or null. Refuses where that cannot be done. */
@@ -82,6 +97,10 @@ public final class Router {
         int parts = definition.parts().size();
         String key = confined != null ? confined.text() : filter.soleKey(parts);
         if (key != null) {
+            Route whole = routeOfKey(now, key);
+            if (whole.isSingle()) {
+                return whole;
+            }
             List<String> shards = placement.shardsFor(key, definition, null);
             if (shards.size() > 1) {
                 List<String> narrowed =
@@ -117,12 +136,20 @@ public final class Router {
                     + KeyText.MAX_BYTES + " bytes. Use a shorter key, such as a digest of this one.");
         }
         Topology now = topology();
-        String owner = now.placement().ownerOf(record.key(), record.split());
+        Route whole = now.placement().isUsersOwn() ? null : routeOfKey(now, record.key());
+        Route route = whole != null && whole.isSingle()
+                ? whole
+                : new Route(
+                        now,
+                        now.placement().only(now.placement().ownerOf(record.key(), record.split())),
+                        Targeting.KEYED,
+                        record.key());
+        String owner = route.shard();
         if (scope != null && scope.shard() != null && !scope.shard().equals(owner)) {
             throw new RoutingException("This " + dataset.label() + " with the key " + record + " belongs on shard '"
                     + owner + "', not on '" + scope.shard() + "'. Write it outside Partitions.onShard(...).");
         }
-        return new Route(now, now.placement().only(owner), Targeting.KEYED, record.key());
+        return route;
     }
 
     /** Routes a call on a SQL table that has no key, but whose rows live with those of a partitioned one. */
@@ -160,13 +187,12 @@ public final class Router {
         if (key == null) {
             return null;
         }
-        Topology now = topology();
-        List<String> shards = now.placement().ownersOf(key.text());
-        if (shards.size() > 1) {
+        Route route = routeOfKey(key.text());
+        if (!route.isSingle()) {
             throw new RoutingException("Plain SQL cannot be routed by the key " + key + ", which is split over shards "
-                    + shards + ". Use a repository, or Partitions.onShard(...) for each of them.");
+                    + route.shards() + ". Use a repository, or Partitions.onShard(...) for each of them.");
         }
-        return new Route(now, shards, Targeting.KEYED, key.text());
+        return route;
     }
 
     private static Route unkeyed(Topology now, @Nullable Scope scope) {

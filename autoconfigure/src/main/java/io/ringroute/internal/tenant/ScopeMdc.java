@@ -2,22 +2,21 @@ package io.ringroute.internal.tenant;
 
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Scope;
 import java.util.List;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 
 /** Keeps the tenant and the shard of a thread's scope in the logging MDC. */
 public final class ScopeMdc implements Consumer<@Nullable Scope> {
 
-    private final Supplier<Topology> topology;
+    private final Router router;
     private final TenantProperties.Mdc names;
 
-    public ScopeMdc(Supplier<Topology> topology, TenantProperties.Mdc names) {
-        this.topology = topology;
+    public ScopeMdc(Router router, TenantProperties.Mdc names) {
+        this.router = router;
         this.names = names;
     }
 
@@ -33,7 +32,7 @@ public final class ScopeMdc implements Consumer<@Nullable Scope> {
 
     private @Nullable String shardsOf(Key key) {
         try {
-            List<String> shards = topology.get().placement().ownersOf(key.text());
+            List<String> shards = router.routeOfKey(key.text()).shards();
             return shards.size() == 1 ? shards.get(0) : String.join(",", shards);
         } catch (RuntimeException placedNowhere) {
             // A change of scope must not fail half way. The first call that uses the key reports this.

@@ -12,9 +12,9 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.DirectFieldAccessor;
 
 /** One physical connection, from when it is lent until it is taken back. */
-final class Lease {
+final class Loan {
 
-    private static final Log LOG = LogFactory.getLog(Lease.class);
+    private static final Log LOG = LogFactory.getLog(Loan.class);
 
     final String shard;
     final Connection connection;
@@ -23,16 +23,12 @@ final class Lease {
     /** Among the connections that are lent. */
     int place;
 
-    /** The same logical connection's lease on another shard. */
+    /** The same logical connection's loan on another shard. */
     @Nullable
-    Lease next;
+    Loan next;
 
-    /** What the tenant setting holds outside a transaction. */
-    String sessionTenant = "";
-
-    /** What the tenant setting holds now, or null if that is not known. */
-    @Nullable
-    String tenant = "";
+    /** Null until the tenant setting is used. */
+    TenantSetting.@Nullable State tenancy;
 
     /** Null unless the connection is under a seat. */
     PostgresRoster.@Nullable Backend backend;
@@ -40,7 +36,7 @@ final class Lease {
     private final ShardPools pools;
     private volatile boolean lost;
 
-    Lease(ShardPools pools, String shard, Connection connection, ThreadState borrower) {
+    Loan(ShardPools pools, String shard, Connection connection, ThreadState borrower) {
         this.pools = pools;
         this.shard = shard;
         this.connection = connection;

@@ -1,0 +1,59 @@
+package io.ringroute.internal.jdbc;
+
+import io.ringroute.CrossShardException;
+import io.ringroute.internal.routing.Hold;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The transaction that is open on a {@link RoutedConnection}: its shard, and its shares of the holds that it relies on. */
+final class LocalTransaction implements AutoCloseable {
+    final String shard;
+
+    /** It has more than one only if it changes threads, say. */
+    private List<Hold> holds = List.of();
+
+    private @Nullable CrossShardException refusal;
+
+    LocalTransaction(String shard) {
+        this.shard = shard;
+    }
+
+    /** Throws for another shard, and makes the commit fail even if the application catches that. */
+    void require(String wanted) {
+        if (!shard.equals(wanted)) {
+            refusal = new CrossShardException(shard, List.of(wanted));
+            throw refusal;
+        }
+    }
+
+    /** Takes a share of the hold. Returns false if it has one already, or if the hold is closed. */
+    boolean keep(Hold hold) {
+        if (holds.contains(hold) || !hold.share()) {
+            return false;
+        }
+        holds = holds.isEmpty()
+                ? List.of(hold)
+                : Stream.concat(holds.stream(), Stream.of(hold)).toList();
+        return true;
+    }
+
+    @Nullable
+    Hold firstHold() {
+        return holds.isEmpty() ? null : holds.get(0);
+    }
+
+    /** Throws if it may not commit. */
+    void check() {
+        if (refusal != null) {
+            throw refusal;
+        }
+        holds.forEach(Hold::check);
+    }
+
+    @Override
+    public void close() {
+        holds.forEach(Hold::close);
+        holds = List.of();
+    }
+}
