@@ -1,9 +1,9 @@
 package io.ringroute.internal.jdbc;
 
 import com.zaxxer.hikari.HikariConfig;
-import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.InFlight;
+import io.ringroute.internal.topology.Availability;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.WantedTopology;
 import java.sql.Connection;
@@ -68,8 +68,7 @@ public final class ShardPools implements AutoCloseable {
     ShardPool pool(String shard) {
         ShardPool pool = pools.get(shard);
         if (pool == null) {
-            throw new ShardUnavailableException(
-                    shard, "this instance has no URL for it. Add it to ringroute.shards and restart.", null);
+            throw Availability.notConfigured(shard);
         }
         return pool;
     }

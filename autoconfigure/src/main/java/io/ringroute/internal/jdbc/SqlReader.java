@@ -5,6 +5,7 @@ import io.ringroute.internal.insight.Deadline;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dataset;
+import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -32,10 +33,6 @@ public final class SqlReader implements DataReader {
 
     /** Past this many rows, PostgreSQL's own estimate saves a scan. */
     private static final long ESTIMATE_ABOVE = 2_000_000;
-
-    private interface Work<T> {
-        T on(Connection connection) throws SQLException;
-    }
 
     private interface RowHandler {
         void accept(ResultSet row) throws SQLException;
@@ -82,7 +79,7 @@ public final class SqlReader implements DataReader {
     public long estimate(String shard, Dataset dataset, Deadline deadline) {
         long guess = on(
                 shard,
-                connection -> SqlFlavor.of(connection) == SqlFlavor.POSTGRESQL
+                connection -> RowSampling.of(connection) == RowSampling.POSTGRESQL
                         ? number(
                                 connection,
                                 "select reltuples::bigint from pg_class where oid = to_regclass('"
@@ -115,9 +112,9 @@ public final class SqlReader implements DataReader {
     @Override
     public void read(String shard, Dataset dataset, List<Field> fields, double chance, Deadline deadline, Rows rows) {
         on(shard, connection -> {
-            SqlFlavor flavor = SqlFlavor.of(connection);
-            String position = flavor.position(connection, dataset.name());
-            String filter = chance < 1 ? flavor.byChance(chance) : "";
+            RowSampling sampling = RowSampling.of(connection);
+            String position = sampling.position(connection, dataset.name());
+            String filter = chance < 1 ? sampling.byChance(chance) : "";
             SplittableRandom random = new SplittableRandom(shard.hashCode());
             String sql = "select " + columns(fields) + (position == null ? "" : ", " + position) + " from "
                     + dataset.name() + Objects.requireNonNullElse(filter, "");
@@ -125,7 +122,7 @@ public final class SqlReader implements DataReader {
                 deadline.check(shard);
                 if (filter != null || random.nextDouble() < chance) {
                     rows.accept(
-                            position == null ? Rows.UNORDERED : flavor.positionIn(row, fields.size() + 1),
+                            position == null ? Rows.UNORDERED : sampling.positionIn(row, fields.size() + 1),
                             i -> value(row, i + 1, fields.get(i)));
                 }
             });
@@ -134,12 +131,12 @@ public final class SqlReader implements DataReader {
     }
 
     /** In a transaction, because PostgreSQL's driver streams rows only in one. */
-    private <T> T on(String shard, Work<T> work) {
+    private <T> T on(String shard, SqlWork<Connection, T> work) {
         return router.direct(shard, connection -> {
             try {
                 connection.setAutoCommit(false);
                 try {
-                    return work.on(connection);
+                    return work.apply(connection);
                 } finally {
                     connection.rollback();
                 }

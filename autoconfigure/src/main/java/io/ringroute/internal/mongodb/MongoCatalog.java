@@ -10,6 +10,7 @@ import io.ringroute.internal.placement.TopologyRecord;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.Scope;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -60,9 +61,14 @@ public final class MongoCatalog implements Catalog {
             return known;
         }
         // An entity without @Document becomes known only when it is first used, so a miss is not remembered.
-        List<MongoPersistentEntity<?>> entities = entities()
-                .filter(entity -> collection.equals(fixedCollection(entity)))
-                .toList();
+        List<MongoPersistentEntity<?>> entities = new ArrayList<>();
+        for (MongoPersistentEntity<?> entity :
+                converter.get().getMappingContext().getPersistentEntities()) {
+            if (collection.equals(fixedCollection(entity))) {
+                entities.add(entity);
+            }
+        }
+        entities.sort(Comparator.comparing(MongoPersistentEntity::getName));
         if (!entities.isEmpty()) {
             return register(collection, entities);
         }

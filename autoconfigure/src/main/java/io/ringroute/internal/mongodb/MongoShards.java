@@ -1,7 +1,7 @@
 package io.ringroute.internal.mongodb;
 
 import com.mongodb.client.MongoDatabase;
-import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.topology.Availability;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
@@ -52,8 +52,7 @@ public final class MongoShards implements AutoCloseable {
 
     static <T> T require(@Nullable T found, String shard) {
         if (found == null) {
-            throw new ShardUnavailableException(
-                    shard, "this instance has no URL for it. Add it to ringroute.shards and restart.", null);
+            throw Availability.notConfigured(shard);
         }
         return found;
     }

@@ -41,6 +41,10 @@ public final class Availability {
         }
     }
 
+    public static ShardUnavailableException notConfigured(String shard) {
+        return new ShardUnavailableException(shard, NOT_CONFIGURED, null);
+    }
+
     /** Why the site takes no traffic, or null if it does. */
     public @Nullable String problem(Store store, String shard) {
         Status status = sites.getOrDefault(store, Map.of()).get(shard);

@@ -10,13 +10,13 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** How each kind of SQL database picks rows by chance, and shows the order in which it stored them. */
-enum SqlFlavor {
+enum RowSampling {
     POSTGRESQL,
     H2,
     MYSQL,
     OTHER;
 
-    static SqlFlavor of(Connection connection) throws SQLException {
+    static RowSampling of(Connection connection) throws SQLException {
         return switch (connection.getMetaData().getDatabaseProductName()) {
             case "PostgreSQL" -> POSTGRESQL;
             case "H2" -> H2;
