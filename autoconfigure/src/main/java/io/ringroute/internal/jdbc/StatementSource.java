@@ -14,6 +14,11 @@ import org.jspecify.annotations.Nullable;
 /** A connection's many ways to make a statement, each of which is routed and then guarded. */
 abstract class StatementSource extends LazyConnection {
 
+    /** It is given the text, so that the usual one captures nothing and makes no garbage. */
+    private interface Preparation {
+        PreparedStatement on(Connection physical, String sql) throws SQLException;
+    }
+
     /** A share of the hold for a statement's route, which the caller must close. Null if statements need none. */
     abstract @Nullable Hold shareHold();
 
@@ -31,10 +36,14 @@ abstract class StatementSource extends LazyConnection {
         }
     }
 
-    private PreparedStatement prepared(String sql, SqlWork<Connection, PreparedStatement> make) throws SQLException {
+    private PreparedStatement prepared(String sql, Preparation preparation) throws SQLException {
         try (Hold hold = shareHold()) {
             Loan loan = route(sql, hold);
-            return guardPrepared(make(loan, make), loan, hold);
+            try {
+                return guardPrepared(preparation.on(loan.connection, sql), loan, hold);
+            } catch (SQLException failure) {
+                throw loan.explain(failure);
+            }
         }
     }
 
@@ -86,33 +95,33 @@ abstract class StatementSource extends LazyConnection {
 
     @Override
     public PreparedStatement prepareStatement(String sql) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql));
+        return prepared(sql, Connection::prepareStatement);
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int type, int concurrency) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, type, concurrency));
+        return prepared(sql, (physical, text) -> physical.prepareStatement(text, type, concurrency));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
             throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, type, concurrency, holdability));
+        return prepared(sql, (physical, text) -> physical.prepareStatement(text, type, concurrency, holdability));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int generatedKeys) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, generatedKeys));
+        return prepared(sql, (physical, text) -> physical.prepareStatement(text, generatedKeys));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int[] columns) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, columns));
+        return prepared(sql, (physical, text) -> physical.prepareStatement(text, columns));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, String[] columns) throws SQLException {
-        return prepared(sql, physical -> physical.prepareStatement(sql, columns));
+        return prepared(sql, (physical, text) -> physical.prepareStatement(text, columns));
     }
 
     @Override

@@ -47,6 +47,7 @@ public final class Growth {
             new Comparison("Keyed select on H2, " + count + " shards")
                     .add(ways(pools, shards, ringroute), SqlCalls.selecting(shards.tenants))
                     .warmUp(200_000)
+                    .rounds(100, 10)
                     .run();
             pools.forEach(HikariDataSource::close);
             Report.line("%nThe application has %d threads.", Thread.activeCount() - threadsBefore);
@@ -71,6 +72,7 @@ public final class Growth {
                 new Comparison(String.format(Locale.ROOT, "Keyed select on H2, %,d distinct keys", keys))
                         .add(BASELINE, number -> byHand.accept(key.apply(number)))
                         .add("Ringroute", number -> inScope.accept(key.apply(number)))
+                        .rounds(100, 10)
                         .run();
                 Report.line("%nWith every key seen, the JVM's live heap is %.1f MB.", Jvm.liveMegabytes());
             }
@@ -90,7 +92,7 @@ public final class Growth {
                         .add(ways, SqlCalls.selecting(shards.tenants))
                         .threads(threads)
                         .warmUp(20_000)
-                        .rounds(30, 40)
+                        .rounds(100, 40)
                         .run();
                 Stream.concat(pools.stream(), again.stream()).forEach(HikariDataSource::close);
                 double heap = Jvm.liveMegabytes();

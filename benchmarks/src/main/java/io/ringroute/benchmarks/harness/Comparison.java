@@ -67,7 +67,7 @@ public final class Comparison {
     private int threads = 1;
     private int warmUpCalls = WARM_UP_CALLS;
     private final Map<String, Integer> longerWarmUps = new HashMap<>();
-    private int rounds = 100;
+    private int rounds = 400;
     private Duration turn = Duration.ofMillis(10);
     private Runnable afterRound = () -> {};
 
