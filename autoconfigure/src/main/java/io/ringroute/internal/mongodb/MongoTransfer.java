@@ -146,7 +146,7 @@ final class MongoTransfer implements Transfer {
         requireNoClash();
     }
 
-    /** Notes every document that differs, is missing, or is left over. */
+    /** Mends every document that differs, is missing, or is left over. */
     private void compare() {
         for (String name : source.collections().keySet()) {
             AtomicLong present = new AtomicLong();
