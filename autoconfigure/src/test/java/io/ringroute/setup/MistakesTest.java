@@ -18,6 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.data.mongodb.autoconfigure.DataMongoAutoConfiguration;
@@ -73,6 +74,7 @@ class MistakesTest {
             ringroute.pins: [{ key: no, shard: s1 }]            | loses its spelling           | quotes
             ringroute.pins: [{ key: null, shard: s1 }]          | loses its spelling           | quotes
             ringroute.pins: [{ parts: [eu, 1.10], shard: s1 }]  | pins[0].parts[1]             | quotes
+            ringroute.pins: [{ key: “007”, shard: s1 }]         | part of the value            | straight quotes
             ringroute.splits: [{ key: 1_000, shards: 2 }]       | splits[0].key                | quotes
             ringroute.ring.virtual-nodes: 010                   | virtual-nodes                | quotes
             ringroute.shards.S2.jdbc.url: H2:c                  | 'S2' is not allowed          | lower-case
@@ -95,12 +97,20 @@ class MistakesTest {
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             RINGROUTE_SHARDS_S1_JDBC_PASWORD=hunter2 | RINGROUTE_SHARDS_S1_JDBC_PASWORD | Did you mean 'password'?
             RINGROUTE_SHARD_S2_JDBC_URL=H2:c         | an environment variable          | Did you mean 'shards'?
+            RINGROUTE_PINS_0_KEY="007"               | part of the value                | Remove them
             RINGROUTE_RING_NODES=16                  | RINGROUTE_RING_NODES             | virtual-nodes
             RINGROUTE_SHARDS_EU_WEST_JDBC_URL=H2:c   | not a Ringroute setting          | hyphen
             """)
     void inAVariable(String line, String cause, String remedy) {
         launch.yaml(TWO_SHARDS).variables(line);
         assertReported(cause, remedy);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"acme ", "\"007\"", "'007'"})
+    void strayMarksInAPropertiesFile(String key) {
+        launch.yaml(TWO_SHARDS).properties("ringroute.pins[0].key=" + key + "\nringroute.pins[0].shard=s1");
+        assertReported("part of the value", "Remove them");
     }
 
     @Test

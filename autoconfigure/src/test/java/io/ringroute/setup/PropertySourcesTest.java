@@ -84,6 +84,15 @@ class PropertySourcesTest {
         assertThat(yaml.virtualNodes()).isEqualTo(16);
     }
 
+    @Test
+    void yamlCanGiveAKeyThatHasQuotesOrASpace() {
+        Launch launch = new Launch(folder).yaml("""
+                ringroute.shards.s0.jdbc.url: "H2:a"
+                ringroute.pins: [{ key: '"a"', shard: s0 }, { key: "“b”", shard: s0 }, { key: "c ", shard: s0 }]
+                """);
+        assertThat(rulesOf(launch).pins()).containsOnlyKeys("\"a\"", "“b”", "c ");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"EUWEST", "EU_WEST"})
     void aVariableReachesAShardWhoseNameHasAHyphen(String spelling) {

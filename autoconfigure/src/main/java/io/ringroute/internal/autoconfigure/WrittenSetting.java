@@ -10,6 +10,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -31,6 +32,10 @@ record WrittenSetting(PropertySource<?> source, String name, List<String> words)
     private static final Pattern WORD = Pattern.compile("\\[[^]]*]|[^.\\[]+");
     private static final Pattern VARIABLE_WORD = Pattern.compile("[^_]+");
     private static final Pattern YAML_TOKEN = Pattern.compile("(?:[&!]\\S+\\s+)*([^\\s,\\]}]*)");
+
+    private static final Set<String> GROUPS_WITH_KEYS = Set.of("pins", "splits", "ranges");
+    private static final Pattern TYPOGRAPHIC_QUOTE = Pattern.compile("[\\p{Pi}\\u201E]");
+    private static final Pattern QUOTED_OR_PADDED = Pattern.compile("[\"'\\p{Pi}\\u201E].*[\"'\\p{Pi}\\p{Pf}]|.*\\h");
 
     /** What Kubernetes sets for each service, which may well be called ringroute-mongodb. */
     private static final Pattern SERVICE_LINK = Pattern.compile(".*_(SERVICE_HOST|SERVICE_PORT_.*|PORT|PORT_\\d+_.*)");
@@ -78,7 +83,7 @@ record WrittenSetting(PropertySource<?> source, String name, List<String> words)
                 ? ""
                 : String.valueOf(origin.getResource().getFilename());
         Object value = value();
-        if (origin != null && file.matches(".*\\.ya?ml") && (!(value instanceof String) || value.equals(""))) {
+        if (origin != null && isYaml(file) && (!(value instanceof String) || value.equals(""))) {
             String token = tokenAt(origin);
             boolean altered = type == String.class
                     ? !token.isEmpty() && !token.matches("[\"'|>\\[].*") && !token.equals(String.valueOf(value))
@@ -93,6 +98,27 @@ record WrittenSetting(PropertySource<?> source, String name, List<String> words)
                     "is written in UTF-8, but Spring Boot reads a properties file as ISO-8859-1, which makes it another text.",
                     "Write characters beyond ASCII as escapes, such as \\u00fc, or move the setting to YAML.");
         }
+        if (value instanceof String text && GROUPS_WITH_KEYS.contains(Setting.uniform(words.get(1)))) {
+            checkNoStrayMarks(text, origin, file);
+        }
+    }
+
+    /** Quotes or a space that become part of a key make it another, so that its pin, say, would have no effect. */
+    private void checkNoStrayMarks(String text, @Nullable TextResourceOrigin origin, String file) {
+        boolean stray = (origin != null && isYaml(file))
+                ? TYPOGRAPHIC_QUOTE.matcher(text).lookingAt()
+                        && TYPOGRAPHIC_QUOTE.matcher(tokenAt(origin)).lookingAt()
+                : (isVariable() || file.endsWith(".properties"))
+                        && QUOTED_OR_PADDED.matcher(text).matches();
+        if (stray) {
+            throw mistake(
+                    "has quotes around it, or a space at its end, which would be part of the value.",
+                    "Remove them. A key that really has them goes in a YAML file, inside straight quotes.");
+        }
+    }
+
+    private static boolean isYaml(String file) {
+        return file.endsWith(".yaml") || file.endsWith(".yml");
     }
 
     SetupException mistake(String problem, String remedy) {
