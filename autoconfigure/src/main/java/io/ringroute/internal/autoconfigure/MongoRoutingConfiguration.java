@@ -2,7 +2,6 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.mongodb.CollectionGuard;
 import io.ringroute.internal.mongodb.MongoCatalog;
-import io.ringroute.internal.mongodb.MongoMovableStore;
 import io.ringroute.internal.mongodb.MongoRoster;
 import io.ringroute.internal.mongodb.MongoRouter;
 import io.ringroute.internal.mongodb.MongoShards;
@@ -10,6 +9,7 @@ import io.ringroute.internal.mongodb.MongoStore;
 import io.ringroute.internal.mongodb.ReactiveCollectionGuard;
 import io.ringroute.internal.mongodb.RepositoryDeletes;
 import io.ringroute.internal.mongodb.SessionPools;
+import io.ringroute.internal.mongodb.move.MongoMovableStore;
 import io.ringroute.internal.rebalance.Membership;
 import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.routing.Routing;
@@ -69,7 +69,7 @@ final class MongoRoutingConfiguration {
     }
 
     @Bean
-    MovableStore ringrouteMongoMoves(MongoRouter router) {
+    MovableStore ringrouteMongoMovableStore(MongoRouter router) {
         return new MongoMovableStore(router);
     }
 

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The stored options that change what a call means: a default collation, and being a view. They are read in the
  * background, so that no call waits for them.
  */
-final class CollectionOptions {
+public final class CollectionOptions {
 
     private final Map<String, Map<String, BsonDocument>> byShard = new ConcurrentHashMap<>();
     private volatile Map<String, BsonDocument> all = Map.of();
@@ -35,7 +35,7 @@ final class CollectionOptions {
     }
 
     @Nullable
-    BsonDocument collation(String collection) {
+    public BsonDocument collation(String collection) {
         BsonDocument options = all.get(collection);
         return options == null ? null : options.getDocument("collation", null);
     }

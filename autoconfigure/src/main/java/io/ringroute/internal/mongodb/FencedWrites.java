@@ -25,11 +25,7 @@ final class FencedWrites {
         boolean answered = false;
         try {
             if (areNeeded(mongo, claims, shard, target)) {
-                loan = mongo.sessions()
-                        .take(
-                                shard,
-                                BLOCKING,
-                                () -> mongo.store().direct().factory(shard).getSession(SessionPools.PLAIN));
+                loan = mongo.borrowSession(shard, BLOCKING);
             }
             claims.check();
             T result = work.apply(loan == null ? null : loan.session);

@@ -74,7 +74,7 @@ public final class KeyField {
         return path;
     }
 
-    List<String> segments() {
+    public List<String> segments() {
         return segments;
     }
 

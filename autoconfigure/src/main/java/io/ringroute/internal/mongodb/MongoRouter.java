@@ -71,6 +71,11 @@ public final class MongoRouter {
                 });
     }
 
+    /** A session of the blocking driver, for a shard that can fence. Check the call's hold afterwards. */
+    public SessionPools.Loan borrowSession(String shard, SessionPools.Kind kind) {
+        return sessions.take(shard, kind, () -> store.direct().factory(shard).getSession(kind.options()));
+    }
+
     Targets targets() {
         return targets;
     }
@@ -102,11 +107,11 @@ public final class MongoRouter {
         return routing;
     }
 
-    MongoStore store() {
+    public MongoStore store() {
         return store;
     }
 
-    MongoCatalog catalog() {
+    public MongoCatalog catalog() {
         return catalog;
     }
 
@@ -114,7 +119,7 @@ public final class MongoRouter {
         return uniqueIndexes;
     }
 
-    SessionPools sessions() {
+    public SessionPools sessions() {
         return sessions;
     }
 

@@ -46,7 +46,7 @@ public final class MongoShards implements AutoCloseable {
         return database(names().iterator().next());
     }
 
-    UuidRepresentation uuids() {
+    public UuidRepresentation uuids() {
         return uuids;
     }
 

@@ -64,7 +64,7 @@ public final class MongoStore implements ShardStore {
         return shards;
     }
 
-    CollectionOptions options() {
+    public CollectionOptions options() {
         return options;
     }
 
@@ -81,7 +81,7 @@ public final class MongoStore implements ShardStore {
                 : found.getString("record", new BsonString("")).getValue();
     }
 
-    void loadOptions(String shard) {
+    public void loadOptions(String shard) {
         bounded(shard, database -> {
             options.load(shard, database);
             return optionsLoaded.put(shard, System.nanoTime());
@@ -173,7 +173,7 @@ public final class MongoStore implements ShardStore {
                 .toList();
     }
 
-    static boolean isInternal(String collection) {
+    public static boolean isInternal(String collection) {
         return collection.startsWith(MongoShards.OWN_PREFIX) || collection.startsWith("system.");
     }
 

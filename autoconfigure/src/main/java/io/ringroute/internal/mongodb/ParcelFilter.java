@@ -15,12 +15,13 @@ import org.bson.UuidRepresentation;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the filter that matches the documents of some keys, in whichever BSON form they are stored. */
-final class ParcelFilter {
+public final class ParcelFilter {
 
     private ParcelFilter() {}
 
     /** Null if the collection can have none of them. */
-    static @Nullable BsonDocument of(CollectionKey key, Parcels parcels, boolean collated, UuidRepresentation uuids) {
+    public static @Nullable BsonDocument of(
+            CollectionKey key, Parcels parcels, boolean collated, UuidRepresentation uuids) {
         KeyDefinition definition = key.dataset().key();
         if (definition == null) {
             return null;

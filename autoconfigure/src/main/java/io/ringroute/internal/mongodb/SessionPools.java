@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
 public final class SessionPools {
 
     /** Like the session that the driver would make for a call that has none. */
-    static final ClientSessionOptions PLAIN =
+    public static final ClientSessionOptions PLAIN =
             ClientSessionOptions.builder().causallyConsistent(false).build();
 
     private static final int BATCH = 16;
     private static final int RETIRED_KEPT = 1000;
 
     /** Sessions that are interchangeable: those of one user, such as the blocking driver, with the same options. */
-    record Kind(String user, ClientSessionOptions options) {
+    public record Kind(String user, ClientSessionOptions options) {
         /** Looked up for each write, and the options' own hash is slow. */
         @Override
         public int hashCode() {
@@ -42,9 +42,9 @@ public final class SessionPools {
     }
 
     /** A session of either driver, until it is given back. */
-    static final class Loan {
+    public static final class Loan {
 
-        final com.mongodb.session.ClientSession session;
+        public final com.mongodb.session.ClientSession session;
         private final @Nullable Seat seat;
         private final @Nullable Deque<Loan> home;
         private boolean abandoned;
@@ -56,7 +56,7 @@ public final class SessionPools {
         }
 
         /** The session is used again only if the server has answered all that was sent, so that nothing can land later. */
-        void giveBack(boolean answered) {
+        public void giveBack(boolean answered) {
             if (seat == null || home == null) {
                 session.close();
             } else if (answered && !abandoned && !session.getServerSession().isMarkedDirty()) {
@@ -119,11 +119,11 @@ public final class SessionPools {
         this.roster = roster;
     }
 
-    Membership membership() {
+    public Membership membership() {
         return membership;
     }
 
-    boolean isFenced(String shard) {
+    public boolean isFenced(String shard) {
         return membership.seat(shard) != Membership.UNFENCED;
     }
 

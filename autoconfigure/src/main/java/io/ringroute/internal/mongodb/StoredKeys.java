@@ -15,14 +15,14 @@ import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
 /** Lists the keys that a collection holds. */
-final class StoredKeys {
+public final class StoredKeys {
 
     private static final int BATCH = 5000;
 
     private StoredKeys() {}
 
     /** Gives each key with the number of its documents, and null for those that have no valid key. A key may come twice. */
-    static void forEach(
+    public static void forEach(
             MongoCollection<RawBsonDocument> collection,
             CollectionKey key,
             CollectionOptions options,

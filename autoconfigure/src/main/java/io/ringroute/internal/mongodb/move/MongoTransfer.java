@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb;
+package io.ringroute.internal.mongodb.move;
 
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
@@ -22,7 +22,7 @@ import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
-/** Copies keys' documents into the target's own collections, where {@link Surplus} hides them until the cut-over. */
+/** Copies keys' documents into the target's own collections, where {@code Surplus} hides them until the cut-over. */
 final class MongoTransfer implements Transfer {
 
     private static final int REPAIR_BATCH = 250;

@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb;
+package io.ringroute.internal.mongodb.move;
 
 import com.mongodb.ErrorCategory;
 import com.mongodb.MongoBulkWriteException;
@@ -15,6 +15,12 @@ import com.mongodb.client.model.CountOptions;
 import com.mongodb.client.model.InsertManyOptions;
 import com.mongodb.client.model.Projections;
 import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.CollectionKey;
+import io.ringroute.internal.mongodb.MongoFailures;
+import io.ringroute.internal.mongodb.MongoRouter;
+import io.ringroute.internal.mongodb.MongoStore;
+import io.ringroute.internal.mongodb.ParcelFilter;
+import io.ringroute.internal.mongodb.SessionPools;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.rebalance.Pace;
@@ -246,7 +252,7 @@ final class MovingDocuments {
         Deque<SessionPools.Loan> loans = new ArrayDeque<>();
         try {
             while (loans.size() < Overlap.WIDTH) {
-                loans.push(borrow());
+                loans.push(mongo.borrowSession(shard, MOVER));
             }
             return loans.stream()
                     .<BsonValue>map(loan ->
@@ -285,13 +291,8 @@ final class MovingDocuments {
         return bytesOf(document).remaining();
     }
 
-    private SessionPools.Loan borrow() {
-        return mongo.sessions()
-                .take(shard, MOVER, () -> mongo.store().direct().factory(shard).getSession(SessionPools.PLAIN));
-    }
-
     private <T> T write(Pace pace, Function<@Nullable ClientSession, T> work) {
-        SessionPools.Loan loan = isFenced() ? borrow() : null;
+        SessionPools.Loan loan = isFenced() ? mongo.borrowSession(shard, MOVER) : null;
         boolean answered = true;
         try {
             pace.check();

@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb;
+package io.ringroute.internal.mongodb.move;
 
 import io.ringroute.internal.topology.Threads;
 import java.util.ArrayDeque;

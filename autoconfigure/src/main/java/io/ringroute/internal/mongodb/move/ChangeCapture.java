@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb;
+package io.ringroute.internal.mongodb.move;
 
 import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCursor;
@@ -6,6 +6,8 @@ import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Projections;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.MongoFailures;
+import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Paths;
 import io.ringroute.internal.placement.Store;

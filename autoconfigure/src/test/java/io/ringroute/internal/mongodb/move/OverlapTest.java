@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb;
+package io.ringroute.internal.mongodb.move;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

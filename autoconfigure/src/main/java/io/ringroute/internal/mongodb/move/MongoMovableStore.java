@@ -1,6 +1,8 @@
-package io.ringroute.internal.mongodb;
+package io.ringroute.internal.mongodb.move;
 
 import com.mongodb.WriteConcern;
+import io.ringroute.internal.mongodb.MongoRouter;
+import io.ringroute.internal.mongodb.StoredKeys;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
