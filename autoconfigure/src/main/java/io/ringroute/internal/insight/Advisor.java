@@ -60,7 +60,7 @@ public final class Advisor {
     /** Refuses a faulty question with an {@link IllegalArgumentException}. */
     public Advice advise(Question question) {
         Subject subject = subjectOf(question);
-        Candidate candidate = Candidate.parse(subject, question.key(), question.split(), question.time());
+        CandidateKey candidate = CandidateKey.parse(subject, question.key(), question.split(), question.time());
         Placement placement = placementFor(candidate, question.shards());
         boolean all = "all".equals(question.sample());
         int size = all
@@ -88,7 +88,7 @@ public final class Advisor {
         });
     }
 
-    private Advice measure(Subject subject, Candidate candidate, Placement placement, Sample sample, long records) {
+    private Advice measure(Subject subject, CandidateKey candidate, Placement placement, Sample sample, long records) {
         List<Partition> partitions = sample.partitions();
         List<Row> rows = sample.rowsOfEachShard().stream().flatMap(List::stream).toList();
         Map<Partition, Integer> ranks = new HashMap<>();
@@ -126,7 +126,7 @@ public final class Advisor {
         return new Advice(
                 subject.dataset().label(),
                 subject.dataset().store().id(),
-                candidate.parts().stream().map(Candidate.Part::name).toList(),
+                candidate.parts().stream().map(CandidateKey.Part::name).toList(),
                 candidate.current(),
                 shards,
                 records,
@@ -156,7 +156,7 @@ public final class Advisor {
                 + (once == 0 || scale <= 1 ? 0 : Math.round(once * once / (2 * twice + once / (scale - 1))));
     }
 
-    private Advice.Locality locality(Subject subject, Candidate candidate) {
+    private Advice.Locality locality(Subject subject, CandidateKey candidate) {
         List<LoadSlice> slices = load.slices();
         Map<QueryShape, Long> shapes = LoadSlice.sum(slices, LoadSlice::otherShapes);
         LoadSlice.sum(slices, LoadSlice::scatterShapes)
@@ -168,7 +168,7 @@ public final class Advisor {
             if (shape.dataset().store() == subject.dataset().store()
                     && shape.dataset().name().equals(subject.dataset().name())) {
                 boolean givesKey = candidate.parts().stream()
-                        .map(Candidate.Part::field)
+                        .map(CandidateKey.Part::field)
                         .allMatch(field -> shape.fixed().stream()
                                 .anyMatch(name -> subject.sameName(name, field.stored()) || name.equals(field.name())));
                 queries += entry.getValue();
@@ -195,7 +195,7 @@ public final class Advisor {
     }
 
     /** The real placement for the real key, with its pins, splits or ranges. Otherwise a plain ring. */
-    private Placement placementFor(Candidate candidate, @Nullable String shards) {
+    private Placement placementFor(CandidateKey candidate, @Nullable String shards) {
         if (shards != null) {
             return ring(TrialPlacement.equalWeights(number("shards", shards, 2, MAX_SHARDS)));
         }

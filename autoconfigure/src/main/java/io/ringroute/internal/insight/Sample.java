@@ -45,7 +45,7 @@ final class Sample {
     /** One record that has every part of the key. */
     record Row(Partition partition, @Nullable String split, long position, long time) {}
 
-    private final Candidate candidate;
+    private final CandidateKey candidate;
     private final int timeIndex;
     private final long maxRecords;
     private final long maxBytes;
@@ -56,7 +56,7 @@ final class Sample {
     private long missing;
     private long bytes;
 
-    Sample(Candidate candidate, long maxRecords, long maxBytes) {
+    Sample(CandidateKey candidate, long maxRecords, long maxBytes) {
         this.candidate = candidate;
         this.timeIndex = candidate.timeIndex();
         this.maxRecords = maxRecords;

@@ -13,7 +13,7 @@ final class Sampler {
     static void draw(
             Inspector inspector,
             Subject subject,
-            Candidate candidate,
+            CandidateKey candidate,
             double chance,
             Deadline deadline,
             Sample sample) {

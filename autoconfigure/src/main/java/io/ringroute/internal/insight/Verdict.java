@@ -31,7 +31,7 @@ final class Verdict {
     }
 
     /** @param ranged whether the application places keys by ranges */
-    static Advice on(Advice figures, Candidate candidate, boolean ranged) {
+    static Advice on(Advice figures, CandidateKey candidate, boolean ranged) {
         Verdict verdict = new Verdict(figures, ranged);
         verdict.checkPresence();
         if (figures.distinct() > 0) {
@@ -163,9 +163,9 @@ final class Verdict {
         }
     }
 
-    private void checkType(Candidate.Part part) {
+    private void checkType(CandidateKey.Part part) {
         Class<?> type = part.field().type();
-        if (part.cut() != Candidate.Cut.WHOLE || (type != Object.class && KeyType.of(type) == null)) {
+        if (part.cut() != CandidateKey.Cut.WHOLE || (type != Object.class && KeyType.of(type) == null)) {
             add(
                     "needs-field",
                     NOTE,

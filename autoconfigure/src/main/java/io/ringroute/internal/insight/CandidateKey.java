@@ -18,7 +18,8 @@ import org.springframework.util.ClassUtils;
  * @param time the field that tells when a record was written, if the stored order is not to be used
  * @param current whether it is the entity's key
  */
-record Candidate(List<Part> parts, DataReader.@Nullable Field split, DataReader.@Nullable Field time, boolean current) {
+record CandidateKey(
+        List<Part> parts, DataReader.@Nullable Field split, DataReader.@Nullable Field time, boolean current) {
 
     /** How much of a value is used. */
     enum Cut {
@@ -47,7 +48,7 @@ record Candidate(List<Part> parts, DataReader.@Nullable Field split, DataReader.
     }
 
     /** @param key such as {@code country,placedAt:day}; null for the entity's own */
-    static Candidate parse(Subject subject, @Nullable String key, @Nullable String split, @Nullable String time) {
+    static CandidateKey parse(Subject subject, @Nullable String key, @Nullable String split, @Nullable String time) {
         List<Part> own =
                 subject.key().stream().map(field -> new Part(field, Cut.WHOLE)).toList();
         List<Part> parts = key == null
@@ -63,7 +64,7 @@ record Candidate(List<Part> parts, DataReader.@Nullable Field split, DataReader.
             throw new IllegalArgumentException("A key has 1 to " + KeyText.MAX_PARTS + " parts, and none twice.");
         }
         boolean current = parts.equals(own);
-        return new Candidate(
+        return new CandidateKey(
                 parts,
                 split != null ? subject.field(split) : current ? subject.splitKey() : null,
                 time == null ? null : clock(subject.field(time)),
