@@ -83,20 +83,24 @@ class SettingsTest {
     }
 
     @Test
-    void aScopeReachesTheDatabaseInAFormThatCanUseTheKeysIndex() {
+    void theDatabaseCanPlanForTheScopeBeforeItHasTheArguments() {
         JdbcTemplate shard = books.databases().get(1).direct();
-        shard.execute("create index tickets_by_key on ticket (tenant)");
-        assertThat(books.query("select max(amount) from Ticket")).containsExactly(11);
-        shard.execute("set query_statistics true");
+        shard.execute("create index tickets_by_key on ticket (tenant); set query_statistics true");
 
+        assertThat(books.query("select min(amount) from Ticket")).containsExactly(0);
         assertThat(books.bean(Partitions.class).call(B, () -> books.query("select max(amount) from Ticket")))
                 .containsExactly(10);
 
+        assertThat(planOf("select min(", shard)).doesNotContainIgnoringCase("tenant");
+        assertThat(planOf("select max(", shard)).containsIgnoringCase("tickets_by_key: tenant =");
+    }
+
+    private static String planOf(String start, JdbcTemplate shard) {
         String sent = shard.queryForObject(
-                "select sql_statement from information_schema.query_statistics where sql_statement like 'select max(%'",
-                String.class);
-        assertThat(shard.queryForObject("explain " + sent, String.class))
-                .containsIgnoringCase("tickets_by_key: tenant =");
+                "select sql_statement from information_schema.query_statistics where sql_statement like ?",
+                String.class,
+                start + "%");
+        return shard.queryForObject("explain " + sent, String.class);
     }
 
     @Test

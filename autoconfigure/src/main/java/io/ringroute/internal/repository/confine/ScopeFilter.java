@@ -37,12 +37,6 @@ public final class ScopeFilter extends FilterDefinition {
 
     private static final long serialVersionUID = 1L;
 
-    /** The value of a parameter when the entity is not limited. It marks the condition in the SQL, too. */
-    private static final String UNLIMITED = "ringroute_unscoped";
-
-    private static final String EITHER = " = '" + UNLIMITED + "' or ";
-    private static final String BOTH = " <> '" + UNLIMITED + "' and ";
-
     private final transient Routing routing;
     private final transient JpaCatalog catalog;
     private final transient SqlRouter sql;
@@ -68,20 +62,12 @@ public final class ScopeFilter extends FilterDefinition {
 
     /** The condition that there is no scope, or that the restriction holds. */
     String condition(EntityKey key, String restriction, SessionFactoryImplementor factory) {
-        return "( " + limitation(key, factory) + EITHER + restriction + " )";
+        return "( " + limitation(key, factory) + FittedStatements.EITHER + restriction + " ) )";
     }
 
     /** The condition of an entity that no scope limits. It holds, or refuses a query that was not routed. */
     String unlimited(EntityKey key, SessionFactoryImplementor factory) {
-        return "( " + limitation(key, factory) + " = '" + UNLIMITED + "' )";
-    }
-
-    /**
-     * The statement as it is best sent in the scope. With a key, each {@link #condition} comes down to its restriction, but
-     * a database that plans before it has the arguments can use the key's index only if the text says so.
-     */
-    public static String fitted(String statement, @Nullable Scope scope) {
-        return scope == null || scope.key() == null ? statement : statement.replace(EITHER, BOTH);
+        return "( " + limitation(key, factory) + " = '" + FittedStatements.UNLIMITED + "' )";
     }
 
     /** Declares a parameter that tells whether the entity is limited, and gives its name. */
@@ -91,7 +77,7 @@ public final class ScopeFilter extends FilterDefinition {
                 return "scoped";
             }
             requireChosenShard(key);
-            return UNLIMITED;
+            return FittedStatements.UNLIMITED;
         });
     }
 

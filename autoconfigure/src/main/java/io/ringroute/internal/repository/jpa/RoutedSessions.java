@@ -4,7 +4,7 @@ import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.jpa.QueryRouting;
 import io.ringroute.internal.jpa.SideSessions;
 import io.ringroute.internal.repository.ShardCalls;
-import io.ringroute.internal.repository.confine.ScopeFilter;
+import io.ringroute.internal.repository.confine.FittedStatements;
 import jakarta.persistence.EntityManagerFactory;
 import java.lang.reflect.Method;
 import java.util.Map;
@@ -27,6 +27,7 @@ public final class RoutedSessions implements QueryRouting {
 
     private final ShardCalls calls;
     private final JpaCatalog catalog;
+    private final FittedStatements statements = new FittedStatements();
     private final Map<SessionFactoryImplementor, JpaUnit> units = new ConcurrentHashMap<>();
 
     public RoutedSessions(ShardCalls calls, JpaCatalog catalog) {
@@ -43,7 +44,7 @@ public final class RoutedSessions implements QueryRouting {
 
     @Override
     public String fitted(String statement) {
-        return ScopeFilter.fitted(statement, calls.scope());
+        return statements.fit(statement, calls.scope());
     }
 
     JpaUnit unitOf(EntityManagerFactory factory) {
