@@ -2,7 +2,7 @@ package io.ringroute.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;

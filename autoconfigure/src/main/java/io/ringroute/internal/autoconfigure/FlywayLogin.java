@@ -1,6 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.MigrationDataSource;
+import io.ringroute.internal.jdbc.schema.MigrationDataSource;
 import org.flywaydb.core.api.configuration.FluentConfiguration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.flyway.autoconfigure.FlywayConfigurationCustomizer;

@@ -1,7 +1,7 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jpa.HibernateStarter;
 import io.ringroute.internal.jpa.JpaCatalog;
 import jakarta.persistence.EntityManagerFactory;

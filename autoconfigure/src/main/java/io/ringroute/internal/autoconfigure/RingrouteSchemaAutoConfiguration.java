@@ -1,12 +1,12 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.FlywayTool;
-import io.ringroute.internal.jdbc.LiquibaseTool;
-import io.ringroute.internal.jdbc.MigrationDataSource;
-import io.ringroute.internal.jdbc.SchemaTools;
-import io.ringroute.internal.jdbc.ScriptTool;
 import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.schema.FlywayTool;
+import io.ringroute.internal.jdbc.schema.LiquibaseTool;
+import io.ringroute.internal.jdbc.schema.MigrationDataSource;
+import io.ringroute.internal.jdbc.schema.SchemaTools;
+import io.ringroute.internal.jdbc.schema.ScriptTool;
+import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.SetupException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

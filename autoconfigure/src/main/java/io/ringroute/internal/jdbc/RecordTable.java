@@ -10,12 +10,12 @@ import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
 /** The table that holds a shard's copy of the topology record, in one row. */
-final class RecordTable {
+public final class RecordTable {
 
     static final String NAME = "ringroute_topology";
 
     /** The row. */
-    record Row(long version, String text) {}
+    public record Row(long version, String text) {}
 
     private RecordTable() {}
 

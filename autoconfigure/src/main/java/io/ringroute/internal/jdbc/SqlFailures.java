@@ -9,7 +9,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Tells what a driver's exception means. */
-final class SqlFailures {
+public final class SqlFailures {
 
     /** PostgreSQL's states for a server that is going down or coming up, and H2's for a broken or closed database. */
     private static final Set<String> GONE = Set.of("57P01", "57P02", "57P03", "90067", "90098", "90121");
@@ -59,7 +59,7 @@ final class SqlFailures {
     }
 
     /** The failure, or null if a stack trace of it would show a credential. */
-    static @Nullable Throwable withoutSecrets(Throwable failure) {
+    public static @Nullable Throwable withoutSecrets(Throwable failure) {
         for (Throwable each = failure; each != null; each = each.getCause()) {
             String message = each.getMessage();
             if (message != null && !Secrets.scrub(message).equals(message)) {

@@ -263,6 +263,11 @@ public final class SqlRouter {
                 : pools.shards().stream().filter(this::isUp).findFirst().orElse(home);
     }
 
+    /** The pool of the shard that a schema tool is working on, or else of any. */
+    public DataSource maintainedPool() {
+        return pools.dataSource(Objects.requireNonNullElseGet(thread().shard, this::anyShard));
+    }
+
     ShardPools.Defaults defaults() throws SQLException {
         ShardPools.Defaults known = defaults;
         if (known == null) {
@@ -272,7 +277,7 @@ public final class SqlRouter {
         return known;
     }
 
-    boolean isUp(String shard) {
+    public boolean isUp(String shard) {
         return routing.keeper().availability().isUp(Store.JDBC, shard);
     }
 

@@ -66,7 +66,7 @@ public final class SqlShardStore implements ShardStore {
         }
     }
 
-    RecordTable.@Nullable Row readRow(String shard) {
+    public RecordTable.@Nullable Row readRow(String shard) {
         return control(shard, connection -> Optional.ofNullable(RecordTable.read(connection)))
                 .orElse(null);
     }
@@ -144,7 +144,8 @@ public final class SqlShardStore implements ShardStore {
     }
 
     /** Leaves out the rows that row-level security hides. */
-    void forEachVisibleKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action) {
+    public void forEachVisibleKey(
+            String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action) {
         String query = StoredKeys.query(
                 dataset, key.fields().stream().map(KeyDefinition.Field::path).toList());
         try (Connection connection = pools.pool(shard).borrow(0)) {
@@ -177,7 +178,7 @@ public final class SqlShardStore implements ShardStore {
         }
     }
 
-    Queue<Runnable> owedBy(String shard) {
+    public Queue<Runnable> owedBy(String shard) {
         return owed.computeIfAbsent(shard, name -> new LinkedBlockingQueue<>());
     }
 

@@ -31,8 +31,8 @@ public record Table(@Nullable String schema, String name, boolean view) {
                 .toList();
     }
 
-    /** @param schema null for every schema of the connection's catalog */
-    static List<Table> in(Connection connection, @Nullable String schema) throws SQLException {
+    /** Those of one schema, or with null of every schema of the connection's catalog. */
+    public static List<Table> in(Connection connection, @Nullable String schema) throws SQLException {
         List<Table> tables = new ArrayList<>();
         String[] types = {"TABLE", "BASE TABLE", "PARTITIONED TABLE", "VIEW"};
         try (ResultSet rows = connection.getMetaData().getTables(connection.getCatalog(), schema, "%", types)) {
@@ -51,11 +51,11 @@ public record Table(@Nullable String schema, String name, boolean view) {
         return tables;
     }
 
-    boolean isOurs() {
+    public boolean isOurs() {
         return name.toLowerCase(Locale.ROOT).startsWith("ringroute_");
     }
 
-    String sql(Connection connection) throws SQLException {
+    public String sql(Connection connection) throws SQLException {
         return (schema == null ? "" : quote(connection, schema) + ".") + quote(connection, name);
     }
 

@@ -1,4 +1,4 @@
-/** Routes JDBC: the shards' pools, a connection that picks its shard at each statement, and the schema of every shard. */
+/** Routes JDBC: lends the shards' connections behind one that picks its shard at each statement. */
 @NullMarked
 package io.ringroute.internal.jdbc;
 

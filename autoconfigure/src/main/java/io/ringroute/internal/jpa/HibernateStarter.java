@@ -1,8 +1,8 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jdbc.SqlSchema;
-import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.schema.SqlSchema;
+import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.Routing;
 import jakarta.persistence.EntityManagerFactory;

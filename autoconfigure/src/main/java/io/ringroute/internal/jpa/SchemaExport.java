@@ -1,6 +1,6 @@
 package io.ringroute.internal.jpa;
 
-import io.ringroute.internal.jdbc.SqlSchema;
+import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.topology.Secrets;
 import java.sql.Connection;
 import java.util.Arrays;

@@ -1,6 +1,6 @@
 package io.ringroute.internal.jpa;
 
-import io.ringroute.internal.jdbc.TableLink;
+import io.ringroute.internal.jdbc.schema.TableLink;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;

@@ -15,9 +15,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
@@ -29,9 +27,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs work on several shards at once. Each shard has threads of its own, so a slow one starves no other. */
 public final class FanOut implements AutoCloseable {
 
-    private static final int MAX_WAITING = 4096;
-
-    private final Map<String, ThreadPoolExecutor> pools = new ConcurrentHashMap<>();
+    private final Map<String, ShardThreads> pools = new ConcurrentHashMap<>();
     private final ContextSnapshotFactory snapshots =
             ContextSnapshotFactory.builder().build();
     private final Duration timeout;
@@ -110,15 +106,15 @@ public final class FanOut implements AutoCloseable {
         for (String shard : shards) {
             CompletableFuture<T> part = new CompletableFuture<>();
             parts.add(part);
-            ThreadPoolExecutor pool = pool(shard);
+            ShardThreads pool = pool(shard);
             CallHolds callers = holds;
             Runnable bare = context.wrap(() -> runPart(part, () -> work.apply(shard), discard));
             Runnable task = callers == null ? bare : callers.handOver(bare);
             try {
                 pool.execute(task);
             } catch (RejectedExecutionException full) {
-                part.completeExceptionally(
-                        new ShardUnavailableException(shard, MAX_WAITING + " calls are already waiting for it.", null));
+                part.completeExceptionally(new ShardUnavailableException(
+                        shard, ShardThreads.MAX_WAITING + " calls are already waiting for it.", null));
                 // The part is done, so this only gives the hold back.
                 task.run();
             }
@@ -176,26 +172,16 @@ public final class FanOut implements AutoCloseable {
         return System.nanoTime() + timeout.toNanos();
     }
 
-    private ThreadPoolExecutor pool(String shard) {
+    private ShardThreads pool(String shard) {
         if (closed) {
             throw new RoutingException("The application is shutting down.");
         }
-        return pools.computeIfAbsent(shard, name -> {
-            ThreadPoolExecutor pool = new ThreadPoolExecutor(
-                    threadsPerShard,
-                    threadsPerShard,
-                    1,
-                    TimeUnit.MINUTES,
-                    new LinkedBlockingQueue<>(MAX_WAITING),
-                    Threads.named("scatter-" + name));
-            pool.allowCoreThreadTimeOut(true);
-            return pool;
-        });
+        return pools.computeIfAbsent(shard, name -> new ShardThreads(name, threadsPerShard));
     }
 
     @Override
     public void close() {
         closed = true;
-        Threads.stop(pools.values());
+        Threads.stop(pools.values().stream().map(threads -> threads.pool).toList());
     }
 }

@@ -101,6 +101,7 @@ public final class MongoCalls {
                             ParallelMerge.FIRST,
                             found.stream().map(item -> item.get("amount")).toList());
                 })
+                .parallel()
                 .warmUp(3000)
                 .warmUp(RINGROUTE, 20_000)
                 .run();

@@ -92,21 +92,21 @@ public final class RepositoryCalls {
                 .add(
                         "Ringroute, in a scope",
                         number -> partitions.run(tenants.owner(stored(number)), () -> find(ours, stored(number))))
-                .warmUp(25_000)
+                .warmUp(30_000)
                 .run();
         AtomicLong saved = new AtomicLong();
         LongSupplier ids = () -> onFirstShard(saved.incrementAndGet());
         new Comparison("Repository save, " + store)
                 .add(ways, (way, number) -> way.save().accept(ids.getAsLong()))
-                .warmUp(15_000)
+                .warmUp(25_000)
                 .run();
         new Comparison("Repository saveAll of 1,000 for 250 tenants, " + store)
                 .add(
                         ways,
                         (way, number) ->
                                 way.saveAll().accept(LongStream.generate(ids).limit(BULK)))
-                .warmUp(40)
-                .rounds(60, 1)
+                .warmUp(100)
+                .rounds(150, 1)
                 .run();
     }
 

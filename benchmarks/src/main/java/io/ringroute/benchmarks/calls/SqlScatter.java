@@ -45,6 +45,7 @@ public final class SqlScatter {
                         (way, number) -> Tenants.expect(
                                 ParallelMerge.FIRST,
                                 way.get().stream().map(item -> item.amount).toList()))
+                .parallel()
                 .warmUp(15_000)
                 .run();
     }

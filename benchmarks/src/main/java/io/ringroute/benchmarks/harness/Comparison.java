@@ -65,6 +65,7 @@ public final class Comparison {
     private final List<Way> ways = new ArrayList<>();
     private final Random order = new Random(1);
     private int threads = 1;
+    private boolean parallel;
     private int warmUpCalls = WARM_UP_CALLS;
     private final Map<String, Integer> longerWarmUps = new HashMap<>();
     private int rounds = 400;
@@ -89,6 +90,12 @@ public final class Comparison {
 
     public Comparison threads(int count) {
         threads = count;
+        return this;
+    }
+
+    /** For a call that itself works on several threads, and so needs every core. */
+    public Comparison parallel() {
+        parallel = true;
         return this;
     }
 
@@ -119,8 +126,10 @@ public final class Comparison {
         ExecutorService callers = Executors.newFixedThreadPool(threads);
         try {
             warm(callers);
-            for (int round = 0; round < Mode.pick(rounds, Math.max(3, rounds / 10)); round++) {
-                round(ways, callers);
+            try (Cores unused = (threads == 1 && !parallel) ? new Cores() : null) {
+                for (int round = 0; round < Mode.pick(rounds, Math.max(3, rounds / 10)); round++) {
+                    round(ways, callers);
+                }
             }
         } finally {
             callers.shutdownNow();

@@ -1,8 +1,8 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.SqlTables;
 import io.ringroute.internal.jdbc.Table;
-import io.ringroute.internal.jdbc.TableLink;
+import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.schema.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.rebalance.Refusal;
 import java.sql.Connection;

@@ -2,7 +2,7 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.SqlFence;
 import io.ringroute.internal.jdbc.SqlShardStore;
-import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;

@@ -1,6 +1,6 @@
 package io.ringroute.internal.repository.datajdbc;
 
-import io.ringroute.internal.jdbc.SqlTables;
+import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;

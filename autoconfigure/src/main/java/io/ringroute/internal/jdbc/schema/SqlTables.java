@@ -1,6 +1,7 @@
-package io.ringroute.internal.jdbc;
+package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;

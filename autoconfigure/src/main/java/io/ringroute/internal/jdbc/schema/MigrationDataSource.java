@@ -1,10 +1,11 @@
-package io.ringroute.internal.jdbc;
+package io.ringroute.internal.jdbc.schema;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.DriverDataSource;
+import io.ringroute.internal.jdbc.RoutingDataSource;
+import io.ringroute.internal.jdbc.SqlRouter;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.Objects;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.AbstractDataSource;
@@ -33,8 +34,7 @@ public final class MigrationDataSource extends AbstractDataSource {
 
     @Override
     public Connection getConnection(String user, @Nullable String secret) throws SQLException {
-        String shard = Objects.requireNonNullElseGet(router.thread().shard, router::anyShard);
-        HikariDataSource pool = (HikariDataSource) router.pools.dataSource(shard);
+        HikariDataSource pool = (HikariDataSource) router.maintainedPool();
         Connection connection = new DriverDataSource(
                         pool.getJdbcUrl(), pool.getDriverClassName(), pool.getDataSourceProperties(), user, secret)
                 .getConnection(user, secret);

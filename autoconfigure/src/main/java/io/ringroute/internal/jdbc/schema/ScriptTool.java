@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc;
+package io.ringroute.internal.jdbc.schema;
 
 import java.io.IOException;
 import java.util.List;

@@ -1,5 +1,6 @@
-package io.ringroute.internal.jdbc;
+package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.jdbc.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;

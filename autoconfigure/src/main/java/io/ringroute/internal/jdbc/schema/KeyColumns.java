@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc;
+package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
