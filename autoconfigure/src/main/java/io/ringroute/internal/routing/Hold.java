@@ -3,8 +3,9 @@ package io.ringroute.internal.routing;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Predicate;
@@ -20,8 +21,8 @@ public final class Hold implements AutoCloseable {
     /** @param version of the topology as of which the route counts as under way */
     record Claim(Store store, Route route, long version) {
 
-        static Object subject(Store store, Route route) {
-            return Arrays.asList(store, route.key(), route.shards());
+        boolean isOf(Store otherStore, Route other) {
+            return store == otherStore && sameData(route, other);
         }
     }
 
@@ -41,7 +42,9 @@ public final class Hold implements AutoCloseable {
     private @Nullable Route firstRoute;
     private long firstVersion;
 
-    private @Nullable Map<Object, Claim> others;
+    /** By key, or by shards where there is none. A list has a second claim only for a split key or across a cut-over. */
+    private @Nullable Map<Object, List<Claim>> others;
+
     private int users = 1;
     private int resting;
     private volatile boolean snapshot;
@@ -126,24 +129,41 @@ public final class Hold implements AutoCloseable {
             firstStore = store;
             firstRoute = route;
             firstVersion = version;
-        } else if (!isFirst(store, route)) {
+        } else if (!has(store, route)) {
             others = others == null ? new HashMap<>() : others;
-            others.putIfAbsent(Claim.subject(store, route), new Claim(store, route, version));
+            others.computeIfAbsent(subject(route), absent -> new ArrayList<>(1)).add(new Claim(store, route, version));
         }
         return true;
     }
 
-    private boolean isFirst(Store store, Route route) {
-        return firstRoute != null
-                && firstStore == store
-                && Objects.equals(firstRoute.key(), route.key())
-                && firstRoute.shards().equals(route.shards());
+    private boolean has(Store store, Route route) {
+        if (firstRoute != null && firstStore == store && sameData(firstRoute, route)) {
+            return true;
+        }
+        List<Claim> alike = others == null ? List.of() : others.getOrDefault(subject(route), List.of());
+        for (int i = 0; i < alike.size(); i++) {
+            if (alike.get(i).isOf(store, route)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private static Object subject(Route route) {
+        return Objects.requireNonNullElse(route.key(), route.shards());
+    }
+
+    private static boolean sameData(Route one, Route other) {
+        return Objects.equals(one.key(), other.key()) && one.shards().equals(other.shards());
     }
 
     synchronized boolean anyClaim(Predicate<Claim> test) {
         return firstRoute != null
                 && (test.test(new Claim(firstStore, firstRoute, firstVersion))
-                        || (others != null && others.values().stream().anyMatch(test)));
+                        || (others != null
+                                && others.values().stream()
+                                        .flatMap(List::stream)
+                                        .anyMatch(test)));
     }
 
     /** The topology that the holder's snapshot dates from. Null if it has none, or if the route's data is held already. */
@@ -153,7 +173,7 @@ public final class Hold implements AutoCloseable {
             return null;
         }
         synchronized (this) {
-            if (isFirst(store, route) || (others != null && others.containsKey(Claim.subject(store, route)))) {
+            if (has(store, route)) {
                 return null;
             }
             return snapshotFrom != null || firstRoute == null ? snapshotFrom : firstRoute.topology();
