@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Runs code in a scope. Scopes nest, and the outer one is restored however the inner one ends. A key is a value of a
  * {@link PartitionKey} type, or a {@code List} of the parts of a composite key.
+ *
+ * <p>A later release may add methods, each with a default.
  */
 public interface Partitions {
 

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import com.mongodb.client.MongoDatabase;
 import de.bwaldvogel.mongo.MongoServer;
 import de.bwaldvogel.mongo.backend.memory.MemoryBackend;
 import io.ringroute.PartitionResolver;
@@ -37,11 +38,14 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.domain.Sort;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
+import org.springframework.data.mongodb.ReactiveMongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoTemplate;
 import org.springframework.data.mongodb.core.ReactiveMongoTemplate;
 import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
+import org.springframework.data.mongodb.core.SimpleReactiveMongoDatabaseFactory;
 import org.springframework.data.mongodb.core.query.Criteria;
 import org.springframework.data.mongodb.core.query.Query;
+import reactor.core.publisher.Mono;
 
 /** Whole applications starting on MongoDB in different states. */
 class MongoTopologyTest {
@@ -251,6 +255,66 @@ class MongoTopologyTest {
         @Bean
         MongoDatabaseFactory factory() {
             return new SimpleMongoClientDatabaseFactory(Mongod.shared(0).client(), "own");
+        }
+    }
+
+    static class DatabaseForEachTenant {
+        final String first = Mongod.shared(0).newDatabase().direct().getName();
+        volatile String name = first;
+        volatile Mongod server = Mongod.shared(0);
+
+        @Bean
+        MongoDatabaseFactory factory() {
+            return new SimpleMongoClientDatabaseFactory(server.client(), first) {
+                @Override
+                public MongoDatabase getMongoDatabase() {
+                    return server.client().getDatabase(name);
+                }
+            };
+        }
+
+        @Bean
+        com.mongodb.reactivestreams.client.MongoClient reactiveClient() {
+            return com.mongodb.reactivestreams.client.MongoClients.create(
+                    server.newDatabase().uri());
+        }
+
+        @Bean
+        ReactiveMongoDatabaseFactory reactiveFactory(com.mongodb.reactivestreams.client.MongoClient client) {
+            return new SimpleReactiveMongoDatabaseFactory(client, first) {
+                @Override
+                public Mono<com.mongodb.reactivestreams.client.MongoDatabase> getMongoDatabase() {
+                    return Mono.defer(() -> getMongoDatabase(name));
+                }
+            };
+        }
+    }
+
+    @Test
+    void aFactoryThatPicksADatabaseForEachTenantIsRefused() {
+        try (var app = TestApp.of(Shop.class, DatabaseForEachTenant.class)
+                .with("spring.mongodb.uri=" + Mongod.shared(0).newDatabase().uri())
+                .start()) {
+            DatabaseForEachTenant picker = app.getBean(DatabaseForEachTenant.class);
+            Runnable blocking = () -> app.getBean(MongoTemplate.class).insert(new Document(), "plain");
+            Runnable reactive = () -> new ReactiveMongoTemplate(app.getBean(ReactiveMongoDatabaseFactory.class))
+                    .insert(new Document(), "plain")
+                    .block();
+            blocking.run();
+            reactive.run();
+
+            picker.name = "another";
+            assertThatThrownBy(blocking::run).hasMessageContainingAll("'another'", "ringroute.enabled=false");
+            assertThatThrownBy(reactive::run).hasMessageContaining("'another'");
+            picker.name = picker.first;
+            picker.server = Mongod.shared(1);
+            assertThatThrownBy(blocking::run).hasMessageContaining("another client");
+            assertThat(Mongod.shared(0)
+                            .client()
+                            .getDatabase(picker.first)
+                            .getCollection("plain")
+                            .countDocuments())
+                    .isEqualTo(2);
         }
     }
 

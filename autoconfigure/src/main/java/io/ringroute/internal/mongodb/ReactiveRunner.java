@@ -163,12 +163,16 @@ record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDatabaseFacto
                 router.routing().dispatcher().executed(plan.call(), plan.route(), shard, start, failed);
             }
         };
-        Mono<MongoDatabase> database = other == null ? factory.getMongoDatabase() : factory.getMongoDatabase(other);
+        Mono<MongoDatabase> database = other == null
+                ? factory.getMongoDatabase()
+                        .doOnNext(given ->
+                                OneDatabase.require(router.store().direct().database(shard), given.getName()))
+                : factory.getMongoDatabase(other);
         Function<@Nullable Object, Flux<Object>> send = session -> database.flatMapMany(opened -> {
             if (session != null) {
                 claims.check();
             }
-            return send(request, request.target().open(factory, place -> opened), session);
+            return send(request, request.target().open(opened), session);
         });
         return inSession(plan, claims, factory, send)
                 .doOnEach(signal -> {

@@ -60,6 +60,9 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
 
     private MongoDatabase database(@Nullable String name) {
         MongoRouter mongo = router.get();
+        if (original != null && name == null) {
+            OneDatabase.require(mongo.store().direct().any(), original.getMongoDatabase());
+        }
         return Proxies.of(
                 MongoDatabase.class,
                 new DriverProxy(new BlockingRunner(mongo), mongo.targets().database(name), session));

@@ -1,9 +1,9 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.client.MongoDatabase;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.bson.Document;
@@ -20,8 +20,8 @@ final class Target {
     /** The calls that lead from the database to it, such as {@code getCollection} and {@code withReadConcern}. */
     private final List<Invocation> steps;
 
-    /** The driver's objects, kept because each new one must look up all its codecs again. */
-    private final Map<Object, Object> opened = new ConcurrentHashMap<>();
+    /** The blocking driver's objects by shard, kept because each new one must look up all its codecs again. */
+    private final Map<String, Object> opened = new ConcurrentHashMap<>();
 
     private Target(
             @Nullable String database,
@@ -87,20 +87,21 @@ final class Target {
         return new Target(database, collection, documentClass, changed, steps);
     }
 
-    /**
-     * The driver's object for this target.
-     *
-     * @param place stands for one driver on one shard
-     * @param shardDatabase gives that driver's database there, and is asked only once
-     */
-    <P> Object open(P place, Function<P, ?> shardDatabase) {
-        Object found = opened.get(place);
+    /** The blocking driver's object for this target on a shard, whose database is asked for only once. */
+    Object openOnce(String shard, Function<String, MongoDatabase> shardDatabase) {
+        Object found = opened.get(shard);
         if (found == null) {
-            found = Objects.requireNonNull(shardDatabase.apply(place));
-            for (Invocation step : steps) {
-                found = step.applyTo(found);
-            }
-            opened.put(place, found);
+            found = open(shardDatabase.apply(shard));
+            opened.put(shard, found);
+        }
+        return found;
+    }
+
+    /** Takes a database of either driver, and gives that driver's object. */
+    Object open(Object shardDatabase) {
+        Object found = shardDatabase;
+        for (Invocation step : steps) {
+            found = step.applyTo(found);
         }
         return found;
     }

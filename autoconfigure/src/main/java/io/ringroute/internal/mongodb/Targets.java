@@ -63,7 +63,7 @@ final class Targets {
 
     /** The blocking driver's database or collection on one shard. */
     Object open(String shard, Target target) {
-        return target.open(shard, name -> shardDatabase(name, target));
+        return target.openOnce(shard, name -> shardDatabase(name, target));
     }
 
     /** The blocking driver's database that the target is in, with none of the target's settings. */

@@ -1,5 +1,6 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import java.util.Queue;
 import java.util.concurrent.Executor;
@@ -8,6 +9,8 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class ShardThreads implements Executor {
     static final int MAX_WAITING = 4096;
+
+    private static final Log LOG = LogFactory.getLog(ShardThreads.class);
 
     final ExecutorService pool;
     private final Queue<Runnable> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
@@ -59,13 +64,22 @@ final class ShardThreads implements Executor {
         do {
             try {
                 for (Runnable part = next(); part != null; part = next()) {
-                    part.run();
+                    run(part);
                 }
             } finally {
                 room.release();
             }
             // A part that came just before the release found no room, and counts on this thread.
         } while (!waiting.isEmpty() && !pool.isShutdown() && room.tryAcquire());
+    }
+
+    /** A part reports its own failure, so this can only be one in restoring its context. The others must still run. */
+    private static void run(Runnable part) {
+        try {
+            part.run();
+        } catch (RuntimeException failure) {
+            LOG.warn("A part of a scatter failed outside its work: " + Secrets.describe(failure));
+        }
     }
 
     private @Nullable Runnable next() {
