@@ -31,6 +31,7 @@ import io.ringroute.testing.TestApp;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -215,6 +216,24 @@ class TransactionsTest {
             undone.run();
         });
         assertThat(notes()).containsExactly(0, 0, 1);
+    }
+
+    @Test
+    void whatHasEndedCannotBeRolledBackToOrCommitted() throws SQLException {
+        Connection connection = app.bean(DataSource.class).getConnection();
+        try (connection) {
+            connection.setAutoCommit(false);
+            Savepoint early = connection.setSavepoint();
+            PreparedStatement insert = app.partitions()
+                    .call(A, () -> unchecked(() -> connection.prepareStatement("insert into note values ('x')")));
+            insert.executeUpdate();
+            connection.commit();
+            insert.executeUpdate();
+            assertThatThrownBy(() -> connection.rollback(early)).hasMessageContaining("has ended");
+        }
+        assertThatThrownBy(connection::commit).hasMessageContaining("closed");
+        assertThatThrownBy(() -> connection.setAutoCommit(true)).hasMessageContaining("closed");
+        assertThat(notes()).containsExactly(1, 0, 0);
     }
 
     @Test

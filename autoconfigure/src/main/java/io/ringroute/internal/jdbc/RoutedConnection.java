@@ -36,6 +36,9 @@ final class RoutedConnection extends StatementSource {
 
     private @Nullable Hold driverHold;
 
+    /** How many transactions have ended. It is an early savepoint's id, by which an outdated one is known. */
+    private int ended;
+
     /** The latest statement that has a share of a hold, which links to the earlier ones. */
     @Nullable
     GuardedStatement<?> holders;
@@ -143,9 +146,7 @@ final class RoutedConnection extends StatementSource {
     }
 
     private Loan loan(String shard, ThreadState thread) throws SQLException {
-        if (closed) {
-            throw new SQLException("The connection is closed.", "08003");
-        }
+        requireOpen();
         for (Loan loan = loans; loan != null; loan = loan.next) {
             if (loan.shard.equals(shard)) {
                 return loan;
@@ -166,6 +167,12 @@ final class RoutedConnection extends StatementSource {
         loan.next = loans;
         loans = loan;
         return loan;
+    }
+
+    private void requireOpen() throws SQLException {
+        if (closed) {
+            throw new SQLException("The connection is closed.", "08003");
+        }
     }
 
     private void requireUp(String shard) {
@@ -242,6 +249,8 @@ final class RoutedConnection extends StatementSource {
 
     @Override
     public void commit() throws SQLException {
+        // Closing has undone the work, which must not seem to be committed.
+        requireOpen();
         try {
             if (transaction != null) {
                 transaction.check();
@@ -273,6 +282,7 @@ final class RoutedConnection extends StatementSource {
     /** The caller must close the result, but only once the database has ended the transaction too. */
     private @Nullable LocalTransaction end() {
         LocalTransaction ending = transaction;
+        ended++;
         transaction = null;
         forgetTenant();
         return ending;
@@ -295,16 +305,19 @@ final class RoutedConnection extends StatementSource {
 
     @Override
     public Savepoint setSavepoint() throws SQLException {
-        return hasShard() ? physical().setSavepoint() : new EarlySavepoint("", 0);
+        return hasShard() ? physical().setSavepoint() : new EarlySavepoint("", ended);
     }
 
     @Override
     public Savepoint setSavepoint(String name) throws SQLException {
-        return hasShard() ? physical().setSavepoint(name) : new EarlySavepoint(name, 0);
+        return hasShard() ? physical().setSavepoint(name) : new EarlySavepoint(name, ended);
     }
 
     @Override
     public void rollback(Savepoint savepoint) throws SQLException {
+        if (savepoint instanceof EarlySavepoint early && early.getSavepointId() != ended) {
+            throw new SQLException("The savepoint belongs to a transaction that has ended.", "3B001");
+        }
         forgetTenant();
         if (savepoint instanceof EarlySavepoint || !hasShard()) {
             onEach(Connection::rollback);
