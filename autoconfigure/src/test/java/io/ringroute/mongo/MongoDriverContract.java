@@ -42,6 +42,10 @@ import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.bson.BsonDocument;
 import org.bson.Document;
+import org.bson.Transformer;
+import org.bson.codecs.DocumentCodecProvider;
+import org.bson.codecs.configuration.CodecProvider;
+import org.bson.codecs.configuration.CodecRegistries;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -231,6 +235,47 @@ abstract class MongoDriverContract {
         orders.deleteOne(json("{_id: 61}"));
         assertThat(raw.bulkWrite(batch.apply("@A")).getModifiedCount()).isEqualTo(1);
         assertThat(ids("{tenant: @A, amount: 2}")).containsExactly(61);
+    }
+
+    @Test
+    void aBatchCannotChangeTheKeyOfADocumentThatItUpserts() {
+        UpdateOptions upsert = new UpdateOptions().upsert(true);
+        Map.of(
+                        71,
+                        new UpdateOneModel<Document>(
+                                json("{tenant: @A, n: 71}"), json("{$setOnInsert: {_id: 71}}"), upsert),
+                        72,
+                        new UpdateOneModel<Document>(
+                                json("{tenant: @A, n: 72}"), pipeline("[{$set: {_id: 72}}]"), upsert),
+                        73,
+                        new UpdateOneModel<Document>(
+                                json("{tenant: @A, _id: {$in: [73]}}"), json("{$set: {n: 73}}"), upsert))
+                .forEach((id, first) -> assertThatThrownBy(() -> orders.bulkWrite(List.of(
+                                first,
+                                new UpdateOneModel<>(new Document("_id", id), json("{$set: {tenant: @B}}"), upsert))))
+                        .isInstanceOf(RoutingException.class)
+                        .hasStackTraceContaining("cannot change"));
+        assertThat(ids("{tenant: @B}")).containsExactly(2);
+    }
+
+    @Test
+    void codecRegistriesThatTheDriverTakesForEqualStayApart() {
+        // These two have one hash code.
+        for (String text : List.of("Aa", "BB")) {
+            CodecProvider provider = new DocumentCodecProvider(new Marking(text));
+            Document found = orders.withCodecRegistry(
+                            CodecRegistries.fromProviders(provider, orders.getCodecRegistry()))
+                    .find(json("{tenant: @A}"))
+                    .first();
+            assertThat(found).containsEntry("amount", text + 10);
+        }
+    }
+
+    private record Marking(String mark) implements Transformer {
+        @Override
+        public Object transform(Object value) {
+            return value instanceof Integer ? mark + value : value;
+        }
     }
 
     @Test

@@ -12,15 +12,18 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.GuardedChange.Conflict;
 import io.ringroute.internal.mongodb.bson.BsonOrder;
 import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.mongodb.bson.Paths;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Outcome;
 import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
@@ -158,6 +161,8 @@ final class BatchPlanner {
             return;
         }
         Map<BsonValue, RecordKey> stored = new TreeMap<>(BsonOrder::compare);
+        // The keys of upserts that choose an id in some other way than by an equality, so that it may be any.
+        Set<@Nullable RecordKey> underAnyId = new HashSet<>();
         items.replaceAll(item -> {
             if (item.model() instanceof InsertOneModel<Object> insert) {
                 BsonValue id = BsonValues.at(insert.getDocument(), List.of(Filters.ID), planning.codecs());
@@ -171,13 +176,40 @@ final class BatchPlanner {
             }
             BsonValue id = Filters.equality(guarded.query().filter(), Filters.ID);
             RecordKey earlier = id == null ? null : stored.get(id);
-            if (id != null && guarded.key() != null && guarded.change().upsert()) {
-                stored.put(id, guarded.key());
+            boolean otherKey = (earlier != null && !earlier.equals(guarded.key()))
+                    || underAnyId.size() > (underAnyId.contains(guarded.key()) ? 1 : 0);
+            if (guarded.change().upsert()) {
+                BsonValue inserted = id == null && guarded.change().isReplacement()
+                        ? BsonValues.at(guarded.change().payload(), List.of(Filters.ID), planning.codecs())
+                        : id;
+                if (inserted != null && guarded.key() != null) {
+                    stored.put(inserted, guarded.key());
+                } else if (mayChooseId(guarded)) {
+                    underAnyId.add(guarded.key());
+                }
             }
-            boolean dependent = item.conflict() != null
-                    && (id == null ? item.position() > 0 : (earlier != null && !earlier.equals(guarded.key())));
+            boolean dependent = item.conflict() != null && (id == null ? item.position() > 0 : otherKey);
             return new Item(item.position(), item.model(), item.route(), guarded, dependent);
         });
+    }
+
+    /** False if a new document's id is left to the server, so that no later item can know it. */
+    private boolean mayChooseId(GuardedChange upsert) {
+        Change change = upsert.change();
+        List<?> updates = change.isReplacement()
+                ? List.of()
+                : change.payload() instanceof List<?> stages ? stages : List.of(change.payload());
+        return namesId(upsert.query().filter())
+                || updates.stream().anyMatch(update -> namesId(planning.document(update)));
+    }
+
+    private static boolean namesId(BsonValue value) {
+        return value.isArray()
+                ? value.asArray().stream().anyMatch(BatchPlanner::namesId)
+                : value.isDocument()
+                        && value.asDocument().entrySet().stream()
+                                .anyMatch(
+                                        field -> Paths.covers(Filters.ID, field.getKey()) || namesId(field.getValue()));
     }
 
     private void refuseHiddenMisses(List<Item> items) {

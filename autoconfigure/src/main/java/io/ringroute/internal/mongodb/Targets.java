@@ -5,6 +5,7 @@ import com.mongodb.client.MongoDatabase;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import org.bson.codecs.configuration.CodecRegistry;
 import org.jspecify.annotations.Nullable;
 
 /** Makes targets, and gives the same one for the same steps: Spring Data asks for its collection anew at each call. */
@@ -12,7 +13,22 @@ final class Targets {
     /** Names may be made up without end, such as one for each day. */
     private static final int LIMIT = 4096;
 
-    private record Derivation(Target from, Invocation step) {}
+    /** The driver takes codec registries for equal if their providers have the same classes, so they go by identity. */
+    private record Derivation(Target from, Invocation step) {
+        @Override
+        @SuppressWarnings("ReferenceEquality") // See above.
+        public boolean equals(@Nullable Object other) {
+            return other instanceof Derivation that
+                    && from.equals(that.from)
+                    && step.equals(that.step)
+                    && step.argument(CodecRegistry.class) == that.step.argument(CodecRegistry.class);
+        }
+
+        @Override
+        public int hashCode() {
+            return 31 * from.hashCode() + step.hashCode();
+        }
+    }
 
     private final MongoShards shards;
     private final Supplier<String> home;
