@@ -24,6 +24,7 @@ import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.data.jpa.autoconfigure.DataJpaRepositoriesAutoConfiguration;
 import org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.EventListener;
 import org.springframework.dao.OptimisticLockingFailureException;
 import org.springframework.data.annotation.Id;
@@ -32,6 +33,7 @@ import org.springframework.data.domain.Sort;
 import org.springframework.data.jdbc.core.JdbcAggregateOperations;
 import org.springframework.data.jdbc.repository.config.EnableJdbcRepositories;
 import org.springframework.data.relational.core.mapping.Table;
+import org.springframework.data.relational.core.mapping.event.AfterConvertCallback;
 import org.springframework.data.relational.core.mapping.event.AfterSaveEvent;
 import org.springframework.data.relational.core.query.Criteria;
 import org.springframework.data.relational.core.query.Query;
@@ -85,6 +87,19 @@ class AggregatesTest {
         void saved(AfterSaveEvent<?> event) {
             afterSave.run();
         }
+
+        Runnable afterLoad = () -> {};
+
+        @Bean
+        AfterConvertCallback<Wallet> loaded() {
+            return new AfterConvertCallback<>() {
+                @Override
+                public Wallet onAfterConvert(Wallet wallet) {
+                    afterLoad.run();
+                    return wallet;
+                }
+            };
+        }
     }
 
     private static List<SqlDatabase> shards;
@@ -124,6 +139,7 @@ class AggregatesTest {
     @BeforeEach
     void fill() {
         app.getBean(App.class).afterSave = () -> {};
+        app.getBean(App.class).afterLoad = () -> {};
         shards.forEach(shard -> shard.direct()
                 .batchUpdate("delete from wallet", "delete from coin", "delete from tag", "delete from seat"));
         int i = 0;
@@ -222,6 +238,20 @@ class AggregatesTest {
         app.getBean(App.class).afterSave = () -> template.count(Wallet.class);
         assertThatThrownBy(() -> wallets.save(new Wallet("w9", B, 9, null, Set.of())))
                 .isInstanceOf(CrossShardException.class);
+    }
+
+    @Test
+    void aListenersDeleteOnAnotherShardIsNotLost() {
+        app.getBean(App.class).afterSave = () -> template.deleteById("w0", Wallet.class);
+        assertThatThrownBy(() -> wallets.save(new Wallet("w9", B, 9, null, Set.of())))
+                .isInstanceOf(CrossShardException.class);
+    }
+
+    @Test
+    void aCallbackDoesNotTakeTheShardOfTheReadForTheWhole() {
+        app.getBean(App.class).afterLoad =
+                () -> assertThat(template.count(Wallet.class)).isEqualTo(3);
+        assertThatThrownBy(() -> wallets.findById("w0")).isInstanceOf(CrossShardException.class);
     }
 
     @Test

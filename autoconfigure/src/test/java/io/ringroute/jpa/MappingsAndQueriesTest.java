@@ -27,9 +27,12 @@ import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.Tuple;
 import jakarta.persistence.TypedQuery;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -41,7 +44,10 @@ import org.hibernate.KeyType;
 import org.hibernate.LazyInitializationException;
 import org.hibernate.Session;
 import org.hibernate.SessionFactory;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.event.spi.EventType;
+import org.hibernate.event.spi.PostLoadEventListener;
 import org.hibernate.query.Page;
 import org.hibernate.query.SelectionQuery;
 import org.hibernate.query.criteria.HibernateCriteriaBuilder;
@@ -56,6 +62,8 @@ import org.springframework.dao.DataIntegrityViolationException;
 import org.springframework.dao.OptimisticLockingFailureException;
 import org.springframework.data.domain.PageRequest;
 import org.springframework.data.domain.Sort;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** JPA beyond plain entities and derived queries, on three shards and on one plain database. */
 @ParameterizedClass
@@ -229,6 +237,76 @@ class MappingsAndQueriesTest {
         refused(
                 "is counted",
                 () -> sharded.inTransaction(true, () -> top.apply(sharded).getResultCount()));
+    }
+
+    @Test
+    void aStreamOrTuplesKeepTheRepeatsOfAnEntity() {
+        for (Books books : List.of(plain, sharded)) {
+            books.write(() -> books.entities()
+                    .persist(Books.remark("second", books.entities().find(Payment.class, "p2"))));
+        }
+        for (String jpql : List.of(
+                "select p.currency from Payment p order by p.amount",
+                "select p from Payment p join p.remarks order by p.amount limit 4 offset 1",
+                "select p from Payment p join fetch p.remarks order by p.amount")) {
+            same(books -> books.inTransaction(
+                    true,
+                    () -> books.entities()
+                            .createQuery(jpql, Object.class)
+                            .getResultStream()
+                            .toList()));
+        }
+        same(books -> books
+                .entities()
+                .createQuery("select p.currency from Payment p order by p.amount", Tuple.class)
+                .getResultList()
+                .stream()
+                .map(Tuple::toArray)
+                .toList());
+    }
+
+    @Test
+    void aListenersQueryDoesNotTakeTheShardOfTheCallForTheWhole() {
+        AtomicReference<Runnable> once = new AtomicReference<>();
+        Runnable listener = () -> Optional.ofNullable(once.getAndSet(null)).ifPresent(Runnable::run);
+        var listeners = sharded.bean(EntityManagerFactory.class)
+                .unwrap(SessionFactoryImplementor.class)
+                .getEventListenerRegistry();
+        listeners.appendListeners(EventType.POST_LOAD, (PostLoadEventListener) event -> listener.run());
+        List<Object> counts = new ArrayList<>();
+        Runnable count = () -> counts.addAll(sharded.query("select count(*) from Seat"));
+        Seats seats = sharded.bean(Seats.class);
+        for (Runnable call : List.<Runnable>of(
+                () -> seats.findByIdTenantOrderByIdPlace(A),
+                () -> sharded.query("from Seat where id.tenant = '" + A + "'"),
+                () -> sharded.query("from Seat"))) {
+            once.set(count);
+            call.run();
+        }
+        assertThat(counts).containsExactly(12L, 12L, 12L);
+
+        // These have a transaction, which is on one shard by then.
+        once.set(count);
+        refused("cannot span shards", () -> seats.findById(new SeatId(A, 0)));
+        once.set(() -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+            @Override
+            public void beforeCommit(boolean readOnly) {
+                count.run();
+            }
+        }));
+        refused("cannot span shards", () -> seats.deleteById(new SeatId(A, 0)));
+    }
+
+    @Test
+    void aListOfValuesCountsAsItWasWhenItWasSet() {
+        same(books -> {
+            List<Integer> amounts = new ArrayList<>(List.of(1, 2));
+            var query = books.entities()
+                    .createQuery("from Payment where amount in :amounts order by amount", Payment.class)
+                    .setParameter("amounts", amounts);
+            amounts.add(3);
+            return query.getResultList();
+        });
     }
 
     @Test

@@ -102,6 +102,23 @@ public final class ShardCalls {
         return current.routed == table && !current.saves;
     }
 
+    /** Runs a step that may call the application's listeners, whose own calls must find their own shards. */
+    public <T extends @Nullable Object> T withListeners(Supplier<T> step) {
+        Current current = threads.get();
+        EntityTable outer = current.routed;
+        current.routed = null;
+        try {
+            return step.get();
+        } finally {
+            current.routed = outer;
+        }
+    }
+
+    /** As {@link #withListeners}, for the rest of the thread's call, with its commit and its domain events. */
+    public void expectOnlyListeners() {
+        threads.get().routed = null;
+    }
+
     /** Whether the caller has a transaction, as opposed to one that the repository method began for itself. */
     public boolean inTransaction() {
         return TransactionSynchronizationManager.isActualTransactionActive() && !threads.get().ownTransaction;

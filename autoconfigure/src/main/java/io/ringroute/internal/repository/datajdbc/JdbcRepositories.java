@@ -13,6 +13,7 @@ import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.data.jdbc.core.JdbcAggregateOperations;
+import org.springframework.data.jdbc.core.JdbcAggregateTemplate;
 import org.springframework.data.jdbc.repository.aot.AotRepositoryFragmentSupport;
 import org.springframework.data.jdbc.repository.query.JdbcQueryMethod;
 import org.springframework.data.jdbc.repository.query.Query;
@@ -51,6 +52,9 @@ public final class JdbcRepositories implements RepositoryModule {
                     repository.getRepositoryInterface().getSimpleName()
                             + " uses a DataAccessStrategy that is no bean, so it cannot be routed.",
                     "Declare the strategy as a bean, and give that to the JdbcAggregateTemplate.");
+        }
+        if (template instanceof JdbcAggregateTemplate standard) {
+            TemplateListeners.setApart(standard, calls);
         }
         AggregateTable table = access.table(repository.getDomainType());
         return new RepositoryAdapter() {

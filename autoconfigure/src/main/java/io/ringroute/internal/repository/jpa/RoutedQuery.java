@@ -11,10 +11,12 @@ import jakarta.persistence.criteria.CriteriaUpdate;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.hibernate.query.Query;
+import org.hibernate.query.spi.QueryParameterBindings;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.SqmStatement;
@@ -71,14 +73,33 @@ final class RoutedQuery implements InvocationHandler {
             return result;
         }
         if (!NOT_FOR_PARTS.contains(method.getName())) {
-            settings.add(new Setting(method, arguments));
+            settings.add(new Setting(method, asBound(arguments)));
         }
         return proxy;
     }
 
+    /** Hibernate copies a list of values as it is set, so the application may change its own before the query runs. */
+    private Object[] asBound(Object[] arguments) {
+        if (arguments.length < 2 || !(arguments[1] instanceof Collection<?> values)) {
+            return arguments;
+        }
+        QueryParameterBindings bindings = query.getQueryParameterBindings();
+        boolean isList = arguments[0] instanceof String name
+                ? bindings.getBinding(name).isMultiValued()
+                : arguments[0] instanceof Integer position
+                        && bindings.getBinding(position).isMultiValued();
+        if (!isList) {
+            return arguments;
+        }
+        Object[] copy = arguments.clone();
+        copy[1] = new ArrayList<>(values);
+        return copy;
+    }
+
     private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
         boolean write = terminal == Terminal.UPDATE;
-        Supplier<@Nullable Object> itself = () -> ReflectionUtils.invokeMethod(method, query, arguments);
+        Supplier<@Nullable Object> itself =
+                () -> calls.withListeners(() -> ReflectionUtils.invokeMethod(method, query, arguments));
         ParsedQuery parsed = unit.parsed(query);
         Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {

@@ -18,6 +18,7 @@ import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * Stands in for Hibernate's factory, so that every session hands out queries that find their own shards. Repositories,
@@ -84,6 +85,12 @@ public final class RoutedSessions implements QueryRouting {
             if (DirectLoads.includes(real, method, arguments)) {
                 DirectLoads loads = new DirectLoads(unit, (SharedSessionContract) proxy);
                 return unit.calls.sql().<@Nullable Object>holding(() -> loads.run(method, arguments, real));
+            } else if (method.getName().equals("find")) {
+                return unit.calls.<@Nullable Object>withListeners(
+                        () -> ReflectionUtils.invokeMethod(method, real, arguments));
+            } else if (method.getName().equals("remove")) {
+                // A repository has made its queries by the time that it removes anything.
+                unit.calls.expectOnlyListeners();
             }
             Object result = StandIns.forward(proxy, real, method, arguments);
             return result instanceof AbstractSqmSelectionQuery<?> query

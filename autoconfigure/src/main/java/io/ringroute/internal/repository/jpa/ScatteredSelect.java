@@ -137,8 +137,11 @@ final class ScatteredSelect {
             rows = List.of(List.of(total));
         }
         List<@Nullable Object> merged = unit.merge.merge(route, rows, part.terms(), part.isDistinct(), paging);
-        if (part.selectsOneEntity() && query.getExpectedResultType() != Object[].class) {
-            // As Hibernate does, after the limit: a join may have repeated an entity.
+        boolean givesEntities = part.selectsOneEntity()
+                && query.getExpectedResultType() != Object[].class
+                && query.getTupleMetadata() == null;
+        if (givesEntities && (!paging.streamed() || fetchesCollections)) {
+            // As Hibernate does, after the limit: a join may have repeated an entity. Its streams keep the repeats.
             Set<@Nullable Object> seen = Collections.newSetFromMap(new IdentityHashMap<>(merged.size()));
             Set<Object> copies = new HashSet<>();
             merged.removeIf(entity -> (part.selectsCopy() && entity != null)

@@ -50,7 +50,8 @@ final class ShardSessions {
         boolean handedOver = false;
         try {
             prepare(session);
-            T result = transactional ? inTransaction(session, work) : work.apply(session);
+            T result =
+                    unit.calls.withListeners(() -> transactional ? inTransaction(session, work) : work.apply(session));
             handedOver = keep(session, table);
             return result;
         } finally {
