@@ -198,6 +198,23 @@ class CutOverTest {
     }
 
     @Test
+    void deletingMovedRowsDoesNotWaitForAnotherKeysRowInMariaDb() {
+        List<SqlDatabase> shards = two("mariadb", SALE);
+        shards.get(0).direct().update("insert into sale select seq, ?, 0 from seq_1_to_1000", KEY);
+        shards.get(0).direct().update("insert into sale values (0, ?, 0)", STAYING.get(0));
+        run(shards.get(0), "insert into line select id, 0 from sale");
+        try (SqlApp app = start(plain(shards), "sale")) {
+            app.inTransaction(() -> {
+                app.update(STAYING.get(0), "update sale set amount = 5 where id = 0");
+                app.update(STAYING.get(0), "update line set amount = 5 where sale = 0");
+                CompletableFuture.runAsync(() -> rebalance(app)).join();
+            });
+        }
+        assertThat(rows("select sale, amount from line", shards.get(0))).containsExactly("[0, 5]");
+        assertThat(rows("select id from sale", shards.get(1))).hasSize(1000);
+    }
+
+    @Test
     void whatWasBegunBeforeAMoveDoesNotBlockItAndGivesNoStaleAnswer() throws SQLException {
         List<SqlDatabase> shards = oneSale("postgres");
         try (SqlApp app = start(

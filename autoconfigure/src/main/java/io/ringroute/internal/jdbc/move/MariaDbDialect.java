@@ -112,13 +112,26 @@ final class MariaDbDialect implements Dialect {
             AtomicLong deleted = new AtomicLong();
             Values.inBatches(
                     new HashSet<>(found),
-                    batch -> deleted.addAndGet(
-                            db.update(Sql.of("delete from ", table.sql, " where ", among(handle, batch)))));
+                    batch -> deleted.addAndGet(db.update(deleteByIndex(table, among(handle, batch)))));
             if (deleted.get() == 0) {
                 throw new Refusal("Rows of " + table
                         + " that have been moved cannot be found by their own columns. Give it a primary key.");
             }
         }
+    }
+
+    /**
+     * Left alone, the optimiser scans a small table, and so waits for other keys' rows. Safe mode makes it take the index,
+     * and the limit lets it do without where there is none.
+     */
+    private static Sql deleteByIndex(DbTable table, Sql condition) {
+        return Sql.of(
+                "set statement sql_safe_updates = 1 for delete from ",
+                table.sql,
+                " where ",
+                condition,
+                " limit ",
+                Long.MAX_VALUE);
     }
 
     @Override

@@ -164,7 +164,6 @@ final class SqlTransfer implements Transfer {
             }
             return result;
         } catch (Db.Violation violation) {
-
             throw new Refusal(
                     violation.getMessage()
                             + " If another key's row has the same id or unique value there, change one of the two. If a row that is referred to is missing, put it on every shard.");
