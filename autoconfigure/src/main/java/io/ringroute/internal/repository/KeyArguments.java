@@ -1,46 +1,33 @@
 package io.ringroute.internal.repository;
 
-import io.ringroute.PartitionKey;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
-import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.key.KeyParameters;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.Method;
 import java.util.List;
-import java.util.SortedMap;
-import java.util.TreeMap;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.MethodParameter;
-import org.springframework.core.annotation.AnnotatedMethod;
 
-/** The {@link PartitionKey} parameters of a repository method, which give the call a scope of its own. */
+/** The arguments that a repository method marks as its key, which give the call a scope of its own. */
 final class KeyArguments {
 
     private final ShardCalls calls;
     private final EntityTable table;
-    private final List<Integer> positions;
+    private final @Nullable KeyParameters parameters;
 
     KeyArguments(ShardCalls calls, EntityTable table, Method method) {
         this.calls = calls;
         this.table = table;
-        SortedMap<Integer, Integer> ranked = new TreeMap<>();
-        for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {
-            PartitionKey key = parameter.getParameterAnnotation(PartitionKey.class);
-            if (key != null && ranked.put(key.order(), parameter.getParameterIndex()) != null) {
-                throw new SetupException(
-                        method + " has several @PartitionKey parameters with order " + key.order() + ".",
-                        "Give each part its own order.");
-            }
-        }
-        positions = List.copyOf(ranked.values());
+        parameters = KeyParameters.of(method);
     }
 
     List<Integer> positions() {
-        return positions;
+        return parameters == null ? List.of() : parameters.positions();
     }
 
     /** Runs the call in the scope of its arguments, which may narrow the caller's scope but never leave it. */
@@ -63,7 +50,7 @@ final class KeyArguments {
 
     /** The arguments as a filter, which routes an entity that scopes do not. */
     KeyFilter filter(MethodInvocation invocation) {
-        if (positions.isEmpty() || !table.isPartitioned() || table.dataset().scoped()) {
+        if (parameters == null || !table.isPartitioned() || table.dataset().scoped()) {
             return KeyFilter.ANY;
         }
         Key key = keyOf(invocation);
@@ -74,12 +61,6 @@ final class KeyArguments {
     }
 
     private Key keyOf(MethodInvocation invocation) {
-        @Nullable Object[] arguments = invocation.getArguments();
-        return Key.of(
-                positions.size() == 1
-                        ? arguments[positions.get(0)]
-                        : positions.stream()
-                                .map(position -> arguments[position])
-                                .toList());
+        return Objects.requireNonNull(parameters).keyOf(invocation.getArguments());
     }
 }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.repository;
 
+import io.ringroute.internal.key.KeyParameters;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Objects;
@@ -34,6 +35,10 @@ final class RepositoryRouting implements MethodInterceptor {
         this.calls = calls;
         this.adapter = adapter;
         this.repository = repository;
+        // Plans are made at the first call, but a wrong declaration must stop the start.
+        Stream.of(repository.getRepositoryInterface().getMethods())
+                .filter(KeyParameters::areDeclaredOn)
+                .forEach(KeyParameters::of);
     }
 
     @Override

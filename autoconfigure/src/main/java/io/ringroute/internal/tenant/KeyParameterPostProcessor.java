@@ -2,6 +2,7 @@ package io.ringroute.internal.tenant;
 
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyParameters;
 import io.ringroute.internal.routing.PublisherScopes;
 import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;

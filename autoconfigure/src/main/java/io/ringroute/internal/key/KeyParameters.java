@@ -1,14 +1,11 @@
-package io.ringroute.internal.tenant;
+package io.ringroute.internal.key;
 
 import io.ringroute.PartitionKey;
 import io.ringroute.RoutingException;
-import io.ringroute.internal.key.Key;
-import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.key.KeyType;
-import io.ringroute.internal.key.SetupException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Parameter;
+import java.lang.reflect.TypeVariable;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -17,15 +14,15 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.core.MethodParameter;
 import org.springframework.core.annotation.AnnotatedMethod;
 
-/** The {@link PartitionKey} parameters of one bean method, in the order of the key's parts. */
-record KeyParameters(String method, List<Integer> positions) {
+/** The {@link PartitionKey} parameters of one method of a bean or a repository, in the order of the key's parts. */
+public record KeyParameters(String method, List<Integer> positions) {
 
-    static boolean areDeclaredOn(Method method) {
+    public static boolean areDeclaredOn(Method method) {
         return Stream.of(method.getParameters()).anyMatch(KeyParameters::isKey);
     }
 
     /** Reads the method and those that it overrides. Null if it has no such parameter. A wrong declaration is refused. */
-    static @Nullable KeyParameters of(Method method) {
+    public static @Nullable KeyParameters of(Method method) {
         // AnnotatedMethod opens the method to reflection, which the JDK's own refuse.
         if (method.getDeclaringClass().getName().startsWith("java.")) {
             return null;
@@ -35,7 +32,9 @@ record KeyParameters(String method, List<Integer> positions) {
         for (MethodParameter parameter : new AnnotatedMethod(method).getMethodParameters()) {
             PartitionKey key = parameter.getParameterAnnotation(PartitionKey.class);
             if (key != null) {
-                if (KeyType.of(parameter.getParameterType()) == null) {
+                // A type variable's values are checked at each call.
+                if (KeyType.of(parameter.getParameterType()) == null
+                        && !(parameter.getGenericParameterType() instanceof TypeVariable<?>)) {
                     throw new SetupException(
                             "A @PartitionKey parameter of " + name + " is a "
                                     + parameter.getParameterType().getName() + ".",
@@ -61,7 +60,7 @@ record KeyParameters(String method, List<Integer> positions) {
         return new KeyParameters(name, List.copyOf(positions.values()));
     }
 
-    Key keyOf(@Nullable Object[] arguments) {
+    public Key keyOf(@Nullable Object[] arguments) {
         if (positions.size() == 1) {
             return Key.of(partAt(positions.get(0), arguments));
         }
