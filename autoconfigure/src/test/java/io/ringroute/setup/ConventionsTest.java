@@ -3,6 +3,7 @@ package io.ringroute.setup;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.mockito.Mockito.mock;
 
+import com.mongodb.client.MongoClient;
 import com.mongodb.observability.ObservabilitySettings;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
@@ -17,10 +18,13 @@ import io.ringroute.testing.TestApp;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.boot.mongodb.autoconfigure.MongoClientSettingsBuilderCustomizer;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoTemplate;
@@ -62,17 +66,25 @@ class ConventionsTest {
         }
 
         @Bean
+        MongoClient client() {
+            return mock(MongoClient.class);
+        }
+
+        @Bean
         HealthIndicator mongoHealthIndicator() {
             return () -> Health.unknown().build();
         }
     }
 
     @Test
-    void ourBeansBackOffForTheUsers() {
+    @ExtendWith(OutputCaptureExtension.class)
+    void ourBeansBackOffForTheUsers(CapturedOutput output) {
         try (var app = TestApp.of(OwnBeans.class).mongoShards(shards).start()) {
             assertThat(app.getBeanNamesForType(PartitionResolver.class)).containsExactly("resolver");
             assertThat(app.getBeanNamesForType(Partitions.class)).containsExactly("partitions");
             assertThat(app.getBeanNamesForType(MongoTemplate.class)).containsExactly("template");
+            assertThat(app.getBeanNamesForType(MongoClient.class)).containsExactly("client");
+            assertThat(output).contains("own MongoClient bean is neither routed");
             assertThat(app.getBean("mongoHealthIndicator")).isInstanceOf(HealthIndicator.class);
 
             app.getBean(MongoTemplate.class).save(new Order(null, "acme"));

@@ -15,6 +15,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -44,6 +46,8 @@ import org.springframework.data.mongodb.core.convert.MongoConverter;
 @Import(MongoRoutingConfiguration.class)
 public final class RingrouteMongoAutoConfiguration {
 
+    private static final Log LOG = LogFactory.getLog(RingrouteMongoAutoConfiguration.class);
+
     @Bean
     MongoClientSetup ringrouteMongoClientSetup(
             WantedTopology checkedFirst,
@@ -66,6 +70,11 @@ public final class RingrouteMongoAutoConfiguration {
             throw new SetupException(
                     "The application defines its own MongoDatabaseFactory, which would bypass the shards in ringroute.shards.",
                     "Remove that bean, or the AbstractMongoClientConfiguration that brings it. Set client options in a MongoClientSettingsBuilderCustomizer.");
+        }
+        // It is no mistake for sure: the client may be meant for another cluster.
+        if (!beans.containsBeanDefinition("ringrouteMongoClient")) {
+            LOG.warn(
+                    "The application's own MongoClient bean is neither routed nor limited by scopes, and its settings reach no shard. If it is meant for the shards' data, remove it, and set client options in a MongoClientSettingsBuilderCustomizer.");
         }
         List<MongoClient> clients = new ArrayList<>();
         Map<String, MongoDatabaseFactory> factories = new HashMap<>();
