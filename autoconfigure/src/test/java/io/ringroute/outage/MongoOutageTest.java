@@ -13,6 +13,7 @@ import com.mongodb.client.MongoCollection;
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.testing.Http;
 import io.ringroute.testing.Mongod;
 import io.ringroute.testing.SqlDatabase;
@@ -30,6 +31,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.bson.Document;
 import org.junit.jupiter.api.Test;
@@ -220,16 +222,42 @@ class MongoOutageTest {
                     .onEachShard(() -> app.getBean(JdbcTemplate.class).queryForList("select 1"));
             started.addAll(Thread.getAllStackTraces().keySet());
         }
-        // Reactor's schedulers and the driver's buffer pool belong to the JVM, not to an application.
-        started.removeIf(thread -> before.contains(thread)
-                || thread.getName()
-                        .matches("(parallel|boundedElastic|BufferPoolPruner|ForkJoinPool|CompletableFuture).*"));
+        started.removeAll(before);
 
         assertThat(started)
                 .extracting(Thread::getName)
                 .anyMatch(name -> name.startsWith("ringroute-scatter"))
                 .anyMatch(name -> name.startsWith("cluster-"))
                 .anyMatch(name -> name.contains("housekeeper"));
+        assertAllEnd(started);
+    }
+
+    @Test
+    void shutdownEndsARebalancesThreadsToo() {
+        Set<Thread> before = Thread.getAllStackTraces().keySet();
+        try (var app = TestApp.of(App.class).mongoShards(healthy.subList(0, 1)).start()) {
+            app.getBean(MongoTemplate.class)
+                    .insertAll(IntStream.range(0, 500)
+                            .mapToObj(number -> Note.of("t" + number))
+                            .toList());
+        }
+        List<Thread> started = new ArrayList<>();
+        try (var app = TestApp.of(App.class).mongoShards(healthy).start()) {
+            app.getBean(Rebalancer.class).start(1L);
+            await().atMost(PATIENCE)
+                    .until(() -> Thread.getAllStackTraces().keySet().stream()
+                            .anyMatch(thread -> thread.getName().startsWith("ringroute-move")));
+            started.addAll(Thread.getAllStackTraces().keySet());
+        }
+        started.removeAll(before);
+
+        assertAllEnd(started);
+    }
+
+    private static void assertAllEnd(List<Thread> started) {
+        // Reactor's schedulers and the driver's buffer pool belong to the JVM, not to an application.
+        started.removeIf(thread -> thread.getName()
+                .matches("(parallel|boundedElastic|BufferPoolPruner|ForkJoinPool|CompletableFuture).*"));
         await().atMost(Duration.ofSeconds(30))
                 .untilAsserted(
                         () -> assertThat(started).filteredOn(Thread::isAlive).isEmpty());

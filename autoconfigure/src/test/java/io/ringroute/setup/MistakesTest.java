@@ -7,6 +7,7 @@ import io.ringroute.PartitionKey;
 import io.ringroute.internal.autoconfigure.RingrouteAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteJpaAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteRepositoriesAutoConfiguration;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.testing.Mongod;
 import io.ringroute.testing.SqlDatabase;
 import java.lang.annotation.Retention;
@@ -28,6 +29,7 @@ import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.NestedExceptionUtils;
 import org.springframework.data.mongodb.MongoManagedTypes;
 import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
 
@@ -226,6 +228,8 @@ class MistakesTest {
                 .withPropertyValues("ringroute.shards.s0.mongodb.uri=mongodb://127.0.0.1/unused")
                 .run(context -> assertThat(context)
                         .getFailure()
-                        .hasMessageContainingAll("MongoClient is not on", "spring-boot-starter-data-mongodb"));
+                        .hasMessageContainingAll("MongoClient is not on", "spring-boot-starter-data-mongodb")
+                        .satisfies(failure -> assertThat(NestedExceptionUtils.getMostSpecificCause(failure))
+                                .isInstanceOf(SetupException.class)));
     }
 }

@@ -145,7 +145,13 @@ class OutageTest {
             try {
                 assertNamesTheShard(
                         caught.orTimeout(PATIENCE.toSeconds(), TimeUnit.SECONDS).join());
-                assertNamesTheShard(catchThrowable(() -> app.update(C, INSERT)));
+                // Were each of these to wait for its timeout, they would take minutes.
+                assertThat(CompletableFuture.runAsync(() -> {
+                            for (int call = 0; call < 400; call++) {
+                                assertNamesTheShard(catchThrowable(() -> app.update(C, INSERT)));
+                            }
+                        }))
+                        .succeedsWithin(PATIENCE);
                 app.update(A, INSERT);
             } finally {
                 server.resume();

@@ -115,7 +115,6 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         Dispatcher dispatcher = router.routing.dispatcher();
 
         if (now != null) {
-
             dispatcher.admit(call, now, scope);
         }
         long start = now == null ? 0 : System.nanoTime();

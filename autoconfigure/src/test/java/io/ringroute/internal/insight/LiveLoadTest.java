@@ -26,6 +26,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -173,6 +174,31 @@ class LiveLoadTest {
                 .extracting(HotReport.Scatter::fields)
                 .containsExactly(List.of("amount"), List.of("name"));
         assertThat(report.scatters().get(0).share()).isCloseTo(0.75, within(0.3));
+    }
+
+    @Test
+    void aSteadyLoadCostsFewSamplesAndAQuietOneIsExactAgain() {
+        ShapeSampler sampler = new ShapeSampler();
+        AtomicInteger asked = new AtomicInteger();
+        Call call = Call.on(ORDERS, "find", false, () -> {
+            asked.incrementAndGet();
+            return new Call.Shape(new TreeSet<>(), new TreeSet<>());
+        });
+        Route everywhere = new Route(topology, rules.owners(), Route.Targeting.SCATTER, null);
+        IntToLongFunction slice = calls -> {
+            IntStream.range(0, calls).forEach(number -> sampler.offer(ORDERS, call, everywhere));
+            return sampler.read(true).values().stream()
+                    .mapToLong(count -> count)
+                    .sum();
+        };
+        assertThat(slice.applyAsLong(10_000)).isPositive();
+        asked.set(0);
+
+        assertThat(IntStream.generate(() -> 10_000).limit(100).mapToLong(slice).sum())
+                .isBetween(800_000L, 1_200_000L);
+        assertThat(asked.get()).isLessThan(5000);
+        assertThat(slice.applyAsLong(0)).isZero();
+        assertThat(slice.applyAsLong(100)).isEqualTo(100);
     }
 
     @Test

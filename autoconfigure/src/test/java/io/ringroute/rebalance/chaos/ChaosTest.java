@@ -13,8 +13,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
 
 /**
- * Rebalances while instances, movers and shards fail. By default it tries each kind of fault, and catches the mover at
- * two steps that {@code -Dchaos.seed} picks. {@code -Dchaos.moves=200} tries every step, and goes on for that many moves.
+ * Rebalances while instances, movers and shards fail. By default it tries each kind of fault, kills the mover before it
+ * removes the old copy, and suspends it at a step that {@code -Dchaos.seed} picks.
+ * {@code -Dchaos.moves=200} tries every step, and goes on for that many moves.
  */
 class ChaosTest {
 
@@ -66,7 +67,11 @@ class ChaosTest {
         for (String signal : List.of("KILL-", "STOP-")) {
             List<String> steps = new ArrayList<>(Chaos.STEPS);
             Collections.shuffle(steps, random);
-            steps.stream().limit(MOVES > 0 ? steps.size() : 1).forEach(step -> faults.add(signal + step));
+            if (MOVES > 0) {
+                steps.forEach(step -> faults.add(signal + step));
+            } else {
+                faults.add(signal + (signal.equals("KILL-") ? "before-remove" : steps.get(0)));
+            }
         }
         return faults;
     }

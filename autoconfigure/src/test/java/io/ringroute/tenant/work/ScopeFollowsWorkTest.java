@@ -3,7 +3,9 @@ package io.ringroute.tenant.work;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.micrometer.context.ContextExecutorService;
 import io.micrometer.context.ContextRegistry;
+import io.micrometer.context.ContextSnapshotFactory;
 import io.micrometer.context.ThreadLocalAccessor;
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
@@ -23,8 +25,11 @@ import io.ringroute.internal.routing.Scopes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -81,6 +86,25 @@ class ScopeFollowsWorkTest {
                     .doesNotContain("\n")
                     .endsWith("b+7");
         });
+    }
+
+    @Test
+    void anyExecutorFollowsOnceItIsWrapped() {
+        ExecutorService wrapped = ContextExecutorService.wrap(
+                Executors.newSingleThreadExecutor(),
+                ContextSnapshotFactory.builder().build());
+        try {
+            runner.run(app -> {
+                Callable<String> tenant = () -> MDC.get("tenant");
+                assertThat(app.getBean(Partitions.class)
+                                .call("a", () -> wrapped.submit(tenant))
+                                .get())
+                        .isEqualTo("a");
+                assertThat(wrapped.submit(tenant).get()).isNull();
+            });
+        } finally {
+            wrapped.shutdown();
+        }
     }
 
     @Test

@@ -138,7 +138,6 @@ public final class Comparison {
     }
 
     private void warm(ExecutorService callers) {
-
         for (List<Way> cold = ways; !cold.isEmpty(); ) {
             round(cold, callers);
             cold = ways.stream()

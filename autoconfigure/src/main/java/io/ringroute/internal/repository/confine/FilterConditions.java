@@ -31,7 +31,7 @@ final class FilterConditions {
                         .anyMatch(each -> !each.getJoins().isEmpty()
                                 || !(each.equals(entity) || each instanceof SingleTableSubclass));
             } else if (entity.getSuperclass() == null && entity.hasPojoRepresentation()) {
-
+                // No scope limits it, but the parameter still refuses a query that was not routed.
                 EntityKey key = filter.routing().entityKeys().of(entity.getMappedClass());
                 if (key != null) {
                     entity.addFilter(ScopeFilter.NAME, filter.unlimited(key, factory), true, null, null);

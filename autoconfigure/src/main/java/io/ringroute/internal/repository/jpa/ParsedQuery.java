@@ -37,6 +37,7 @@ final class ParsedQuery {
         SelectPart known = part;
         if (known == null) {
             String name = text == null ? null : text + " /* one shard's part, for " + resultType + " */";
+            // Copying a syntax tree fills caches in it, so one thread does it at a time.
             synchronized (this) {
                 known = new SelectPart(unit, table, (SqmSelectStatement<?>) statement, name);
             }
