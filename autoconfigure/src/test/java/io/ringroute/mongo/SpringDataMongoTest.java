@@ -6,11 +6,13 @@ import static io.ringroute.mongo.Cluster.C;
 import static io.ringroute.mongo.Cluster.NEIGHBOUR;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 import static org.springframework.data.mongodb.core.query.Criteria.where;
 import static org.springframework.data.mongodb.core.query.Query.query;
 
 import com.mongodb.ClientBulkWriteException;
 import com.mongodb.ReadConcern;
+import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoClient;
 import io.ringroute.CrossShardException;
 import io.ringroute.PartialWriteException;
@@ -35,6 +37,7 @@ import java.util.UUID;
 import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.bson.Document;
 import org.bson.types.Binary;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -354,6 +357,22 @@ class SpringDataMongoTest {
             orders.save(old.withTenant(NEIGHBOUR));
         });
         assertThat(orders.findAll()).containsExactly(old.withTenant(NEIGHBOUR));
+    }
+
+    @Test
+    void anUnacknowledgedWriteDoesNotMissInSilence() {
+        Order order = new Order("unseen", A, 1, "x");
+        cluster.on(0, "orders").insertOne(new Document("_id", order.id()).append("tenant", A));
+        template.setWriteConcern(WriteConcern.UNACKNOWLEDGED);
+        try {
+            assertThatThrownBy(() -> template.updateFirst(
+                            query(where("id").is(order.id())), Update.update("tenant", B), Order.class))
+                    .hasMessageContaining("cannot change");
+            orders.delete(order.withTenant(B));
+        } finally {
+            template.setWriteConcern(null);
+        }
+        await().untilAsserted(() -> assertThat(cluster.counts("orders")).containsOnly(0L));
     }
 
     @Test

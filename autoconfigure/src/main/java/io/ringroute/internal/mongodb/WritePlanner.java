@@ -77,6 +77,7 @@ final class WritePlanner {
         BsonDocument hint = guarded.change().isDelete()
                         && guarded.query().isById()
                         && !guarded.route().isSingle()
+                        && showsMiss(guarded)
                 ? planning.mongo.hints().conditionFor(key)
                 : null;
         if (hint == null) {
@@ -111,13 +112,19 @@ final class WritePlanner {
             return write.get();
         }
         Supplier<Plan> attempt = guarded.change().upsert() ? () -> upsert(guarded, conflict, call, write) : write;
-        if (conflict.suspected() || conflict.silent()) {
+        if (conflict.suspected() || conflict.silent() || !(guarded.change().upsert() || showsMiss(guarded))) {
             return afterChecking(guarded, conflict, call, attempt);
         }
         return attempt.get()
                 .then(result -> !guarded.change().upsert() && WriteResults.matchedNothing(result)
                         ? afterChecking(guarded, conflict, call, () -> new Plan.Done(result))
                         : new Plan.Done(result));
+    }
+
+    /** A write that is not acknowledged gives no count. A transaction's writes always do. */
+    private boolean showsMiss(GuardedChange guarded) {
+        return request.isPinnedToOneShard()
+                || planning.mongo.targets().isAcknowledged(guarded.route().shard(), request.target());
     }
 
     private Plan upsert(GuardedChange guarded, Conflict conflict, Call call, Supplier<Plan> write) {
