@@ -10,6 +10,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -29,9 +30,11 @@ import org.springframework.context.event.EventListener;
 import org.springframework.dao.OptimisticLockingFailureException;
 import org.springframework.data.annotation.Id;
 import org.springframework.data.annotation.Version;
+import org.springframework.data.domain.DomainEvents;
 import org.springframework.data.domain.Sort;
 import org.springframework.data.jdbc.core.JdbcAggregateOperations;
 import org.springframework.data.jdbc.repository.config.EnableJdbcRepositories;
+import org.springframework.data.relational.core.mapping.Sequence;
 import org.springframework.data.relational.core.mapping.Table;
 import org.springframework.data.relational.core.mapping.event.AfterConvertCallback;
 import org.springframework.data.relational.core.mapping.event.AfterSaveEvent;
@@ -40,6 +43,7 @@ import org.springframework.data.relational.core.query.Query;
 import org.springframework.data.relational.core.sql.LockMode;
 import org.springframework.data.relational.repository.Lock;
 import org.springframework.data.repository.ListCrudRepository;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
@@ -58,7 +62,15 @@ class AggregatesTest {
             @PartitionKey String tenant,
             int amount,
             @Version Integer version,
-            Set<Coin> coins) {}
+            Set<Coin> coins) {
+
+        @DomainEvents
+        List<Changed> events() {
+            return List.of(new Changed());
+        }
+    }
+
+    record Changed() {}
 
     record Coin(int worth) {}
 
@@ -73,7 +85,20 @@ class AggregatesTest {
     interface Wallets extends ListCrudRepository<Wallet, String> {
         @Lock(LockMode.PESSIMISTIC_WRITE)
         List<Wallet> findByAmountGreaterThan(int amount);
+
+        List<Wallet> findByTenant(String tenant);
+
+        @org.springframework.data.jdbc.repository.query.Query("select * from wallet where tenant = :tenant")
+        List<Wallet> writtenOut(@PartitionKey String tenant);
+
+        long deleteByAmountLessThan(int amount);
     }
+
+    /** On the home shard. */
+    @Table
+    record Tariff(@Id @Sequence("IDS") Long id, int amount) {}
+
+    interface Tariffs extends ListCrudRepository<Tariff, Long> {}
 
     interface Seats extends ListCrudRepository<Seat, SeatId> {}
 
@@ -86,6 +111,13 @@ class AggregatesTest {
         @EventListener
         void saved(AfterSaveEvent<?> event) {
             afterSave.run();
+        }
+
+        Runnable onChange = () -> {};
+
+        @EventListener(Changed.class)
+        void changed() {
+            onChange.run();
         }
 
         Runnable afterLoad = () -> {};
@@ -117,9 +149,11 @@ class AggregatesTest {
                 shard -> shard.direct()
                         .batchUpdate(
                                 "create table wallet (id varchar(9) primary key, tenant varchar(20), amount int, version int)",
-                                        "create table coin (wallet varchar(9), worth int)",
+                                "create table tariff (id bigint primary key, amount int)",
+                                "create sequence " + (product.equals("postgres") ? "\"IDS\"" : "IDS"),
+                                "create table coin (wallet varchar(9), worth int)",
                                 "create table tag (id varchar(9) primary key, tenant varchar(20), amount int)",
-                                        "create table seat (tenant varchar(20), place int, guest varchar(9), primary key (tenant, place))"));
+                                "create table seat (tenant varchar(20), place int, guest varchar(9), primary key (tenant, place))"));
         app = TestApp.of(App.class)
                 .sqlShards(shards)
                 .with("spring.data.mongodb.repositories.type=none")
@@ -140,6 +174,7 @@ class AggregatesTest {
     void fill() {
         app.getBean(App.class).afterSave = () -> {};
         app.getBean(App.class).afterLoad = () -> {};
+        app.getBean(App.class).onChange = () -> {};
         shards.forEach(shard -> shard.direct()
                 .batchUpdate("delete from wallet", "delete from coin", "delete from tag", "delete from seat"));
         int i = 0;
@@ -252,6 +287,48 @@ class AggregatesTest {
         app.getBean(App.class).afterLoad =
                 () -> assertThat(template.count(Wallet.class)).isEqualTo(3);
         assertThatThrownBy(() -> wallets.findById("w0")).isInstanceOf(CrossShardException.class);
+    }
+
+    @Test
+    void aDomainEventsDeleteOnAnotherShardIsNotLost() {
+        app.getBean(App.class).onChange = () -> template.deleteById("w0", Wallet.class);
+        assertThatThrownBy(() -> wallets.save(new Wallet("w9", B, 9, null, Set.of())))
+                .isInstanceOf(CrossShardException.class);
+    }
+
+    @Test
+    void plainSqlOfAListenerGoesToTheShardOfTheScope() {
+        Tariffs tariffs = app.getBean(Tariffs.class);
+        assertThat(partitions.call(B, () -> tariffs.save(new Tariff(null, 1))).id)
+                .isEqualTo(1);
+        app.getBean(App.class).afterSave =
+                () -> app.getBean(JdbcTemplate.class).update("update tag set amount = 9 where tenant = ?", B);
+        assertThatThrownBy(() -> partitions.run(B, () -> tariffs.save(new Tariff(null, 2))))
+                .isInstanceOf(CrossShardException.class);
+    }
+
+    @Test
+    void aCallbackOfAQueryMethodSeesEveryShard() {
+        List<Long> counts = new ArrayList<>();
+        app.getBean(App.class).afterLoad =
+                () -> counts.add(partitions.acrossTenants(() -> template.count(Wallet.class)));
+        wallets.findByTenant(B);
+        wallets.writtenOut(B);
+        assertThat(counts).containsExactly(3L, 3L);
+    }
+
+    @Test
+    void deletesOfSeveralAggregatesOnEachShardRun() {
+        for (Runnable delete : List.<Runnable>of(
+                wallets::deleteAll,
+                () -> wallets.deleteByAmountLessThan(9),
+                () -> wallets.deleteAll(wallets.findAll()),
+                () -> wallets.deleteAllById(List.of("w0", "w1", "w2", "none")))) {
+            fill();
+            delete.run();
+            assertThat(stored("select id from wallet")).isEqualTo("[[], [], []]");
+            assertThat(stored("select worth from coin")).isEqualTo("[[], [], []]");
+        }
     }
 
     @Test

@@ -110,6 +110,49 @@ public final class SqlRouter {
                 : within(Mode.FOLLOWING, null, work);
     }
 
+    /** Ends the effect of the running {@link #on} early, and leaves its transaction on the shard. */
+    public void unpin() {
+        ThreadState thread = thread();
+        if (thread.mode == Mode.PINNED) {
+            keepTransactionOnPin(thread);
+            thread.mode = Mode.PLAIN;
+            thread.shard = null;
+        }
+    }
+
+    /** Runs the application's own call, which must find its shard even if it comes in the middle of another. */
+    public <T extends @Nullable Object> T unpinned(Supplier<T> work) {
+        ThreadState thread = thread();
+        if (thread.mode == Mode.PLAIN || thread.mode == Mode.MAINTENANCE) {
+            return work.get();
+        }
+        keepTransactionOnPin(thread);
+        return within(Mode.PLAIN, null, work);
+    }
+
+    private void keepTransactionOnPin(ThreadState thread) {
+        String shard =
+                thread.binding == null ? pinnedShard(thread, routing.scopes().current()) : null;
+        if (shard != null) {
+            bind(thread, shard);
+        }
+    }
+
+    /** Runs an entity's callback. Its plain SQL stays on the entity's shard, unless the usual rules name another. */
+    public <T extends @Nullable Object> T callingBack(Supplier<T> callback) {
+        ThreadState thread = thread();
+        String shard = thread.mode == Mode.FOLLOWING && thread.binding != null ? thread.binding.shard : thread.shard;
+        if (shard == null || thread.mode == Mode.MAINTENANCE) {
+            return callback.get();
+        }
+        Scope scope = routing.scopes().current();
+        Key key = scope == null ? null : scope.key();
+        boolean elsewhere = (unkeyedGoesHome && inTransaction())
+                || (key != null
+                        && !routing.router().routeOfKey(key.text()).shards().contains(shard));
+        return elsewhere ? within(Mode.PLAIN, null, callback) : callback.get();
+    }
+
     /** Runs a schema tool on a shard, which need not take traffic yet. */
     public <T extends @Nullable Object> T maintaining(String shard, Supplier<T> work) {
         return within(Mode.MAINTENANCE, shard, work);
@@ -295,7 +338,11 @@ public final class SqlRouter {
             return scope.shard().equals(shard) ? shard : null;
         }
         Key key = scope.key();
-        return key == null || routing.router().routeOfKey(key.text()).shards().contains(shard) ? shard : null;
+        if (key == null) {
+            // Such a scope is the way to a library's tables.
+            return unkeyedGoesHome && thread.mode == Mode.PINNED ? null : shard;
+        }
+        return routing.router().routeOfKey(key.text()).shards().contains(shard) ? shard : null;
     }
 
     /** As {@link #routePlain}, and claims the route, which may wait for a cut-over. */

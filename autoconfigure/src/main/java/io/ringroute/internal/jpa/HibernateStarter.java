@@ -122,6 +122,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                 catalog.add(entities.values());
                 mapper.forEachTable(home::addTable);
                 SideSessions sideSessions = new SideSessions();
+                ApplicationCallbacks.install(factory, router);
                 Listeners.install(
                         factory.getEventListenerRegistry(),
                         new SessionShards(routing, router, factory, entities),

@@ -18,13 +18,15 @@ final class CrudPlans {
     private final ShardCalls calls;
     private final EntityTable table;
     private final Method method;
+    private final boolean overridden;
     private final QueryPlans queries;
     private final IdLookup ids;
 
-    CrudPlans(ShardCalls calls, EntityTable table, Method method, QueryPlans queries) {
+    CrudPlans(ShardCalls calls, EntityTable table, Method method, boolean overridden, QueryPlans queries) {
         this.calls = calls;
         this.table = table;
         this.method = method;
+        this.overridden = overridden;
         this.queries = queries;
         this.ids = new IdLookup(calls, table);
     }
@@ -73,7 +75,14 @@ final class CrudPlans {
             return Invocations::proceed;
         }
         RepositoryWrites writes = new RepositoryWrites(calls, table, saves);
-        return given((invocation, entity) -> writes.one(entity, () -> Invocations.proceed(invocation)));
+        return given((invocation, entity) -> writes.one(entity, () -> write(invocation)));
+    }
+
+    private @Nullable Object write(MethodInvocation invocation) {
+        if (overridden) {
+            calls.expectNoQuery();
+        }
+        return Invocations.proceed(invocation);
     }
 
     private Plan entities(boolean saves) {

@@ -66,7 +66,7 @@ final class QueryPlans {
             return route.isSingle()
                             && route.targeting() == Route.Targeting.KEYED
                             && !keys.positions().isEmpty()
-                    ? calls.sql().on(route.shard(), () -> Invocations.proceed(invocation))
+                    ? calls.at(table, route.shard(), () -> asApplications(invocation))
                     : Invocations.proceed(invocation);
         };
     }
@@ -80,7 +80,7 @@ final class QueryPlans {
                         + " call it in Partitions.call(key, ...), or run it with Partitions.onEachShard(...) and merge"
                         + " the answers yourself.");
             }
-            return direct(route, invocation);
+            return calls.on(table, call, route, () -> asApplications(invocation));
         };
     }
 
@@ -159,6 +159,12 @@ final class QueryPlans {
 
     private @Nullable Object direct(Route route, MethodInvocation invocation) {
         return calls.on(table, call, route, () -> Invocations.proceed(invocation));
+    }
+
+    /** Proceeds into code or SQL of the application's, whose queries the call was not routed for. */
+    private @Nullable Object asApplications(MethodInvocation invocation) {
+        calls.expectOnlyOwnCalls();
+        return Invocations.proceed(invocation);
     }
 
     private static @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {

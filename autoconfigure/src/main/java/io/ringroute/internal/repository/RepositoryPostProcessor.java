@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository;
 
 import java.util.Objects;
+import org.aopalliance.intercept.MethodInterceptor;
 import org.springframework.aop.Advisor;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.aop.target.SingletonTargetSource;
@@ -46,7 +47,9 @@ public final class RepositoryPostProcessor implements BeanPostProcessor {
             // The check for a null result must see the merged answer, not one shard's.
             Advisor[] advisors = proxy.getAdvisors();
             int position = advisors.length > 0 && advisors[0].getAdvice() instanceof MethodInvocationValidator ? 1 : 0;
-            proxy.addAdvice(position, new RepositoryRouting(calls.getObject(), adapter, repository));
+            RepositoryRouting routing = new RepositoryRouting(calls.getObject(), adapter, repository);
+            proxy.addAdvice(position, routing);
+            proxy.addAdvice((MethodInterceptor) routing::aroundMethod);
             proxy.addAdvice(Invocations.INNERMOST);
         }
     }

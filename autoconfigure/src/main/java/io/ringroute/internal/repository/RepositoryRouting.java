@@ -50,9 +50,19 @@ final class RepositoryRouting implements MethodInterceptor {
         }
         Plan chosen = plan;
         try {
-            return calls.sql().holding(() -> chosen.run(invocation));
+            return calls.afresh(() -> chosen.run(invocation));
         } catch (Invocations.Checked checked) {
             throw checked.getUndeclaredThrowable();
+        }
+    }
+
+    /** The advice just around the method itself, and so inside its transaction and its domain events. */
+    @Nullable
+    Object aroundMethod(MethodInvocation invocation) throws Throwable {
+        try {
+            return invocation.proceed();
+        } finally {
+            calls.expectOnlyListeners();
         }
     }
 
@@ -75,7 +85,7 @@ final class RepositoryRouting implements MethodInterceptor {
         } else if (source == RepositoryAdapter.Source.SQL) {
             plan = queries.handWritten();
         } else if (isBuiltIn(method)) {
-            plan = new CrudPlans(calls, table, method, queries).plan();
+            plan = new CrudPlans(calls, table, method, isOverridden(method), queries).plan();
         } else if (isUsersOwn(method)) {
             plan = queries.fragment();
         } else {
@@ -108,6 +118,14 @@ final class RepositoryRouting implements MethodInterceptor {
         return inSpringsInterface
                 || Stream.of(repository.getRepositoryBaseClass().getMethods())
                         .anyMatch(each -> isSpringsOwn(each) && matches(each, method));
+    }
+
+    private boolean isOverridden(Method builtIn) {
+        return !repository
+                .getTargetClassMethod(builtIn)
+                .getDeclaringClass()
+                .getName()
+                .startsWith("org.springframework.data.");
     }
 
     private static boolean isSpringsOwn(Method method) {

@@ -31,8 +31,11 @@ public final class ShardCalls {
         @Nullable
         EntityTable routed;
 
-        /** A save needs no query, so one that comes during it is a listener's own. */
-        boolean saves;
+        /** Whether the call needs no query, as a save does not. One that comes during it is the application's own. */
+        boolean queryless;
+
+        /** Whether this call chose the thread's shard, and not one that it runs within. */
+        boolean pinned;
 
         /** Whether any transaction is one that the repository method began for itself. */
         boolean ownTransaction;
@@ -98,25 +101,73 @@ public final class ShardCalls {
 
     /** As {@link #isRouted}, for a query: whether it is the one that the call was routed for. */
     public boolean isRoutedQuery(EntityTable table) {
+        return routedQuery() == table;
+    }
+
+    /** The entity whose queries the thread's call was routed for, if any. */
+    public @Nullable EntityTable routedQuery() {
         Current current = threads.get();
-        return current.routed == table && !current.saves;
+        return current.queryless ? null : current.routed;
+    }
+
+    /** Says that any query during the thread's routed call is the application's own. */
+    void expectNoQuery() {
+        Current current = threads.get();
+        current.queryless |= current.pinned;
+    }
+
+    /** Says that every call on an entity during the thread's routed call is the application's own. */
+    void expectOnlyOwnCalls() {
+        threads.get().routed = null;
     }
 
     /** Runs a step that may call the application's listeners, whose own calls must find their own shards. */
     public <T extends @Nullable Object> T withListeners(Supplier<T> step) {
         Current current = threads.get();
         EntityTable outer = current.routed;
+        boolean outerOwn = current.ownTransaction;
         current.routed = null;
+        current.ownTransaction = false;
         try {
             return step.get();
         } finally {
             current.routed = outer;
+            current.ownTransaction = outerOwn;
         }
     }
 
-    /** As {@link #withListeners}, for the rest of the thread's call, with its commit and its domain events. */
-    public void expectOnlyListeners() {
-        threads.get().routed = null;
+    /** Runs a call of the application's that no adapter routes, so that it takes no other call's shard for its own. */
+    public <T extends @Nullable Object> T asOwnCall(Supplier<T> call) {
+        return withListeners(() -> sql.unpinned(call));
+    }
+
+    /** Runs a repository's call, which owes nothing to any other that it comes in the middle of. */
+    <T extends @Nullable Object> T afresh(Supplier<T> call) {
+        Current current = threads.get();
+        EntityTable outer = current.routed;
+        boolean outerOwn = current.ownTransaction;
+        boolean outerPinned = current.pinned;
+        current.routed = null;
+        // A specification may look something up, which need not bind a transaction that will write nothing.
+        current.ownTransaction = outerOwn && TransactionSynchronizationManager.isCurrentTransactionReadOnly();
+        current.pinned = false;
+        try {
+            return sql.holding(call);
+        } finally {
+            current.routed = outer;
+            current.ownTransaction = outerOwn;
+            current.pinned = outerPinned;
+        }
+    }
+
+    /** Says that the repository's method has ended. Its domain events and its commit's listeners are still to come. */
+    void expectOnlyListeners() {
+        Current current = threads.get();
+        current.routed = null;
+        current.ownTransaction = false;
+        if (current.pinned) {
+            sql.unpin();
+        }
     }
 
     /** Whether the caller has a transaction, as opposed to one that the repository method began for itself. */
@@ -178,17 +229,22 @@ public final class ShardCalls {
         return at(table, false, shard, work);
     }
 
-    private <T extends @Nullable Object> T at(EntityTable table, boolean saves, String shard, Supplier<T> work) {
+    private <T extends @Nullable Object> T at(EntityTable table, boolean queryless, String shard, Supplier<T> work) {
         Current current = threads.get();
         EntityTable outer = current.routed;
-        boolean outerSaves = current.saves;
+        boolean outerQueryless = current.queryless;
+        boolean outerPinned = current.pinned;
+        boolean outerOwn = current.ownTransaction;
         current.routed = table;
-        current.saves = saves;
+        current.queryless = queryless;
+        current.pinned = true;
         try {
             return sql.on(shard, work);
         } finally {
             current.routed = outer;
-            current.saves = outerSaves;
+            current.queryless = outerQueryless;
+            current.pinned = outerPinned;
+            current.ownTransaction = outerOwn;
         }
     }
 

@@ -132,7 +132,7 @@ final class AggregateWrites {
     private long routeQuery(Query query, ToLongFunction<Query> statement) {
         Query confined = CriteriaReading.confined(query, table, calls.confinement(table));
         Supplier<Long> work = () -> statement.applyAsLong(confined);
-        if (calls.isRouted(table)) {
+        if (calls.isRoutedQuery(table)) {
             return work.get();
         }
         Condition condition = CriteriaReading.of(query, table);

@@ -1,12 +1,16 @@
 package io.ringroute.internal.repository.datajdbc;
 
 import io.ringroute.internal.repository.ShardCalls;
+import java.util.function.Supplier;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.context.ApplicationEventPublisher;
 import org.springframework.data.jdbc.core.JdbcAggregateTemplate;
 import org.springframework.data.mapping.callback.EntityCallback;
 import org.springframework.data.mapping.callback.EntityCallbacks;
-import org.springframework.data.relational.core.mapping.event.AfterDeleteEvent;
+import org.springframework.data.relational.core.mapping.RelationalMappingContext;
+import org.springframework.data.relational.core.mapping.RelationalPersistentEntity;
+import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
+import org.springframework.data.relational.core.mapping.event.BeforeSaveCallback;
 
 /** Keeps a template's callbacks and event listeners from taking the shard of a repository's call for the whole. */
 final class TemplateListeners {
@@ -20,7 +24,8 @@ final class TemplateListeners {
         DirectFieldAccessor fields = new DirectFieldAccessor(template);
         if (fields.getPropertyValue("entityCallbacks") instanceof EntityCallbacks callbacks
                 && !(callbacks instanceof Callbacks)) {
-            template.setEntityCallbacks(new Callbacks(callbacks, calls));
+            template.setEntityCallbacks(
+                    new Callbacks(callbacks, calls, template.getConverter().getMappingContext()));
         }
         if (fields.getPropertyValue(PUBLISHER) instanceof ApplicationEventPublisher publisher
                 && !(publisher instanceof Events)) {
@@ -28,7 +33,8 @@ final class TemplateListeners {
         }
     }
 
-    private record Callbacks(EntityCallbacks real, ShardCalls calls) implements EntityCallbacks {
+    private record Callbacks(EntityCallbacks real, ShardCalls calls, RelationalMappingContext mapping)
+            implements EntityCallbacks {
         @Override
         public void addEntityCallback(EntityCallback<?> callback) {
             real.addEntityCallback(callback);
@@ -37,20 +43,26 @@ final class TemplateListeners {
         @Override
         @SuppressWarnings("rawtypes") // Spring Data declares it so.
         public <T> T callback(Class<? extends EntityCallback> type, T entity, Object... arguments) {
-            return calls.withListeners(() -> real.callback(type, entity, arguments));
+            Supplier<T> callbacks = () -> real.callback(type, entity, arguments);
+            // Spring Data draws an id in this callback, and the sequence must be that of the entity's own shard.
+            boolean drawsId = type == BeforeSaveCallback.class && hasSequence(entity.getClass());
+            return calls.withListeners(drawsId ? callbacks : () -> calls.sql().callingBack(callbacks));
+        }
+
+        private boolean hasSequence(Class<?> type) {
+            RelationalPersistentEntity<?> entity = mapping.getPersistentEntity(type);
+            RelationalPersistentProperty id = entity == null ? null : entity.getIdProperty();
+            return id != null && id.hasSequence();
         }
     }
 
     private record Events(ApplicationEventPublisher real, ShardCalls calls) implements ApplicationEventPublisher {
         @Override
         public void publishEvent(Object event) {
-            if (event instanceof AfterDeleteEvent<?>) {
-                calls.expectOnlyListeners();
-            }
-            calls.withListeners(() -> {
+            calls.withListeners(() -> calls.sql().callingBack(() -> {
                 real.publishEvent(event);
                 return event;
-            });
+            }));
         }
     }
 }

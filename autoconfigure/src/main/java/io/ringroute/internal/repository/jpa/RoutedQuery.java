@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.repository.EntityTable;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
@@ -104,7 +105,10 @@ final class RoutedQuery implements InvocationHandler {
         Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {
             // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
-            return itself.get();
+            EntityTable routed = calls.routedQuery();
+            return !sources.hasUnknown() || (routed != null && routed.isSpread())
+                    ? itself.get()
+                    : calls.sql().unpinned(itself);
         }
         JpaTable first = sources.free().get(0).table();
         if (write) {

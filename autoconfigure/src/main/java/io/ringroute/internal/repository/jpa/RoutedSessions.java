@@ -3,12 +3,14 @@ package io.ringroute.internal.repository.jpa;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.jpa.QueryRouting;
 import io.ringroute.internal.jpa.SideSessions;
+import io.ringroute.internal.repository.EntityTable;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.confine.FittedStatements;
 import jakarta.persistence.EntityManagerFactory;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -25,6 +27,9 @@ import org.springframework.util.ReflectionUtils;
  * with their paging and projections, and the application's own JPQL then work unchanged above it.
  */
 public final class RoutedSessions implements QueryRouting {
+
+    private static final Set<String> LOOK_UPS = Set.of("find", "get");
+    private static final Set<String> WITH_CALLBACKS = Set.of("find", "persist", "merge", "remove", "flush");
 
     private final ShardCalls calls;
     private final JpaCatalog catalog;
@@ -80,17 +85,28 @@ public final class RoutedSessions implements QueryRouting {
         }
     }
 
+    /** Whether a look-up of this entity is the one that a repository's call was routed for. */
+    private static boolean isRepositorys(JpaUnit unit, Object entity) {
+        EntityTable routed = unit.calls.routedQuery();
+        return routed != null
+                && entity instanceof Class<?> type
+                && routed.type().isAssignableFrom(type);
+    }
+
     private static Object session(JpaUnit unit, SharedSessionContractImplementor real) {
         return StandIns.of(real, (proxy, method, arguments) -> {
             if (DirectLoads.includes(real, method, arguments)) {
                 DirectLoads loads = new DirectLoads(unit, (SharedSessionContract) proxy);
-                return unit.calls.sql().<@Nullable Object>holding(() -> loads.run(method, arguments, real));
-            } else if (method.getName().equals("find")) {
+                return unit.calls
+                        .sql()
+                        .<@Nullable Object>holding(
+                                () -> unit.calls.asOwnCall(() -> loads.run(method, arguments, real)));
+            } else if (LOOK_UPS.contains(method.getName()) && !isRepositorys(unit, arguments[0])) {
+                return unit.calls.<@Nullable Object>asOwnCall(
+                        () -> ReflectionUtils.invokeMethod(method, real, arguments));
+            } else if (WITH_CALLBACKS.contains(method.getName())) {
                 return unit.calls.<@Nullable Object>withListeners(
                         () -> ReflectionUtils.invokeMethod(method, real, arguments));
-            } else if (method.getName().equals("remove")) {
-                // A repository has made its queries by the time that it removes anything.
-                unit.calls.expectOnlyListeners();
             }
             Object result = StandIns.forward(proxy, real, method, arguments);
             return result instanceof AbstractSqmSelectionQuery<?> query
