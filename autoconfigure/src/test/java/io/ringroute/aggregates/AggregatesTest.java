@@ -21,6 +21,7 @@ import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.data.jpa.autoconfigure.DataJpaRepositoriesAutoConfiguration;
 import org.springframework.boot.hibernate.autoconfigure.HibernateJpaAutoConfiguration;
@@ -43,8 +44,10 @@ import org.springframework.data.relational.core.query.Query;
 import org.springframework.data.relational.core.sql.LockMode;
 import org.springframework.data.relational.repository.Lock;
 import org.springframework.data.repository.ListCrudRepository;
+import org.springframework.data.repository.Repository;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.PlatformTransactionManager;
+import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /** Spring Data JDBC beyond plain roots and repositories: versions, composite ids, upserts, the template and listeners. */
@@ -92,6 +95,28 @@ class AggregatesTest {
         List<Wallet> writtenOut(@PartitionKey String tenant);
 
         long deleteByAmountLessThan(int amount);
+    }
+
+    interface OwnDelete<T> {
+        void delete(T wallet);
+    }
+
+    /** Takes the wallet "w0" along. */
+    static class OwnDeleteImpl implements OwnDelete<Wallet> {
+        @Autowired
+        JdbcAggregateOperations template;
+
+        @Override
+        public void delete(Wallet wallet) {
+            template.delete(wallet);
+            template.deleteById("w0", Wallet.class);
+        }
+    }
+
+    interface TidyWallets extends Repository<Wallet, String>, OwnDelete<Wallet> {
+        @Override
+        @Transactional
+        void delete(Wallet wallet);
     }
 
     /** On the home shard. */
@@ -294,6 +319,15 @@ class AggregatesTest {
         app.getBean(App.class).onChange = () -> template.deleteById("w0", Wallet.class);
         assertThatThrownBy(() -> wallets.save(new Wallet("w9", B, 9, null, Set.of())))
                 .isInstanceOf(CrossShardException.class);
+    }
+
+    @Test
+    void anOverridesDeleteOnAnotherShardIsNotLost() {
+        TidyWallets tidy = app.getBean(TidyWallets.class);
+        assertThatThrownBy(() -> tidy.delete(wallets.findById("w2").orElseThrow()))
+                .isInstanceOf(CrossShardException.class);
+        tidy.delete(wallets.save(new Wallet("w9", A, 9, null, Set.of(new Coin(1)))));
+        assertThat(stored("select id from wallet")).isEqualTo("[[w1], [w2], []]");
     }
 
     @Test

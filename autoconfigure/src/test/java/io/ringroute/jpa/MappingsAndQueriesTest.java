@@ -29,7 +29,9 @@ import jakarta.persistence.Tuple;
 import jakarta.persistence.TypedQuery;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
@@ -307,6 +309,33 @@ class MappingsAndQueriesTest {
             amounts.add(3);
             return query.getResultList();
         });
+    }
+
+    @Test
+    void soDoAMapOfValuesAndABean() {
+        same(books -> {
+            Map<String, Object> values = new HashMap<>(Map.of("amounts", List.of(1, 2, 3, 4)));
+            Least bean = new Least();
+            SelectionQuery<?> query = books.entities()
+                    .createQuery("from Payment where amount in :amounts and amount >= :least order by amount")
+                    .unwrap(SelectionQuery.class);
+            query.setProperties(values).setProperties(bean);
+            values.put("amounts", List.of(3));
+            bean.setLeast(4);
+            return query.getResultList();
+        });
+    }
+
+    public static class Least {
+        private Integer least = 2;
+
+        public Integer getLeast() {
+            return least;
+        }
+
+        public void setLeast(Integer least) {
+            this.least = least;
+        }
     }
 
     @Test

@@ -11,6 +11,7 @@ import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
+import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.GeneratedValue;
 import jakarta.persistence.Id;
 import jakarta.persistence.MappedSuperclass;
@@ -26,6 +27,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.hibernate.Session;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
@@ -269,6 +271,17 @@ class NestedCallsTest {
         assertThat(tariffs.run(() -> entities.find(Bill.class, "b"))).isNotNull();
         assertThat(partitions.call(B, () -> tariffs.run(() -> entities.find(Bill.class, "b"))))
                 .isNotNull();
+    }
+
+    @Test
+    @SuppressWarnings("removal") // Applications still use it.
+    void soDoesHibernatesOwnLookUp() {
+        try (Session session =
+                app.getBean(EntityManagerFactory.class).createEntityManager().unwrap(Session.class)) {
+            assertThat(tariffs.run(
+                            () -> session.byId(Bill.class).withReadOnly(true).load("b")))
+                    .isNotNull();
+        }
     }
 
     @Test

@@ -80,7 +80,7 @@ final class CrudPlans {
 
     private @Nullable Object write(MethodInvocation invocation) {
         if (overridden) {
-            calls.expectNoQuery();
+            calls.expectOnlyOwnCalls();
         }
         return Invocations.proceed(invocation);
     }

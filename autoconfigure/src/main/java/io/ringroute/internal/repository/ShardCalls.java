@@ -47,7 +47,6 @@ public final class ShardCalls {
     private final ThreadLocal<Current> threads = ThreadLocal.withInitial(Current::new);
 
     public ShardCalls(Routing routing, SqlRouter sql, Supplier<@Nullable PlatformTransactionManager> transactions) {
-
         this.routing = routing;
         this.sql = sql;
         this.scatters = new Scatters(this, transactions);
@@ -108,12 +107,6 @@ public final class ShardCalls {
     public @Nullable EntityTable routedQuery() {
         Current current = threads.get();
         return current.queryless ? null : current.routed;
-    }
-
-    /** Says that any query during the thread's routed call is the application's own. */
-    void expectNoQuery() {
-        Current current = threads.get();
-        current.queryless |= current.pinned;
     }
 
     /** Says that every call on an entity during the thread's routed call is the application's own. */

@@ -11,13 +11,8 @@ import jakarta.persistence.criteria.CriteriaDelete;
 import jakarta.persistence.criteria.CriteriaUpdate;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
-import java.util.ArrayList;
-import java.util.Collection;
-import java.util.List;
-import java.util.Set;
 import java.util.function.Supplier;
 import org.hibernate.query.Query;
-import org.hibernate.query.spi.QueryParameterBindings;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.SqmStatement;
@@ -26,37 +21,21 @@ import org.hibernate.query.sqm.tree.insert.SqmInsertStatement;
 import org.hibernate.query.sqm.tree.update.SqmUpdateStatement;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /** A query that picks its shards when it is run, since only then does it have its arguments. */
 final class RoutedQuery implements InvocationHandler {
 
-    /** A call that gave the query an argument or a hint, which each shard's part must get too. */
-    @SuppressWarnings("ArrayRecordComponent") // They are the call's own, and only passed on.
-    private record Setting(Method method, Object[] arguments) {
-
-        void applyTo(Query<?> part) {
-            Method own = method.getDeclaringClass().isInstance(part)
-                    ? method
-                    : ClassUtils.getMethod(part.getClass(), method.getName(), method.getParameterTypes());
-            ReflectionUtils.invokeMethod(own, part, arguments);
-        }
-    }
-
-    /** What applies to the merged answer, and not to a shard's part. */
-    private static final Set<String> NOT_FOR_PARTS =
-            Set.of("setFirstResult", "setMaxResults", "setPage", "setLockMode");
-
     private final JpaUnit unit;
     private final ShardCalls calls;
     private final AbstractSqmSelectionQuery<?> query;
-    private final List<Setting> settings = new ArrayList<>();
+    private final QuerySettings settings;
 
     RoutedQuery(JpaUnit unit, AbstractSqmSelectionQuery<?> query) {
         this.unit = unit;
         this.calls = unit.calls;
         this.query = query;
+        this.settings = new QuerySettings(query);
     }
 
     @Override
@@ -69,32 +48,16 @@ final class RoutedQuery implements InvocationHandler {
         if (method.getName().equals("unwrap") && arguments[0] == null) {
             return proxy;
         }
+        if (method.getName().equals("setProperties")) {
+            settings.addProperties(() -> ReflectionUtils.invokeMethod(method, query, arguments));
+            return proxy;
+        }
         Object result = StandIns.forward(proxy, query, method, arguments);
         if (result != query || method.getName().equals("unwrap")) {
             return result;
         }
-        if (!NOT_FOR_PARTS.contains(method.getName())) {
-            settings.add(new Setting(method, asBound(arguments)));
-        }
+        settings.add(method, arguments);
         return proxy;
-    }
-
-    /** Hibernate copies a list of values as it is set, so the application may change its own before the query runs. */
-    private Object[] asBound(Object[] arguments) {
-        if (arguments.length < 2 || !(arguments[1] instanceof Collection<?> values)) {
-            return arguments;
-        }
-        QueryParameterBindings bindings = query.getQueryParameterBindings();
-        boolean isList = arguments[0] instanceof String name
-                ? bindings.getBinding(name).isMultiValued()
-                : arguments[0] instanceof Integer position
-                        && bindings.getBinding(position).isMultiValued();
-        if (!isList) {
-            return arguments;
-        }
-        Object[] copy = arguments.clone();
-        copy[1] = new ArrayList<>(values);
-        return copy;
     }
 
     private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
@@ -194,6 +157,6 @@ final class RoutedQuery implements InvocationHandler {
         // The caller stops waiting at this time, and the statement should not go on holding its connection.
         long seconds = calls.routing().dispatcher().fanOut().timeout().toSeconds() + 1;
         part.setTimeout((int) Math.min(seconds, Short.MAX_VALUE));
-        settings.forEach(setting -> setting.applyTo(part));
+        settings.applyTo(part);
     }
 }

@@ -93,6 +93,19 @@ public final class RoutedSessions implements QueryRouting {
                 && routed.type().isAssignableFrom(type);
     }
 
+    /** Stands in for what {@code Session.byId} gives, whose look-ups are always the application's own. */
+    @SuppressWarnings("ReferenceEquality") // A setter returns the loader itself.
+    private static Object loader(JpaUnit unit, Object real) {
+        return StandIns.of(real, (proxy, method, arguments) -> {
+            if (method.getName().startsWith("load")) {
+                return unit.calls.<@Nullable Object>asOwnCall(
+                        () -> ReflectionUtils.invokeMethod(method, real, arguments));
+            }
+            Object result = StandIns.forward(proxy, real, method, arguments);
+            return result == real ? proxy : result;
+        });
+    }
+
     private static Object session(JpaUnit unit, SharedSessionContractImplementor real) {
         return StandIns.of(real, (proxy, method, arguments) -> {
             if (DirectLoads.includes(real, method, arguments)) {
@@ -104,6 +117,8 @@ public final class RoutedSessions implements QueryRouting {
             } else if (LOOK_UPS.contains(method.getName()) && !isRepositorys(unit, arguments[0])) {
                 return unit.calls.<@Nullable Object>asOwnCall(
                         () -> ReflectionUtils.invokeMethod(method, real, arguments));
+            } else if (method.getName().equals("byId")) {
+                return loader(unit, Objects.requireNonNull(StandIns.forward(proxy, real, method, arguments)));
             } else if (WITH_CALLBACKS.contains(method.getName())) {
                 return unit.calls.<@Nullable Object>withListeners(
                         () -> ReflectionUtils.invokeMethod(method, real, arguments));
