@@ -5,7 +5,7 @@
 
   <groupId>io.ringroute</groupId>
   <artifactId>ringroute-parent</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <packaging>pom</packaging>
   <name>Ringroute</name>
   <description>Multi-tenant data routing for Spring Boot, over MongoDB and SQL.</description>

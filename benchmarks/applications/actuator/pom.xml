@@ -6,7 +6,7 @@
   <parent>
     <groupId>io.ringroute</groupId>
     <artifactId>ringroute-benchmark-applications</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>ringroute-benchmark-with-actuator</artifactId>
