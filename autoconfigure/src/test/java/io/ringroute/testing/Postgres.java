@@ -2,7 +2,6 @@ package io.ringroute.testing;
 
 import java.nio.file.Path;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** A real PostgreSQL server, whose databases have the linguistic collation ICU en-US. */
 public final class Postgres extends ServerProcess {
@@ -26,9 +25,7 @@ public final class Postgres extends ServerProcess {
     /** A server that the test may stop, and must close. */
     public static Postgres dedicated() {
         Postgres server = new Postgres();
-        if (ROOT) {
-            server.run(List.of("chown", "nobody", server.folder.toString()));
-        }
+        server.giveFolderAway();
         server.run(unprivileged(
                 server.initdb.toString(),
                 "-D",
@@ -78,12 +75,5 @@ public final class Postgres extends ServerProcess {
     @Override
     protected void probe() {
         database("postgres").direct().execute("select 1");
-    }
-
-    /** PostgreSQL refuses to run as root. */
-    private static List<String> unprivileged(String... command) {
-        Stream<String> prefix =
-                ROOT ? Stream.of("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups") : Stream.empty();
-        return Stream.concat(prefix, Stream.of(command)).toList();
     }
 }

@@ -4,6 +4,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
@@ -15,6 +16,10 @@ public final class Prerequisites {
 
     /** Looks on the PATH, and where Debian puts servers. */
     public static Path program(String name) {
+        return program(name, found -> true);
+    }
+
+    static Path program(String name, Predicate<Path> suitable) {
         List<Path> folders = new ArrayList<>();
         Stream.of(System.getenv("PATH").split(java.io.File.pathSeparator, -1))
                 .map(Path::of)
@@ -25,6 +30,7 @@ public final class Prerequisites {
         return folders.stream()
                 .map(folder -> folder.resolve(name))
                 .filter(Files::isExecutable)
+                .filter(suitable)
                 .findFirst()
                 .orElseGet(() -> missing("The program '" + name + "' is not on the PATH."));
     }

@@ -103,6 +103,20 @@ public abstract class ServerProcess implements AutoCloseable {
         }
     }
 
+    /** For a server that refuses to run as root. */
+    protected static List<String> unprivileged(String... command) {
+        Stream<String> prefix =
+                ROOT ? Stream.of("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups") : Stream.empty();
+        return Stream.concat(prefix, Stream.of(command)).toList();
+    }
+
+    /** Lets an {@link #unprivileged} command use the folder. */
+    protected void giveFolderAway() {
+        if (ROOT) {
+            run(List.of("chown", "-R", "nobody", folder.toString()));
+        }
+    }
+
     private Process spawn(List<String> command) {
         try {
             return new ProcessBuilder(command)

@@ -11,11 +11,12 @@ public record SqlDatabase(String url, String username, String password) {
         return new SqlDatabase("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1", "sa", "");
     }
 
-    /** A new database of "h2", "postgres" or "mariadb", whose text columns can hold keys. */
+    /** A new database of "h2", "postgres", "mariadb" or "mysql", whose text columns can hold keys. */
     public static SqlDatabase of(String product) {
         return switch (product) {
             case "postgres" -> Postgres.shared().newDatabase();
             case "mariadb" -> MariaDb.shared().newDatabase("utf8mb4_nopad_bin");
+            case "mysql" -> MySql.shared().newDatabase();
             default -> h2();
         };
     }
