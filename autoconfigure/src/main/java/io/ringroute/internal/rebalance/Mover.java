@@ -20,6 +20,10 @@ final class Mover implements Runnable {
 
     private static final Log LOG = LogFactory.getLog(Mover.class);
     private static final int ATTEMPTS = 3;
+
+    /** More, because a server that restarts or an eviction breaks a connection too. */
+    private static final int BROKEN_CONNECTIONS = 5;
+
     private static final long RETRY_MILLIS = 500;
 
     final long token;
@@ -30,6 +34,7 @@ final class Mover implements Runnable {
     private final Crew crew;
     private final Pulse pulse;
     private int failures;
+    private int brokenConnections;
     private String lastFailure = "";
 
     Mover(Routing routing, List<MovableStore> stores, long token, int unitRecords) {
@@ -109,9 +114,13 @@ final class Mover implements Runnable {
     private boolean rest() {
         journal.update(now -> now.control().state() == Transition.State.RUNNING
                 ? now
-                : pulse.measured(now).with(now.control().by(0)));
+                : steppedDown(pulse.noting("", pulse.measured(now))));
         Transition left = routing.keeper().current().record().transition();
         return left == null || left.control().mover() != token;
+    }
+
+    private static Transition steppedDown(Transition transition) {
+        return transition.with(transition.control().by(0));
     }
 
     private boolean moveAll() {
@@ -125,6 +134,8 @@ final class Mover implements Runnable {
                 try (LegMover mover = new LegMover(crew, along)) {
                     mover.move(from, until, records -> {
                         failures = 0;
+                        brokenConnections = 0;
+                        throttle.resetSetbacks();
                         pulse.committed(records);
                     });
                 }
@@ -158,9 +169,14 @@ final class Mover implements Runnable {
     /** An outage is waited out. Anything else fails the rebalance once it has happened a few times in a row. */
     private void failed(RuntimeException failure) {
         mandate.checkNotStopped();
-        String reason = Secrets.describe(failure);
+        throttle.countSetback();
         boolean passing = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
-        boolean fatal = !passing && (failure instanceof Refusal || ++failures >= ATTEMPTS);
+        boolean cutShort = failure instanceof ShardUnavailableException outage && keepsBreaking(outage.getShard());
+        boolean fatal = cutShort || (!passing && (failure instanceof Refusal || ++failures >= ATTEMPTS));
+        String reason = Secrets.describe(failure)
+                + (cutShort
+                        ? " Yet that shard answers short calls. Lift the time or size limit of the driver, proxy or server that ends the mover's long ones, or lower ringroute.rebalance.unit-records, and resume."
+                        : "");
         if (fatal || !reason.equals(lastFailure)) {
             LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
         }
@@ -178,6 +194,20 @@ final class Mover implements Runnable {
         Move move = journal.transition().move();
         if (move == null || move.phase() != Move.Phase.FROZEN || passing) {
             Threads.sleep(RETRY_MILLIS);
+        }
+    }
+
+    /** Whether the shard has seemed down time after time while it was answering, which no waiting will mend. */
+    private boolean keepsBreaking(String shard) {
+        try {
+            for (MovableStore store : crew.stores()) {
+                routing.keeper().availability().require(store.kind(), shard);
+                routing.keeper().refresh(store.membership().site(shard));
+            }
+            return ++brokenConnections >= BROKEN_CONNECTIONS;
+        } catch (RoutingException down) {
+            brokenConnections = 0;
+            return false;
         }
     }
 }

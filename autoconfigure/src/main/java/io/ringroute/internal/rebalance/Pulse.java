@@ -29,6 +29,7 @@ final class Pulse implements AutoCloseable {
     private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor(Threads.named("pulse"));
     private volatile @Nullable Run run;
     private long logged = System.nanoTime();
+    private volatile String shownWait = "";
 
     Pulse(Journal journal, Throttle throttle, Duration lease) {
         this.journal = journal;
@@ -72,9 +73,20 @@ final class Pulse implements AutoCloseable {
                 new Transition.Progress(moved, Math.max(moved, now.total()), perSecond, last.beat() + 1));
     }
 
+    /** Shows what the mover waits for, or takes that note away again. The reason for a failure stays. */
+    Transition noting(String wait, Transition transition) {
+        Transition.Control control = transition.control();
+        return control.state() != Transition.State.FAILED
+                        && (!wait.isEmpty() || control.note().equals(shownWait))
+                ? transition.with(control.in(control.state(), wait))
+                : transition;
+    }
+
     private void beat() {
         try {
-            journal.update(this::measured);
+            String wait = throttle.longWait();
+            journal.update(now -> noting(wait, measured(now)));
+            shownWait = wait;
             if (System.nanoTime() - logged > LOG_NANOS) {
                 logged = System.nanoTime();
                 Transition.Progress progress = journal.transition().progress();

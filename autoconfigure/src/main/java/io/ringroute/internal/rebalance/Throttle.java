@@ -2,15 +2,29 @@ package io.ringroute.internal.rebalance;
 
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Transition;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /** Counts what one mover copies, and keeps that to the operator's limit. */
 final class Throttle implements Pace {
 
+    private static final long NOTICEABLE_NANOS = TimeUnit.SECONDS.toNanos(1);
+
+    private record Wait(String note, long began) {}
+
     private final Journal journal;
     private final Mandate mandate;
     private final AtomicLong copied = new AtomicLong();
+    private final AtomicInteger setbacks = new AtomicInteger();
+
+    /** Oldest first. */
+    private final Queue<Wait> waits = new ConcurrentLinkedQueue<>();
+
     private boolean counting;
 
     Throttle(Journal journal, Mandate mandate) {
@@ -39,14 +53,19 @@ final class Throttle implements Pace {
 
     @Override
     public void worked(long records) {
+        worked(records, records);
+    }
+
+    @Override
+    public void worked(long rows, long records) {
         long start = System.nanoTime();
         check();
         if (!counting) {
             return;
         }
         copied.addAndGet(records);
-        for (long rate = limit(); rate > 0 && System.nanoTime() - start < records * 1e9 / rate; rate = limit()) {
-            mandate.sleep(Math.min(Mandate.NAP_MILLIS, 1 + records * 1000 / rate));
+        for (long rate = limit(); rate > 0 && System.nanoTime() - start < rows * 1e9 / rate; rate = limit()) {
+            mandate.sleep(Math.min(Mandate.NAP_MILLIS, 1 + rows * 1000 / rate));
         }
     }
 
@@ -58,6 +77,36 @@ final class Throttle implements Pace {
     @Override
     public boolean isLimited() {
         return limit() > 0;
+    }
+
+    @Override
+    public <T> T waiting(String note, Supplier<T> work) {
+        Wait wait = new Wait(note, System.nanoTime());
+        waits.add(wait);
+        try {
+            return work.get();
+        } finally {
+            waits.remove(wait);
+        }
+    }
+
+    /** The note of the longest wait, if that is long enough to tell the operator; otherwise empty. */
+    String longWait() {
+        Wait oldest = waits.peek();
+        return oldest != null && System.nanoTime() - oldest.began() > NOTICEABLE_NANOS ? oldest.note() : "";
+    }
+
+    @Override
+    public int setbacks() {
+        return setbacks.get();
+    }
+
+    void countSetback() {
+        setbacks.incrementAndGet();
+    }
+
+    void resetSetbacks() {
+        setbacks.set(0);
     }
 
     private long limit() {
