@@ -44,6 +44,7 @@ public final class TopologyFormat {
                         key.split().type().name());
             }
         });
+        record.lastMoves().forEach((shard, version) -> out.line("last-move", shard, version));
         if (record.transition() != null) {
             TransitionFormat.write(out, record.transition());
         }
@@ -90,7 +91,8 @@ public final class TopologyFormat {
                             stores,
                             readRules(lines, ""),
                             keys(lines),
-                            TransitionFormat.read(lines)));
+                            TransitionFormat.read(lines),
+                            lastMoves(lines)));
         } catch (IllegalArgumentException | IndexOutOfBoundsException | NoSuchElementException damaged) {
             throw new SetupException(
                     "The topology record on shard '" + foundOn + "' is damaged.",
@@ -135,6 +137,12 @@ public final class TopologyFormat {
                         Collectors.mapping(TopologyFormat::field, Collectors.toUnmodifiableList())))
                 .forEach((dataset, parts) -> keys.put(dataset, new KeyDefinition(parts, splits.get(dataset))));
         return keys;
+    }
+
+    private static SortedMap<String, Long> lastMoves(Lines lines) {
+        SortedMap<String, Long> versions = new TreeMap<>();
+        lines.all("last-move").forEach(line -> versions.put(line.text(0), line.number(1)));
+        return versions;
     }
 
     private static KeyDefinition.Field field(Lines.Line line) {

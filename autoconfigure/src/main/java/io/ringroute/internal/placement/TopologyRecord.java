@@ -18,6 +18,8 @@ import org.jspecify.annotations.Nullable;
  * @param stores those whose members all have the record, so that one without it is a wrong URL and not a first start
  * @param keys the key of each partitioned collection and table, by {@link #keyId}
  * @param transition the rebalance that has begun, if any; the rules are then those that it started from
+ * @param lastMoves for each shard that has given or taken data, a version that its copy is known to have reached since;
+ *     0.1.0 drops these when it changes the record
  */
 public record TopologyRecord(
         String id,
@@ -26,10 +28,12 @@ public record TopologyRecord(
         Set<Store> stores,
         PlacementRules rules,
         SortedMap<String, KeyDefinition> keys,
-        @Nullable Transition transition) {
+        @Nullable Transition transition,
+        SortedMap<String, Long> lastMoves) {
 
     public static TopologyRecord first(String home, PlacementRules rules) {
-        return new TopologyRecord(UUID.randomUUID().toString(), 1, home, Set.of(), rules, new TreeMap<>(), null);
+        return new TopologyRecord(
+                UUID.randomUUID().toString(), 1, home, Set.of(), rules, new TreeMap<>(), null, new TreeMap<>());
     }
 
     public static String keyId(Store store, String dataset) {
@@ -51,15 +55,15 @@ public record TopologyRecord(
     }
 
     public TopologyRecord withVersion(long next) {
-        return new TopologyRecord(id, next, home, stores, rules, keys, transition);
+        return new TopologyRecord(id, next, home, stores, rules, keys, transition, lastMoves);
     }
 
     public TopologyRecord withPlacement(String newHome, PlacementRules newRules) {
-        return new TopologyRecord(id, version, newHome, stores, newRules, keys, transition);
+        return new TopologyRecord(id, version, newHome, stores, newRules, keys, transition, lastMoves);
     }
 
     public TopologyRecord withTransition(@Nullable Transition next) {
-        return new TopologyRecord(id, version, home, stores, rules, keys, next);
+        return new TopologyRecord(id, version, home, stores, rules, keys, next, lastMoves);
     }
 
     public TopologyRecord withStores(Collection<Store> more) {
@@ -70,12 +74,20 @@ public record TopologyRecord(
                 Set.copyOf(Stream.concat(stores.stream(), more.stream()).toList()),
                 rules,
                 keys,
-                transition);
+                transition,
+                lastMoves);
     }
 
     public TopologyRecord withKey(String keyId, @Nullable KeyDefinition definition) {
         SortedMap<String, KeyDefinition> changed = new TreeMap<>(keys);
         changed.compute(keyId, (same, old) -> definition);
-        return new TopologyRecord(id, version, home, stores, rules, changed, transition);
+        return new TopologyRecord(id, version, home, stores, rules, changed, transition, lastMoves);
+    }
+
+    /** Notes that the copies on these shards have reached the version, so that an older copy there must be a backup. */
+    public TopologyRecord withLastMove(Collection<String> shards, long reached) {
+        SortedMap<String, Long> changed = new TreeMap<>(lastMoves);
+        shards.forEach(shard -> changed.merge(shard, reached, Math::max));
+        return new TopologyRecord(id, version, home, stores, rules, keys, transition, changed);
     }
 }
