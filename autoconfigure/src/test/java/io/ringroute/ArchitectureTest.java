@@ -35,6 +35,7 @@ class ArchitectureTest {
             Map.entry("routing", List.of("topology")),
             // A capability knows no store: the stores implement its interfaces.
             Map.entry("tenant", List.of("routing")),
+            Map.entry("cache", List.of("routing")),
             Map.entry("insight", List.of("routing")),
             Map.entry("rebalance", List.of("routing")),
             Map.entry("mongodb", List.of("insight", "rebalance")),
@@ -42,7 +43,7 @@ class ArchitectureTest {
             Map.entry("jpa", List.of("jdbc")),
             Map.entry("repository", List.of("jpa")),
             Map.entry("actuate", List.of("tenant", "mongodb", "repository")),
-            Map.entry("autoconfigure", List.of("actuate")));
+            Map.entry("autoconfigure", List.of("actuate", "cache")));
 
     @Test
     void packagesUseOnlyWhatIsBelowThem() {

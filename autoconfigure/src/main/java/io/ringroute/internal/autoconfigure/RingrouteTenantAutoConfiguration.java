@@ -1,6 +1,8 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.TenantSource;
+import io.ringroute.internal.cache.CachePostProcessor;
+import io.ringroute.internal.cache.CacheProperties;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.ScopeRequirement;
 import io.ringroute.internal.routing.Scopes;
@@ -13,6 +15,7 @@ import io.ringroute.internal.tenant.TenantProperties;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.slf4j.MDC;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.LazyInitializationExcludeFilter;
@@ -29,7 +32,7 @@ import org.springframework.util.function.SingletonSupplier;
 /** Scopes that follow the work, whether or not requests have a tenant. */
 @AutoConfiguration(after = RingrouteAutoConfiguration.class)
 @ConditionalOnRingroute
-@EnableConfigurationProperties(TenantProperties.class)
+@EnableConfigurationProperties({TenantProperties.class, CacheProperties.class})
 @Import(RequestTenantConfiguration.class)
 public final class RingrouteTenantAutoConfiguration {
 
@@ -62,6 +65,14 @@ public final class RingrouteTenantAutoConfiguration {
     @Bean
     static KeyParameterPostProcessor ringrouteKeyParameterPostProcessor(ObjectProvider<Scopes> scopes) {
         return new KeyParameterPostProcessor(SingletonSupplier.of(scopes::getObject)::obtain);
+    }
+
+    @Bean
+    static CachePostProcessor ringrouteCachePostProcessor(BeanFactory beans) {
+        return new CachePostProcessor(
+                beans,
+                SingletonSupplier.of(() -> beans.getBean(Scopes.class))::obtain,
+                SingletonSupplier.of(() -> beans.getBean(CacheProperties.class))::obtain);
     }
 
     /** Nothing depends on these beans: they work by registering themselves. */

@@ -1,5 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.cache.CacheProperties;
 import io.ringroute.internal.insight.InsightProperties;
 import io.ringroute.internal.tenant.TenantProperties;
 import java.lang.reflect.RecordComponent;
@@ -22,6 +23,7 @@ sealed interface Setting {
             RingrouteMongoProperties.class,
             RingrouteJdbcProperties.class,
             TenantProperties.class,
+            CacheProperties.class,
             InsightProperties.class);
 
     record Group(SortedMap<String, Setting> members) implements Setting {}

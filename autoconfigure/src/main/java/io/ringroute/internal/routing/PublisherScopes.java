@@ -4,12 +4,14 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.reactivestreams.Publisher;
 import org.springframework.util.ClassUtils;
 import reactor.core.publisher.ConnectableFlux;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.GroupedFlux;
 import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /** Gives a scope to a {@code Mono} or {@code Flux}, whose work runs after the call that made it has returned. */
 public final class PublisherScopes {
@@ -22,6 +24,26 @@ public final class PublisherScopes {
     /** Safe to call without Reactor on the class path. */
     public static boolean isPublisher(@Nullable Object value) {
         return REACTOR_PRESENT && WithReactor.isPublisher(value);
+    }
+
+    /** Whether a method with this return type may give a {@code Mono} or a {@code Flux}, and its caller takes any. */
+    public static boolean isPublisherType(Class<?> type) {
+        return REACTOR_PRESENT && WithReactor.isPublisherType(type);
+    }
+
+    /**
+     * Makes the publisher anew for each subscriber, and runs it in the subscriber's scope. For a subscriber without a
+     * scope, the scope of this call is used.
+     */
+    public static Object defer(Class<?> type, Scopes scopes, Assembly assembly) {
+        return WithReactor.defer(type, scopes, assembly);
+    }
+
+    /** A call that returns a publisher. */
+    @FunctionalInterface
+    public interface Assembly {
+        @Nullable
+        Object publisher() throws Throwable;
     }
 
     /** The choice gives the publisher's scope from that of each subscriber, or throws to fail the subscription. */
@@ -38,6 +60,31 @@ public final class PublisherScopes {
     }
 
     private static final class WithReactor {
+
+        static boolean isPublisherType(Class<?> type) {
+            return type == Mono.class || type == Flux.class || type == Publisher.class;
+        }
+
+        static Object defer(Class<?> type, Scopes scopes, Assembly assembly) {
+            Scope caller = scopes.current();
+            Function<ContextView, Publisher<?>> subscribe = context -> {
+                Scope subscriber = context.getOrDefault(scopes.contextKey(), scopes.current());
+                Scope scope = subscriber != null ? subscriber : caller;
+                Scope previous = scopes.swap(scope);
+                try {
+                    Object made = Objects.requireNonNullElse(assembly.publisher(), Mono.empty());
+                    return (Publisher<?>)
+                            (scope != null && isPublisher(made) ? bind(made, scopes, any -> scope) : made);
+                } catch (Throwable failure) {
+                    return Mono.error(failure);
+                } finally {
+                    scopes.swap(previous);
+                }
+            };
+            return type == Mono.class
+                    ? Mono.deferContextual(context -> (Mono<?>) subscribe.apply(context))
+                    : Flux.deferContextual(context -> Flux.<Object>from(subscribe.apply(context)));
+        }
 
         static Object checking(Object publisher, Runnable check) {
             return publisher instanceof Mono<?> mono
