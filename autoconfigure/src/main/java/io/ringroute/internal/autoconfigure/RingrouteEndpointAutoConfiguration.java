@@ -33,6 +33,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.core.annotation.Order;
+import org.springframework.data.jdbc.core.convert.JdbcConverter;
 import org.springframework.data.mongodb.core.convert.MongoConverter;
 import org.springframework.data.relational.core.dialect.Dialect;
 import org.springframework.data.relational.core.mapping.RelationalMappingContext;
@@ -112,13 +113,15 @@ public final class RingrouteEndpointAutoConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(RelationalMappingContext.class)
+    @ConditionalOnClass(JdbcConverter.class)
     static class DataJdbc {
 
         @Bean
         RelationalMapping ringrouteRelationalMapping(
-                ObjectProvider<RelationalMappingContext> contexts, ObjectProvider<Dialect> dialect) {
-            return new RelationalMapping(contexts::stream, dialect::getObject);
+                ObjectProvider<RelationalMappingContext> contexts,
+                ObjectProvider<Dialect> dialect,
+                ObjectProvider<JdbcConverter> converter) {
+            return new RelationalMapping(contexts::stream, dialect::getObject, converter::getObject);
         }
     }
 }

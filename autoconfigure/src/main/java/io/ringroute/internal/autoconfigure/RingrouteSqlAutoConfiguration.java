@@ -10,7 +10,6 @@ import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.rebalance.Roster;
 import io.ringroute.internal.routing.Routing;
-import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -72,8 +71,8 @@ public final class RingrouteSqlAutoConfiguration {
 
     @Bean
     SqlTables ringrouteSqlTables(
-            TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, RingrouteJdbcProperties settings) {
-        return new SqlTables(keeper, store, schema, settings.disjointIds());
+            Routing routing, SqlShardStore store, SqlSchema schema, RingrouteJdbcProperties settings) {
+        return new SqlTables(routing, store, schema, settings.disjointIds());
     }
 
     @Bean

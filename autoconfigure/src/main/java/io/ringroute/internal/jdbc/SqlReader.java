@@ -2,11 +2,11 @@ package io.ringroute.internal.jdbc;
 
 import io.ringroute.internal.insight.DataReader;
 import io.ringroute.internal.insight.Deadline;
+import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Dataset;
 import java.lang.reflect.Field;
-import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -15,9 +15,11 @@ import java.sql.Timestamp;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.SplittableRandom;
-import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -41,6 +43,9 @@ public final class SqlReader implements DataReader {
     private final SqlRouter router;
     private final Supplier<Stream<SqlMapping>> mappings;
 
+    /** For each table's fields that could be a key, which are read as a call would give them. */
+    private final Map<String, Map<Field, ColumnCodec>> codecs = new ConcurrentHashMap<>();
+
     public SqlReader(SqlRouter router, Supplier<Stream<SqlMapping>> mappings) {
         this.router = router;
         this.mappings = mappings;
@@ -54,13 +59,22 @@ public final class SqlReader implements DataReader {
     @Override
     public List<Field> fields(Catalog.Entry entity) {
         Class<?> type = entity.type();
-        return type == null
-                ? List.of()
-                : mappings.get()
-                        .map(mapping -> mapping.fieldsOf(type))
-                        .filter(fields -> !fields.isEmpty())
-                        .findFirst()
-                        .orElse(List.of());
+        if (type == null) {
+            return List.of();
+        }
+        for (SqlMapping mapping : mappings.get().toList()) {
+            List<Field> fields = mapping.fieldsOf(type);
+            if (!fields.isEmpty()) {
+                codecs.put(
+                        entity.dataset().name(),
+                        fields.stream()
+                                .filter(field -> KeyType.of(field.type()) != null)
+                                .collect(Collectors.toMap(
+                                        field -> field, field -> mapping.codecOf(type, field.name()))));
+                return fields;
+            }
+        }
+        return List.of();
     }
 
     @Override
@@ -91,7 +105,8 @@ public final class SqlReader implements DataReader {
 
     @Override
     public List<Group> largest(String shard, Dataset dataset, List<Field> fields, int limit, Deadline deadline) {
-        String sql = "select " + columns(fields) + ", count(*) from " + dataset.name() + " group by " + columns(fields)
+        String sql = "select " + columns(dataset, fields) + ", count(*) from " + dataset.name() + " t group by "
+                + fields.stream().map(field -> "t." + field.stored()).collect(Collectors.joining(", "))
                 + " order by count(*) desc";
         return on(shard, connection -> {
             List<Group> groups = new ArrayList<>();
@@ -102,7 +117,7 @@ public final class SqlReader implements DataReader {
                     deadline,
                     row -> groups.add(new Group(
                             IntStream.range(0, fields.size())
-                                    .mapToObj(i -> value(row, i + 1, fields.get(i)))
+                                    .mapToObj(i -> value(row, i + 1, dataset, fields.get(i)))
                                     .toList(),
                             row.getLong(fields.size() + 1))));
             return groups;
@@ -116,14 +131,14 @@ public final class SqlReader implements DataReader {
             String position = sampling.position(connection, dataset.name());
             String filter = chance < 1 ? sampling.byChance(chance) : "";
             SplittableRandom random = new SplittableRandom(shard.hashCode());
-            String sql = "select " + columns(fields) + (position == null ? "" : ", " + position) + " from "
-                    + dataset.name() + Objects.requireNonNullElse(filter, "");
+            String sql = "select " + columns(dataset, fields) + (position == null ? "" : ", " + position) + " from "
+                    + dataset.name() + " t" + Objects.requireNonNullElse(filter, "");
             query(connection, sql, 0, deadline, row -> {
                 deadline.check(shard);
                 if (filter != null || random.nextDouble() < chance) {
                     rows.accept(
                             position == null ? Rows.UNORDERED : sampling.positionIn(row, fields.size() + 1),
-                            i -> value(row, i + 1, fields.get(i)));
+                            i -> value(row, i + 1, dataset, fields.get(i)));
                 }
             });
             return shard;
@@ -170,25 +185,26 @@ public final class SqlReader implements DataReader {
         }
     }
 
-    private static String columns(List<Field> fields) {
-        return fields.stream().map(Field::stored).collect(Collectors.joining(", "));
+    private Optional<ColumnCodec> codecOf(Dataset dataset, Field field) {
+        return Optional.ofNullable(codecs.getOrDefault(dataset.name(), Map.of()).get(field));
     }
 
-    private static @Nullable Object value(ResultSet row, int column, Field field) {
+    private String columns(Dataset dataset, List<Field> fields) {
+        return fields.stream()
+                .map(field -> codecOf(dataset, field)
+                        .map(codec -> codec.readExpression("t"))
+                        .orElse("t." + field.stored()))
+                .collect(Collectors.joining(", "));
+    }
+
+    private @Nullable Object value(ResultSet row, int column, Dataset dataset, Field field) {
         try {
-            Object value = row.getObject(column);
+            ColumnCodec codec = codecOf(dataset, field).orElse(null);
+            Object value = codec == null ? row.getObject(column) : StoredKeys.load(codec, row, column);
             if (value instanceof Timestamp time) {
                 return field.type() == Instant.class ? time.toInstant() : time.toLocalDateTime();
             } else if (value instanceof java.sql.Date date) {
                 return date.toLocalDate();
-            } else if (value instanceof Number ordinal && field.type().isEnum()) {
-                Object[] constants = field.type().getEnumConstants();
-                return ordinal.intValue() >= 0 && ordinal.intValue() < constants.length
-                        ? constants[ordinal.intValue()]
-                        : value;
-            } else if (value instanceof byte[] bytes && field.type() == UUID.class && bytes.length == 2 * Long.BYTES) {
-                ByteBuffer halves = ByteBuffer.wrap(bytes);
-                return new UUID(halves.getLong(), halves.getLong());
             }
             return value;
         } catch (SQLException failure) {

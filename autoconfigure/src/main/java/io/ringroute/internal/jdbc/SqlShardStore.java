@@ -12,6 +12,7 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -30,6 +31,7 @@ public final class SqlShardStore implements ShardStore {
 
     private final ShardPools pools;
     private final Set<String> toolTables;
+    private final Map<String, StoredKeys> declared = new ConcurrentHashMap<>();
     private final Map<String, String> lastRead = new ConcurrentHashMap<>();
     private final Map<String, Queue<Runnable>> owed = new ConcurrentHashMap<>();
 
@@ -143,10 +145,25 @@ public final class SqlShardStore implements ShardStore {
         forEachVisibleKey(shard, dataset, key, action);
     }
 
+    public void declare(String dataset, StoredKeys keys) {
+        declared.put(dataset, keys);
+    }
+
+    /** Whether this instance knows how the table stores its key. The record names only the columns. */
+    public boolean isDeclared(String dataset) {
+        return declared.containsKey(dataset);
+    }
+
+    public StoredKeys keysOf(String dataset, KeyDefinition key) {
+        StoredKeys known = declared.get(dataset);
+        return known != null && known.definition().equals(key) ? known : new StoredKeys(key, List.of());
+    }
+
     /** Leaves out the rows that row-level security hides. */
     public void forEachVisibleKey(
             String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action) {
-        String query = StoredKeys.query(
+        StoredKeys keys = keysOf(dataset, key);
+        String query = keys.query(
                 dataset, key.fields().stream().map(KeyDefinition.Field::path).toList());
         try (Connection connection = pools.pool(shard).borrow(0)) {
             boolean autoCommit = connection.getAutoCommit();
@@ -156,7 +173,7 @@ public final class SqlShardStore implements ShardStore {
                 statement.setFetchSize(FETCH_SIZE);
                 try (ResultSet rows = statement.executeQuery(query)) {
                     while (rows.next()) {
-                        action.accept(StoredKeys.read(rows, key));
+                        action.accept(keys.read(rows, 1));
                     }
                 }
             } finally {

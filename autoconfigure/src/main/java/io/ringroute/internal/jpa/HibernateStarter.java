@@ -116,8 +116,11 @@ public final class HibernateStarter implements BeanPostProcessor {
                 export.copyTemporaryTables(factory, first);
                 entities.values().stream()
                         .filter(MappedEntity::ownsTable)
-                        .map(MappedEntity::dataset)
-                        .forEach(tables::declare);
+                        .forEach(entity -> tables.declare(
+                                entity.dataset(),
+                                entity.key(),
+                                path -> JpaMapping.codecOf(
+                                        factory.getMappingMetamodel().getEntityDescriptor(entity.name()), path)));
                 tables.declareLinks(TableLinks.of(metadata, factory, mapper::isSpread));
                 catalog.add(entities.values());
                 mapper.forEachTable(home::addTable);

@@ -1,11 +1,15 @@
 package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.jdbc.ColumnCodec;
 import io.ringroute.internal.jdbc.SqlMapping;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
@@ -14,6 +18,7 @@ import org.hibernate.metamodel.mapping.EmbeddableValuedModelPart;
 import org.hibernate.metamodel.mapping.EntityAssociationMapping;
 import org.hibernate.metamodel.mapping.ForeignKeyDescriptor;
 import org.hibernate.metamodel.mapping.ModelPart;
+import org.hibernate.persister.entity.EntityPersister;
 
 /** Reads columns from Hibernate's mapping. */
 public final class JpaMapping implements SqlMapping {
@@ -29,23 +34,28 @@ public final class JpaMapping implements SqlMapping {
     @Override
     public List<DataReader.Field> fieldsOf(Class<?> entity) {
         List<DataReader.Field> fields = new ArrayList<>();
-        factories
-                .get()
-                .flatMap(factory -> Stream.ofNullable(factory.unwrap(SessionFactoryImplementor.class)
-                        .getMappingMetamodel()
-                        .findEntityDescriptor(entity)))
-                .findFirst()
-                .ifPresent(persister -> {
-                    String table = persister.getMappedTableDetails().getTableName();
-                    add(
-                            Objects.requireNonNullElse(persister.getIdentifierPropertyName(), ""),
-                            persister.getIdentifierMapping(),
-                            table,
-                            fields);
-                    persister.forEachAttributeMapping(
-                            attribute -> add(attribute.getAttributeName(), attribute, table, fields));
-                });
+        persisterOf(entity)
+                .ifPresent(persister -> columnsOf(persister).forEach((name, column) -> {
+                    if (!column.isFormula()
+                            && !column.isLob()
+                            && column.getContainingTableExpression()
+                                    .equals(persister.getMappedTableDetails().getTableName())) {
+                        fields.add(new DataReader.Field(
+                                name,
+                                column.getSelectionExpression(),
+                                column.getJavaType().getJavaTypeClass()));
+                    }
+                }));
         return fields;
+    }
+
+    @Override
+    public ColumnCodec codecOf(Class<?> entity, String field) {
+        return codecOf(persisterOf(entity).orElseThrow(), field);
+    }
+
+    static ColumnCodec codecOf(EntityPersister entity, String path) {
+        return new HibernateCodec(Objects.requireNonNull(columnsOf(entity).get(path), path), entity.getFactory());
     }
 
     @Override
@@ -53,23 +63,33 @@ public final class JpaMapping implements SqlMapping {
         return catalog.followsRoot(entity);
     }
 
-    private static void add(String name, ModelPart part, String table, List<DataReader.Field> fields) {
+    private Optional<EntityPersister> persisterOf(Class<?> entity) {
+        return factories
+                .get()
+                .flatMap(factory -> Stream.ofNullable(factory.unwrap(SessionFactoryImplementor.class)
+                        .getMappingMetamodel()
+                        .findEntityDescriptor(entity)))
+                .findFirst();
+    }
+
+    /** The properties that have one column, by their paths. */
+    private static Map<String, BasicValuedModelPart> columnsOf(EntityPersister entity) {
+        Map<String, BasicValuedModelPart> columns = new LinkedHashMap<>();
+        add(Objects.requireNonNullElse(entity.getIdentifierPropertyName(), ""), entity.getIdentifierMapping(), columns);
+        entity.forEachAttributeMapping(attribute -> add(attribute.getAttributeName(), attribute, columns));
+        return columns;
+    }
+
+    private static void add(String name, ModelPart part, Map<String, BasicValuedModelPart> columns) {
         if (part instanceof BasicValuedModelPart column) {
-            if (!column.isFormula()
-                    && !column.isLob()
-                    && column.getContainingTableExpression().equals(table)) {
-                fields.add(new DataReader.Field(
-                        name,
-                        column.getSelectionExpression(),
-                        column.getJavaType().getJavaTypeClass()));
-            }
+            columns.put(name, column);
         } else if (part instanceof EmbeddableValuedModelPart embedded) {
             String prefix = name.isEmpty() ? "" : name + ".";
             embedded.getEmbeddableTypeDescriptor()
-                    .forEachAttributeMapping(each -> add(prefix + each.getAttributeName(), each, table, fields));
+                    .forEachAttributeMapping(each -> add(prefix + each.getAttributeName(), each, columns));
         } else if (part instanceof EntityAssociationMapping reference
                 && reference.getSideNature() == ForeignKeyDescriptor.Nature.KEY) {
-            add(name, reference.getForeignKeyDescriptor().getKeyPart(), table, fields);
+            add(name, reference.getForeignKeyDescriptor().getKeyPart(), columns);
         }
     }
 }

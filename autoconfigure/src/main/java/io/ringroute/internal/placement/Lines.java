@@ -7,6 +7,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -15,11 +17,14 @@ final class Lines {
 
     private static final String ABSENT = "~";
 
+    /** UTF-8 has no form for half of a surrogate pair, so a half is written in the three bytes that its number would take. */
+    private static final Pattern LONE_SURROGATE = Pattern.compile("%ED%([AB][0-9A-F])%([89AB][0-9A-F])");
+
     /** The words after a line's name. */
     record Line(List<String> words) {
 
         String text(int index) {
-            return URLDecoder.decode(words.get(index), StandardCharsets.UTF_8);
+            return decode(words.get(index));
         }
 
         long number(int index) {
@@ -40,8 +45,7 @@ final class Lines {
         void line(String name, @Nullable Object... words) {
             out.append(name);
             for (Object word : words) {
-                out.append(' ')
-                        .append(word == null ? ABSENT : URLEncoder.encode(word.toString(), StandardCharsets.UTF_8));
+                out.append(' ').append(word == null ? ABSENT : encode(word.toString()));
             }
             out.append('\n');
         }
@@ -66,5 +70,26 @@ final class Lines {
 
     Line one(String name) {
         return all(name).findFirst().orElseThrow();
+    }
+
+    private static String encode(String word) {
+        if (word.chars().noneMatch(unit -> Character.isSurrogate((char) unit))) {
+            return URLEncoder.encode(word, StandardCharsets.UTF_8);
+        }
+        return word.codePoints()
+                .mapToObj(point -> Character.getType(point) == Character.SURROGATE
+                        ? String.format("%%ED%%%02X%%%02X", 0x80 | ((point >> 6) & 0x3F), 0x80 | (point & 0x3F))
+                        : URLEncoder.encode(Character.toString(point), StandardCharsets.UTF_8))
+                .collect(Collectors.joining());
+    }
+
+    private static String decode(String word) {
+        return URLDecoder.decode(
+                LONE_SURROGATE
+                        .matcher(word)
+                        .replaceAll(half -> Character.toString(0xD000
+                                | ((Integer.parseInt(half.group(1), 16) & 0x3F) << 6)
+                                | (Integer.parseInt(half.group(2), 16) & 0x3F))),
+                StandardCharsets.UTF_8);
     }
 }

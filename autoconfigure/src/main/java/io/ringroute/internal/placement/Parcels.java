@@ -1,7 +1,6 @@
 package io.ringroute.internal.placement;
 
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -44,12 +43,12 @@ public record Parcels(Set<RecordKey> keys, Predicate<String> isSplit) {
         List<List<String>> conditions = new ArrayList<>();
         List<KeyDefinition.Field> fields = definition.fields();
         for (RecordKey key : keys) {
-            List<String> texts = new ArrayList<>(List.of(key.key().split(String.valueOf(KeyText.SEPARATOR), -1)));
+            int parts = definition.parts().size();
+            List<String> texts = key.texts(parts);
             boolean bySplitKey = definition.split() != null && isSplit.test(key.key());
-            if (texts.size() != definition.parts().size() || bySplitKey != (key.split() != null)) {
+            if (bySplitKey != (key.split() != null) || texts.size() != parts + (bySplitKey ? 1 : 0)) {
                 continue;
             }
-            Stream.ofNullable(key.split()).forEach(texts::add);
             if (IntStream.range(0, texts.size())
                     .allMatch(slot -> fields.get(slot).type().accepts(texts.get(slot)))) {
                 conditions.add(texts);

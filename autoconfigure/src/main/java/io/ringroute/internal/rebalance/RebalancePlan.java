@@ -45,7 +45,7 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles) {
 
     static String keyless(String dataset, String shard) {
         return "'" + dataset + "' has records without a valid key on shard '" + shard
-                + "'. Give each a key, or delete it.";
+                + "': it is missing, or not stored as the application would store it. Give each a key, or delete it.";
     }
 
     public long records() {

@@ -12,12 +12,27 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Route.Targeting;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Decides where calls go. The scope comes in as an argument, and nothing here touches a database. */
 public final class Router {
 
+    /** Refuses a text that a table cannot store in this slot of its key without changing it. */
+    public interface KeyCheck {
+        void check(int slot, String text);
+
+        default void checkAll(List<String> texts) {
+            for (int slot = 0; slot < texts.size(); slot++) {
+                check(slot, texts.get(slot));
+            }
+        }
+    }
+
+    private final Map<String, KeyCheck> sqlKeyChecks = new ConcurrentHashMap<>();
     private final Supplier<Topology> topology;
     private final boolean scopeRequired;
     private volatile @Nullable CallHolds sqlHolds;
@@ -31,6 +46,14 @@ public final class Router {
     /** From now on each route for a SQL table is claimed before it is returned, which may wait for a cut-over. */
     public void claimSqlRoutesIn(CallHolds holds) {
         sqlHolds = holds;
+    }
+
+    public void checkSqlKeys(String table, KeyCheck check) {
+        sqlKeyChecks.put(table, check);
+    }
+
+    private @Nullable KeyCheck keyCheckOf(Dataset dataset) {
+        return dataset.store() == Store.JDBC ? sqlKeyChecks.get(dataset.name()) : null;
     }
 
     private @Nullable CallHolds holdsOf(Dataset dataset) {
@@ -94,6 +117,13 @@ public final class Router {
         if (definition == null || (scope != null && scope.shard() != null)) {
             return unkeyed(now, scope);
         }
+        KeyCheck check = keyCheckOf(dataset);
+        if (check != null) {
+            for (KeyFilter.Term term : filter.terms()) {
+                term.slots().forEach((slot, texts) -> texts.forEach(text -> check.check(slot, text)));
+            }
+            check.checkAll(confined == null ? List.of() : confined.parts());
+        }
         int parts = definition.parts().size();
         String key = confined != null ? confined.text() : filter.soleKey(parts);
         if (key != null) {
@@ -134,6 +164,11 @@ public final class Router {
         if (KeyText.isTooLong(record.key())) {
             throw new RoutingException("The key of this " + dataset.label() + " is over the limit of "
                     + KeyText.MAX_BYTES + " bytes. Use a shorter key, such as a digest of this one.");
+        }
+        KeyCheck check = keyCheckOf(dataset);
+        if (check != null) {
+            check.checkAll(
+                    record.texts(Objects.requireNonNull(dataset.key()).parts().size()));
         }
         Topology now = topology();
         Route whole = now.placement().isUsersOwn() ? null : routeOfKey(now, record.key());

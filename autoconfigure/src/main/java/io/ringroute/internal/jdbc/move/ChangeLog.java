@@ -1,7 +1,5 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.StoredKeys;
-import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -42,11 +40,11 @@ final class ChangeLog {
     void takeKeys(Consumer<RecordKey> action) {
         for (int i = 0; i < schema.parentsFirst.size(); i++) {
             DbTable table = schema.parentsFirst.get(i);
-            KeyDefinition key = table.key;
-            if (key != null) {
+            if (table.key != null) {
                 String columns = Sql.list(
                         table.keyColumns,
-                        column -> "vals[" + (table.keyColumns.indexOf(column) + 1) + "]::" + column.type());
+                        column -> "vals[" + (table.keyColumns.indexOf(column) + 1) + "]::" + column.type() + " as "
+                                + column.sql());
                 db.forEach(
                         Sql.of(
                                 "with taken as (delete from ",
@@ -55,10 +53,12 @@ final class ChangeLog {
                                 KEY,
                                 " and tab = ",
                                 i,
-                                " returning vals) select distinct ",
+                                " returning vals) select ",
+                                table.selectKey("t"),
+                                " from (select distinct ",
                                 columns,
-                                " from taken"),
-                        row -> Optional.ofNullable(StoredKeys.read(row, key)).ifPresent(action));
+                                " from taken) t"),
+                        row -> Optional.ofNullable(table.keys().read(row, 1)).ifPresent(action));
             }
         }
     }

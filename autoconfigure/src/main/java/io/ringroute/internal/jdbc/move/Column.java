@@ -40,7 +40,8 @@ record Column(String name, String sql, String type, Kind kind, boolean nullable,
                 case "tinyint", "smallint", "mediumint", "int", "integer", "bigint" -> INTEGER;
                 case "numeric", "decimal" -> DECIMAL;
                 case "uuid" -> UUID;
-                case "date" -> DATE;
+                // A key has no time of day, but its column may.
+                case "date", "datetime", "timestamp", "timestamp without time zone" -> DATE;
                 case "bytea", "binary", "varbinary", "binary varying" -> BINARY;
                 default -> OTHER;
             };

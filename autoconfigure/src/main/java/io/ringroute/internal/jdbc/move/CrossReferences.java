@@ -1,8 +1,9 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.rebalance.Refusal;
 import java.util.List;
-import java.util.Objects;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -91,14 +92,9 @@ record CrossReferences(Db db, Schema schema) {
         for (List<Reference> childPath : schema.ownership.paths(reference.from())) {
             for (List<Reference> parentPath : schema.ownership.paths(reference.to())) {
                 StringBuilder from = new StringBuilder(joined(reference));
-                List<String> childKey = join(from, reference.from(), "c", childPath);
-                List<String> parentKey = join(from, reference.to(), "p", parentPath);
-                String differ = childKey.size() != parentKey.size()
-                        ? "1 = 1"
-                        : IntStream.range(0, childKey.size())
-                                .mapToObj(i -> childKey.get(i) + " <> " + parentKey.get(i))
-                                .collect(Collectors.joining(" or "));
-                if (db.finds(from, " where ", differ)) {
+                Root child = join(from, reference.from(), "c", childPath);
+                Root parent = join(from, reference.to(), "p", parentPath);
+                if (differ(from.toString(), child, parent)) {
                     return true;
                 }
             }
@@ -106,15 +102,58 @@ record CrossReferences(Db db, Schema schema) {
         return false;
     }
 
-    /** Joins the path's tables, and gives the key at its end. */
-    private List<String> join(StringBuilder from, DbTable table, String alias, List<Reference> path) {
-        if (path.isEmpty()) {
+    /** A table with a key, as a query names it. */
+    private record Root(DbTable table, String alias) {
+
+        List<String> keyTexts(Dialect dialect) {
             return table.keyColumns.stream()
-                    .limit(Objects.requireNonNull(table.key).parts().size())
+                    .limit(table.keys().definition().parts().size())
                     .map(column -> column.kind() == Column.Kind.BINARY
                             ? column.in(alias)
-                            : db.dialect.asText(column.in(alias)))
+                            : dialect.asExactText(column.in(alias)))
                     .toList();
+        }
+    }
+
+    /** Two tables may store one key in two ways, so rows whose columns differ have their keys compared. */
+    private boolean differ(String from, Root child, Root parent) {
+        List<String> ours = child.keyTexts(db.dialect);
+        List<String> theirs = parent.keyTexts(db.dialect);
+        boolean comparable = ours.size() == theirs.size()
+                && IntStream.range(0, ours.size())
+                        .allMatch(i -> child.table().keyColumns.get(i).kind()
+                                == parent.table().keyColumns.get(i).kind());
+        String unequal = comparable
+                ? IntStream.range(0, ours.size())
+                        .mapToObj(i -> ours.get(i) + " <> " + theirs.get(i))
+                        .collect(Collectors.joining(" or "))
+                : "1 = 1";
+        AtomicBoolean found = new AtomicBoolean();
+        db.forEach(
+                Sql.of(
+                        "select distinct ",
+                        child.table().selectKey(child.alias()),
+                        ", ",
+                        parent.table().selectKey(parent.alias()),
+                        " from ",
+                        from,
+                        " where ",
+                        unequal),
+                row -> {
+                    RecordKey one = child.table().keys().read(row, 1);
+                    RecordKey other = parent.table()
+                            .keys()
+                            .read(row, 1 + child.table().keyColumns.size());
+                    found.compareAndSet(
+                            false, one != null && other != null && !one.key().equals(other.key()));
+                });
+        return found.get();
+    }
+
+    /** Joins the path's tables, and gives the one at its end. */
+    private static Root join(StringBuilder from, DbTable table, String alias, List<Reference> path) {
+        if (path.isEmpty()) {
+            return new Root(table, alias);
         }
         Reference step = path.get(0);
         from.append(" join ")

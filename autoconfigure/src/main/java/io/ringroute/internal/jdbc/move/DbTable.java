@@ -35,6 +35,10 @@ final class DbTable {
     @Nullable
     KeyDefinition key;
 
+    /** Null where {@link #key} is. */
+    @Nullable
+    StoredKeys storedKeys;
+
     String dataset = "";
 
     /** The key's parts and then the split key. */
@@ -62,11 +66,19 @@ final class DbTable {
 
     /** For a table that has a key. */
     void forEachKey(Db db, MovableStore.KeyVisitor visitor) {
-        KeyDefinition definition = Objects.requireNonNull(key);
         db.forEach(
-                Sql.of(StoredKeys.query(
-                        sql, keyColumns.stream().map(Column::sql).toList())),
-                row -> visitor.visit(dataset, StoredKeys.read(row, definition), row.getLong(keyColumns.size() + 1)));
+                Sql.of(keys().query(sql, keyColumns.stream().map(Column::sql).toList())),
+                row -> visitor.visit(dataset, keys().read(row, 1), row.getLong(keyColumns.size() + 1)));
+    }
+
+    /** For a table that has a key. */
+    StoredKeys keys() {
+        return Objects.requireNonNull(storedKeys);
+    }
+
+    /** The expressions that {@link StoredKeys#read} takes. */
+    String selectKey(String alias) {
+        return keys().select(alias, keyColumns.stream().map(Column::sql).toList());
     }
 
     @Override

@@ -69,6 +69,11 @@ interface Dialect {
         return "cast(" + expression + " as varchar)";
     }
 
+    /** As {@link #asText}, and equal only to the very same text. */
+    default String asExactText(String expression) {
+        return asText(expression);
+    }
+
     /** What to send for a key's number or UUID. */
     default Object keyValue(Object value) {
         return value;

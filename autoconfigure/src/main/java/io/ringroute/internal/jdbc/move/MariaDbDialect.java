@@ -61,6 +61,11 @@ final class MariaDbDialect implements Dialect {
     }
 
     @Override
+    public String asExactText(String expression) {
+        return "cast(convert(" + expression + " using utf8mb4) as binary)";
+    }
+
+    @Override
     public String insertInto(DbTable table) {
         return "insert into " + table.sql + " (" + Sql.list(table.stored, Column::sql) + ")";
     }

@@ -28,13 +28,15 @@ import org.jspecify.annotations.Nullable;
 final class SchemaReader {
 
     private final Db db;
+    private final SqlTables mappings;
     private final List<Table> listed;
     private final List<DbTable> tables = new ArrayList<>();
     private final List<Reference> references = new ArrayList<>();
     private final List<String> problems = new ArrayList<>();
     private final @Nullable String ownSchema;
 
-    SchemaReader(Db db) {
+    SchemaReader(Db db, SqlTables mappings) {
+        this.mappings = mappings;
         this.db = db;
         listed = list(db);
         ownSchema = db.<@Nullable String>call(Connection::getSchema);
@@ -80,6 +82,7 @@ final class SchemaReader {
                     table + " on shard '" + db.shard + "' lacks a column of its recorded key " + key + ". Add it.");
         } else if (table.key == null) {
             table.key = key;
+            table.storedKeys = mappings.keysOf(dataset, key);
             table.dataset = dataset;
             table.keyColumns = columns;
         } else if (!columns.equals(table.keyColumns)) {
@@ -87,8 +90,8 @@ final class SchemaReader {
         }
     }
 
-    Schema read(Map<String, KeyDefinition> keys, SqlTables mappings, Predicate<String> hasRows) {
-        keyed(keys, hasRows);
+    Schema read(Map<String, KeyDefinition> keys, Predicate<String> hasRows) {
+        keyed(keys, hasRows).forEach(table -> problems.addAll(mappings.obstacles(table.dataset)));
         tables.forEach(table -> db.call(connection -> readForeignKeys(connection, table)));
         Set<DbTable> mapped = mappings.keyless().stream()
                 .flatMap(name -> table(name).stream())

@@ -82,7 +82,9 @@ final class Selection {
         for (List<String> texts : parcels.conditions(Objects.requireNonNull(table.key))) {
             List<Object> values = IntStream.range(0, texts.size())
                     .boxed()
-                    .flatMap(i -> stored(table.keyColumns.get(i), texts.get(i)).stream())
+                    .flatMap(i -> Optional.ofNullable(table.keys().written(i, texts.get(i)))
+                            .flatMap(written -> stored(compared(table, i, alias), written))
+                            .stream())
                     .map(dialect::keyValue)
                     .toList();
             if (values.size() == texts.size()) {
@@ -92,28 +94,36 @@ final class Selection {
         }
         List<Sql> conditions = new ArrayList<>();
         byLength.forEach((length, tuples) -> conditions.add(dialect.among(
-                table.keyColumns.stream()
-                        .limit(length)
-                        .map(column -> compared(column, alias))
+                IntStream.range(0, length)
+                        .mapToObj(slot -> compared(table, slot, alias))
                         .toList(),
                 tuples)));
         return Sql.anyOf(conditions);
     }
 
     /** The value's type is wider than the column's, to which another table's key would be cut short or would overflow. */
-    private Column compared(Column column, String alias) {
+    private Column compared(DbTable table, int slot, String alias) {
+        Column column = table.keyColumns.get(slot);
+        String transformed = table.keys().readExpression(slot, alias);
+        if (transformed != null) {
+            return new Column(
+                    column.name(), dialect.asExactText(transformed), "text", Column.Kind.OTHER, true, true, false);
+        }
         String name = column.in(alias);
         return switch (column.kind()) {
             case TEXT, PADDED_TEXT -> column.as(name, "text");
             case INTEGER -> column.as(name, "bigint");
             case DECIMAL -> column.as(name, "numeric");
             case UUID, DATE, BINARY -> column.as(name, column.type());
-            case OTHER -> column.as(dialect.asText(name), "text");
+            case OTHER -> column.as(dialect.asExactText(name), "text");
         };
     }
 
-    /** Nothing if the column cannot hold this text. */
-    private Optional<Object> stored(Column column, String text) {
+    /** Nothing if the column cannot hold this text, or these bytes. */
+    private Optional<Object> stored(Column column, Object written) {
+        if (!(written instanceof String text)) {
+            return Optional.of(written);
+        }
         boolean fits = switch (column.kind()) {
             case INTEGER ->
                 KeyType.INTEGER.accepts(text)

@@ -205,11 +205,11 @@ public final class SqlMovableStore implements MovableStore {
         Schema known = schemas.get(db.shard);
         return known != null
                 ? known.parentsFirst.stream().filter(table -> table.key != null).toList()
-                : new SchemaReader(db).keyed(recordedKeys(), dataset -> false);
+                : new SchemaReader(db, mappings).keyed(recordedKeys(), dataset -> false);
     }
 
     private Schema read(Db db) {
-        return new SchemaReader(db).read(recordedKeys(), mappings, dataset -> store.holdsData(db.shard, dataset));
+        return new SchemaReader(db, mappings).read(recordedKeys(), dataset -> store.holdsData(db.shard, dataset));
     }
 
     private Map<String, KeyDefinition> recordedKeys() {

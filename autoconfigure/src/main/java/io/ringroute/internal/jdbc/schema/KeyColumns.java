@@ -9,6 +9,7 @@ import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -24,13 +25,36 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
     private static final List<List<String>> LOOKALIKES =
             List.of(List.of("a", "A"), List.of("e", "é"), List.of("a", "a "));
 
+    private static final Set<Integer> NOT_TEXT = Set.of(
+            Types.TINYINT,
+            Types.SMALLINT,
+            Types.INTEGER,
+            Types.BIGINT,
+            Types.DECIMAL,
+            Types.NUMERIC,
+            Types.DATE,
+            Types.TIMESTAMP,
+            Types.BINARY,
+            Types.VARBINARY);
+
     void check(SqlTables report) throws SQLException {
         for (KeyDefinition.Field field : key.fields()) {
-            if (field.type() == KeyType.STRING) {
+            if ((field.type() == KeyType.STRING || field.type() == KeyType.UNTYPED) && holdsText(field.path())) {
                 checkCollation(field.path(), report);
             }
         }
         checkUniqueIndexes(report);
+    }
+
+    /** A converter may store a text as a number or as bytes, which have no collation. */
+    private boolean holdsText(String column) {
+        try (Statement statement = connection.createStatement();
+                ResultSet none = statement.executeQuery("select " + column + " from " + table + " where 1 = 0")) {
+            return !NOT_TEXT.contains(none.getMetaData().getColumnType(1))
+                    && !none.getMetaData().getColumnTypeName(1).equalsIgnoreCase("uuid");
+        } catch (SQLException noSuchTable) {
+            return false;
+        }
     }
 
     private void checkCollation(String column, SqlTables report) throws SQLException {

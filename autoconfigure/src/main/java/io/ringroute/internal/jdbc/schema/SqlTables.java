@@ -1,11 +1,17 @@
 package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.ColumnCodec;
+import io.ringroute.internal.jdbc.LossyKeys;
 import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.StoredKeys;
+import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
 import java.util.Collection;
@@ -15,9 +21,11 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 
 /** Where the mappers declare their tables, and where what is unsafe on several shards is refused. */
 public final class SqlTables {
@@ -28,6 +36,7 @@ public final class SqlTables {
                     + " them: save those through a repository.";
 
     private final TopologyKeeper keeper;
+    private final Router router;
     private final SqlShardStore store;
     private final SqlSchema schema;
     private final boolean disjointIds;
@@ -35,18 +44,65 @@ public final class SqlTables {
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
     private final Set<String> keyless = ConcurrentHashMap.newKeySet();
     private final Set<TableLink> links = ConcurrentHashMap.newKeySet();
+    private final Map<String, LossyKeys> converted = new ConcurrentHashMap<>();
     private boolean schemaComplete;
     private volatile boolean seeded;
 
-    public SqlTables(TopologyKeeper keeper, SqlShardStore store, SqlSchema schema, boolean disjointIds) {
-        this.keeper = keeper;
+    public SqlTables(Routing routing, SqlShardStore store, SqlSchema schema, boolean disjointIds) {
+        this.keeper = routing.keeper();
+        this.router = routing.router();
         this.store = store;
         this.schema = schema;
         this.disjointIds = disjointIds;
     }
 
+    /** For the table of an entity, whose mapper gives the codec of each of the key's properties by its path. */
+    public void declare(Dataset table, @Nullable EntityKey key, Function<String, ColumnCodec> codecs) {
+        declare(
+                table,
+                key == null
+                        ? List.of()
+                        : key.properties().stream()
+                                .map(part -> new StoredKeys.Mapped(part, codecs.apply(part.path())))
+                                .toList());
+    }
+
+    /** For a table whose columns hold its key as it is. */
+    public void declare(Dataset table) {
+        declare(table, List.of());
+    }
+
+    private synchronized void declare(Dataset table, List<StoredKeys.Mapped> mapped) {
+        if (table.key() != null) {
+            StoredKeys keys = new StoredKeys(table.key(), mapped);
+            store.declare(table.name(), keys);
+            LossyKeys lossy = new LossyKeys(keys, table.label(), store, schema.router());
+            if (lossy.arePossible() && keeper.hasSeveralShards()) {
+                converted.put(table.name(), lossy);
+                router.checkSqlKeys(table.name(), lossy);
+            }
+        }
+        record(table);
+    }
+
+    /** What the table's mapping puts in the way of a move. */
+    public List<String> obstacles(String table) {
+        LossyKeys lossy = converted.get(table);
+        if (store.isDeclared(table)) {
+            return lossy == null ? List.of() : lossy.obstacles();
+        }
+        return List.of(
+                "'" + table
+                        + "' has a recorded key, but this instance has no entity for it, and so cannot tell how the key is stored."
+                        + " Ask an instance that has, or give the key in ringroute.jdbc.tables if its columns hold it as it is.");
+    }
+
+    public StoredKeys keysOf(String table, KeyDefinition key) {
+        return store.keysOf(table, key);
+    }
+
     /** Records the table's key, or that it has none. Its columns are checked once every schema tool has run. */
-    public synchronized void declare(Dataset table) {
+    private void record(Dataset table) {
         boolean firstKey = table.key() != null && keeper.current().keyOf(Store.JDBC, table.name()) == null;
         // A release with a new entity must be able to start while a shard is down. Rows from before it had a key are at
         // home.

@@ -84,7 +84,10 @@ public final class AggregateCatalog implements Catalog {
             checkNotAChild(table, other);
             checkNotAChild(other, table);
         }
-        declared.declare(table.dataset());
+        declared.declare(
+                table.dataset(),
+                table.isPartitioned() ? table.key() : null,
+                path -> ConverterCodec.of(converter.getObject(), type, path));
         if (table.isPartitioned()) {
             declared.declareLinks(ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect()));
         }

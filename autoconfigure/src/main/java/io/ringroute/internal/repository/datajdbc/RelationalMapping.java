@@ -1,11 +1,13 @@
 package io.ringroute.internal.repository.datajdbc;
 
 import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.jdbc.ColumnCodec;
 import io.ringroute.internal.jdbc.SqlMapping;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.springframework.data.jdbc.core.convert.JdbcConverter;
 import org.springframework.data.relational.core.dialect.Dialect;
 import org.springframework.data.relational.core.mapping.AggregatePath;
 import org.springframework.data.relational.core.mapping.RelationalMappingContext;
@@ -16,8 +18,13 @@ public final class RelationalMapping implements SqlMapping {
 
     private final Supplier<Stream<RelationalMappingContext>> contexts;
     private final Supplier<Dialect> dialect;
+    private final Supplier<JdbcConverter> converter;
 
-    public RelationalMapping(Supplier<Stream<RelationalMappingContext>> contexts, Supplier<Dialect> dialect) {
+    public RelationalMapping(
+            Supplier<Stream<RelationalMappingContext>> contexts,
+            Supplier<Dialect> dialect,
+            Supplier<JdbcConverter> converter) {
+        this.converter = converter;
         this.contexts = contexts;
         this.dialect = dialect;
     }
@@ -31,6 +38,11 @@ public final class RelationalMapping implements SqlMapping {
                 .ifPresent(
                         context -> add(context.getAggregatePath(context.getRequiredPersistentEntity(entity)), fields));
         return fields;
+    }
+
+    @Override
+    public ColumnCodec codecOf(Class<?> entity, String field) {
+        return ConverterCodec.of(converter.get(), entity, field);
     }
 
     private void add(AggregatePath parent, List<DataReader.Field> fields) {

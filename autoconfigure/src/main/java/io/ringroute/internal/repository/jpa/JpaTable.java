@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.internal.jpa.Copies;
+import io.ringroute.internal.jpa.HibernateCodec;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyProperty;
@@ -13,7 +14,6 @@ import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.metamodel.mapping.BasicValuedModelPart;
 import org.hibernate.metamodel.mapping.JdbcMapping;
@@ -21,6 +21,7 @@ import org.hibernate.metamodel.mapping.SelectableMapping;
 import org.hibernate.persister.entity.EntityPersister;
 import org.hibernate.persister.entity.UnionSubclassEntityPersister;
 import org.hibernate.type.descriptor.ValueBinder;
+import org.hibernate.type.descriptor.WrapperOptions;
 import org.jspecify.annotations.Nullable;
 
 /** An entity's table as Hibernate maps it. */
@@ -121,14 +122,14 @@ final class JpaTable extends EntityTable {
     private SqlColumn columnOf(SelectableMapping column) {
         JdbcMapping mapping = column.getJdbcMapping();
         ValueBinder<Object> binder = mapping.getJdbcValueBinder();
-        SessionFactoryImplementor factory = persister.getFactory();
+        WrapperOptions options = HibernateCodec.optionsOf(persister.getFactory());
         return new SqlColumn(
                 // With a table for each class, this is the union of them all.
                 persister instanceof UnionSubclassEntityPersister union
                         ? union.getTableName()
                         : column.getContainingTableExpression(),
-                column.getSelectionExpression(),
+                Objects.requireNonNullElse(HibernateCodec.readExpression(column, "t"), column.getSelectionExpression()),
                 mapping::convertToRelationalValue,
-                (statement, position, stored) -> binder.bind(statement, stored, position, factory.getWrapperOptions()));
+                (statement, position, stored) -> binder.bind(statement, stored, position, options));
     }
 }

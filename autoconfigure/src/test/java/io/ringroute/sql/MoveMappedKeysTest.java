@@ -1,0 +1,199 @@
+package io.ringroute.sql;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.insight.Deadline;
+import io.ringroute.internal.jdbc.SqlReader;
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.jpa.JpaMapping;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.rebalance.Rebalancer;
+import io.ringroute.internal.rebalance.Verification;
+import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
+import io.ringroute.sql.moving.conversions.Almanac;
+import io.ringroute.sql.moving.converted.Converted;
+import io.ringroute.sql.moving.lossy.Lossy;
+import io.ringroute.testing.SqlDatabase;
+import io.ringroute.testing.TestApp;
+import jakarta.persistence.EntityManagerFactory;
+import java.time.LocalDate;
+import java.time.Month;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.data.jdbc.core.JdbcAggregateOperations;
+
+/** A move, verify and the advisor give a stored key the text that a call gives it. */
+class MoveMappedKeysTest {
+
+    private static TestApp jpa(Class<?> application, List<SqlDatabase> shards) {
+        return TestApp.of(application)
+                .sqlShards(shards)
+                .with("spring.jpa.hibernate.ddl-auto=update", "ringroute.rebalance.single-instance=true");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    void everyJpaMappingIsFoundAfterAMove(String product) {
+        List<SqlDatabase> shards = List.of(SqlDatabase.of(product), SqlDatabase.of(product));
+        try (SqlApp app = SqlApp.start(jpa(Converted.class, shards).with("ringroute.shards.s1.weight=0"))) {
+            Converted.KINDS.forEach(kind -> IntStream.range(0, Converted.KEYS)
+                    .forEach(number -> app.inTransaction(() -> app.entities().persist(kind.row(number)))));
+        }
+        try (SqlApp app = SqlApp.start(jpa(Converted.class, shards))) {
+            Moves.rebalance(app);
+            for (Converted.Kind kind : Converted.KINDS) {
+                List<Object> keys =
+                        IntStream.range(0, Converted.KEYS).mapToObj(kind.key()).toList();
+                assertThat(keys)
+                        .as(kind.entity())
+                        .allSatisfy(key -> assertThat(app.entities()
+                                        .createQuery(
+                                                "select e.tenant from " + kind.entity() + " e where e.tenant = :key",
+                                                Object.class)
+                                        .setParameter("key", key)
+                                        .getResultList())
+                                .containsExactly(key));
+                assertThat(advisorsKeys(app, kind.entity(), "s1"))
+                        .as(kind.entity())
+                        .isNotEmpty()
+                        .containsExactlyInAnyOrderElementsOf(keys.stream()
+                                .filter(key -> Moves.RING.resolveForCreate(key).equals("s1"))
+                                .toList());
+            }
+            Verification found = app.bean(Rebalancer.class).verify();
+            assertThat(List.of(found.checked(), found.misplaced(), found.keyless()))
+                    .containsExactly((long) Converted.KEYS * Converted.KINDS.size(), 0L, 0L);
+
+            // The converter reads this as "t1" too, but a query for "t1" does not find it.
+            shards.get(0)
+                    .direct()
+                    .update("update prefixed set tenant = 'old:t1' where tenant = ?", "org:" + Moves.STAYING.get(0));
+            assertThat(app.bean(Rebalancer.class).verify().keyless()).isEqualTo(1);
+        }
+    }
+
+    private static List<Object> advisorsKeys(SqlApp app, String entity, String shard) {
+        SqlReader reader = new SqlReader(
+                app.bean(SqlRouter.class),
+                () -> Stream.of(new JpaMapping(
+                        () -> Stream.of(app.bean(EntityManagerFactory.class)), app.bean(JpaCatalog.class))));
+        Catalog.Entry entry = app.bean(JpaCatalog.class).entries().stream()
+                .filter(each -> each.dataset().label().equals(entity))
+                .findFirst()
+                .orElseThrow();
+        List<DataReader.Field> key = reader.fields(entry).stream()
+                .filter(field -> field.name().equals("tenant"))
+                .toList();
+        return reader
+                .largest(
+                        shard,
+                        entry.dataset(),
+                        key,
+                        100,
+                        new Deadline(Moves.PATIENCE, System.nanoTime() + Moves.PATIENCE.toNanos()))
+                .stream()
+                .map(group -> group.values().get(0))
+                .toList();
+    }
+
+    @Test
+    void aMappingWithNoInverseIsAnObstacleAndTheKeysThatItChangesAreRefused() {
+        List<SqlDatabase> shards = List.of(SqlDatabase.h2(), SqlDatabase.h2());
+        SqlApp.start(jpa(Lossy.class, shards).with("ringroute.shards.s1.weight=0"))
+                .close();
+        try (SqlApp app = SqlApp.start(jpa(Lossy.class, shards))) {
+            Lossy.Lowered row = new Lossy.Lowered();
+            row.tenant = "Acme";
+            assertThatThrownBy(() -> app.inTransaction(() -> app.entities().persist(row)))
+                    .hasMessageContaining("Lowered.tenant is saved as 'Acme' but loaded as 'acme'");
+            assertThatThrownBy(() -> app.partitions()
+                            .run(
+                                    "acme",
+                                    () -> app.entities()
+                                            .createQuery("from Raised", Object.class)
+                                            .getResultList()))
+                    .hasMessageContaining("Raised.tenant is saved as 'acme' but loaded as 'ACME'");
+
+            row.tenant = Moves.LEAVING.get(0);
+            app.inTransaction(() -> app.entities().persist(row));
+            assertThat(app.bean(Rebalancer.class).plan().obstacles())
+                    .hasSize(2)
+                    .allMatch(text -> text.contains("cannot be inverted"));
+        }
+    }
+
+    @Test
+    void springDataJdbcConversionsAreFollowed() {
+        List<SqlDatabase> shards =
+                Moves.two("postgres", "create table harvest (id text primary key, season int, sown date)");
+        TestApp settings = TestApp.of(Almanac.class).with(SqlApp.NO_JPA);
+        List<Almanac.Harvest> all = Stream.of(Month.values())
+                .map(month -> new Almanac.Harvest(month.name(), month, LocalDate.of(2026, month, 9)))
+                .toList();
+        try (SqlApp app = SqlApp.start(settings.sqlShards(shards.subList(0, 1)))) {
+            all.forEach(app.bean(JdbcAggregateOperations.class)::insert);
+        }
+        try (SqlApp app = SqlApp.start(settings.sqlShards(shards))) {
+            Moves.rebalance(app);
+            assertThat(all)
+                    .allSatisfy(harvest -> assertThat(app.partitions()
+                                    .call(
+                                            List.of(harvest.season(), harvest.sown()),
+                                            () -> app.bean(JdbcAggregateOperations.class)
+                                                    .findAll(Almanac.Harvest.class)))
+                            .containsExactly(harvest));
+            assertThat(SqlApp.counts(shards, "harvest")).allMatch(count -> count > 0);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    void aKeyWithTheSeparatorOrHalfASurrogatePairMoves(String product) {
+        List<SqlDatabase> shards = Moves.two(product, "create table sale (id int primary key, tenant varchar(20))");
+        List<String> keys = IntStream.range(0, 8)
+                .boxed()
+                .flatMap(i -> Stream.of(i + "\u001Fx", i + "\uD800x", i + "y\uDC00"))
+                .toList();
+        IntStream.range(0, keys.size())
+                .forEach(i -> shards.get(0).direct().update("insert into sale values (?, ?)", i, keys.get(i)));
+        try (SqlApp app = Moves.start(Moves.plain(shards), "sale")) {
+            Moves.rebalance(app);
+            assertThat(keys)
+                    .allSatisfy(key -> assertThat(app.partitions()
+                                    .call(
+                                            key,
+                                            () -> app.jdbc()
+                                                    .queryForList(
+                                                            "select id from sale where tenant = ?",
+                                                            Integer.class,
+                                                            key)))
+                            .containsExactly(keys.indexOf(key)));
+            assertThat(Moves.rows("select id from sale", shards.get(0), shards.get(1)))
+                    .hasSameSizeAs(keys);
+            if (product.equals("mariadb")) {
+                // Its driver sends another character for a first half that ends the text.
+                Dataset sale = new Dataset(
+                        Store.JDBC,
+                        "sale",
+                        "sale",
+                        app.bean(TopologyKeeper.class).current().keyOf(Store.JDBC, "sale"),
+                        true);
+                assertThatThrownBy(() -> app.bean(Routing.class)
+                                .router()
+                                .routeRecord(sale, new RecordKey("z\uD83D", null), null))
+                        .hasMessageContaining("but loaded as 'zc'");
+            }
+        }
+    }
+}
