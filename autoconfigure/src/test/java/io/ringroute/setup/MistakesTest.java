@@ -64,6 +64,13 @@ class MistakesTest {
             ringroute.ring.virtual-node: 16                     | ringroute.ring.virtual-node  | Did you mean 'virtual-nodes'?
             ringroute.enable: false                             | settings.yaml                | Did you mean 'enabled'?
             ringroute.tenants.header: X-Tenant                  | not a Ringroute setting      | Did you mean 'tenant'?
+            ringroute.enabled:                                  | ringroute.enabled is empty   | true or false
+            ringroute.enabled: ${UNSET_SWITCH:}                 | ringroute.enabled is empty   | true or false
+            ringroute.enabled: ture                             | ringroute.enabled            | Update
+            ringroute.limits.shard-timeout: 5                   | means 5 milliseconds         | as in 5s
+            ringroute.limits.shard-timeout: 5ms                 | too few for a shard          | its unit
+            ringroute.rebalance.max-wait: ${UNSET_WAIT:30}      | means 30 milliseconds        | as in 30s
+            ringroute.limits.merge-memory: 128                  | means 128 bytes              | as in 128MB
             ringroute.colour: red                               | ringroute.colour             | home-shard
             ringroute.shards.s1.jdbc.pasword: hunter2           | s1.jdbc.pasword              | Did you mean 'password'?
             ringroute.shards.s2.jdbc: jdbc:x://me:hunter2@db/a  | is a group of settings       | url
@@ -113,6 +120,14 @@ class MistakesTest {
     void strayMarksInAPropertiesFile(String key) {
         launch.yaml(TWO_SHARDS).properties("ringroute.pins[0].key=" + key + "\nringroute.pins[0].shard=s1");
         assertReported("part of the value", "Remove them");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"yes", "on", "1", "TRUE "})
+    void everySpellingOfTrueTurnsRoutingOn(String value) {
+        try (var context = launch.yaml(TWO_SHARDS).properties("ringroute.enabled=" + value).start()) {
+            assertThat(context.getBeansOfType(io.ringroute.Partitions.class)).hasSize(1);
+        }
     }
 
     @Test

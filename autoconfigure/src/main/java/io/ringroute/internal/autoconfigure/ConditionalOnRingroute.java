@@ -4,10 +4,10 @@ import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
+import org.springframework.context.annotation.Conditional;
 
 /** Matches unless {@code ringroute.enabled} is false. */
 @Retention(RetentionPolicy.RUNTIME)
 @Target(ElementType.TYPE)
-@ConditionalOnBooleanProperty(name = "ringroute.enabled", matchIfMissing = true)
+@Conditional(OnRingroute.class)
 @interface ConditionalOnRingroute {}

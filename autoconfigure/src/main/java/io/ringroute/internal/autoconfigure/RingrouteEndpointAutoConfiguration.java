@@ -1,5 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.actuate.CommandFields;
 import io.ringroute.internal.actuate.PartitionsEndpoint;
 import io.ringroute.internal.actuate.RebalanceView;
 import io.ringroute.internal.actuate.TopologyView;
@@ -60,6 +61,11 @@ public final class RingrouteEndpointAutoConfiguration {
             InsightProperties settings) {
         return new Inspector(
                 keeper, () -> catalogs.stream().toList(), () -> readers.stream().toList(), settings.timeLimit());
+    }
+
+    @Bean
+    CommandFields ringrouteCommandFields() {
+        return new CommandFields();
     }
 
     @Bean

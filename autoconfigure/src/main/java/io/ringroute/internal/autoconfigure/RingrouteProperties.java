@@ -215,6 +215,11 @@ public record RingrouteProperties(
                 throw new SetupException(
                         "A setting under ringroute.limits is zero or negative.", "Give each a positive value.");
             }
+            if (shardTimeout.toMillis() < 20) {
+                throw new SetupException(
+                        "ringroute.limits.shard-timeout is " + shardTimeout.toMillis() + " milliseconds, too few for a shard to connect.",
+                        "Check its unit: 5s is five seconds. The least is 20ms.");
+            }
         }
     }
 }

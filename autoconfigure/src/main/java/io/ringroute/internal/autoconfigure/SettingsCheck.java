@@ -2,7 +2,9 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
+import java.time.Duration;
 import java.util.Arrays;
+import org.springframework.util.unit.DataSize;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -25,11 +27,15 @@ final class SettingsCheck {
     /** The shard names that sources other than variables spell out, by their uniform form. */
     private final Map<String, String> spellings = new HashMap<>();
 
-    private SettingsCheck() {}
+    private final Environment environment;
+
+    private SettingsCheck(Environment environment) {
+        this.environment = environment;
+    }
 
     static void run(Environment environment) {
         if (environment instanceof ConfigurableEnvironment sources) {
-            SettingsCheck check = new SettingsCheck();
+            SettingsCheck check = new SettingsCheck(environment);
             List<WrittenSetting> all = WrittenSetting.allIn(sources);
             all.stream().filter(each -> !each.isVariable()).forEach(check::check);
             all.stream().filter(WrittenSetting::isVariable).forEach(check::check);
@@ -59,16 +65,31 @@ final class SettingsCheck {
         }
     }
 
-    private static void checkValue(WrittenSetting written, Setting setting) {
+    private void checkValue(WrittenSetting written, Setting setting) {
         Setting leaf = setting instanceof Setting.ListOf list ? list.element() : setting;
         if (leaf instanceof Setting.Value value) {
             written.checkUnaltered(value.type());
+            checkUnit(written, value.type());
         } else if (!Objects.toString(written.value(), "").isEmpty()) {
             throw written.mistake(
                     "has a value, but is a group of settings.",
                     leaf instanceof Setting.Group group
                             ? "Put the value under one of " + group.members().keySet() + "."
                             : "Put each value under a name of its own.");
+        }
+    }
+
+    /** Boot reads a bare number as milliseconds or bytes. So few of either cannot be what was meant. */
+    private void checkUnit(WrittenSetting written, Class<?> type) {
+        if (type != Duration.class && type != DataSize.class) {
+            return;
+        }
+        String text = environment.resolvePlaceholders(String.valueOf(written.value())).strip();
+        boolean time = type == Duration.class;
+        if (text.matches(time ? "[1-9]\\d?" : "[1-9]\\d{0,2}")) {
+            throw written.mistake(
+                    "has no unit, so it means " + text + (time ? " milliseconds" : " bytes") + ", too few to work.",
+                    "Add the unit, as in " + text + (time ? "s." : "MB."));
         }
     }
 

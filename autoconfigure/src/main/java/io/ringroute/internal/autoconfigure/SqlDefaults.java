@@ -31,7 +31,7 @@ final class SqlDefaults implements AutoConfigurationImportListener, EnvironmentA
     @Override
     public void onAutoConfigurationImportEvent(AutoConfigurationImportEvent event) {
         if (!(environment instanceof ConfigurableEnvironment sources)
-                || !Binder.get(sources).bind("ringroute.enabled", Boolean.class).orElseGet(() -> true)) {
+                || !OnRingroute.isEnabled(sources)) {
             return;
         }
         long shards = ListedStores.shards(sources).stream()

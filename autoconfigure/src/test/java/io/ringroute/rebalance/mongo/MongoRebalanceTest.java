@@ -309,6 +309,13 @@ class MongoRebalanceTest {
                                     app.http.post(Library.REBALANCE, bad).status())
                             .as(bad)
                             .isEqualTo(400));
+            for (String field : List.of("dryRun", "acton", "recordPerSecond")) {
+                for (var reply : List.of(app.http.post(Library.REBALANCE, "{\"" + field + "\":true}"), app.http.post(Library.REBALANCE + "?" + field + "=5", "{}"))) {
+                    assertThat(reply.status()).isEqualTo(400);
+                    assertThat(reply.json().get("error").asString()).contains("'" + field + "'", "recordsPerSecond");
+                }
+            }
+            assertThat(app.status().get("state").asString()).isEqualTo("pending");
 
             assertThat(app.command("{\"recordsPerSecond\":6}").get("state").asString())
                     .isEqualTo("running");
