@@ -125,7 +125,8 @@ class MistakesTest {
     @ParameterizedTest
     @ValueSource(strings = {"yes", "on", "1", "TRUE "})
     void everySpellingOfTrueTurnsRoutingOn(String value) {
-        try (var context = launch.yaml(TWO_SHARDS).properties("ringroute.enabled=" + value).start()) {
+        try (var context =
+                launch.yaml(TWO_SHARDS).properties("ringroute.enabled=" + value).start()) {
             assertThat(context.getBeansOfType(io.ringroute.Partitions.class)).hasSize(1);
         }
     }

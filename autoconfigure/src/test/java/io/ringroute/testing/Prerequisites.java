@@ -41,6 +41,16 @@ public final class Prerequisites {
         return Files.exists(file) ? file : missing("The reference file ../shared/" + name + " is absent.");
     }
 
+    /** The library's module in the previous release, with its classes and test classes. */
+    public static Path previousRelease() {
+        Path module = Path.of("../target/previous-release/autoconfigure")
+                .toAbsolutePath()
+                .normalize();
+        return Files.exists(module.resolve("target/test-classes"))
+                ? module
+                : missing("The previous release is not built: run .ci/previous-release.");
+    }
+
     private static Path missing(String reason) {
         if (Boolean.getBoolean("tests.require-all")) {
             throw new AssertionError(reason + " With tests.require-all, no test may be skipped.");

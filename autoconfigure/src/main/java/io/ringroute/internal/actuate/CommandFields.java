@@ -3,20 +3,21 @@ package io.ringroute.internal.actuate;
 import io.ringroute.internal.key.KeyText;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import org.springframework.boot.actuate.endpoint.EndpointId;
 import org.springframework.boot.actuate.endpoint.OperationType;
 import org.springframework.boot.actuate.endpoint.invoke.OperationInvoker;
 import org.springframework.boot.actuate.endpoint.invoke.OperationInvokerAdvisor;
-import org.springframework.boot.actuate.endpoint.invoke.OperationParameter;
 import org.springframework.boot.actuate.endpoint.invoke.OperationParameters;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 
 /** Refuses a command with an unknown field. The actuator would drop the field, and the rest would then run. */
 public final class CommandFields implements OperationInvokerAdvisor {
 
-    /** Spring Security takes its token as a query parameter too. */
-    private static final String CSRF_TOKEN = "_csrf";
+    /** By the last segment of the command's path. The actuator has one operation for all, with the fields of each. */
+    private static final Map<String, List<String>> FIELDS = Map.of("rebalance", List.of("action", "recordsPerSecond"));
+
+    /** That segment, and Spring Security's token, which may come as a query parameter. */
+    private static final List<String> NOT_FIELDS = List.of("section", "_csrf");
 
     @Override
     public OperationInvoker apply(
@@ -24,13 +25,12 @@ public final class CommandFields implements OperationInvokerAdvisor {
         if (!endpoint.equals(EndpointId.of("partitions")) || type == OperationType.READ) {
             return invoker;
         }
-        List<String> known = parameters.stream().map(OperationParameter::getName).toList();
-        // The first parameter is the last segment of the path.
-        List<String> fields = known.subList(1, known.size());
         return call -> {
+            List<String> fields = FIELDS.get(String.valueOf(call.getArguments().get("section")));
             for (String field : call.getArguments().keySet()) {
-                if (!known.contains(field) && !field.equals(CSRF_TOKEN)) {
-                    return refusal("The field " + KeyText.quote(field) + " is unknown, so nothing was done. The fields are " + fields + ".");
+                if (fields != null && !fields.contains(field) && !NOT_FIELDS.contains(field)) {
+                    return refusal("The field " + KeyText.quote(field)
+                            + " is unknown, so nothing was done. The fields are " + fields + ".");
                 }
             }
             return invoker.invoke(call);

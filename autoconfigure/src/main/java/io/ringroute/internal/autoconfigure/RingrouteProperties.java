@@ -217,7 +217,8 @@ public record RingrouteProperties(
             }
             if (shardTimeout.toMillis() < 20) {
                 throw new SetupException(
-                        "ringroute.limits.shard-timeout is " + shardTimeout.toMillis() + " milliseconds, too few for a shard to connect.",
+                        "ringroute.limits.shard-timeout is " + shardTimeout.toMillis()
+                                + " milliseconds, too few for a shard to connect.",
                         "Check its unit: 5s is five seconds. The least is 20ms.");
             }
         }

@@ -4,7 +4,6 @@ import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
 import java.time.Duration;
 import java.util.Arrays;
-import org.springframework.util.unit.DataSize;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -16,6 +15,7 @@ import org.apache.commons.logging.LogFactory;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.StandardEnvironment;
+import org.springframework.util.unit.DataSize;
 
 /** Refuses settings that Boot's binder would ignore or alter in silence, because either can change placement. */
 final class SettingsCheck {
@@ -84,7 +84,8 @@ final class SettingsCheck {
         if (type != Duration.class && type != DataSize.class) {
             return;
         }
-        String text = environment.resolvePlaceholders(String.valueOf(written.value())).strip();
+        String text =
+                environment.resolvePlaceholders(String.valueOf(written.value())).strip();
         boolean time = type == Duration.class;
         if (text.matches(time ? "[1-9]\\d?" : "[1-9]\\d{0,2}")) {
             throw written.mistake(

@@ -5,7 +5,6 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.AutoConfigurationImportEvent;
 import org.springframework.boot.autoconfigure.AutoConfigurationImportListener;
-import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.EnvironmentAware;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
@@ -30,8 +29,7 @@ final class SqlDefaults implements AutoConfigurationImportListener, EnvironmentA
 
     @Override
     public void onAutoConfigurationImportEvent(AutoConfigurationImportEvent event) {
-        if (!(environment instanceof ConfigurableEnvironment sources)
-                || !OnRingroute.isEnabled(sources)) {
+        if (!(environment instanceof ConfigurableEnvironment sources) || !OnRingroute.isEnabled(sources)) {
             return;
         }
         long shards = ListedStores.shards(sources).stream()

@@ -38,6 +38,8 @@ final class Chaos implements AutoCloseable {
             "after-remove",
             "before-tidy");
 
+    static final String CLASS_PATH = System.getProperty("java.class.path");
+
     private static final Map<String, Integer> NARROW = Map.of("s0", 1, "s1", 1, "s2", 0);
     private static final Map<String, Integer> WIDE = Map.of("s0", 1, "s1", 1, "s2", 2);
     private static final Duration PATIENCE = Duration.ofMinutes(4);
@@ -52,17 +54,25 @@ final class Chaos implements AutoCloseable {
     private int rounds;
 
     Chaos(String store, long seed, int unitRecords, boolean fenced, Path folder) {
+        this(store, seed, unitRecords, fenced, folder, CLASS_PATH);
+    }
+
+    /** @param firstClassPath of the instance that starts first, and that alone wants the ring which it starts with */
+    Chaos(String store, long seed, int unitRecords, boolean fenced, Path folder, String firstClassPath) {
         this.shards = Shards.of(store);
         this.folder = folder;
         this.random = new Random(seed);
         List<String> settings = new ArrayList<>(shards.settings());
         settings.addAll(List.of(
                 "ringroute.limits.check-interval=300ms",
+                "ringroute.pins[0].key=a pinned tenant",
+                "ringroute.pins[0].shard=s1",
                 "ringroute.rebalance.lease=" + LEASE_MILLIS + "ms",
                 "ringroute.rebalance.unit-records=" + unitRecords));
         for (Map<String, Integer> weights : List.of(NARROW, WIDE, WIDE)) {
             nodes.add(new Node(
                     store,
+                    nodes.isEmpty() ? firstClassPath : CLASS_PATH,
                     weights,
                     List.of("-Dchaos.folder=" + folder, "-Dchaos.unfenced=" + !fenced),
                     settings,
@@ -73,6 +83,7 @@ final class Chaos implements AutoCloseable {
 
     void begin() {
         nodes.get(0).restart();
+        ledger.insertFixedRows();
         nodes.subList(1, 3).forEach(Node::launch);
         nodes.forEach(Node::awaitReady);
         ledger.start(random.nextLong());

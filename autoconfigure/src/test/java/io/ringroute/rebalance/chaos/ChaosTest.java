@@ -43,7 +43,7 @@ class ChaosTest {
                         .isEmpty();
             }
             assertThat(chaos.audit()).as("logs are in %s", folder).isEmpty();
-            assertThat(chaos.ledger.acknowledged.get()).isGreaterThan(chaos.ledger.failed.get());
+            chaos.ledger.assertFewCallsFailed();
             System.out.printf(
                     "chaos on %s, seed %d: %d rebalances, %d moves, %s calls checked, %s failed%n",
                     store, SEED, round, chaos.moves(), chaos.ledger.acknowledged, chaos.ledger.failed);

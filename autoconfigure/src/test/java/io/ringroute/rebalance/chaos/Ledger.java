@@ -46,10 +46,13 @@ final class Ledger {
         this.nodes = nodes;
     }
 
-    void start(long seed) {
+    void insertFixedRows() {
         IntStream.range(0, fixed.size())
                 .forEach(i -> assertThat(nodes.get(0).ask("fix/t" + i / 2 + "/" + fixed.get(i)))
                         .isEqualTo("1"));
+    }
+
+    void start(long seed) {
         for (int writer = 0; writer < WRITERS; writer++) {
             Random random = new Random(seed * 31 + writer);
             List<String> live = new ArrayList<>();
@@ -73,6 +76,13 @@ final class Ledger {
         stopping = true;
         threads.shutdown();
         running.forEach(Threads::await);
+    }
+
+    /** A call may fail while its instance or shard is killed or cut off, which is a small part of a run. */
+    void assertFewCallsFailed() {
+        assertThat(failed.get())
+                .as("failed calls, beside %s answered", acknowledged)
+                .isLessThan(acknowledged.get() / 25);
     }
 
     /** Compares the ledger with the amounts that the shards hold, by id. */

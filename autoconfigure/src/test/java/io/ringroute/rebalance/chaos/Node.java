@@ -31,7 +31,13 @@ final class Node implements AutoCloseable {
     private volatile Process process;
     private volatile boolean serving;
 
-    Node(String store, Map<String, Integer> weights, List<String> jvmOptions, List<String> settings, Path log) {
+    Node(
+            String store,
+            String classPath,
+            Map<String, Integer> weights,
+            List<String> jvmOptions,
+            List<String> settings,
+            Path log) {
         this.weights = weights;
         this.log = log;
         command.addAll(List.of(
@@ -41,8 +47,7 @@ final class Node implements AutoCloseable {
                 "-XX:+UseSerialGC",
                 "-Dsun.net.httpserver.nodelay=true"));
         command.addAll(jvmOptions);
-        command.addAll(
-                List.of("-cp", System.getProperty("java.class.path"), Instance.class.getName(), store, "" + port));
+        command.addAll(List.of("-cp", classPath, Instance.class.getName(), store, "" + port));
         command.addAll(settings);
         weights.forEach((shard, weight) -> command.add("ringroute.shards." + shard + ".weight=" + weight));
     }

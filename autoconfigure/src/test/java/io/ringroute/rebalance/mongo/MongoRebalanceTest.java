@@ -310,7 +310,9 @@ class MongoRebalanceTest {
                             .as(bad)
                             .isEqualTo(400));
             for (String field : List.of("dryRun", "acton", "recordPerSecond")) {
-                for (var reply : List.of(app.http.post(Library.REBALANCE, "{\"" + field + "\":true}"), app.http.post(Library.REBALANCE + "?" + field + "=5", "{}"))) {
+                for (var reply : List.of(
+                        app.http.post(Library.REBALANCE, "{\"" + field + "\":true}"),
+                        app.http.post(Library.REBALANCE + "?" + field + "=5", "{}"))) {
                     assertThat(reply.status()).isEqualTo(400);
                     assertThat(reply.json().get("error").asString()).contains("'" + field + "'", "recordsPerSecond");
                 }
