@@ -1,10 +1,12 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.actuate.ShardHealth;
+import io.ringroute.internal.jdbc.RoutingDataSource;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
+import java.sql.SQLException;
 import java.util.Map;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -43,14 +45,25 @@ public final class RingrouteHealthAutoConfiguration {
         /** The application's other data sources keep Boot's check. */
         @Bean
         @ConditionalOnMissingBean(name = {"dbHealthIndicator", "dbHealthContributor"})
-        HealthContributor dbHealthContributor(TopologyKeeper keeper, SqlRouter router, ListableBeanFactory beans) {
+        HealthContributor dbHealthContributor(TopologyKeeper keeper, ListableBeanFactory beans) {
             Map<String, HealthContributor> components = ShardHealth.of(keeper, Store.JDBC);
+            // Not probed, which would open the pool of a database that the application may not need yet.
+            DataSource main = beans.getBeanProvider(DataSource.class).getIfUnique();
             beans.getBeansOfType(DataSource.class).forEach((name, source) -> {
-                if (!router.manages(source)) {
+                if (!source.equals(main) && !wrapsRouter(source)) {
                     components.putIfAbsent(name, new DataSourceHealthIndicator(source));
                 }
             });
             return CompositeHealthContributor.fromMap(components);
+        }
+
+        /** A wrapper that does not say so only gets an indicator of its own. */
+        private static boolean wrapsRouter(DataSource source) {
+            try {
+                return source.isWrapperFor(RoutingDataSource.class);
+            } catch (SQLException notAWrapper) {
+                return false;
+            }
         }
     }
 

@@ -3,17 +3,18 @@ package io.ringroute.internal.autoconfigure;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jpa.JpaCatalog;
-import io.ringroute.internal.repository.RepositoryModule;
 import io.ringroute.internal.repository.RepositoryPostProcessor;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.confine.ConfinementPostProcessor;
 import io.ringroute.internal.repository.datajdbc.AggregateCatalog;
 import io.ringroute.internal.repository.datajdbc.DataAccessPostProcessor;
 import io.ringroute.internal.repository.datajdbc.JdbcRepositories;
+import io.ringroute.internal.repository.jpa.EntityManagerFactoryCheck;
 import io.ringroute.internal.repository.jpa.JpaRepositories;
 import io.ringroute.internal.repository.jpa.RoutedSessions;
 import io.ringroute.internal.routing.Routing;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
@@ -24,18 +25,34 @@ import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 import org.springframework.data.jdbc.core.convert.JdbcConverter;
 import org.springframework.data.relational.core.mapping.event.AfterConvertCallback;
 import org.springframework.data.relational.core.mapping.event.AfterSaveCallback;
-import org.springframework.transaction.PlatformTransactionManager;
 
-/** Routing and confinement of SQL repositories. */
+/** Routing and the tenant filter of SQL repositories. The checks also run when no SQL database is routed. */
 @AutoConfiguration(after = {RingrouteSqlAutoConfiguration.class, RingrouteJpaAutoConfiguration.class})
 @ConditionalOnRingroute
-@ConditionalOnBean(SqlRouter.class)
 public final class RingrouteRepositoriesAutoConfiguration {
 
     @Bean
-    ShardCalls ringrouteShardCalls(
-            Routing routing, SqlRouter sql, ObjectProvider<PlatformTransactionManager> transactions) {
-        return new ShardCalls(routing, sql, transactions::getIfUnique);
+    @ConditionalOnBean(SqlRouter.class)
+    ShardCalls ringrouteShardCalls(Routing routing, SqlRouter sql) {
+        return new ShardCalls(routing, sql);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(
+            name = {
+                "jakarta.persistence.EntityManagerFactory",
+                "org.springframework.orm.jpa.AbstractEntityManagerFactoryBean"
+            })
+    static class AnyJpaProvider {
+
+        @Bean
+        static EntityManagerFactoryCheck ringrouteEntityManagerFactoryCheck(ListableBeanFactory beans) {
+            String sessions = "ringrouteRoutedSessions";
+            return new EntityManagerFactoryCheck(
+                    beans,
+                    factory -> beans.containsBean(sessions)
+                            && beans.getBean(sessions, RoutedSessions.class).routes(factory));
+        }
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -54,13 +71,16 @@ public final class RingrouteRepositoriesAutoConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(name = "org.springframework.data.repository.Repository")
+    @ConditionalOnClass(
+            name = {
+                "org.springframework.data.repository.Repository",
+                "org.springframework.transaction.TransactionManager"
+            })
     static class SpringData {
 
         @Bean
-        static RepositoryPostProcessor ringrouteRepositoryRouting(
-                ObjectProvider<RepositoryModule> modules, ObjectProvider<ShardCalls> calls) {
-            return new RepositoryPostProcessor(modules, calls);
+        static RepositoryPostProcessor ringrouteRepositoryRouting(ListableBeanFactory beans) {
+            return new RepositoryPostProcessor(beans);
         }
     }
 
@@ -77,12 +97,18 @@ public final class RingrouteRepositoriesAutoConfiguration {
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.data.jdbc.core.JdbcAggregateOperations")
-    static class SpringDataJdbc {
+    static class AnySpringDataJdbc {
 
         @Bean
-        static DataAccessPostProcessor ringrouteDataAccessRouting(BeanFactory beans) {
+        static DataAccessPostProcessor ringrouteDataAccessRouting(ListableBeanFactory beans) {
             return new DataAccessPostProcessor(beans);
         }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.data.jdbc.core.JdbcAggregateOperations")
+    @ConditionalOnBean(SqlRouter.class)
+    static class SpringDataJdbc {
 
         @Bean
         AggregateCatalog ringrouteAggregateCatalog(
@@ -94,8 +120,8 @@ public final class RingrouteRepositoriesAutoConfiguration {
         }
 
         @Bean
-        JdbcRepositories ringrouteJdbcRepositories(ShardCalls calls, BeanFactory beans) {
-            return new JdbcRepositories(calls, beans);
+        JdbcRepositories ringrouteJdbcRepositories(ShardCalls calls, AggregateCatalog catalog, BeanFactory beans) {
+            return new JdbcRepositories(calls, catalog, beans);
         }
 
         @Bean

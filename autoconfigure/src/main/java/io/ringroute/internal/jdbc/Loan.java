@@ -3,13 +3,11 @@ package io.ringroute.internal.jdbc;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import java.io.IOException;
-import java.net.Socket;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.DirectFieldAccessor;
 
 /** One physical connection, from when it is lent until it is taken back. */
 final class Loan {
@@ -90,16 +88,13 @@ final class Loan {
         }
     }
 
-    /** That driver's abort reads from the socket first, so it would queue behind the very thread that it is to free. */
     private void closeMariaDbSocket() throws SQLException {
-        Connection driver = connection.unwrap(Connection.class);
         try {
-            if (driver.getClass().getName().equals("org.mariadb.jdbc.Connection")
-                    && new DirectFieldAccessor(driver).getPropertyValue("client.socket") instanceof Socket socket) {
-                socket.close();
+            if (pools.mariaDbSockets != null) {
+                pools.mariaDbSockets.close(connection.unwrap(Connection.class));
             }
-        } catch (IOException | RuntimeException otherLayout) {
-            LOG.debug("The socket of a connection of shard '" + shard + "' could not be closed.", otherLayout);
+        } catch (IOException failure) {
+            LOG.debug("The socket of a connection of shard '" + shard + "' could not be closed.", failure);
         }
     }
 }

@@ -137,7 +137,7 @@ final class RoutedConnection extends StatementSource {
     /** Outside a transaction Spring keeps one connection for many calls, even if the pool turns auto-commit off. */
     private boolean isSharedByCalls() throws SQLException {
         return TransactionSynchronizationManager.isSynchronizationActive()
-                && !TransactionSynchronizationManager.isActualTransactionActive()
+                && !SqlTransactions.isActive()
                 && !defaults().autoCommit();
     }
 
@@ -232,6 +232,15 @@ final class RoutedConnection extends StatementSource {
             driverHold.close();
             driverHold = null;
         }
+    }
+
+    @Override
+    public String nativeSQL(String sql) throws SQLException {
+        if (RoutingProbe.SQL.equals(sql)) {
+            router.probe().answer(this);
+            return sql;
+        }
+        return super.nativeSQL(sql);
     }
 
     @Override

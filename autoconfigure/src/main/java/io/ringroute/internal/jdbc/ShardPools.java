@@ -18,6 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 
 /** Every shard's pool. Each connection that the application uses is lent and taken back here. */
 public final class ShardPools implements AutoCloseable {
@@ -32,6 +33,8 @@ public final class ShardPools implements AutoCloseable {
 
     /** The server processes of lost connections, which may still be at work. */
     final Set<PostgresRoster.Backend> abandoned = ConcurrentHashMap.newKeySet();
+
+    final @Nullable MariaDbSockets mariaDbSockets = MariaDbSockets.ifPresent();
 
     private ShardPools() {}
 

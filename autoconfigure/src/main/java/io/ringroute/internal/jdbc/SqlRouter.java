@@ -43,6 +43,7 @@ public final class SqlRouter {
     private final boolean unkeyedGoesHome;
     private final AtomicBoolean warned = new AtomicBoolean();
     private final RoutingDataSource dataSource;
+    private final RoutingProbe probe = new RoutingProbe(this);
     private volatile ShardPools.@Nullable Defaults defaults;
 
     /** @param tenantSetting the PostgreSQL setting that holds the scope's key, if any */
@@ -61,6 +62,7 @@ public final class SqlRouter {
         routing.router().claimSqlRoutesIn(holds);
         routing.dispatcher().fanOut().inherit(holds);
         dataSource = new RoutingDataSource(this);
+        SqlTransactions.requireSupport();
     }
 
     public RoutingDataSource dataSource() {
@@ -69,11 +71,11 @@ public final class SqlRouter {
 
     /** Whether this is the routed data source, perhaps wrapped, and not another that the application has. */
     public boolean manages(@Nullable DataSource candidate) {
-        try {
-            return candidate != null && candidate.isWrapperFor(RoutingDataSource.class);
-        } catch (SQLException notAWrapper) {
-            return false;
-        }
+        return probe.leadsToShards(candidate);
+    }
+
+    public RoutingProbe probe() {
+        return probe;
     }
 
     /**
@@ -233,7 +235,22 @@ public final class SqlRouter {
         if (thread.binding != null) {
             return thread.binding.shard;
         }
-        return inTransaction() ? pinnedShard(thread, routing.scopes().current()) : null;
+        if (!inTransaction()) {
+            return null;
+        }
+        // A transaction of another store, begun inside the SQL one, sets the binding aside but not the connection.
+        String connected = thread.held.get() == 0
+                ? null
+                : SqlTransactions.connections()
+                        .map(probe::behind)
+                        .filter(Objects::nonNull)
+                        .map(RoutedConnection::transactionShard)
+                        .filter(Objects::nonNull)
+                        .findFirst()
+                        .orElse(null);
+        return connected != null
+                ? connected
+                : pinnedShard(thread, routing.scopes().current());
     }
 
     /** The shard of a transaction that the application began on the connection itself, or null. */
@@ -241,12 +258,13 @@ public final class SqlRouter {
         return routed(connection).transactionShard();
     }
 
-    private static RoutedConnection routed(Connection connection) {
-        try {
-            return connection.unwrap(RoutedConnection.class);
-        } catch (SQLException failure) {
-            throw new UncategorizedSQLException("Unwrapping a routed connection", null, failure);
+    private RoutedConnection routed(Connection connection) {
+        RoutedConnection routed = probe.behind(connection);
+        if (routed == null) {
+            throw new RoutingException("This session was given a connection that is not from the routed DataSource."
+                    + " Open it without one, or take the connection from that DataSource.");
         }
+        return routed;
     }
 
     /** Where a statement would go now. */
@@ -371,7 +389,6 @@ public final class SqlRouter {
     }
 
     public static boolean inTransaction() {
-        return TransactionSynchronizationManager.isActualTransactionActive()
-                && TransactionSynchronizationManager.isSynchronizationActive();
+        return SqlTransactions.isActive() && TransactionSynchronizationManager.isSynchronizationActive();
     }
 }

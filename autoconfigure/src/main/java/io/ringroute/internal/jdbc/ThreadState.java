@@ -37,6 +37,9 @@ final class ThreadState {
     @Nullable
     TransactionBinding binding;
 
+    /** Null unless the thread is probing a data source. */
+    RoutingProbe.@Nullable Reached probe;
+
     /** The hold that the thread's routes are claimed in. Once closed, it is kept for the next call. */
     @Nullable
     Hold hold;

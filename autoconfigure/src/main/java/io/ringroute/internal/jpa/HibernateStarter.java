@@ -8,6 +8,8 @@ import io.ringroute.internal.routing.Routing;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.spi.PersistenceProvider;
 import jakarta.persistence.spi.PersistenceUnitInfo;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -18,6 +20,7 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.hibernate.boot.Metadata;
 import org.hibernate.boot.spi.BootstrapContext;
 import org.hibernate.cfg.JdbcSettings;
+import org.hibernate.engine.jdbc.connections.spi.JdbcConnectionAccess;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.integrator.spi.Integrator;
 import org.hibernate.jpa.HibernatePersistenceProvider;
@@ -29,6 +32,7 @@ import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.BeanUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.orm.jpa.JpaVendorAdapter;
 import org.springframework.orm.jpa.LocalContainerEntityManagerFactoryBean;
 import org.springframework.util.ClassUtils;
@@ -108,6 +112,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                     router.maintaining(first, () -> provider.createContainerEntityManagerFactory(info, settings));
             try {
                 SessionFactoryImplementor factory = started.unwrap(SessionFactoryImplementor.class);
+                requireRoutedConnections(info, factory, router, first);
                 Metadata metadata = Objects.requireNonNull(captured.get());
                 EntityMapper mapper = new EntityMapper(metadata, factory, routing.entityKeys());
                 Map<String, MappedEntity> entities = mapper.map();
@@ -130,11 +135,41 @@ public final class HibernateStarter implements BeanPostProcessor {
                         factory.getEventListenerRegistry(),
                         new SessionShards(routing, router, factory, entities),
                         sideSessions);
-                return queries.standIn(factory, sideSessions);
+                return queries.standIn(
+                        factory,
+                        sideSessions,
+                        entities.values().stream()
+                                .filter(entity -> entity.scoped() && !entity.isOnHome())
+                                .<Class<?>>map(MappedEntity::type)
+                                .toList());
             } catch (RuntimeException refusal) {
                 started.close();
                 throw refusal;
             }
+        }
+    }
+
+    /** A connection provider in the settings takes the place of the unit's data source. */
+    private static void requireRoutedConnections(
+            PersistenceUnitInfo info, SessionFactoryImplementor factory, SqlRouter router, String shard) {
+        JdbcConnectionAccess access = factory.getJdbcServices().getBootstrapJdbcConnectionAccess();
+        boolean routed = router.maintaining(shard, () -> {
+            try {
+                Connection connection = access.obtainConnection();
+                try {
+                    return router.probe().isRouted(connection);
+                } finally {
+                    access.releaseConnection(connection);
+                }
+            } catch (SQLException failure) {
+                throw new UncategorizedSQLException("Probing Hibernate's connections", null, failure);
+            }
+        });
+        if (!routed) {
+            throw new SetupException(
+                    "The persistence unit '" + info.getPersistenceUnitName()
+                            + "' has the routed DataSource, but Hibernate takes its connections from elsewhere.",
+                    "Remove the connection provider from its settings, or have that provider use the routed DataSource.");
         }
     }
 

@@ -44,6 +44,12 @@ final class Accessors {
                 .orElse(null);
     }
 
+    /** Whether the class is part of the JDK, and so has none of Ringroute's annotations. */
+    static boolean isJdk(Class<?> type) {
+        ClassLoader loader = type.getClassLoader();
+        return loader == null || loader.equals(ClassLoader.getPlatformClassLoader());
+    }
+
     static Stream<Class<?>> hierarchy(Class<?> type) {
         return Stream.<Class<?>>iterate(type, each -> each != null && each != Object.class, Class::getSuperclass);
     }

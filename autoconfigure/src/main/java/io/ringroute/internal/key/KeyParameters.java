@@ -24,7 +24,7 @@ public record KeyParameters(String method, List<Integer> positions) {
     /** Reads the method and those that it overrides. Null if it has no such parameter. A wrong declaration is refused. */
     public static @Nullable KeyParameters of(Method method) {
         // AnnotatedMethod opens the method to reflection, which the JDK's own refuse.
-        if (method.getDeclaringClass().getName().startsWith("java.")) {
+        if (Accessors.isJdk(method.getDeclaringClass())) {
             return null;
         }
         String name = method.getDeclaringClass().getSimpleName() + "." + method.getName();

@@ -238,7 +238,7 @@ final class KeyScanner {
                 || type.isArray()
                 || type.isInterface()
                 || KeyType.of(type) != null
-                || type.getName().startsWith("java.");
+                || Accessors.isJdk(type);
     }
 
     /** Finds what a subclass has put for a type variable, as in {@code Order extends Owned<UUID>}. */

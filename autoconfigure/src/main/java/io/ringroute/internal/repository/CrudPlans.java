@@ -31,15 +31,13 @@ final class CrudPlans {
         this.ids = new IdLookup(calls, table);
     }
 
-    Plan plan() {
+    /** The argument is the base class's method of the same meaning. */
+    Plan plan(Method builtIn) {
         boolean bare = method.getParameterCount() == 0;
         return switch (method.getName()) {
             case "save", "saveAndFlush" -> entity(true);
             case "saveAll", "saveAllAndFlush" -> entities(true);
-            case "delete" ->
-                method.getParameterTypes()[0].getName().endsWith("DeleteSpecification")
-                        ? queries.readable()
-                        : entity(false);
+            case "delete" -> builtIn.getParameterTypes()[0] == Object.class ? entity(false) : queries.readable();
             case "deleteAll", "deleteAllInBatch", "deleteInBatch" -> bare ? queries.deleteAll() : entities(false);
             case "findById" ->
                 given((invocation, id) -> ids.find(
@@ -75,7 +73,9 @@ final class CrudPlans {
             return Invocations::proceed;
         }
         RepositoryWrites writes = new RepositoryWrites(calls, table, saves);
-        return given((invocation, entity) -> writes.one(entity, () -> write(invocation)));
+        return given((invocation, entity) -> table.type().isInstance(entity)
+                ? writes.one(entity, () -> write(invocation))
+                : Invocations.proceed(invocation));
     }
 
     private @Nullable Object write(MethodInvocation invocation) {

@@ -148,7 +148,7 @@ final class QueryPlans {
                     + " pass them to deleteAll(...).");
         }
         // Spring Data JDBC fills a plain HashMap as it first builds a delete, so the first asks the shards in turn.
-        List<@Nullable Object> results = calls.scatters().writeEach(table, query.call(), route, !hasDeleted, work);
+        List<@Nullable Object> results = calls.scatters(!hasDeleted).writeEach(table, query.call(), route, work);
         hasDeleted = true;
         return MethodResults.join(method, results);
     }

@@ -18,6 +18,9 @@ public interface RepositoryAdapter {
 
     EntityTable table();
 
+    /** The module's own implementation of a repository, which an application's base class extends. */
+    Class<?> baseClass();
+
     Source sourceOf(Method method);
 
     /** Whether a fragment was generated ahead of time from the repository's query methods. */

@@ -3,18 +3,14 @@ package io.ringroute.internal.repository;
 import io.ringroute.internal.key.KeyParameters;
 import java.lang.reflect.Method;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.repository.core.RepositoryInformation;
-import org.springframework.data.repository.core.support.RepositoryFragment;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
-import org.springframework.util.ClassUtils;
 
 /** The advice of one repository. It decides once for each method how its calls find their shards. */
 final class RepositoryRouting implements MethodInterceptor {
@@ -67,7 +63,8 @@ final class RepositoryRouting implements MethodInterceptor {
     }
 
     private Plan plan(Method method) {
-        if (method.getDeclaringClass() == Object.class || method.getName().equals("flush")) {
+        if (method.getDeclaringClass() == Object.class
+                || (method.getName().equals("flush") && method.getParameterCount() == 0)) {
             return Invocations::proceed;
         }
         EntityTable table = adapter.table();
@@ -75,6 +72,8 @@ final class RepositoryRouting implements MethodInterceptor {
         QueryPlans queries = new QueryPlans(calls, adapter, method, keys);
         RepositoryAdapter.Source source = adapter.sourceOf(method);
         boolean needsScope = !keys.positions().isEmpty();
+        RepositoryMethods methods = new RepositoryMethods(repository, adapter);
+        Method builtIn = methods.builtIn(method);
         Plan plan;
         if (method.isDefault()) {
             plan = Invocations::proceed;
@@ -84,9 +83,11 @@ final class RepositoryRouting implements MethodInterceptor {
             plan = queries.home();
         } else if (source == RepositoryAdapter.Source.SQL) {
             plan = queries.handWritten();
-        } else if (isBuiltIn(method)) {
-            plan = new CrudPlans(calls, table, method, isOverridden(method), queries).plan();
-        } else if (isUsersOwn(method)) {
+        } else if (builtIn != null) {
+            plan = new CrudPlans(calls, table, method, methods.isOverridden(method), queries).plan(builtIn);
+        } else if (methods.isQuerydsl(method)) {
+            plan = queries.readable();
+        } else if (methods.isImplemented(method)) {
             plan = queries.fragment();
         } else {
             DerivedQuery query = new DerivedQuery(method, repository, table);
@@ -110,47 +111,5 @@ final class RepositoryRouting implements MethodInterceptor {
         return own != null
                 && (own.getPropagationBehavior() == TransactionDefinition.PROPAGATION_REQUIRES_NEW
                         || own.getPropagationBehavior() == TransactionDefinition.PROPAGATION_NOT_SUPPORTED);
-    }
-
-    /** Whether it is one of Spring Data's own methods, even if declared again or overridden. */
-    private boolean isBuiltIn(Method method) {
-        boolean inSpringsInterface = method.getDeclaringClass().getName().startsWith("org.springframework.data.");
-        return inSpringsInterface
-                || Stream.of(repository.getRepositoryBaseClass().getMethods())
-                        .anyMatch(each -> isSpringsOwn(each) && matches(each, method));
-    }
-
-    private boolean isOverridden(Method builtIn) {
-        return !repository
-                .getTargetClassMethod(builtIn)
-                .getDeclaringClass()
-                .getName()
-                .startsWith("org.springframework.data.");
-    }
-
-    private static boolean isSpringsOwn(Method method) {
-        return Stream.<Class<?>>iterate(method.getDeclaringClass(), Objects::nonNull, Class::getSuperclass)
-                .anyMatch(type -> type.getName().startsWith("org.springframework.data.")
-                        && ClassUtils.hasMethod(type, method.getName(), method.getParameterTypes()));
-    }
-
-    private static boolean matches(Method builtIn, Method declared) {
-        return builtIn.getName().equals(declared.getName())
-                && builtIn.getParameterCount() == declared.getParameterCount()
-                && IntStream.range(0, builtIn.getParameterCount())
-                        .allMatch(i -> ClassUtils.isAssignable(
-                                builtIn.getParameterTypes()[i], declared.getParameterTypes()[i]));
-    }
-
-    private boolean isUsersOwn(Method method) {
-        for (RepositoryFragment<?> fragment : repository.getFragments()) {
-            Class<?> type = fragment.getImplementation()
-                    .<Class<?>>map(Object::getClass)
-                    .orElse(fragment.getSignatureContributor());
-            if (!adapter.isGenerated(type) && fragment.methods().anyMatch(each -> matches(each, method))) {
-                return true;
-            }
-        }
-        return repository.isBaseClassMethod(method);
     }
 }

@@ -38,7 +38,8 @@ final class RepositoryWrites {
 
     <T extends @Nullable Object> T one(Object entity, Supplier<T> work) {
         // A generated id or a callback may yet supply the key. The write is then routed, or refused, as it is made.
-        if (saves && !table.hasKey(entity)) {
+        // An entity to delete may be new, and then there is nothing to do, or be known by its id alone.
+        if (!table.hasKey(entity)) {
             calls.confinement(table);
             return calls.unrouted(work);
         }
@@ -73,7 +74,8 @@ final class RepositoryWrites {
             throw calls.inOneTransaction(call, byShard.keySet());
         }
         routes.stream().filter(Objects::nonNull).forEach(route -> calls.admit(call, route));
-        if (byShard.isEmpty() && (calls.inTransaction() || isOneShard())) {
+        boolean unplaced = byShard.isEmpty() || (!saves && !groups.isEmpty());
+        if (unplaced && (calls.inTransaction() || isOneShard())) {
             return calls.unrouted(() -> work.apply(entities));
         }
         groups.addAll(0, byShard.values());
@@ -124,10 +126,10 @@ final class RepositoryWrites {
     }
 
     private boolean awaitsKey(Object entity) {
-        return saves
-                && !table.hasKey(entity)
-                && table.slots().stream()
-                        .allMatch(slot -> slot.path().equals(table.idPath()) || slot.read(entity) != null);
+        return !table.hasKey(entity)
+                && (!saves
+                        || table.slots().stream()
+                                .allMatch(slot -> slot.path().equals(table.idPath()) || slot.read(entity) != null));
     }
 
     private boolean isOneShard() {

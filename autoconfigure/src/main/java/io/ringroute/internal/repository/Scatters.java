@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository;
 
 import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlTransactions;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Outcome;
 import io.ringroute.internal.routing.Route;
@@ -13,10 +14,6 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.transaction.PlatformTransactionManager;
-import org.springframework.transaction.TransactionDefinition;
-import org.springframework.transaction.TransactionStatus;
-import org.springframework.transaction.support.DefaultTransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
@@ -28,13 +25,14 @@ public final class Scatters {
     private final ShardCalls calls;
     private final Routing routing;
     private final SqlRouter sql;
-    private final Supplier<@Nullable PlatformTransactionManager> transactions;
+    private final boolean inTurn;
 
-    Scatters(ShardCalls calls, Supplier<@Nullable PlatformTransactionManager> transactions) {
+    /** With {@code inTurn}, every part runs on the calling thread. */
+    Scatters(ShardCalls calls, boolean inTurn) {
         this.calls = calls;
         this.routing = calls.routing();
         this.sql = calls.sql();
-        this.transactions = transactions;
+        this.inTurn = inTurn;
     }
 
     /** Reads from every shard of the route at once, outside the caller's transaction. */
@@ -60,12 +58,12 @@ public final class Scatters {
             throw calls.inOneTransaction(call, route.shards());
         }
         calls.admit(call, route);
-        return ask(call, route, sql.holdsConnection() ? shard -> aside(table, shard, work) : inScope(table, work));
+        return ask(call, route, staysOnThread() ? shard -> aside(table, shard, work) : inScope(table, work));
     }
 
     /** Runs work that takes a connection of its own on each shard of an admitted route. */
     <T extends @Nullable Object> List<T> ask(Call call, Route route, Function<String, T> work) {
-        if (!sql.holdsConnection()) {
+        if (!staysOnThread()) {
             return routing.dispatcher().scatter(call, route, work, unused -> {});
         }
         List<T> results = new ArrayList<>();
@@ -77,19 +75,13 @@ public final class Scatters {
 
     /** Writes on every shard of the route at once, each in a transaction of its own. */
     public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        return writeEach(table, call, route, false, work);
-    }
-
-    /** The same, or one shard after another. */
-    public <T extends @Nullable Object> List<T> writeEach(
-            EntityTable table, Call call, Route route, boolean inTurn, Supplier<T> work) {
         if (calls.inTransaction() || sql.boundShard() != null) {
             throw calls.inOneTransaction(call, route.shards());
         }
         calls.admit(call, route);
         WriteLedger ledger = new WriteLedger(call, 0);
         List<T> results = new ArrayList<>();
-        List<Outcome<T>> outcomes = (inTurn || sql.holdsConnection())
+        List<Outcome<T>> outcomes = staysOnThread()
                 ? route.shards().stream()
                         .map(shard -> writeHere(table, call, route, shard, work))
                         .toList()
@@ -120,17 +112,12 @@ public final class Scatters {
 
     /** Runs one shard's part on this thread, with the thread's transaction set aside. */
     public <T extends @Nullable Object> T aside(EntityTable table, String shard, Supplier<T> work) {
-        PlatformTransactionManager manager = transactions.get();
-        if (manager == null) {
-            return calls.at(table, shard, work);
-        }
-        TransactionStatus none = manager.getTransaction(
-                new DefaultTransactionDefinition(TransactionDefinition.PROPAGATION_NOT_SUPPORTED));
-        try {
-            return calls.at(table, shard, work);
-        } finally {
-            manager.commit(none);
-        }
+        return SqlTransactions.suspending(() -> calls.at(table, shard, work));
+    }
+
+    /** A listener's writes to another store must join the caller's transaction there, which is bound to the thread. */
+    private boolean staysOnThread() {
+        return inTurn || sql.holdsConnection() || SqlTransactions.isOtherStoreActive();
     }
 
     private <T extends @Nullable Object> Function<String, T> inScope(EntityTable table, Supplier<T> work) {

@@ -2,6 +2,7 @@ package io.ringroute.internal.repository;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlTransactions;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.routing.Call;
@@ -18,7 +19,6 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
-import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Routes a call on an entity and runs it on one shard, and knows which call each thread is in. */
@@ -44,12 +44,14 @@ public final class ShardCalls {
     private final Routing routing;
     private final SqlRouter sql;
     private final Scatters scatters;
+    private final Scatters scattersInTurn;
     private final ThreadLocal<Current> threads = ThreadLocal.withInitial(Current::new);
 
-    public ShardCalls(Routing routing, SqlRouter sql, Supplier<@Nullable PlatformTransactionManager> transactions) {
+    public ShardCalls(Routing routing, SqlRouter sql) {
         this.routing = routing;
         this.sql = sql;
-        this.scatters = new Scatters(this, transactions);
+        this.scatters = new Scatters(this, false);
+        this.scattersInTurn = new Scatters(this, true);
     }
 
     public Routing routing() {
@@ -62,6 +64,11 @@ public final class ShardCalls {
 
     public Scatters scatters() {
         return scatters;
+    }
+
+    /** With {@code inTurn}, for parts that depend on the calling thread and so must run on it. */
+    public Scatters scatters(boolean inTurn) {
+        return inTurn ? scattersInTurn : scatters;
     }
 
     public @Nullable Scope scope() {
@@ -165,7 +172,7 @@ public final class ShardCalls {
 
     /** Whether the caller has a transaction, as opposed to one that the repository method began for itself. */
     public boolean inTransaction() {
-        return TransactionSynchronizationManager.isActualTransactionActive() && !threads.get().ownTransaction;
+        return SqlTransactions.isActive() && !threads.get().ownTransaction;
     }
 
     /** Runs a repository method whose queries will each find their shards. */

@@ -1,8 +1,9 @@
 package io.ringroute.internal.tenant;
 
+import io.ringroute.internal.key.PrivateField;
 import java.util.List;
 import java.util.function.Supplier;
-import org.springframework.beans.DirectFieldAccessor;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.task.SimpleAsyncTaskExecutor;
 import org.springframework.core.task.TaskDecorator;
@@ -12,6 +13,10 @@ import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 /** Has the application's own executor beans carry the scope, around whatever decorator they have. */
 public final class ExecutorPostProcessor implements BeanPostProcessor {
 
+    private final PrivateField<TaskDecorator> poolDecorator =
+            PrivateField.of(ThreadPoolTaskExecutor.class, "taskDecorator", TaskDecorator.class);
+    private final PrivateField<TaskDecorator> simpleDecorator =
+            PrivateField.of(SimpleAsyncTaskExecutor.class, "taskDecorator", TaskDecorator.class);
     private final Supplier<ScopeTaskDecorator> decorator;
 
     public ExecutorPostProcessor(Supplier<ScopeTaskDecorator> decorator) {
@@ -21,17 +26,15 @@ public final class ExecutorPostProcessor implements BeanPostProcessor {
     @Override
     public Object postProcessBeforeInitialization(Object bean, String name) {
         if (bean instanceof ThreadPoolTaskExecutor executor) {
-            executor.setTaskDecorator(decoratorFor(executor));
+            executor.setTaskDecorator(around(poolDecorator.read(executor)));
         } else if (bean instanceof SimpleAsyncTaskExecutor executor) {
-            executor.setTaskDecorator(decoratorFor(executor));
+            executor.setTaskDecorator(around(simpleDecorator.read(executor)));
         }
         return bean;
     }
 
-    private TaskDecorator decoratorFor(Object executor) {
-        // Neither class has a getter.
-        Object existing = new DirectFieldAccessor(executor).getPropertyValue("taskDecorator");
-        return existing instanceof TaskDecorator own && !(own instanceof ScopeTaskDecorator)
+    private TaskDecorator around(@Nullable TaskDecorator own) {
+        return own != null && !(own instanceof ScopeTaskDecorator)
                 ? new CompositeTaskDecorator(List.of(own, decorator.get()))
                 : decorator.get();
     }

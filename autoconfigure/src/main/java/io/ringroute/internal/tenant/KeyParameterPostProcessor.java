@@ -1,16 +1,20 @@
 package io.ringroute.internal.tenant;
 
+import io.ringroute.PartitionKey;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyParameters;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.PublisherScopes;
 import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;
+import java.io.IOException;
 import java.lang.reflect.Method;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -20,15 +24,22 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.autoproxy.AbstractBeanFactoryAwareAdvisingPostProcessor;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.StaticMethodMatcherPointcutAdvisor;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.core.Ordered;
+import org.springframework.core.io.ClassPathResource;
 import org.springframework.util.ClassUtils;
-import org.springframework.util.ReflectionUtils;
 
 /** Runs a bean method that has {@link PartitionKey} parameters in their scope, outside the method's transaction. */
 @SuppressWarnings("serial")
 public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdvisingPostProcessor {
 
-    private static final String REPOSITORY = "org.springframework.data.repository.Repository";
+    private static final String SQL_REPOSITORY_FACTORY =
+            "org.springframework.data.repository.core.support.TransactionalRepositoryFactoryBeanSupport";
+
+    private final @Nullable Class<?> sqlRepositoryFactory = ClassUtils.isPresent(SQL_REPOSITORY_FACTORY, null)
+            ? ClassUtils.resolveClassName(SQL_REPOSITORY_FACTORY, null)
+            : null;
+    private @Nullable BeanFactory beans;
 
     private final Supplier<Scopes> scopes;
     private final Map<Class<?>, Map<Method, Optional<KeyParameters>>> parameters = new ConcurrentHashMap<>();
@@ -48,33 +59,72 @@ public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdv
     }
 
     @Override
+    public void setBeanFactory(BeanFactory beans) {
+        super.setBeanFactory(beans);
+        this.beans = beans;
+    }
+
+    @Override
+    protected boolean isEligible(Object bean, String name) {
+        return !isRoutedRepository(name) && super.isEligible(bean, name);
+    }
+
+    /** On a SQL repository the annotation routes one query, which is the work of that repository's own advice. */
+    private boolean isRoutedRepository(String name) {
+        String factory = BeanFactory.FACTORY_BEAN_PREFIX + name;
+        return sqlRepositoryFactory != null
+                && beans != null
+                && beans.containsBean(factory)
+                && beans.isTypeMatch(factory, sqlRepositoryFactory);
+    }
+
+    @Override
     protected boolean isEligible(Class<?> type) {
         return eligible.computeIfAbsent(type, KeyParameterPostProcessor::hasKeyParameters);
     }
 
-    /** On a repository the annotation routes one query, which is the stores' work. */
     private static boolean hasKeyParameters(Class<?> beanType) {
         Class<?> type = ClassUtils.getUserClass(beanType);
-        Set<Class<?>> interfaces = ClassUtils.getAllInterfacesForClassAsSet(type);
-        if (type.getName().startsWith("org.springframework.")
-                || interfaces.stream().anyMatch(KeyParameterPostProcessor::isRepository)) {
-            return false;
-        }
+        List<Method> annotated = Stream.concat(
+                        Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass),
+                        ClassUtils.getAllInterfacesForClassAsSet(type).stream()
+                                .flatMap(KeyParameterPostProcessor::withParents))
+                .flatMap(KeyParameterPostProcessor::methodsOf)
+                .filter(method -> !method.isSynthetic() && KeyParameters.areDeclaredOn(method))
+                .toList();
+        annotated.forEach(method -> KeyParameters.of(AopUtils.getMostSpecificMethod(method, type)));
+        return !annotated.isEmpty();
+    }
+
+    private static Stream<Class<?>> withParents(Class<?> face) {
+        return Stream.concat(
+                Stream.of(face), Stream.of(face.getInterfaces()).flatMap(KeyParameterPostProcessor::withParents));
+    }
+
+    /** A library's class may name optional classes that are absent, and then reflection shows none of its methods. */
+    private static Stream<Method> methodsOf(Class<?> type) {
         try {
-            List<Method> annotated = Stream.concat(Stream.of(type), interfaces.stream())
-                    .flatMap(each -> Stream.of(ReflectionUtils.getAllDeclaredMethods(each)))
-                    .filter(method -> !method.isSynthetic() && KeyParameters.areDeclaredOn(method))
-                    .toList();
-            annotated.forEach(method -> KeyParameters.of(AopUtils.getMostSpecificMethod(method, type)));
-            return !annotated.isEmpty();
-        } catch (IllegalStateException namesAbsentClasses) {
-            return false;
+            return Stream.of(type.getDeclaredMethods());
+        } catch (LinkageError absentClass) {
+            if (mayUseAnnotation(type)) {
+                throw new SetupException(
+                        type.getName() + " may have a @PartitionKey parameter, but its methods cannot be read: "
+                                + absentClass + ".",
+                        "Put that class on the class path, or move the annotated methods to another bean.",
+                        absentClass);
+            }
+            return Stream.empty();
         }
     }
 
-    private static boolean isRepository(Class<?> type) {
-        return type.getName().equals(REPOSITORY)
-                || Stream.of(type.getInterfaces()).anyMatch(KeyParameterPostProcessor::isRepository);
+    private static boolean mayUseAnnotation(Class<?> type) {
+        try {
+            return new ClassPathResource(ClassUtils.getClassFileName(type), type)
+                    .getContentAsString(StandardCharsets.ISO_8859_1)
+                    .contains(PartitionKey.class.descriptorString());
+        } catch (IOException unreadable) {
+            return true;
+        }
     }
 
     private @Nullable KeyParameters parametersOf(Method method, Class<?> target) {

@@ -2,7 +2,6 @@ package io.ringroute.internal.jdbc.schema;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.DriverDataSource;
-import io.ringroute.internal.jdbc.RoutingDataSource;
 import io.ringroute.internal.jdbc.SqlRouter;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -34,6 +33,7 @@ public final class MigrationDataSource extends AbstractDataSource {
 
     @Override
     public Connection getConnection(String user, @Nullable String secret) throws SQLException {
+        router.probe().answer();
         HikariDataSource pool = (HikariDataSource) router.maintainedPool();
         Connection connection = new DriverDataSource(
                         pool.getJdbcUrl(), pool.getDriverClassName(), pool.getDataSourceProperties(), user, secret)
@@ -42,15 +42,5 @@ public final class MigrationDataSource extends AbstractDataSource {
             connection.setSchema(pool.getSchema());
         }
         return connection;
-    }
-
-    @Override
-    public boolean isWrapperFor(Class<?> type) {
-        return type == RoutingDataSource.class || type.isInstance(this);
-    }
-
-    @Override
-    public <T> T unwrap(Class<T> type) throws SQLException {
-        return type == RoutingDataSource.class ? type.cast(router.dataSource()) : super.unwrap(type);
     }
 }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.key.PrivateField;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Set;
@@ -9,7 +10,6 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
-import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.util.ReflectionUtils;
@@ -87,6 +87,6 @@ public final class SchemaTools implements BeanPostProcessor {
 
     /** For what a tool's bean was given and has no getter for. */
     static <T> @Nullable T field(Object bean, String name, Class<T> type) {
-        return type.cast(new DirectFieldAccessor(bean).getPropertyValue(name));
+        return PrivateField.of(bean.getClass(), name, type).read(bean);
     }
 }

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -32,6 +33,7 @@ public final class AggregateCatalog implements Catalog {
 
     private static final Log LOG = LogFactory.getLog(AggregateCatalog.class);
 
+    private final List<DataAccessStrategy> routed = new CopyOnWriteArrayList<>();
     private final ShardCalls calls;
     private final SqlTables declared;
     private final ObjectProvider<JdbcConverter> converter;
@@ -51,14 +53,18 @@ public final class AggregateCatalog implements Catalog {
 
     @Override
     public List<Entry> entries() {
-        strategies.stream()
-                .filter(RoutedDataAccess.class::isInstance)
-                .findFirst()
-                .ifPresent(this::declareRoots);
+        // A lazy strategy is routed as it is made.
+        strategies.forEach(strategy -> {});
+        routed.stream().findFirst().ifPresent(this::declareRoots);
         return tables.values().stream()
                 .map(table -> new Entry(table.dataset(), table.type()))
                 .sorted(Comparator.comparing(entry -> entry.dataset().name()))
                 .toList();
+    }
+
+    DataAccessStrategy route(DataAccessStrategy access) {
+        routed.add(access);
+        return new RoutedDataAccess(access, calls, this);
     }
 
     private void declareRoots(DataAccessStrategy access) {

@@ -1,6 +1,6 @@
 package io.ringroute.internal.repository.datajdbc;
 
-import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.repository.DerivedQuery;
 import io.ringroute.internal.repository.EntityTable;
 import io.ringroute.internal.repository.RepositoryAdapter;
@@ -9,11 +9,9 @@ import io.ringroute.internal.repository.ShardCalls;
 import java.lang.reflect.Method;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.data.jdbc.core.JdbcAggregateOperations;
-import org.springframework.data.jdbc.core.JdbcAggregateTemplate;
 import org.springframework.data.jdbc.repository.aot.AotRepositoryFragmentSupport;
 import org.springframework.data.jdbc.repository.query.JdbcQueryMethod;
 import org.springframework.data.jdbc.repository.query.Query;
@@ -27,10 +25,16 @@ import org.springframework.data.repository.core.support.RepositoryFactoryBeanSup
 /** Adapts the repositories of Spring Data JDBC. */
 public final class JdbcRepositories implements RepositoryModule {
 
+    private final PrivateField<JdbcAggregateOperations> operations =
+            PrivateField.of(SimpleJdbcRepository.class, "entityOperations", JdbcAggregateOperations.class);
+    private final AggregateCatalog catalog;
+    private final TemplateListeners listeners;
     private final ShardCalls calls;
     private final SpelAwareProxyProjectionFactory projections = new SpelAwareProxyProjectionFactory();
 
-    public JdbcRepositories(ShardCalls calls, BeanFactory beans) {
+    public JdbcRepositories(ShardCalls calls, AggregateCatalog catalog, BeanFactory beans) {
+        this.catalog = catalog;
+        this.listeners = new TemplateListeners(calls);
         this.calls = calls;
         projections.setBeanFactory(beans);
     }
@@ -41,26 +45,23 @@ public final class JdbcRepositories implements RepositoryModule {
             RepositoryInformation repository,
             Object target,
             NamedQueries namedQueries) {
-        if (!(target instanceof SimpleJdbcRepository<?, ?>)
-                || !(new DirectFieldAccessor(target).getPropertyValue("entityOperations")
-                        instanceof JdbcAggregateOperations template)
-                || !DataAccessPostProcessor.usesShards(template.getDataAccessStrategy(), calls.sql())) {
+        JdbcAggregateOperations template = operations.isIn(target) ? operations.require(target) : null;
+        if (template == null || !DataAccessPostProcessor.usesShards(template.getDataAccessStrategy(), calls.sql())) {
             return null;
         }
-        if (!(template.getDataAccessStrategy() instanceof RoutedDataAccess access)) {
-            throw new SetupException(
-                    repository.getRepositoryInterface().getSimpleName()
-                            + " uses a DataAccessStrategy that is no bean, so it cannot be routed.",
-                    "Declare the strategy as a bean, and give that to the JdbcAggregateTemplate.");
-        }
-        if (template instanceof JdbcAggregateTemplate standard) {
-            TemplateListeners.setApart(standard, calls);
-        }
-        AggregateTable table = access.table(repository.getDomainType());
+        String user = "The repository " + repository.getRepositoryInterface().getSimpleName();
+        DataAccessPostProcessor.requireRouted(template, user);
+        listeners.setApart(template, user);
+        AggregateTable table = catalog.table(repository.getDomainType(), template.getDataAccessStrategy());
         return new RepositoryAdapter() {
             @Override
             public EntityTable table() {
                 return table;
+            }
+
+            @Override
+            public Class<?> baseClass() {
+                return SimpleJdbcRepository.class;
             }
 
             @Override

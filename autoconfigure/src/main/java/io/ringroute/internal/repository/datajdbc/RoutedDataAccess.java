@@ -27,6 +27,11 @@ import org.springframework.data.relational.core.sql.LockMode;
 /** Spring Data JDBC's access to the database, through which both its repositories and its template go. */
 final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
+    /** No aggregate: its count shows whether a template's calls arrive here. */
+    interface SelfTest {
+        long PASSED = -1;
+    }
+
     private final DataAccessStrategy access;
     private final ShardCalls calls;
     private final AggregateCatalog catalog;
@@ -178,7 +183,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public long count(Class<?> type) {
-        return count(Query.empty(), type);
+        return type == SelfTest.class ? SelfTest.PASSED : count(Query.empty(), type);
     }
 
     @Override

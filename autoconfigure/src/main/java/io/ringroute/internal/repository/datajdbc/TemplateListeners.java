@@ -1,12 +1,17 @@
 package io.ringroute.internal.repository.datajdbc;
 
+import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.repository.ShardCalls;
+import java.util.Objects;
 import java.util.function.Supplier;
-import org.springframework.beans.DirectFieldAccessor;
+import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.context.ApplicationEventPublisher;
+import org.springframework.data.jdbc.core.JdbcAggregateOperations;
 import org.springframework.data.jdbc.core.JdbcAggregateTemplate;
 import org.springframework.data.mapping.callback.EntityCallback;
 import org.springframework.data.mapping.callback.EntityCallbacks;
+import org.springframework.data.relational.core.EntityLifecycleEventDelegate;
 import org.springframework.data.relational.core.mapping.RelationalMappingContext;
 import org.springframework.data.relational.core.mapping.RelationalPersistentEntity;
 import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
@@ -15,21 +20,39 @@ import org.springframework.data.relational.core.mapping.event.BeforeSaveCallback
 /** Keeps a template's callbacks and event listeners from taking the shard of a repository's call for the whole. */
 final class TemplateListeners {
 
-    private static final String PUBLISHER = "eventDelegate.publisher";
+    private final PrivateField<EntityCallbacks> entityCallbacks =
+            PrivateField.of(JdbcAggregateTemplate.class, "entityCallbacks", EntityCallbacks.class);
+    private final PrivateField<Object> eventDelegate =
+            PrivateField.of(JdbcAggregateTemplate.class, "eventDelegate", Object.class);
+    private final PrivateField<ApplicationEventPublisher> eventPublisher =
+            PrivateField.of(EntityLifecycleEventDelegate.class, "publisher", ApplicationEventPublisher.class);
+    private final ShardCalls calls;
 
-    private TemplateListeners() {}
+    TemplateListeners(ShardCalls calls) {
+        this.calls = calls;
+    }
 
     /** Repositories share a template, so it may have been done already. */
-    static void setApart(JdbcAggregateTemplate template, ShardCalls calls) {
-        DirectFieldAccessor fields = new DirectFieldAccessor(template);
-        if (fields.getPropertyValue("entityCallbacks") instanceof EntityCallbacks callbacks
-                && !(callbacks instanceof Callbacks)) {
+    void setApart(JdbcAggregateOperations operations, String user) {
+        Object target = operations;
+        while (AopProxyUtils.getSingletonTarget(target) != null) {
+            target = Objects.requireNonNull(AopProxyUtils.getSingletonTarget(target));
+        }
+        if (!(target instanceof JdbcAggregateTemplate template)) {
+            throw new SetupException(
+                    user + " uses a " + target.getClass().getName()
+                            + ", whose callbacks could not be given shards of their own.",
+                    "Give it a JdbcAggregateTemplate, a subclass of it, or a Spring AOP proxy of either.");
+        }
+        EntityCallbacks callbacks = entityCallbacks.read(template);
+        if (callbacks != null && !(callbacks instanceof Callbacks)) {
             template.setEntityCallbacks(
                     new Callbacks(callbacks, calls, template.getConverter().getMappingContext()));
         }
-        if (fields.getPropertyValue(PUBLISHER) instanceof ApplicationEventPublisher publisher
-                && !(publisher instanceof Events)) {
-            fields.setPropertyValue(PUBLISHER, new Events(publisher, calls));
+        Object events = eventDelegate.require(template);
+        ApplicationEventPublisher publisher = eventPublisher.read(events);
+        if (publisher != null && !(publisher instanceof Events)) {
+            eventPublisher.write(events, new Events(publisher, calls));
         }
     }
 

@@ -1,22 +1,25 @@
 package io.ringroute.internal.repository.jpa;
 
+import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.repository.DerivedQuery;
 import io.ringroute.internal.repository.EntityTable;
 import io.ringroute.internal.repository.RepositoryAdapter;
 import io.ringroute.internal.repository.RepositoryModule;
 import io.ringroute.internal.repository.ShardCalls;
 import jakarta.persistence.EntityManager;
+import jakarta.persistence.EntityManagerFactory;
 import java.lang.reflect.Method;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
-import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.data.jpa.repository.Query;
 import org.springframework.data.jpa.repository.aot.AotRepositoryFragmentSupport;
 import org.springframework.data.jpa.repository.query.Procedure;
 import org.springframework.data.jpa.repository.support.JpaRepositoryFactoryBean;
+import org.springframework.data.jpa.repository.support.JpaRepositoryImplementation;
+import org.springframework.data.jpa.repository.support.SimpleJpaRepository;
 import org.springframework.data.repository.core.NamedQueries;
 import org.springframework.data.repository.core.RepositoryInformation;
 import org.springframework.data.repository.core.support.RepositoryFactoryBeanSupport;
@@ -25,6 +28,8 @@ import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 /** Adapts the repositories of Spring Data JPA. */
 public final class JpaRepositories implements RepositoryModule {
 
+    private final PrivateField<EntityManager> entityManager =
+            PrivateField.of(JpaRepositoryFactoryBean.class, "entityManager", EntityManager.class);
     private final ShardCalls calls;
     private final RoutedSessions sessions;
 
@@ -39,15 +44,15 @@ public final class JpaRepositories implements RepositoryModule {
             RepositoryInformation repository,
             Object target,
             NamedQueries namedQueries) {
-        if (!(factoryBean instanceof JpaRepositoryFactoryBean<?, ?, ?>)
-                || !(new DirectFieldAccessor(factoryBean).getPropertyValue("entityManager")
-                        instanceof EntityManager shared)
-                || !(shared.getEntityManagerFactory() instanceof EntityManagerFactoryInfo info)
-                || !calls.sql().manages(info.getDataSource())) {
+        if (!(target instanceof JpaRepositoryImplementation<?, ?>) || !entityManager.isIn(factoryBean)) {
             return null;
         }
-        return new Adapter(
-                () -> sessions.unitOf(shared.getEntityManagerFactory()), repository.getDomainType(), namedQueries);
+        EntityManagerFactory factory = entityManager.require(factoryBean).getEntityManagerFactory();
+        // Spring's own proxy tells its data source without waiting for Hibernate to start.
+        boolean routed = factory instanceof EntityManagerFactoryInfo info
+                ? calls.sql().manages(info.getDataSource())
+                : sessions.routes(factory);
+        return !routed ? null : new Adapter(() -> sessions.unitOf(factory), repository.getDomainType(), namedQueries);
     }
 
     /** @param unit is not asked before the first call, since Hibernate may be starting in the background */
@@ -57,6 +62,11 @@ public final class JpaRepositories implements RepositoryModule {
         @Override
         public EntityTable table() {
             return Objects.requireNonNull(unit.get().table(type));
+        }
+
+        @Override
+        public Class<?> baseClass() {
+            return SimpleJpaRepository.class;
         }
 
         @Override

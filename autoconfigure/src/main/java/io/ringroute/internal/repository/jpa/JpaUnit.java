@@ -3,8 +3,10 @@ package io.ringroute.internal.repository.jpa;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.jpa.SideSessions;
 import io.ringroute.internal.repository.ShardCalls;
+import io.ringroute.internal.repository.confine.ScopeFilter;
 import io.ringroute.internal.repository.merge.RowMerge;
 import io.ringroute.internal.routing.Dataset;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,17 +27,31 @@ final class JpaUnit {
     final ShardCalls calls;
     final RowMerge merge;
     final SideSessions sideSessions;
+    final FilterSelfTest selfTest;
     private final SessionFactoryImplementor factory;
     private final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
     private final Map<String, ParsedQuery> parsedByText = new ConcurrentHashMap<>();
 
-    JpaUnit(ShardCalls calls, JpaCatalog catalog, SessionFactoryImplementor factory, SideSessions sideSessions) {
+    JpaUnit(
+            ShardCalls calls,
+            JpaCatalog catalog,
+            SessionFactoryImplementor factory,
+            SideSessions sideSessions,
+            List<Class<?>> scopedEntities) {
         this.sideSessions = sideSessions;
         this.calls = calls;
         this.merge = new RowMerge(calls.sql());
         this.catalog = catalog;
         this.factory = factory;
+        this.selfTest = new FilterSelfTest(this, scopedEntities);
+    }
+
+    /** The names of the application's Hibernate filters, among them that of {@code @TenantId}. */
+    List<String> ownFilters() {
+        return factory.getDefinedFilterNames().stream()
+                .filter(name -> !ScopeFilter.class.isInstance(factory.getFilterDefinition(name)))
+                .toList();
     }
 
     SessionFactoryImplementor hibernate() {

@@ -1,6 +1,7 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.SqlTransactions;
 import io.ringroute.internal.repository.EntityTable;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.routing.Call;
@@ -20,7 +21,6 @@ import org.hibernate.query.sqm.tree.expression.SqmLiteralNull;
 import org.hibernate.query.sqm.tree.insert.SqmInsertStatement;
 import org.hibernate.query.sqm.tree.update.SqmUpdateStatement;
 import org.jspecify.annotations.Nullable;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ReflectionUtils;
 
 /** A query that picks its shards when it is run, since only then does it have its arguments. */
@@ -85,7 +85,7 @@ final class RoutedQuery implements InvocationHandler {
         JpaTable table = reading.table();
         Call call = reading.call();
         Route route = reading.route();
-        boolean managedBySpring = TransactionSynchronizationManager.isActualTransactionActive();
+        boolean managedBySpring = SqlTransactions.isActive();
         boolean hasTransaction = managedBySpring || query.getSession().isTransactionInProgress();
         if (write && !hasTransaction) {
             // Hibernate refuses, as on one database.

@@ -3,11 +3,14 @@ package io.ringroute.internal.repository.jpa;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.jpa.QueryRouting;
 import io.ringroute.internal.jpa.SideSessions;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.repository.EntityTable;
 import io.ringroute.internal.repository.ShardCalls;
 import io.ringroute.internal.repository.confine.FittedStatements;
 import jakarta.persistence.EntityManagerFactory;
+import jakarta.persistence.PersistenceException;
 import java.lang.reflect.Method;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -15,6 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.hibernate.SharedSessionContract;
+import org.hibernate.binder.internal.TenantIdBinder;
 import org.hibernate.engine.creation.CommonBuilder;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
@@ -42,8 +46,15 @@ public final class RoutedSessions implements QueryRouting {
     }
 
     @Override
-    public EntityManagerFactory standIn(SessionFactoryImplementor factory, SideSessions sideSessions) {
-        JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions);
+    public EntityManagerFactory standIn(
+            SessionFactoryImplementor factory, SideSessions sideSessions, List<Class<?>> scopedEntities) {
+        JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions, scopedEntities);
+        // With Hibernate's own multi-tenancy no session can be opened without a tenant, so the first runs the test.
+        if (factory.getCurrentTenantIdentifierResolver() == null
+                && !factory.getSessionFactoryOptions().isMultiTenancyEnabled()
+                && !factory.getDefinedFilterNames().contains(TenantIdBinder.FILTER_NAME)) {
+            unit.selfTest.require(null);
+        }
         units.put(factory, unit);
         return (EntityManagerFactory) opener(unit, factory);
     }
@@ -53,8 +64,24 @@ public final class RoutedSessions implements QueryRouting {
         return statements.fit(statement, calls.scope());
     }
 
+    /** Whether the factory is one of those that were started on the shards, however it is wrapped. */
+    public boolean routes(EntityManagerFactory factory) {
+        try {
+            return units.containsKey(factory.unwrap(SessionFactoryImplementor.class));
+        } catch (PersistenceException otherProvider) {
+            return false;
+        }
+    }
+
     JpaUnit unitOf(EntityManagerFactory factory) {
-        return Objects.requireNonNull(units.get(factory.unwrap(SessionFactoryImplementor.class)));
+        JpaUnit unit = units.get(factory.unwrap(SessionFactoryImplementor.class));
+        if (unit == null) {
+            throw new SetupException(
+                    "The persistence unit '" + factory.getName()
+                            + "' uses the routed DataSource, but was not started as a bean.",
+                    "Return the LocalContainerEntityManagerFactoryBean itself from its @Bean method.");
+        }
+        return unit;
     }
 
     /** A factory or a builder, which returns sessions or lends them to a callback. */
@@ -107,6 +134,7 @@ public final class RoutedSessions implements QueryRouting {
     }
 
     private static Object session(JpaUnit unit, SharedSessionContractImplementor real) {
+        unit.selfTest.require(real.getTenantIdentifierValue());
         return StandIns.of(real, (proxy, method, arguments) -> {
             if (DirectLoads.includes(real, method, arguments)) {
                 DirectLoads loads = new DirectLoads(unit, (SharedSessionContract) proxy);

@@ -5,6 +5,11 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
+import java.util.List;
+import org.hibernate.Session;
+import org.hibernate.SessionFactory;
+import org.hibernate.StatelessSession;
+import org.hibernate.query.Query;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 
@@ -21,6 +26,10 @@ final class StandIns {
             return sample.getClass().getConstructors()[0];
         }
     };
+
+    /** Whoever unwraps to any other of Hibernate's types may go on to cast the result to a class. */
+    private static final List<Class<?>> API =
+            List.of(SessionFactory.class, Session.class, StatelessSession.class, Query.class);
 
     private StandIns() {}
 
@@ -40,7 +49,7 @@ final class StandIns {
         } else if (method.getName().equals("unwrap")
                 && arguments[0] instanceof Class<?> type
                 && type.isInstance(standIn)
-                && !type.getPackageName().endsWith(".spi")) {
+                && API.stream().anyMatch(type::isAssignableFrom)) {
             return standIn;
         }
         try {
