@@ -128,7 +128,7 @@ class MongoOutageTest {
 
                 // It comes back empty, as a server with a lost disk would.
                 MongoCollection<Document> record = third.direct().getCollection("ringroute_topology");
-                Document saved = record.findOneAndDelete(new Document());
+                Document saved = record.findOneAndDelete(new Document("_id", "topology"));
                 server.kill();
                 server.start();
                 await().atMost(PATIENCE)

@@ -119,7 +119,7 @@ class SchemaTest {
                         .with(FLYWAY)
                         .with("spring.flyway.clean-disabled=false"),
                 shards);
-        assertThat(counts(shards, "ringroute_topology")).containsOnly(1);
+        assertThat(counts(shards, "ringroute_topology where id = 1")).containsOnly(1);
     }
 
     @ParameterizedTest

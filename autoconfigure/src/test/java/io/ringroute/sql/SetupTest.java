@@ -70,7 +70,7 @@ class SetupTest {
     private static void assertIsTheOneShard(ApplicationContext context) {
         assertThat(context.getBean(Partitions.class)
                         .onEachShard(() -> context.getBean(JdbcTemplate.class)
-                                .queryForObject("select count(*) from ringroute_topology", Integer.class)))
+                                .queryForObject("select count(*) from ringroute_topology where id = 1", Integer.class)))
                 .isEqualTo(Map.of("default", 1));
         assertThat(context.getBean(SqlRouter.class).manages(context.getBean(DataSource.class)))
                 .isTrue();
@@ -110,7 +110,8 @@ class SetupTest {
             }
         };
         runner.withBean(JdbcConnectionDetails.class, () -> details).run(SetupTest::assertIsTheOneShard);
-        assertThat(counts(shards.subList(0, 1), "ringroute_topology")).containsExactly(1);
+        assertThat(counts(shards.subList(0, 1), "ringroute_topology where id = 1"))
+                .containsExactly(1);
     }
 
     @Test

@@ -14,7 +14,8 @@ import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 public final class CommandFields implements OperationInvokerAdvisor {
 
     /** By the last segment of the command's path. The actuator has one operation for all, with the fields of each. */
-    private static final Map<String, List<String>> FIELDS = Map.of("rebalance", List.of("action", "recordsPerSecond"));
+    private static final Map<String, List<String>> FIELDS =
+            Map.of("rebalance", List.of("action", "recordsPerSecond"), "recovery", List.of("shard", "unmatched"));
 
     /** That segment, and Spring Security's token, which may come as a query parameter. */
     private static final List<String> NOT_FIELDS = List.of("section", "_csrf");

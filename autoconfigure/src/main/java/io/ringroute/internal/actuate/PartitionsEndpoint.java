@@ -30,9 +30,16 @@ public final class PartitionsEndpoint {
     private final StoredSize size;
     private final Advisor advisor;
     private final RebalanceView rebalance;
+    private final RecoveryView recovery;
 
     public PartitionsEndpoint(
-            TopologyView topology, HotSpots hotSpots, StoredSize size, Advisor advisor, RebalanceView rebalance) {
+            TopologyView topology,
+            HotSpots hotSpots,
+            StoredSize size,
+            Advisor advisor,
+            RebalanceView rebalance,
+            RecoveryView recovery) {
+        this.recovery = recovery;
         this.rebalance = rebalance;
         this.topology = topology;
         this.hotSpots = hotSpots;
@@ -67,6 +74,7 @@ public final class PartitionsEndpoint {
             case "locate" -> topology.locate(key, split);
             case "rebalance" -> rebalance.report();
             case "verify" -> rebalance.verify();
+            case "recovery" -> recovery.report();
             case "hot" -> hotSpots.report();
             case "size" -> size.report(entity, store);
             case "advice" -> advisor.advise(new Advisor.Question(entity, store, key, split, time, shards, sample));
@@ -77,8 +85,16 @@ public final class PartitionsEndpoint {
     /** Not served until the endpoint's access is raised. */
     @WriteOperation
     public WebEndpointResponse<Object> command(
-            @Selector String section, @Nullable String action, @Nullable String recordsPerSecond) {
-        return respond(() -> section.equals("rebalance") ? rebalance.command(action, recordsPerSecond) : null);
+            @Selector String section,
+            @Nullable String action,
+            @Nullable String recordsPerSecond,
+            @Nullable String shard,
+            @Nullable String unmatched) {
+        return respond(() -> switch (section) {
+            case "rebalance" -> rebalance.command(action, recordsPerSecond);
+            case "recovery" -> recovery.command(shard, unmatched);
+            default -> null;
+        });
     }
 
     private static WebEndpointResponse<Object> respond(Supplier<@Nullable Object> route) {

@@ -3,6 +3,7 @@ package io.ringroute.internal.autoconfigure;
 import io.ringroute.internal.actuate.CommandFields;
 import io.ringroute.internal.actuate.PartitionsEndpoint;
 import io.ringroute.internal.actuate.RebalanceView;
+import io.ringroute.internal.actuate.RecoveryView;
 import io.ringroute.internal.actuate.TopologyView;
 import io.ringroute.internal.insight.Advisor;
 import io.ringroute.internal.insight.DataReader;
@@ -20,7 +21,9 @@ import io.ringroute.internal.jpa.JpaMapping;
 import io.ringroute.internal.mongodb.MongoReader;
 import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.placement.Placements;
+import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
+import io.ringroute.internal.rebalance.Recovery;
 import io.ringroute.internal.repository.datajdbc.RelationalMapping;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Routing;
@@ -69,12 +72,18 @@ public final class RingrouteEndpointAutoConfiguration {
     }
 
     @Bean
+    Recovery ringrouteRecovery(TopologyKeeper keeper, ObjectProvider<MovableStore> stores) {
+        return new Recovery(keeper, stores.stream().toList());
+    }
+
+    @Bean
     PartitionsEndpoint ringroutePartitionsEndpoint(
             Routing routing,
             Placements placements,
             ObjectProvider<Catalog> catalogs,
             LiveLoad load,
             Rebalancer rebalancer,
+            Recovery recovery,
             Inspector inspector,
             InsightProperties settings) {
         KeyMask mask = new KeyMask(settings.maskKeys());
@@ -83,7 +92,8 @@ public final class RingrouteEndpointAutoConfiguration {
                 new HotSpots(load, routing.keeper()::current, mask),
                 new StoredSize(inspector, mask),
                 new Advisor(inspector, routing, placements, load, settings, mask),
-                new RebalanceView(routing.keeper(), rebalancer, mask));
+                new RebalanceView(routing.keeper(), rebalancer, mask),
+                new RecoveryView(routing.keeper(), recovery));
     }
 
     @Configuration(proxyBeanMethods = false)

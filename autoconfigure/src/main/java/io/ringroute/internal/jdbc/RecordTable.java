@@ -9,10 +9,12 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
-/** The table that holds a shard's copy of the topology record, in one row. */
+/** The table that holds a shard's copy of the topology record in one row, and the heartbeat in another. */
 public final class RecordTable {
 
     static final String NAME = "ringroute_topology";
+
+    private static final int HEARTBEAT = 2;
 
     /** The row. */
     public record Row(long version, String text) {}
@@ -20,8 +22,25 @@ public final class RecordTable {
     private RecordTable() {}
 
     static @Nullable Row read(Connection connection) throws SQLException {
+        return read(connection, 1);
+    }
+
+    static @Nullable String readHeartbeat(Connection connection) throws SQLException {
+        Row row = read(connection, HEARTBEAT);
+        return row == null ? null : row.text();
+    }
+
+    static boolean writeHeartbeat(Connection connection, String text) throws SQLException {
+        return write(connection, "update " + NAME + " set content = ? where id = " + HEARTBEAT, text)
+                || write(
+                        connection,
+                        "insert into " + NAME + " (version, content, id) values (0, ?, " + HEARTBEAT + ")",
+                        text);
+    }
+
+    private static @Nullable Row read(Connection connection, int id) throws SQLException {
         try (PreparedStatement select =
-                        connection.prepareStatement("select version, content from " + NAME + " where id = 1");
+                        connection.prepareStatement("select version, content from " + NAME + " where id = " + id);
                 ResultSet row = select.executeQuery()) {
             return row.next() ? new Row(row.getLong(1), row.getString(2)) : null;
         } catch (SQLException failure) {
@@ -36,14 +55,25 @@ public final class RecordTable {
         if (expectedVersion == 0 && !exists(connection)) {
             create(connection, shard);
         }
-        String sql = expectedVersion == 0
-                ? "insert into " + NAME + " (version, content, id) values (?, ?, 1)"
-                : "update " + NAME + " set version = ?, content = ? where id = 1 and version = ?";
+        return expectedVersion == 0
+                ? write(
+                        connection,
+                        "insert into " + NAME + " (version, content, id) values (?, ?, 1)",
+                        row.version(),
+                        row.text())
+                : write(
+                        connection,
+                        "update " + NAME + " set version = ?, content = ? where id = 1 and version = ?",
+                        row.version(),
+                        row.text(),
+                        expectedVersion);
+    }
+
+    /** Returns false if no row was written, because another writer came first. */
+    private static boolean write(Connection connection, String sql, Object... values) throws SQLException {
         try (PreparedStatement write = connection.prepareStatement(sql)) {
-            write.setLong(1, row.version());
-            write.setString(2, row.text());
-            if (expectedVersion != 0) {
-                write.setLong(3, expectedVersion);
+            for (int i = 0; i < values.length; i++) {
+                write.setObject(i + 1, values[i]);
             }
             return write.executeUpdate() == 1;
         } catch (SQLException failure) {

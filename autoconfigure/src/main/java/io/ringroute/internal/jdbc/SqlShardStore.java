@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -82,14 +83,26 @@ public final class SqlShardStore implements ShardStore {
     }
 
     @Override
-    public boolean holdsData(String shard) {
+    public @Nullable String readHeartbeat(String shard) {
+        return control(shard, connection -> Optional.ofNullable(RecordTable.readHeartbeat(connection)))
+                .orElse(null);
+    }
+
+    @Override
+    public void writeHeartbeat(String shard, String text) {
+        control(shard, connection -> RecordTable.writeHeartbeat(connection, text));
+    }
+
+    @Override
+    public Set<String> populated(String shard) {
         return control(shard, connection -> {
+            Set<String> names = new TreeSet<>();
             for (Table table : Table.ofApplication(connection)) {
                 if (!table.view() && !isToolTable(table.name()) && hasRow(connection, table.sql(connection))) {
-                    return true;
+                    names.add(table.name());
                 }
             }
-            return false;
+            return names;
         });
     }
 

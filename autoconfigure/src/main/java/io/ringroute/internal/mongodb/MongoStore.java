@@ -7,6 +7,7 @@ import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Projections;
+import com.mongodb.client.model.ReplaceOptions;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
@@ -26,6 +27,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.bson.BsonDocument;
 import org.bson.BsonInt64;
 import org.bson.BsonString;
@@ -115,20 +117,52 @@ public final class MongoStore implements ShardStore {
     }
 
     @Override
-    public boolean holdsData(String shard) {
-        return holdsData(shard, "*");
+    public @Nullable String readHeartbeat(String shard) {
+        BsonDocument found = bounded(
+                shard,
+                database -> records(database)
+                        .withReadConcern(ReadConcern.LOCAL)
+                        .find(heartbeatId())
+                        .first());
+        return found == null
+                ? null
+                : found.getString("text", new BsonString("")).getValue();
+    }
+
+    @Override
+    public void writeHeartbeat(String shard, String text) {
+        bounded(
+                shard,
+                database -> records(database)
+                        .withWriteConcern(WriteConcern.W1)
+                        .replaceOne(
+                                heartbeatId(),
+                                heartbeatId().append("text", new BsonString(text)),
+                                new ReplaceOptions().upsert(true)));
+    }
+
+    @Override
+    public Set<String> populated(String shard) {
+        return bounded(
+                shard,
+                database -> collections(database, "*").stream()
+                        .filter(name -> hasDocument(database, name))
+                        .collect(Collectors.toSet()));
     }
 
     @Override
     public boolean holdsData(String shard, String dataset) {
         return bounded(
                 shard,
-                database -> collections(database, dataset).stream()
-                        .anyMatch(name -> database.getCollection(name, RawBsonDocument.class)
-                                        .find()
-                                        .projection(Projections.include(Filters.ID))
-                                        .first()
-                                != null));
+                database -> collections(database, dataset).stream().anyMatch(name -> hasDocument(database, name)));
+    }
+
+    private static boolean hasDocument(MongoDatabase database, String collection) {
+        return database.getCollection(collection, RawBsonDocument.class)
+                        .find()
+                        .projection(Projections.include(Filters.ID))
+                        .first()
+                != null;
     }
 
     @Override
@@ -194,5 +228,9 @@ public final class MongoStore implements ShardStore {
 
     private static BsonDocument recordId() {
         return new BsonDocument(Filters.ID, new BsonString("topology"));
+    }
+
+    private static BsonDocument heartbeatId() {
+        return new BsonDocument(Filters.ID, new BsonString("heartbeat"));
     }
 }

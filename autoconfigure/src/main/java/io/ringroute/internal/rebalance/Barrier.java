@@ -47,7 +47,11 @@ final class Barrier {
     /** Waits for as long as it takes an instance that answers to end its calls. */
     void pass() {
         long lease = routing.lease().toNanos();
-        spread();
+        if (journal.move().keys().isEmpty()) {
+            spread();
+        } else {
+            markShards();
+        }
         long began = System.nanoTime();
         long asked = began;
         while (true) {
@@ -107,8 +111,15 @@ final class Barrier {
         return true;
     }
 
+    /** Makes every earlier backup of the move's two shards recognisable as one. */
+    void markShards() {
+        long version = journal.topology().version();
+        spread();
+        journal.noteLastMove(shards(), version);
+    }
+
     /** An instance that takes a seat later reads the record from that very site. */
-    private void spread() {
+    void spread() {
         for (MovableStore store : stores) {
             shards().forEach(
                             shard -> routing.keeper().refresh(store.membership().site(shard)));

@@ -23,6 +23,9 @@ record Crew(
     void removeSurplus() {
         Move move = journal.move();
         if (!move.keys().isEmpty()) {
+            // If only the home shard knew of the commit, a restore of that shard would have the one remaining copy
+            // undone.
+            barrier.spread();
             if (move.has(Move.Flag.SQL_SURPLUS)) {
                 remove(Store.JDBC, move);
                 if (stores.size() > 1) {
@@ -32,6 +35,9 @@ record Crew(
             remove(Store.MONGODB, move);
         }
         journal.announce(move.idle());
+        if (!move.keys().isEmpty()) {
+            barrier.markShards();
+        }
     }
 
     private void remove(Store kind, Move move) {

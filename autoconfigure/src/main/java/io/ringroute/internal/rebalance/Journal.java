@@ -5,6 +5,7 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.TopologyRecord;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.List;
 import java.util.Objects;
 import java.util.function.UnaryOperator;
 
@@ -40,6 +41,13 @@ final class Journal {
 
     void update(UnaryOperator<Transition> change) {
         keeper.changeAtHome(record -> record.withTransition(change.apply(owned(record))));
+    }
+
+    void noteLastMove(List<String> shards, long reached) {
+        keeper.changeAtHome(record -> {
+            owned(record);
+            return record.withLastMove(shards, reached);
+        });
     }
 
     void note(String note) {

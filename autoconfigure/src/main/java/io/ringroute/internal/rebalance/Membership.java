@@ -164,7 +164,10 @@ public final class Membership implements AutoCloseable {
 
     private void catchUp(String shard, Place place, long id) {
         try {
-            keeper.refresh(site(shard));
+            // No data moves to or from a restored database, and its old record must stay until it is recovered.
+            if (!keeper.availability().isUnderRepair(store.kind(), shard)) {
+                keeper.refresh(site(shard));
+            }
         } catch (RuntimeException failure) {
             leave(shard, id);
             throw failure;

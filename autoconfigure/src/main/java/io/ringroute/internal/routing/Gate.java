@@ -4,8 +4,11 @@ import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.topology.Site;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -122,10 +125,18 @@ public final class Gate {
         }
         lateComers.lock();
         try {
-            return delaysTheMoveAnyway(hold, topology, move) && hold.add(store, route, 0, current);
+            if (delaysTheMoveAnyway(hold, topology, move)) {
+                return hold.add(store, route, 0, current);
+            }
         } finally {
             lateComers.unlock();
         }
+        // A cut-over is committed or given up in the home shard's record, so without that shard neither will happen.
+        ShardUnavailableException homeIsDown = stalledBy(keeper.authority(), move);
+        if (homeIsDown != null) {
+            throw homeIsDown;
+        }
+        return false;
     }
 
     /** The {@link System#nanoTime()} at which a call that begins to wait now gives up. */
@@ -133,8 +144,8 @@ public final class Gate {
         return System.nanoTime() + maxWait.toNanos();
     }
 
-    /** Completes when the route's topology has been replaced. */
-    public CompletableFuture<Topology> changeAfter(Route route) {
+    /** Completes when the route's topology has been replaced, or an outage may have made the wait pointless. */
+    public CompletableFuture<@Nullable Void> changeAfter(Route route) {
         return keeper.changeAfter(route.topology());
     }
 
@@ -153,7 +164,36 @@ public final class Gate {
         }
     }
 
+    /** Null if the database is up. */
+    private @Nullable ShardUnavailableException stalledBy(Site site, Move move) {
+        String problem = keeper.availability().problem(site.store().kind(), site.shard());
+        return problem == null
+                ? null
+                : new ShardUnavailableException(
+                        site.shard(),
+                        "this call's data is being cut over from '" + move.source() + "' to '" + move.target()
+                                + "', which cannot end without "
+                                + (move.shards().contains(site.shard()) ? "this shard" : "the home shard")
+                                + ". Nothing was sent. The cause: " + problem,
+                        null);
+    }
+
+    /** Names a shard whose outage holds the cut-over up, if there is one. */
     public ShardUnavailableException waitedInVain(Route route) {
+        Move move = route.topology().move();
+        if (move != null) {
+            List<Site> needed = new ArrayList<>(List.of(keeper.authority()));
+            keeper.stores()
+                    .forEach(store -> move.shards().stream()
+                            .filter(store.shards()::contains)
+                            .forEach(shard -> needed.add(new Site(store, shard))));
+            for (Site site : needed) {
+                ShardUnavailableException cause = stalledBy(site, move);
+                if (cause != null) {
+                    return cause;
+                }
+            }
+        }
         return new ShardUnavailableException(
                 route.shard(),
                 "a rebalance has kept this call waiting for " + maxWait.toMillis()

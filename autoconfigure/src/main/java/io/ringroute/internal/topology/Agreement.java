@@ -5,6 +5,7 @@ import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -64,13 +65,17 @@ final class Agreement {
         if (!wanted.adopt()) {
             throw new SetupException(
                     "Shards " + populated + " already hold data, but no topology record says how it was placed.",
-                    "If its keys are where this configuration puts them, set ringroute.adopt=true to have that checked. Otherwise start with the data on one shard.");
+                    "If its keys are where this configuration puts them, set ringroute.adopt=true to have that checked. Otherwise start once with only the shard that has the data, and then add the others, which may hold reference rows.");
         }
         return new Result(TopologyRecord.first(home, wanted.rules()), false, Map.of());
     }
 
     private List<String> populatedShards() {
-        return Site.askAll(records.sites(), site -> site.store().holdsData(site.shard())).entrySet().stream()
+        return Site.askAll(
+                        records.sites(),
+                        site -> !site.store().populated(site.shard()).isEmpty())
+                .entrySet()
+                .stream()
                 .filter(answer -> Threads.await(answer.getValue()))
                 .map(answer -> answer.getKey().shard())
                 .distinct()
@@ -92,33 +97,46 @@ final class Agreement {
     }
 
     private Result join(Survey survey, TopologyRecord newest) {
-        TopologyRecord record = nameFormerDefault(survey, newest);
+        TopologyRecord named = nameFormerDefault(survey, newest);
         if (!wanted.listed()) {
-            checkAgainstConfiguration(record);
+            checkAgainstConfiguration(named);
         }
         for (Map.Entry<Site, Copy> found : survey.copies().entrySet()) {
-            Records.checkIdentity(found.getKey(), found.getValue(), record);
+            Records.checkIdentity(found.getKey(), found.getValue(), named);
         }
-        checkAgainstConfiguration(record);
+        checkAgainstConfiguration(named);
+        Map<Site, ShardUnavailableException> away = new LinkedHashMap<>(survey.unreachable());
         for (Site site : survey.blank()) {
-            Records.checkUnrecorded(site, record, wanted.adopt());
+            attempt(site, away, () -> Records.checkUnrecorded(site, named, wanted.adopt()));
         }
-        List<Site> reachable = records.sites().stream()
-                .filter(site -> !survey.unreachable().containsKey(site))
-                .toList();
-        for (Site site : reachable) {
-            Copy copy = survey.copies().get(site);
-            if (copy == null || copy.record().version() < record.version()) {
-                records.raise(site, record);
-            }
-        }
-        if (survey.unreachable().isEmpty() && !settled(record).equals(record)) {
+        away.putAll(CloneCheck.run(
+                records.sites().stream().filter(site -> !away.containsKey(site)).toList()));
+        records.checkLater(away.keySet());
+        raiseAll(named, away, survey);
+        TopologyRecord record = named;
+        if (away.isEmpty() && !settled(record).equals(record)) {
             record = records.change(record, this::settled);
-            for (Site site : reachable) {
-                records.raise(site, record);
+            raiseAll(record, away, survey);
+        }
+        return new Result(record, true, away);
+    }
+
+    /** A shard that turns out to be restored from an old backup is away like one that is down. */
+    private void raiseAll(TopologyRecord record, Map<Site, ShardUnavailableException> away, Survey survey) {
+        for (Site site : records.sites()) {
+            Copy copy = survey.copies().get(site);
+            if (!away.containsKey(site) && (copy == null || !copy.record().equals(record))) {
+                attempt(site, away, () -> records.raise(site, record));
             }
         }
-        return new Result(record, true, survey.unreachable());
+    }
+
+    private static void attempt(Site site, Map<Site, ShardUnavailableException> away, Runnable step) {
+        try {
+            step.run();
+        } catch (ShardUnavailableException down) {
+            away.put(site, down);
+        }
     }
 
     /** Notes that all sites have the record, and takes over settings that move nothing because one shard has it all. */

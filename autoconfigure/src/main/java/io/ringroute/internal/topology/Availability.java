@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -22,11 +23,16 @@ public final class Availability {
     /** One configured site. */
     private static final class Status {
         volatile @Nullable String problem;
+        volatile boolean underRepair;
     }
 
     private final Map<Store, Map<String, Status>> sites = new EnumMap<>(Store.class);
 
-    Availability(List<? extends ShardStore> stores) {
+    private final Runnable onOutage;
+
+    /** @param onOutage runs each time that a database is found to be down */
+    Availability(List<? extends ShardStore> stores, Runnable onOutage) {
+        this.onOutage = onOutage;
         for (ShardStore store : stores) {
             Map<String, Status> shards = new HashMap<>();
             store.shards().forEach(shard -> shards.put(shard, new Status()));
@@ -38,6 +44,28 @@ public final class Availability {
         String problem = problem(store, shard);
         if (problem != null) {
             throw new ShardUnavailableException(shard, problem, null);
+        }
+    }
+
+    /** As {@link #require}, but lets the recovery of a restored database through. */
+    public void requireForMover(Store store, String shard) {
+        if (!isUnderRepair(store, shard)) {
+            require(store, shard);
+        }
+    }
+
+    public boolean isUnderRepair(Store store, String shard) {
+        Status status = sites.getOrDefault(store, Map.of()).get(shard);
+        return status != null && status.underRepair;
+    }
+
+    /** Runs work that reads or deletes in restored databases, which take no traffic meanwhile. One thread at a time. */
+    public <T> T repairing(List<Site> restored, Supplier<T> work) {
+        restored.forEach(site -> statusOf(site).underRepair = true);
+        try {
+            return work.get();
+        } finally {
+            restored.forEach(site -> statusOf(site).underRepair = false);
         }
     }
 
@@ -65,6 +93,7 @@ public final class Availability {
         if (swap(site, reason) == null) {
             LOG.warn("Calls for " + site + " fail until it recovers: " + reason);
         }
+        onOutage.run();
     }
 
     void markUp(Site site) {
@@ -73,9 +102,13 @@ public final class Availability {
         }
     }
 
-    private synchronized @Nullable String swap(Site site, @Nullable String problem) {
-        Status status = Objects.requireNonNull(
+    private Status statusOf(Site site) {
+        return Objects.requireNonNull(
                 sites.getOrDefault(site.store().kind(), Map.of()).get(site.shard()));
+    }
+
+    private synchronized @Nullable String swap(Site site, @Nullable String problem) {
+        Status status = statusOf(site);
         String before = status.problem;
         status.problem = problem;
         return before;

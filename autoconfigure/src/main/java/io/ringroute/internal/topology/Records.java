@@ -1,11 +1,19 @@
 package io.ringroute.internal.topology;
 
+import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.MissedMoves;
+import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.placement.TopologyFormat;
 import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +32,18 @@ final class Records {
     /** With no shards listed, the name that the one database already has in the record. We see it as "default". */
     private volatile String storedName = WantedTopology.DEFAULT_SHARD;
 
-    Records(List<? extends ShardStore> stores, boolean listed) {
+    private final Placements placements;
+    private final Availability availability;
+
+    /** Those that could not be reached at the start, and so have not had the {@link CloneCheck}. */
+    private final Set<Site> unchecked = ConcurrentHashMap.newKeySet();
+
+    /** Those that have failed it, which stands until a restart: the other environment may only have paused. */
+    private final Map<Site, SetupException> foreign = new ConcurrentHashMap<>();
+
+    Records(List<? extends ShardStore> stores, boolean listed, Placements placements, Availability availability) {
+        this.placements = placements;
+        this.availability = availability;
         this.listed = listed;
         sites = stores.stream()
                 .sorted(Comparator.comparing(ShardStore::kind))
@@ -74,20 +93,80 @@ final class Records {
         return site.store().writeRecord(site.shard(), expectedVersion, record.version(), TopologyFormat.write(copy));
     }
 
-    /** Makes the site's copy at least as new as this record, and returns that copy. */
+    /**
+     * Makes the site's copy at least as new as this record, and returns that copy. A database that is not the one that
+     * the record describes is left as it is and marked down, and counts as unavailable.
+     */
     Copy raise(Site site, TopologyRecord record) {
+        checkLateComer(site);
         while (true) {
             Copy copy = read(site);
-            if (copy != null) {
-                checkIdentity(site, copy, record);
-                if (copy.record().version() >= record.version()) {
-                    return copy;
-                }
+            try {
+                check(site, copy, record);
+            } catch (SetupException wrongDatabase) {
+                throw shutOut(site, wrongDatabase.getMessage());
+            }
+            if (copy != null && isRestored(site, copy, record)) {
+                throw shutOut(
+                        site,
+                        "its database was restored from a backup that is older than the last move of data to or from it,"
+                                + " so it lacks records or has ones that have moved away."
+                                + " Restore a newer backup, or see /actuator/partitions/recovery.");
+            }
+            if (copy != null && copy.record().version() >= record.version()) {
+                return copy;
             }
             if (write(site, copy == null ? 0 : copy.record().version(), record)) {
                 return new Copy(site.shard(), record);
             }
         }
+    }
+
+    private ShardUnavailableException shutOut(Site site, @Nullable String reason) {
+        ShardUnavailableException down = new ShardUnavailableException(site.shard(), String.valueOf(reason), null);
+        availability.markDown(site, down);
+        return down;
+    }
+
+    /** The copy must have been read after the record was known, or a move between the two would count as missed. */
+    boolean isRestored(Site site, Copy copy, TopologyRecord record) {
+        return copy.record().version() <= record.version()
+                && missedMoves(site, copy, record).any();
+    }
+
+    MissedMoves missedMoves(Site site, Copy copy, TopologyRecord record) {
+        TopologyRecord then = copy.shard().equals(site.shard()) ? copy.record() : renamed(copy.record(), site.shard());
+        return new MissedMoves(placements, site.shard(), then, record);
+    }
+
+    /** Puts the {@link CloneCheck} of these off until they are first used. */
+    void checkLater(Set<Site> away) {
+        unchecked.addAll(away);
+    }
+
+    void checkLateComer(Site site) {
+        if (!unchecked.contains(site)) {
+            return;
+        }
+        if (!foreign.containsKey(site)) {
+            // Fails alone if the database is still away.
+            site.store().readHeartbeat(site.shard());
+            try {
+                ShardUnavailableException away = CloneCheck.run(sites.stream()
+                                .filter(each -> each.equals(site)
+                                        || availability.isUp(each.store().kind(), each.shard()))
+                                .toList())
+                        .get(site);
+                if (away != null) {
+                    throw away;
+                }
+                unchecked.remove(site);
+                return;
+            } catch (SetupException mixed) {
+                foreign.put(site, mixed);
+            }
+        }
+        throw shutOut(site, Objects.requireNonNull(foreign.get(site)).getMessage());
     }
 
     /** Applies a change to the latest record, again if another instance changes it meanwhile. */
@@ -114,6 +193,14 @@ final class Records {
         }
     }
 
+    private static void check(Site site, @Nullable Copy copy, TopologyRecord record) {
+        if (copy == null) {
+            checkNotEmptied(site, record);
+        } else {
+            checkIdentity(site, copy, record);
+        }
+    }
+
     /** Refuses a copy that shows the site's URL to lead to some other database. */
     static void checkIdentity(Site site, Copy copy, TopologyRecord record) {
         if (!copy.record().id().equals(record.id())) {
@@ -133,23 +220,47 @@ final class Records {
         }
     }
 
-    /** Refuses a site that has no record although it should, or whose data the record would hide. */
-    static void checkUnrecorded(Site site, TopologyRecord record, boolean adopt) {
-        boolean inUse = record.shardsInUse().contains(site.shard());
-        if (inUse && record.stores().contains(site.store().kind())) {
+    private static void checkNotEmptied(Site site, TopologyRecord record) {
+        if (record.shardsInUse().contains(site.shard())
+                && record.stores().contains(site.store().kind())) {
             throw new SetupException(
                     "The database of " + site + " has no topology record, although the shard holds part of the data.",
                     "Correct its URL, or restore the database from a backup.");
         }
-        if (!site.shard().equals(record.home())
-                && !(adopt && inUse)
-                && site.store().holdsData(site.shard())) {
+    }
+
+    /** Refuses a site that has no record although it should, or whose data the record would hide. */
+    static void checkUnrecorded(Site site, TopologyRecord record, boolean adopt) {
+        checkNotEmptied(site, record);
+        boolean inUse = record.shardsInUse().contains(site.shard());
+        if (site.shard().equals(record.home()) || (adopt && inUse)) {
+            return;
+        }
+        Set<String> hidden = new TreeSet<>(site.store().populated(site.shard()));
+        if (!hidden.isEmpty() && !inUse) {
+            hidden = beyondReferenceData(site, hidden, record);
+        }
+        if (!hidden.isEmpty()) {
             throw new SetupException(
-                    "The database of " + site
-                            + " is new to the topology but already holds data, which routing would hide.",
-                    "Give the shard an empty database."
+                    "The database of " + site + " is new to the topology but already holds data in " + hidden
+                            + ", which routing would hide.",
+                    "Give the shard a database that is empty but for reference tables, which have no key and are filled on the home shard too."
                             + (inUse ? " If its keys are where the ring puts them, set ringroute.adopt=true." : ""));
         }
+    }
+
+    /** Rows in a table that is not filled on the home shard suggest that the URL leads to another application's database. */
+    private static Set<String> beyondReferenceData(Site site, Set<String> populated, TopologyRecord record) {
+        ShardStore store = site.store();
+        Set<String> others = new TreeSet<>(populated);
+        others.removeAll(store.populated(record.home()));
+        String prefix = TopologyRecord.keyId(store.kind(), "");
+        record.keys().keySet().stream()
+                .filter(id -> id.startsWith(prefix))
+                .map(id -> id.substring(prefix.length()))
+                .filter(dataset -> store.holdsData(site.shard(), dataset))
+                .forEach(others::add);
+        return others;
     }
 
     static TopologyRecord renamed(TopologyRecord soleOwner, String name) {

@@ -29,8 +29,15 @@ public interface ShardStore {
      */
     boolean writeRecord(String shard, long expectedVersion, long version, String text);
 
-    /** Whether any of the application's collections or tables has a record. Ours and migration tools' do not count. */
-    boolean holdsData(String shard);
+    /** The text that is kept beside the record for {@link CloneCheck}, or null if the shard has none. */
+    @Nullable
+    String readHeartbeat(String shard);
+
+    /** Replaces that text, on a shard that has a record. It need not be durable. */
+    void writeHeartbeat(String shard, String text);
+
+    /** The application's collections or tables that have a record. Ours and migration tools' do not count. */
+    Set<String> populated(String shard);
 
     /** Whether the collection or table exists and has a record. */
     boolean holdsData(String shard, String dataset);

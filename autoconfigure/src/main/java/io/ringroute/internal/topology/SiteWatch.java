@@ -82,6 +82,7 @@ final class SiteWatch implements AutoCloseable {
 
     private void check(Site site) {
         try {
+            records.checkLateComer(site);
             TopologyRecord ours = known.get();
             Copy copy = records.read(site);
             if (copy == null) {
@@ -89,7 +90,7 @@ final class SiteWatch implements AutoCloseable {
             } else {
                 Records.checkIdentity(site, copy, ours);
             }
-            if (copy == null || copy.record().version() < ours.version()) {
+            if (copy == null || copy.record().version() < ours.version() || records.isRestored(site, copy, ours)) {
                 copy = records.raise(site, ours);
             }
             found.accept(copy.record());

@@ -6,8 +6,10 @@ import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -33,9 +35,10 @@ public final class TopologyKeeper implements AutoCloseable {
     private final Records records;
     private final Availability availability;
     private final SiteWatch watch;
+    private final Heartbeat heartbeat;
     private final ReentrantLock changing = new ReentrantLock();
     private final AtomicReference<Topology> current;
-    private final AtomicReference<CompletableFuture<Topology>> changed =
+    private final AtomicReference<CompletableFuture<@Nullable Void>> changed =
             new AtomicReference<>(new CompletableFuture<>());
 
     /** False while an adoption is being checked: one that fails must leave no record behind. */
@@ -46,8 +49,10 @@ public final class TopologyKeeper implements AutoCloseable {
         this.stores = stores;
         this.wanted = wanted;
         this.placements = placements;
-        records = new Records(stores, wanted.listed());
-        availability = new Availability(stores);
+        availability = new Availability(
+                stores, () -> changed.getAndSet(new CompletableFuture<>()).complete(null));
+        records = new Records(stores, wanted.listed(), placements, availability);
+        heartbeat = new Heartbeat(records.sites(), availability);
         TopologyRecord asWanted = TopologyRecord.first(Collections.min(wanted.shards()), wanted.rules());
         Future<Agreement.Result> agreement = stores.isEmpty()
                 ? CompletableFuture.completedFuture(new Agreement.Result(asWanted, false, Map.of()))
@@ -66,10 +71,10 @@ public final class TopologyKeeper implements AutoCloseable {
         return Objects.requireNonNull(current.get());
     }
 
-    /** Completes once the current topology is another than this one. The future is shared, so never cancel it. */
-    public CompletableFuture<Topology> changeAfter(Topology known) {
-        CompletableFuture<Topology> next = Objects.requireNonNull(changed.get());
-        return current().equals(known) ? next : CompletableFuture.completedFuture(current());
+    /** Completes once the current topology is another than this one, or a shard is found to be down. The future is shared, so never cancel it. */
+    public CompletableFuture<@Nullable Void> changeAfter(Topology known) {
+        CompletableFuture<@Nullable Void> next = Objects.requireNonNull(changed.get());
+        return current().equals(known) ? next : CompletableFuture.completedFuture(null);
     }
 
     /** Adds to the check of each of the store's shards, which is made at the start too. A failure marks the shard down. */
@@ -85,6 +90,58 @@ public final class TopologyKeeper implements AutoCloseable {
     /** Brings the site's copy and ours up to whichever is newer. */
     public Topology refresh(Site site) {
         return stored ? install(records.raise(site, current().record()).record()) : current();
+    }
+
+    /** The database whose copy of the record every change is made on first. */
+    public Site authority() {
+        return records.authority(current().home());
+    }
+
+    /** Asks every database. One that is in use must answer, because it may be the only one with the latest record. */
+    public List<Restored> restored() {
+        Survey survey = Survey.take(records);
+        survey.unreachable().forEach((site, down) -> {
+            if (current().record().shardsInUse().contains(site.shard())) {
+                throw down;
+            }
+        });
+        survey.copies().forEach((site, copy) -> {
+            records.checkLateComer(site);
+            Records.checkIdentity(site, copy, current().record());
+        });
+        survey.newest().ifPresent(this::install);
+        TopologyRecord latest = current().record();
+        List<Restored> restored = new ArrayList<>();
+        for (Site site : survey.copies().keySet()) {
+            Copy copy = records.read(site);
+            if (copy != null && records.isRestored(site, copy, latest)) {
+                restored.add(new Restored(
+                        site,
+                        copy.record().version(),
+                        records.missedMoves(site, copy, latest).flows()));
+            }
+        }
+        return restored;
+    }
+
+    public void requireUnchanged(Restored restored) {
+        Copy copy = records.read(restored.site());
+        if (copy == null || copy.record().version() != restored.version()) {
+            throw changedMeanwhile(restored);
+        }
+    }
+
+    /** Overwrites the old record, so that every instance's next check lets the database take traffic. */
+    public void readmit(Restored restored) {
+        if (!records.write(restored.site(), restored.version(), current().record())) {
+            throw changedMeanwhile(restored);
+        }
+    }
+
+    private static SetupException changedMeanwhile(Restored restored) {
+        return new SetupException(
+                "The topology record of " + restored.site() + " has changed during the recovery.",
+                "See whether another instance has recovered it, and otherwise ask again.");
     }
 
     public Placements placements() {
@@ -179,6 +236,9 @@ public final class TopologyKeeper implements AutoCloseable {
             stored = true;
         }
         watch.start(checkInterval);
+        if (hasSeveralShards()) {
+            heartbeat.start();
+        }
     }
 
     private void copyTo(Site site, TopologyRecord record) {
@@ -197,7 +257,7 @@ public final class TopologyKeeper implements AutoCloseable {
             }
             Topology next = placements.next(old, record);
             if (current.compareAndSet(old, next)) {
-                changed.getAndSet(new CompletableFuture<>()).complete(next);
+                changed.getAndSet(new CompletableFuture<>()).complete(null);
                 if (!record.rules().equals(old.record().rules())) {
                     LOG.info("Routing now follows topology version " + record.version() + ".");
                 }
@@ -208,6 +268,7 @@ public final class TopologyKeeper implements AutoCloseable {
 
     @Override
     public void close() {
+        heartbeat.close();
         watch.close();
     }
 }

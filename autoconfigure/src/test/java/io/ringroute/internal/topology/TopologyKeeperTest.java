@@ -41,6 +41,7 @@ class TopologyKeeperTest {
     private static final class Database {
         long version;
         String record;
+        volatile String heartbeat;
         volatile boolean hasData;
         volatile boolean down;
     }
@@ -78,13 +79,23 @@ class TopologyKeeperTest {
         }
 
         @Override
-        public boolean holdsData(String shard) {
-            return reach(shard).hasData;
+        public String readHeartbeat(String shard) {
+            return reach(shard).heartbeat;
+        }
+
+        @Override
+        public void writeHeartbeat(String shard, String text) {
+            reach(shard).heartbeat = text;
+        }
+
+        @Override
+        public Set<String> populated(String shard) {
+            return reach(shard).hasData ? Set.of("orders") : Set.of();
         }
 
         @Override
         public boolean holdsData(String shard, String dataset) {
-            return holdsData(shard);
+            return reach(shard).hasData;
         }
 
         @Override

@@ -17,8 +17,18 @@ record ReachableShards(ShardStore store, Set<String> away) implements ShardStore
     }
 
     @Override
-    public boolean holdsData(String shard) {
-        return store.holdsData(shard);
+    public Set<String> populated(String shard) {
+        return store.populated(shard);
+    }
+
+    @Override
+    public @Nullable String readHeartbeat(String shard) {
+        return store.readHeartbeat(shard);
+    }
+
+    @Override
+    public void writeHeartbeat(String shard, String text) {
+        store.writeHeartbeat(shard, text);
     }
 
     @Override

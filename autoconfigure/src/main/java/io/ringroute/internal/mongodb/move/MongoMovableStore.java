@@ -156,7 +156,7 @@ public final class MongoMovableStore implements MovableStore {
     }
 
     private MovingDocuments on(String shard) {
-        mongo.routing().keeper().availability().require(Store.MONGODB, shard);
+        mongo.routing().keeper().availability().requireForMover(Store.MONGODB, shard);
         return new MovingDocuments(mongo, shard);
     }
 

@@ -1,0 +1,215 @@
+package io.ringroute.internal.rebalance;
+
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.topology.Restored;
+import io.ringroute.internal.topology.Site;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BiConsumer;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts a shard that was restored from an old backup into service again. Such a shard lacks what has moved to it since,
+ * which nothing here can bring back, and has <em>orphans</em>: records of keys that have moved away since. The orphans
+ * are dealt with first and the topology record is written last, so a recovery that breaks off can be run again.
+ */
+public final class Recovery implements AutoCloseable {
+
+    /** What to do about orphans that their key's shard does not have. */
+    public enum Unmatched {
+        /** They were deleted after they had moved. */
+        DELETE,
+        /** Their key's shard has lost them. Keys of which that shard has none of the records stay, for a rebalance. */
+        KEEP
+    }
+
+    /**
+     * The state of one restored database. Rows of child tables are not counted.
+     *
+     * @param unmatched the orphans that have no record with the same id on their key's shard
+     */
+    public record Damage(Restored restored, long orphans, long unmatched) {}
+
+    /** What a recovery found, and how many of the orphans are still there. */
+    public record Result(Damage damage, long kept) {}
+
+    private static final Log LOG = LogFactory.getLog(Recovery.class);
+    private static final int BATCH = 500;
+
+    private final TopologyKeeper keeper;
+    private final List<MovableStore> stores;
+    private final SharedReading<List<Damage>> surveys = new SharedReading<>("recovery", this::takeSurvey);
+
+    public Recovery(TopologyKeeper keeper, List<MovableStore> stores) {
+        this.keeper = keeper;
+        this.stores = stores;
+    }
+
+    /** Changes no data. Null while the keys are still being read. */
+    public @Nullable List<Damage> survey() {
+        return surveys.get();
+    }
+
+    private synchronized List<Damage> takeSurvey() {
+        List<Restored> restored = keeper.restored();
+        return keeper.availability()
+                .repairing(
+                        sitesOf(restored),
+                        () -> assess(restored).stream().map(Orphans::damage).toList());
+    }
+
+    /** Without a choice, it is refused if any orphan is unmatched. */
+    public synchronized List<Result> recover(String shard, @Nullable Unmatched choice) {
+        List<Restored> restored = keeper.restored();
+        List<Restored> own = restored.stream()
+                .filter(each -> each.site().shard().equals(shard))
+                .toList();
+        if (own.isEmpty()) {
+            throw new Refusal("Shard '" + shard + "' has not been restored from a backup older than its last move,"
+                    + " so there is nothing to recover.");
+        }
+        return keeper.availability().repairing(sitesOf(restored), () -> {
+            List<Orphans> found = assess(own);
+            long unmatched =
+                    found.stream().mapToLong(each -> each.damage().unmatched()).sum();
+            if (unmatched > 0 && choice == null) {
+                throw new Refusal("Shard '" + shard + "' has " + unmatched
+                        + " records of keys that have moved away, which their new shard does not have. Nothing was changed."
+                        + " If they were deleted after the move, add \"unmatched\": \"delete\"."
+                        + " If the new shard has lost them, add \"unmatched\": \"keep\".");
+            }
+            return found.stream()
+                    .map(each -> finish(each, choice == Unmatched.KEEP))
+                    .toList();
+        });
+    }
+
+    private Result finish(Orphans orphans, boolean keepUnmatched) {
+        Damage damage = orphans.damage();
+        orphans.delete(keepUnmatched && damage.unmatched() > 0);
+        Damage left = new Orphans(damage.restored()).damage();
+        if (left.orphans() > (keepUnmatched ? left.unmatched() : 0)) {
+            throw new Refusal(left.orphans() + " records of keys that have moved away are still on "
+                    + damage.restored().site() + ". Stop whatever writes there, and ask again.");
+        }
+        keeper.readmit(damage.restored());
+        LOG.warn("The database of " + damage.restored().site() + " is accepted as it was restored. "
+                + (damage.orphans() - left.orphans()) + " records of keys that have moved away were deleted, and "
+                + left.orphans() + " kept.");
+        return new Result(damage, left.orphans());
+    }
+
+    private List<Orphans> assess(List<Restored> restored) {
+        return restored.stream().map(Orphans::new).toList();
+    }
+
+    private static List<Site> sitesOf(List<Restored> restored) {
+        return restored.stream().map(Restored::site).toList();
+    }
+
+    /** The orphans of one database, as they were counted when this was made. */
+    private final class Orphans implements Pace {
+
+        /** Keys that were found in one dataset, and belong on one shard. */
+        private record Group(String dataset, String owner) {}
+
+        private final Restored restored;
+        private final String shard;
+        private final MovableStore store;
+        private final Set<String> datasets = new TreeSet<>();
+        private final long records;
+        private long twins;
+
+        Orphans(Restored restored) {
+            this.restored = restored;
+            shard = restored.site().shard();
+            store = stores.stream()
+                    .filter(each -> each.kind() == restored.site().store().kind())
+                    .findFirst()
+                    .orElseThrow(() ->
+                            new Refusal("This instance cannot read the keys of " + restored.site() + ". Ask another."));
+            // The backup may be older than this instance's entry in the membership table.
+            store.membership().renew(shard);
+            records = inBatches((group, keys) -> {
+                datasets.add(group.dataset());
+                twins += store.twins(shard, group.owner(), group.dataset(), Parcels.exactly(keys));
+            });
+        }
+
+        Damage damage() {
+            return new Damage(restored, records, Math.max(0, records - twins));
+        }
+
+        void delete(boolean onlyMatchedKeys) {
+            inBatches((group, keys) -> {
+                List<RecordKey> doomed = onlyMatchedKeys ? matched(group.owner(), keys) : keys;
+                if (!doomed.isEmpty()) {
+                    store.remove(shard, Parcels.exactly(doomed), this);
+                }
+            });
+        }
+
+        /** The keys of which the owner has any of the same records, and so has not lost what was moved to it. */
+        private List<RecordKey> matched(String owner, List<RecordKey> keys) {
+            if (datasets.stream().allMatch(dataset -> store.twins(shard, owner, dataset, Parcels.exactly(keys)) == 0)) {
+                return List.of();
+            } else if (keys.size() == 1) {
+                return keys;
+            }
+            List<RecordKey> found = new ArrayList<>(matched(owner, keys.subList(0, keys.size() / 2)));
+            found.addAll(matched(owner, keys.subList(keys.size() / 2, keys.size())));
+            return found;
+        }
+
+        /** Returns how many records the keys had. */
+        private long inBatches(BiConsumer<Group, List<RecordKey>> action) {
+            Map<Group, Set<RecordKey>> batches = new HashMap<>();
+            long[] total = {0};
+            store.forEachKey(shard, (dataset, key, count) -> {
+                String owner =
+                        key == null ? shard : keeper.current().placement().ownerOf(key.key(), key.split());
+                if (key != null && !owner.equals(shard)) {
+                    total[0] += count;
+                    Group group = new Group(dataset, owner);
+                    Set<RecordKey> batch = batches.computeIfAbsent(group, absent -> new HashSet<>());
+                    if (batch.add(key) && batch.size() == BATCH) {
+                        batches.remove(group);
+                        action.accept(group, List.copyOf(batch));
+                    }
+                }
+            });
+            batches.forEach((group, batch) -> action.accept(group, List.copyOf(batch)));
+            return total[0];
+        }
+
+        /** Once another instance has recovered the shard, keys may move to it again, and none must be taken for an orphan. */
+        @Override
+        public void check() {
+            keeper.requireUnchanged(restored);
+        }
+
+        @Override
+        public void worked(long deleted) {
+            check();
+        }
+
+        @Override
+        public boolean isLimited() {
+            return false;
+        }
+    }
+
+    @Override
+    public void close() {
+        surveys.close();
+    }
+}

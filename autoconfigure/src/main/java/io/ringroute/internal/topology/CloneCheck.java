@@ -1,0 +1,103 @@
+package io.ringroute.internal.topology;
+
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.key.SetupException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Refuses URLs of which some lead to a running installation and others to copies of its databases. It only reads.
+ *
+ * <p>A copy has the same record as its original, so only the {@link Heartbeat} tells them apart: it goes on in the
+ * original and does not arrive in the copy. Databases that show the same text pass at once. Others are watched until
+ * they do, or until it is clear that nobody is writing, as after a restore or in a whole clone.
+ */
+final class CloneCheck {
+
+    private static final long POLL_MILLIS = 100;
+    private static final long QUIET_NANOS = TimeUnit.MILLISECONDS.toNanos(3 * Heartbeat.PERIOD_MILLIS);
+
+    /** The first text may be old, and the last may still be on its way to the other database. */
+    private static final int TEXTS_AS_PROOF = 4;
+
+    /** A heartbeat in {@code live} says that it was written to {@code other} too, where it has not been seen. */
+    private record Doubt(Site live, Site other) {}
+
+    private final List<Site> sites;
+    private final Map<Site, Set<String>> seen = new HashMap<>();
+
+    private CloneCheck(List<Site> sites) {
+        this.sites = new ArrayList<>(sites);
+        sites.forEach(site -> seen.put(site, new HashSet<>()));
+    }
+
+    /** A database that cannot be reached is left out, and returned. */
+    static Map<Site, ShardUnavailableException> run(List<Site> sites) {
+        return sites.stream().map(Site::shard).distinct().count() < 2 ? Map.of() : new CloneCheck(sites).watch();
+    }
+
+    private Map<Site, ShardUnavailableException> watch() {
+        Map<Site, ShardUnavailableException> unreachable = new HashMap<>();
+        long evidence = 0;
+        long lastChange = System.nanoTime();
+        while (true) {
+            read(unreachable);
+            List<Doubt> doubts = doubts();
+            doubts.stream().filter(doubt -> missed(doubt) >= TEXTS_AS_PROOF).forEach(CloneCheck::refuse);
+            long now = doubts.stream().mapToLong(this::missed).sum();
+            if (now != evidence) {
+                evidence = now;
+                lastChange = System.nanoTime();
+            }
+            if (doubts.isEmpty() || System.nanoTime() - lastChange > QUIET_NANOS) {
+                return unreachable;
+            }
+            Threads.sleep(POLL_MILLIS);
+        }
+    }
+
+    private void read(Map<Site, ShardUnavailableException> unreachable) {
+        Site.askAll(sites, site -> Optional.ofNullable(site.store().readHeartbeat(site.shard())))
+                .forEach((site, answer) -> {
+                    try {
+                        Threads.await(answer).ifPresent(textsOf(site)::add);
+                    } catch (ShardUnavailableException down) {
+                        unreachable.put(site, down);
+                    }
+                });
+        sites.removeAll(unreachable.keySet());
+    }
+
+    private List<Doubt> doubts() {
+        return sites.stream()
+                .flatMap(live -> sites.stream().map(other -> new Doubt(live, other)))
+                .filter(doubt -> Collections.disjoint(textsOf(doubt.live()), textsOf(doubt.other())))
+                .filter(doubt -> missed(doubt) > 0)
+                .toList();
+    }
+
+    private long missed(Doubt doubt) {
+        return textsOf(doubt.live()).stream()
+                .filter(text -> Heartbeat.names(text, doubt.other()))
+                .count();
+    }
+
+    private Set<String> textsOf(Site site) {
+        return seen.getOrDefault(site, Set.of());
+    }
+
+    private static void refuse(Doubt doubt) {
+        throw new SetupException(
+                "The database of " + doubt.live() + " is in use by running instances that have another database as "
+                        + doubt.other()
+                        + ". So these URLs mix two environments, such as production and a clone of it. Nothing has been written.",
+                "Give every shard the URL of one environment. If a shard's database is being replaced, first stop the instances that use the old one.");
+    }
+}

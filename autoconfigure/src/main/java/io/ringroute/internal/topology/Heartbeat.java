@@ -1,0 +1,111 @@
+package io.ringroute.internal.topology;
+
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Writes one fresh text to all shard databases every second, by which {@link CloneCheck} sees that they are in use
+ * together. The text's first line is random, and each further line names a database that gets the same text. An
+ * instance stays silent while another does this for all of its databases.
+ */
+final class Heartbeat implements AutoCloseable {
+
+    static final long PERIOD_MILLIS = 1000;
+
+    private static final Log LOG = LogFactory.getLog(Heartbeat.class);
+
+    private final List<Site> sites;
+    private final Availability availability;
+    private final ScheduledExecutorService clock =
+            Executors.newSingleThreadScheduledExecutor(Threads.named("check-clock"));
+    private final ExecutorService writers = Executors.newCachedThreadPool(Threads.named("check-heartbeat"));
+    private final Set<Site> beingWritten = ConcurrentHashMap.newKeySet();
+    private final Set<Site> failing = ConcurrentHashMap.newKeySet();
+    private @Nullable String last;
+
+    Heartbeat(List<Site> sites, Availability availability) {
+        this.sites = sites;
+        this.availability = availability;
+    }
+
+    /** Whether the text's writer says that it has written the same to this database. */
+    static boolean names(String text, Site site) {
+        return text.lines().anyMatch(line(site)::equals);
+    }
+
+    private static String line(Site site) {
+        return site.store().kind().id() + ":" + site.shard();
+    }
+
+    void start() {
+        Future<?> unused = clock.scheduleWithFixedDelay(this::beat, 0, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+    }
+
+    private void beat() {
+        List<Site> up = sites.stream()
+                .filter(site -> availability.isUp(site.store().kind(), site.shard()) && !beingWritten.contains(site))
+                .toList();
+        if (up.size() < 2 || anotherBeatsFor(up)) {
+            return;
+        }
+        String text = UUID.randomUUID()
+                + up.stream()
+                        .filter(site -> !failing.contains(site))
+                        .map(site -> "\n" + line(site))
+                        .collect(Collectors.joining());
+        last = text;
+        beingWritten.addAll(up);
+        up.forEach(site -> writers.execute(() -> write(site, text)));
+    }
+
+    private boolean anotherBeatsFor(List<Site> up) {
+        String before = last;
+        try {
+            last = up.get(0).store().readHeartbeat(up.get(0).shard());
+        } catch (RuntimeException failure) {
+            LOG.debug("The heartbeat could not be read: " + Secrets.describe(failure));
+        }
+        String found = last;
+        return before != null
+                && found != null
+                && !found.equals(before)
+                && up.stream().allMatch(site -> names(found, site));
+    }
+
+    /** A failure is left to the regular check to judge: a database that has become read-only still serves reads. */
+    private void write(Site site, String text) {
+        try {
+            site.store().writeHeartbeat(site.shard(), text);
+            failing.remove(site);
+        } catch (RuntimeException failure) {
+            failing.add(site);
+            LOG.debug("The heartbeat could not be written to " + site + ": " + Secrets.describe(failure));
+        } finally {
+            beingWritten.remove(site);
+        }
+    }
+
+    /** Lets a beat that has begun reach every database, so that the next start finds them alike and need not watch. */
+    @Override
+    public void close() {
+        Threads.stop(List.of(clock));
+        writers.shutdown();
+        try {
+            writers.awaitTermination(PERIOD_MILLIS / 4, TimeUnit.MILLISECONDS);
+        } catch (InterruptedException interrupted) {
+            Thread.currentThread().interrupt();
+        }
+        Threads.stop(List.of(writers));
+    }
+}
