@@ -35,16 +35,19 @@ class MoveRowsTest {
     private static final String TANGLE = """
 create table unit (code varchar(5) primary key);
 create table client (id int primary key, tenant varchar(20) not null, favourite int);
-create table sale (id int primary key, tenant varchar(20) not null, client int references client (id), amends int references sale (id), reference int unique, amount int);
+create table sale (id int primary key, tenant varchar(20) not null, client int, amends int, reference int unique, amount int, \
+foreign key (client) references client (id), foreign key (amends) references sale (id));
 alter table client add foreign key (favourite) references sale (id);
-create table line (id int primary key, sale int not null references sale (id) on delete cascade, pos int, unit varchar(5) references unit (code), unique (sale, pos));
-create table remark (line int not null references line (id) on delete cascade, n int not null, body varchar(20), primary key (line, n));
-create table tag (sale int references sale (id) on delete cascade, client int references client (id) on delete cascade, label varchar(20))""";
+create table line (id int primary key, sale int not null, pos int, unit varchar(5), unique (sale, pos), \
+foreign key (sale) references sale (id) on delete cascade, foreign key (unit) references unit (code));
+create table remark (line int not null, n int not null, body varchar(20), primary key (line, n), foreign key (line) references line (id) on delete cascade);
+create table tag (sale int, client int, label varchar(20), \
+foreign key (sale) references sale (id) on delete cascade, foreign key (client) references client (id) on delete cascade)""";
 
     private static final List<String> TABLES = List.of("client", "sale", "line", "remark", "tag");
 
     @ParameterizedTest
-    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    @ValueSource(strings = {"postgres", "h2", "mariadb", "mysql"})
     void valuesArriveExactly(String product) {
         Sample sample = Sample.of(product);
         List<SqlDatabase> shards = two(product, sample.ddl());
@@ -70,12 +73,13 @@ insert into sample overriding system value values (9000001, 'KEY', E'tab\\t\\\\ 
 '2024-10-27 02:30:00.123456+05:45', '0044-03-15 BC', '23:59:59.999999-11', '-1 year +2 days -0.000001 s', '{"b": 1,  "b": 1.0}', '[1.50, null]', '[0:1][1:2]={{NULL,"NULL"},{"a,b",""}}', 'ok', '{sad}', '(1,"x y")', 'ab', B'0010', '10.0.0.1/8', 12.34, '[2020-01-01,infinity)');
 insert into sample (id, tenant, "Odd ""name?", d, f, r, b, tz, ts, a) overriding system value values (9000002, 'KEY', '', 'NaN', '-0', '-Infinity', '', 'infinity', '-infinity', '{}');
 insert into sample (id, tenant) overriding system value values (9000003, 'KEY')""", "select s::text from sample s");
-                case "mariadb" ->
+                case "mariadb", "mysql" ->
                     new Sample(
                             """
 create table sample (id int primary key, tenant varchar(20), s text, latin varchar(5) character set latin1, d decimal(65, 30), f double, r float, b blob, bits bit(9), flag tinyint(1), big bigint unsigned, \
-ts timestamp(6) null on update current_timestamp(6), dt datetime(6), t time(6), y year, j json, m enum('sad', 'ok'), ms set('a', 'b'), u uuid, g point, twice double as (f * 2) stored)""",
+ts timestamp(6) null on update current_timestamp(6), dt datetime(6), t time(6), y year, j json, m enum('sad', 'ok'), ms set('a', 'b'), u uuid, g point, twice double as (f * 2) stored)""".replace("u uuid", product.equals("mysql") ? "u char(36)" : "u uuid"),
                             """
+set sql_mode = '';
 insert into sample (id, tenant, s, latin, d, f, r, b, bits, flag, big, ts, dt, t, y, j, m, ms, u, g) values (1, 'KEY', 'a\\0\\\\ \uD83D\uDE00 ', '\u00e9', 1.230000000000000000000000000001, 0.30000000000000004e0, 16777215, x'00ff5c27', b'100000001', 7, 18446744073709551615, \
 '2024-10-27 02:30:00.123456', '2024-03-31 02:30:00.000001', '-838:59:58.5', 1901, '{"b": 1,  "b": 1.0}', 'ok', 'a,b', '123e4567-e89b-12d3-a456-426614174000', point(1.5, 2));
 insert into sample (id, tenant, s, b, dt, ms) values (0, 'KEY', '', '', '0000-00-00', '');
@@ -97,7 +101,7 @@ insert into sample (id, tenant) overriding system value values (9000003, 'KEY')"
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    @ValueSource(strings = {"postgres", "h2", "mariadb", "mysql"})
     void relatedTablesMoveWithTheirKeys(String product) {
         List<SqlDatabase> shards = two(product, TANGLE);
         try (Scribbler scribbler = new Scribbler(shards.get(0))) {
@@ -125,10 +129,16 @@ insert into sample (id, tenant) overriding system value values (9000003, 'KEY')"
 
     /** There is no verify here, which would mend what catching up had missed. */
     @ParameterizedTest
-    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    @ValueSource(strings = {"postgres", "h2", "mariadb", "mysql"})
     void catchingUpFollowsRandomChangesWithoutCopyingAgain(String product) {
         List<SqlDatabase> shards = two(product, TANGLE);
-        Moves.Counter pace = new Moves.Counter();
+        // After a setback the old rows are removed in steps, as the other tests do not.
+        Moves.Counter pace = new Moves.Counter() {
+            @Override
+            public int setbacks() {
+                return 1;
+            }
+        };
         AtomicLong copied = pace.copied;
         try (Scribbler scribbler = new Scribbler(shards.get(0));
                 SqlApp app = start(plain(shards), "client", "sale")) {

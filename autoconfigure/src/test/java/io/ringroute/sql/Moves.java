@@ -25,6 +25,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -42,7 +43,7 @@ final class Moves {
     static final List<String> LEAVING = keysOn("s1");
 
     /** Counts what is copied, and never slows it. */
-    static final class Counter implements Pace {
+    static class Counter implements Pace {
         final AtomicLong copied = new AtomicLong();
 
         @Override
@@ -73,6 +74,24 @@ final class Moves {
         List<SqlDatabase> shards = List.of(SqlApp.newDatabase(product), SqlApp.newDatabase(product));
         shards.forEach(shard -> run(shard, ddl));
         return shards;
+    }
+
+    /** The same databases under other URLs. */
+    static List<SqlDatabase> at(List<SqlDatabase> shards, UnaryOperator<String> change) {
+        return shards.stream()
+                .map(shard -> new SqlDatabase(change.apply(shard.url()), shard.username(), shard.password()))
+                .toList();
+    }
+
+    static List<SqlDatabase> byConnectorJ(List<SqlDatabase> shards) {
+        return at(shards, url -> url.replace("jdbc:mariadb:", "jdbc:mysql:"));
+    }
+
+    /** The same databases for a user who has no password. */
+    static List<SqlDatabase> as(String user, List<SqlDatabase> shards) {
+        return shards.stream()
+                .map(shard -> new SqlDatabase(shard.url(), user, ""))
+                .toList();
     }
 
     static void run(SqlDatabase shard, String script) {

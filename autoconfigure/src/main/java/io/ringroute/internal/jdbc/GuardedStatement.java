@@ -120,10 +120,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         long start = now == null ? 0 : System.nanoTime();
         boolean failed = true;
         try {
-            if (router.tenantSetting != null) {
-                router.tenantSetting.apply(loan, router.policyScope(scope));
-            }
-            R result = execution.apply(target);
+            R result = SessionState.execute(router, loan, scope, target, execution);
             failed = false;
             return result;
         } catch (SQLException failure) {

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc;
 
+import io.ringroute.internal.rebalance.Membership;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import java.io.IOException;
@@ -30,6 +31,18 @@ final class Loan {
 
     /** Null unless the connection is under a seat. */
     PostgresRoster.@Nullable Backend backend;
+
+    /** Whether the PostgreSQL session is known to be this connection's alone, so that it may keep a lock or a setting. */
+    boolean ownsSession;
+
+    /** Behind a pooler, the membership that each transaction must be fenced under. */
+    long pooledMember = Membership.UNFENCED;
+
+    /** Behind a pooler, whether the open transaction has been fenced. */
+    boolean fenced;
+
+    /** Behind a pooler, whether the open transaction may have done work. */
+    boolean working;
 
     private final ShardPools pools;
     private volatile boolean lost;

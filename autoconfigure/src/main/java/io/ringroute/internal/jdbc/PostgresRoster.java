@@ -12,12 +12,14 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The roster on PostgreSQL. A seat is a row, and a shared advisory lock on the row's id that each of the instance's
  * connections has. A connection takes the lock and then reads the row. An eviction marks the row and then ends whoever has
- * the lock. So no connection escapes, and no clock is involved.
+ * the lock. So no connection escapes, and no clock is involved. Behind a pooler, where a session is shared, each
+ * transaction takes the lock for itself.
  */
 public final class PostgresRoster implements Roster {
 
@@ -42,17 +44,41 @@ public final class PostgresRoster implements Roster {
         this.pools = pools;
     }
 
-    /** Puts a connection in auto-commit mode under the seat. Returns null if the seat has been lost. */
-    static @Nullable Backend seat(Connection connection, String shard, long id) throws SQLException {
-        try (PreparedStatement lock =
-                connection.prepareStatement("select pg_backend_pid(), pg_advisory_lock_shared(?)")) {
+    /**
+     * Takes the lock for the session, unless there is a pooler between, and returns whether it did. A pooler makes up the
+     * process number that it gives the driver at login.
+     */
+    static boolean lockOwnSession(Connection connection, long id, int pidAtLogin) throws SQLException {
+        return run(connection, "select pg_advisory_lock_shared(?) where pg_backend_pid() = ?", id, pidAtLogin);
+    }
+
+    /** A statement of its own, so that its snapshot is taken under the lock. */
+    static boolean isMember(Connection connection, long id) throws SQLException {
+        return run(connection, IS_SEATED, id);
+    }
+
+    /**
+     * Takes the lock for the open transaction. Returns null if the membership has been lost.
+     *
+     * @param isMember asked if the row has been changed since the statement's snapshot, which is older than the lock
+     */
+    static @Nullable Backend lockTransaction(Connection connection, String shard, long id, BooleanSupplier isMember)
+            throws SQLException {
+        try (PreparedStatement lock = connection.prepareStatement("select pg_backend_pid(), (select xmax = 0 from "
+                + NAME + " where id = ? and not evicted) from pg_advisory_xact_lock_shared(?)")) {
             lock.setLong(1, id);
+            lock.setLong(2, id);
             try (ResultSet answer = lock.executeQuery()) {
                 answer.next();
-                Backend backend = new Backend(shard, id, answer.getInt(1));
-                // A statement of its own, so that its snapshot is taken under the lock.
-                return run(connection, IS_SEATED, id) ? backend : null;
+                return answer.getBoolean(2) || (!answer.wasNull() && isMember.getAsBoolean())
+                        ? new Backend(shard, id, answer.getInt(1))
+                        : null;
             }
+        } catch (SQLException failure) {
+            if (SqlFailures.isMissingTable(failure)) {
+                return null;
+            }
+            throw failure;
         }
     }
 

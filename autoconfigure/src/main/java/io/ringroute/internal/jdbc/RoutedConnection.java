@@ -218,7 +218,9 @@ final class RoutedConnection extends StatementSource {
         }
         // The driver's own interface can run statements (COPY, say) unseen, so its route is held until we are closed.
         try (Hold hold = shareHold()) {
-            T driver = route(null, hold).connection.unwrap(type);
+            Loan loan = route(null, hold);
+            SessionState.fence(router, loan);
+            T driver = loan.connection.unwrap(type);
             if (hold != null && transactionHold() == null && !hold.equals(driverHold) && hold.share()) {
                 releaseDriverHold();
                 driverHold = hold;
@@ -252,6 +254,10 @@ final class RoutedConnection extends StatementSource {
     public void setAutoCommit(boolean value) throws SQLException {
         if (value && transaction != null) {
             commit();
+        } else if (value) {
+            for (Loan loan = loans; loan != null; loan = loan.next) {
+                SessionState.transactionEnded(loan);
+            }
         }
         super.setAutoCommit(value);
     }
@@ -293,14 +299,10 @@ final class RoutedConnection extends StatementSource {
         LocalTransaction ending = transaction;
         ended++;
         transaction = null;
-        forgetTenant();
-        return ending;
-    }
-
-    private void forgetTenant() {
         for (Loan loan = loans; loan != null; loan = loan.next) {
-            TenantSetting.forget(loan);
+            SessionState.transactionEnded(loan);
         }
+        return ending;
     }
 
     private boolean hasShard() {
@@ -327,7 +329,9 @@ final class RoutedConnection extends StatementSource {
         if (savepoint instanceof EarlySavepoint early && early.getSavepointId() != ended) {
             throw new SQLException("The savepoint belongs to a transaction that has ended.", "3B001");
         }
-        forgetTenant();
+        for (Loan loan = loans; loan != null; loan = loan.next) {
+            SessionState.forget(loan);
+        }
         if (savepoint instanceof EarlySavepoint || !hasShard()) {
             onEach(Connection::rollback);
         } else {

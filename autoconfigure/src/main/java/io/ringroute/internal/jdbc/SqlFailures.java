@@ -53,7 +53,7 @@ public final class SqlFailures {
         return failure.getSQLState() != null && failure.getSQLState().startsWith("23");
     }
 
-    static ShardUnavailableException unavailable(String shard, Throwable failure) {
+    public static ShardUnavailableException unavailable(String shard, Throwable failure) {
         Throwable reason = failure.getCause() instanceof SQLException driver ? driver : failure;
         return new ShardUnavailableException(shard, Secrets.describe(reason), withoutSecrets(failure));
     }

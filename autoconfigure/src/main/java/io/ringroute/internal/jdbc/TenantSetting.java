@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the scope's key in a PostgreSQL setting, for row-level security. In a transaction it is set locally, because a
- * rollback would bring an earlier tenant's session value back. A session value is cleared before the pool sees it.
+ * rollback would bring an earlier tenant's session value back. A session value is cleared before the pool sees it,
+ * and is never set behind a pooler: see {@link SessionState}.
  */
 final class TenantSetting {
 

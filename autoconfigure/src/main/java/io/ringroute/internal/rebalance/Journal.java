@@ -19,6 +19,7 @@ final class Journal {
 
     private final TopologyKeeper keeper;
     private final long token;
+    private volatile String retryReason = "";
 
     Journal(TopologyKeeper keeper, long token) {
         this.keeper = keeper;
@@ -50,7 +51,20 @@ final class Journal {
         });
     }
 
-    void note(String note) {
+    /** Shows why an attempt has failed, whenever there is nothing else to show, until {@link #progressed}. */
+    void retrying(String reason) {
+        retryReason = reason;
+        note(reason);
+    }
+
+    void progressed() {
+        if (!retryReason.isEmpty()) {
+            retrying("");
+        }
+    }
+
+    void note(String wanted) {
+        String note = wanted.isEmpty() ? retryReason : wanted;
         if (!transition().control().note().equals(note)) {
             update(now -> now.control().state() == Transition.State.FAILED
                     ? now

@@ -112,6 +112,7 @@ final class Mover implements Runnable {
 
     /** Steps down, unless the rebalance has been resumed meanwhile. */
     private boolean rest() {
+        journal.progressed();
         journal.update(now -> now.control().state() == Transition.State.RUNNING
                 ? now
                 : steppedDown(pulse.noting("", pulse.measured(now))));
@@ -136,6 +137,7 @@ final class Mover implements Runnable {
                         failures = 0;
                         brokenConnections = 0;
                         throttle.resetSetbacks();
+                        journal.progressed();
                         pulse.committed(records);
                     });
                 }
@@ -185,7 +187,7 @@ final class Mover implements Runnable {
             if (fatal) {
                 journal.update(now -> now.with(now.control().in(Transition.State.FAILED, reason)));
             } else {
-                journal.note(reason);
+                journal.retrying(reason);
             }
         } catch (RoutingException homeIsDown) {
             LOG.debug("The failure could not be recorded: " + Secrets.describe(homeIsDown));

@@ -63,6 +63,7 @@ final class Throttle implements Pace {
         if (!counting) {
             return;
         }
+        journal.progressed();
         copied.addAndGet(records);
         for (long rate = limit(); rate > 0 && System.nanoTime() - start < rows * 1e9 / rate; rate = limit()) {
             mandate.sleep(Math.min(Mandate.NAP_MILLIS, 1 + rows * 1000 / rate));

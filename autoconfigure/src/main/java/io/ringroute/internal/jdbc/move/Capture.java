@@ -7,10 +7,13 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 
 /** Installs and removes what a move needs on PostgreSQL: the triggers that fill the {@link ChangeLog}, and missing indexes. */
 final class Capture {
@@ -25,6 +28,12 @@ final class Capture {
     private static final int INDEXED_FROM_BYTES = 128 << 10;
 
     private static final String OURS = "(select oid from pg_namespace where nspname = current_schema())";
+
+    /** The triggers run in the application's sessions, whose settings may round a value's text or change its meaning. */
+    private static final String EXACT_TEXT =
+            " set extra_float_digits = 3 set DateStyle = ISO set IntervalStyle = postgres set lc_monetary = 'C'";
+
+    private static final Log LOG = LogFactory.getLog(Capture.class);
 
     private final Db db;
     private final Runnable check;
@@ -51,7 +60,8 @@ final class Capture {
                     String.join(
                             "; ",
                             "create function " + function
-                                    + " returns trigger language plpgsql security definer set search_path = pg_catalog, pg_temp as "
+                                    + " returns trigger language plpgsql security definer set search_path = pg_catalog, pg_temp"
+                                    + EXACT_TEXT + " as "
                                     + PostgresDialect.literal(body(schema, table, i, home)),
                             "create trigger ringroute_rows after insert or update or delete" + on
                                     + " for each row when (current_setting('" + PostgresDialect.MOVING
@@ -149,7 +159,9 @@ final class Capture {
     void createIndexes(List<String> ddl) {
         ddl.forEach(each -> {
             check.run();
-            alone(db, each);
+            alone(db, each)
+                    .ifPresent(
+                            reason -> LOG.warn("The move may be slow, because it could not " + each + ". " + reason));
         });
     }
 
@@ -184,17 +196,26 @@ final class Capture {
     /** Those in a schema that has a record of its own are another shard's. */
     void dropIndexes() {
         db.begin();
-        List<String> indexes = db.texts(
+        List<Map.Entry<String, String>> indexes = db.list(
                 Sql.of(
-                        "select oid::regclass::text from pg_class i where relkind = 'i' and relname ~ '^ringroute_move_[0-9]+$' and (relnamespace = ",
+                        "select oid::regclass::text, indrelid::regclass::text from pg_class i join pg_index on indexrelid = oid where relkind = 'i' and relname ~ '^ringroute_move_[0-9]+$' and (relnamespace = ",
                         OURS,
-                        " or not exists (select from pg_class r where r.relnamespace = i.relnamespace and r.relname = 'ringroute_topology'))"));
+                        " or not exists (select from pg_class r where r.relnamespace = i.relnamespace and r.relname = 'ringroute_topology'))"),
+                row -> Map.entry(row.getString(1), row.getString(2)));
         db.commit();
-        indexes.forEach(index -> alone(db, "drop index concurrently if exists " + index));
+        for (Map.Entry<String, String> index : indexes) {
+            if (alone(db, "drop index concurrently if exists " + index.getKey()).isPresent()) {
+                locking(index.getValue(), "drop index if exists " + index.getKey());
+            }
+        }
+    }
+
+    private void locking(String table, String ddl) {
+        db.waitingForLock(table, () -> retryUntilLocked(table, ddl));
     }
 
     /** The first lock stops no reader or writer, and is waited for long enough to make autovacuum give way. */
-    private void locking(String table, String ddl) {
+    private void retryUntilLocked(String table, String ddl) {
         long start = System.nanoTime();
         while (true) {
             check.run();
@@ -216,14 +237,24 @@ final class Capture {
         }
     }
 
-    /** Runs a statement that cannot be in a transaction. */
-    static void alone(Db db, String sql) {
+    /**
+     * Runs a statement that cannot be in a transaction, and gives the reason if it is refused. Only a session that is this
+     * connection's alone can be given the mover's role and no time limits meanwhile.
+     */
+    static Optional<String> alone(Db db, String sql) {
         db.autoCommit();
-        db.execute("set statement_timeout = 0; " + PostgresDialect.takeRole(false));
+        if (!db.ownsSession()) {
+            return db.refusalOf(sql);
+        }
+        String restoring = db.texts(Sql.of(
+                        "select 'select ' || string_agg(format('set_config(%L, %L, false)', name, current_setting(name)), ', ')",
+                        " from unnest(array['role', 'search_path', 'statement_timeout', 'lock_timeout']) name"))
+                .get(0);
         try {
-            db.execute(sql);
+            db.execute("set statement_timeout = 0; set lock_timeout = 0; " + PostgresDialect.takeRole(false));
+            return db.refusalOf(sql);
         } finally {
-            db.execute("reset role");
+            db.execute(restoring);
         }
     }
 }

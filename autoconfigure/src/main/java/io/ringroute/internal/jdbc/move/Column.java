@@ -12,8 +12,19 @@ import java.util.UUID;
  * @param type as the database writes it
  * @param computed whether the database works it out from the others
  * @param identity whether the database numbers it
+ * @param fixed whether an update cannot give it a value, as with GENERATED ALWAYS AS IDENTITY
+ * @param foreignCollation its collation if its character set is not UTF-8, so that parameters must be converted; else empty
  */
-record Column(String name, String sql, String type, Kind kind, boolean nullable, boolean computed, boolean identity) {
+record Column(
+        String name,
+        String sql,
+        String type,
+        Kind kind,
+        boolean nullable,
+        boolean computed,
+        boolean identity,
+        boolean fixed,
+        String foreignCollation) {
 
     /** What matters about a type when a key is compared with it. */
     enum Kind {
@@ -48,12 +59,25 @@ record Column(String name, String sql, String type, Kind kind, boolean nullable,
         }
     }
 
-    /** From a row with the name, the type, and whether it is nullable, computed and an identity. */
+    /** From a row with the name, the type, and whether it is nullable, computed, an identity and fixed, and any foreign collation. */
     static Column read(Db db, ResultSet row) throws SQLException {
         String name = row.getString(1);
         String type = row.getString(2);
         return new Column(
-                name, db.quote(name), type, Kind.of(type), row.getBoolean(3), row.getBoolean(4), row.getBoolean(5));
+                name,
+                db.quote(name),
+                type,
+                Kind.of(type),
+                row.getBoolean(3),
+                row.getBoolean(4),
+                row.getBoolean(5),
+                row.getBoolean(6),
+                row.getString(7));
+    }
+
+    /** A value that a query works out. */
+    static Column expression(String sql, String type) {
+        return new Column(sql, sql, type, Kind.OTHER, true, true, false, false, "");
     }
 
     String in(String alias) {
@@ -62,7 +86,7 @@ record Column(String name, String sql, String type, Kind kind, boolean nullable,
 
     /** The same kind of value as an expression, to be compared with values of the given type. */
     Column as(String expression, String valueType) {
-        return new Column(name, expression, valueType, kind, nullable, computed, identity);
+        return new Column(name, expression, valueType, kind, nullable, computed, identity, fixed, foreignCollation);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.Refusal;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -42,6 +43,39 @@ record Comparison(Schema schema, Selection unit, Rows source, Rows target, Pace 
             }
             suspects.forEach(
                     (handle, values) -> Values.inBatches(values, batch -> differences.examine(table, handle, batch)));
+        }
+    }
+
+    /**
+     * Refuses rows that a look-up by their own values misses, because their changes and their removal would miss them too.
+     * The column types that matter are the rare ones.
+     */
+    void requireFindable() {
+        for (DbTable table : schema.parentsFirst) {
+            schema.handles(table).stream()
+                    .filter(handle -> handle.stream().anyMatch(Comparison::isRare))
+                    .forEach(handle ->
+                            source.read(table, unit.of(table, "t"), rows -> requireFound(table, handle, rows)));
+        }
+    }
+
+    private static boolean isRare(Column column) {
+        return column.kind() == Column.Kind.OTHER || !column.foreignCollation().isEmpty();
+    }
+
+    private void requireFound(DbTable table, List<Column> handle, List<List<@Nullable Object>> rows) {
+        pace.check();
+        Set<List<Object>> missing = new HashSet<>();
+        rows.forEach(row -> note(missing, Values.tuple(table, handle, row)));
+        Db db = target.db;
+        if (!missing.isEmpty()) {
+            db.forEach(
+                    Rows.select(db, table, handle, Rows.among(db, handle, List.copyOf(missing))),
+                    row -> missing.remove(Rows.tuple(db, handle, row)));
+        }
+        if (!missing.isEmpty()) {
+            throw new Refusal("Rows of " + table + " on shard '" + db.shard + "' cannot be found by their own " + handle
+                    + ". Give the table a primary key of integers, UUIDs or text.");
         }
     }
 

@@ -2,13 +2,15 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
+import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.jdbc.MoverConnection;
+import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
-import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.rebalance.Pace;
 import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.topology.Secrets;
 import java.nio.ByteBuffer;
+import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -17,7 +19,9 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The mover's connection to one shard. Its failures say which shard, and whether trying again can help. */
@@ -47,6 +51,9 @@ final class Db implements AutoCloseable {
 
     static final int LONG_LOCK_SECONDS = 10;
 
+    /** For a clean-up, which must not give up its place in a lock's queue. */
+    static final int CLEAN_UP_LOCK_SECONDS = 3600;
+
     private static final int MARIADB_LOCK_TIMEOUT = 1205;
 
     /** Lock timeouts, deadlocks and serialization failures. */
@@ -56,39 +63,56 @@ final class Db implements AutoCloseable {
     final Dialect dialect;
     private final MoverConnection lent;
     private boolean inTransaction;
-    private int isolation = -1;
+    private @Nullable Pace pace;
 
     Db(MoverConnection lent) {
         this.lent = lent;
         this.shard = lent.shard();
         try {
-            dialect = Dialect.of(call(connection -> connection.getMetaData().getDatabaseProductName()), shard);
+            dialect = Dialect.of(lent.jdbc().getMetaData(), shard);
+        } catch (SQLException failure) {
+            lent.close();
+            throw SqlFailures.unavailable(shard, failure);
         } catch (RuntimeException failure) {
             lent.close();
             throw failure;
         }
     }
 
+    /** Has long waits shown in the rebalance's note. */
+    void reportWaitsTo(Pace reporter) {
+        pace = reporter;
+    }
+
     /** Begins a transaction that sees one state of the data throughout. */
     void beginSnapshot() {
-        begin(dialect.snapshotLevel());
+        begin(true);
     }
 
     void begin() {
-        begin(Connection.TRANSACTION_READ_COMMITTED);
+        begin(false);
     }
 
-    private void begin(int level) {
+    private void begin(boolean snapshot) {
         call(connection -> {
             connection.setAutoCommit(false);
-            if (level != isolation) {
-                connection.setTransactionIsolation(level);
-            }
-            return level;
+            return true;
         });
-        isolation = level;
         inTransaction = true;
-        dialect.configure(this);
+        dialect.begin(this, snapshot);
+    }
+
+    /** Lets a later mover cut this transaction off, even behind a pooler. */
+    void fenceTransaction() {
+        call(connection -> {
+            lent.fenceTransaction();
+            return true;
+        });
+    }
+
+    /** False behind a pooler, which may give the server's session to another client between two transactions. */
+    boolean ownsSession() {
+        return lent.ownsSession();
     }
 
     boolean inTransaction() {
@@ -105,6 +129,7 @@ final class Db implements AutoCloseable {
 
     private void end(boolean commit) {
         if (inTransaction) {
+            dialect.end(this);
             inTransaction = false;
             call(connection -> {
                 if (commit) {
@@ -127,16 +152,30 @@ final class Db implements AutoCloseable {
     }
 
     void execute(String sql) {
-        call(connection -> {
+        awaited(connection -> {
             try (Statement statement = connection.createStatement()) {
+                dialect.unlimit(statement);
                 return statement.execute(sql);
             }
         });
     }
 
+    /** Tries a statement, and gives the server's reason if it is not allowed. */
+    Optional<String> refusalOf(String sql) {
+        try {
+            execute(sql);
+            return Optional.empty();
+        } catch (ShardUnavailableException | DataMovedException passing) {
+            throw passing;
+        } catch (RoutingException | Refusal refused) {
+            return Optional.of(String.valueOf(refused.getMessage()));
+        }
+    }
+
     long update(Sql sql) {
-        return call(connection -> {
+        return awaited(connection -> {
             try (PreparedStatement statement = connection.prepareStatement(sql.text())) {
+                dialect.unlimit(statement);
                 bind(statement, sql.values());
                 return statement.executeLargeUpdate();
             }
@@ -144,8 +183,9 @@ final class Db implements AutoCloseable {
     }
 
     void updateEach(String sql, List<List<@Nullable Object>> rows) {
-        call(connection -> {
+        awaited(connection -> {
             try (PreparedStatement statement = connection.prepareStatement(sql)) {
+                dialect.unlimit(statement);
                 for (List<@Nullable Object> row : rows) {
                     bind(statement, row);
                     statement.addBatch();
@@ -155,22 +195,23 @@ final class Db implements AutoCloseable {
         });
     }
 
-    /** Streams small rows. */
+    /** Streams small rows. On MySQL the connection can do nothing else meanwhile. */
     void forEach(Sql sql, RowAction action) {
-        query(sql, BATCH, action);
+        query(sql, dialect.streaming(BATCH), action);
     }
 
     /** Streams rows of any size. */
     void forEachLarge(Sql sql, RowAction action) {
-        query(sql, FIRST_FETCH, action);
+        query(sql, dialect.streaming(FIRST_FETCH), action);
     }
 
     private void query(Sql sql, int fetchSize, RowAction action) {
         call(connection -> {
             try (PreparedStatement statement = connection.prepareStatement(sql.text())) {
+                dialect.unlimit(statement);
                 bind(statement, sql.values());
                 statement.setFetchSize(fetchSize);
-                try (ResultSet rows = statement.executeQuery()) {
+                try (ResultSet rows = awaited(same -> statement.executeQuery())) {
                     while (rows.next()) {
                         action.accept(rows);
                     }
@@ -180,9 +221,30 @@ final class Db implements AutoCloseable {
         });
     }
 
+    /** Runs work that is known to wait for other transactions. */
+    void waitingForLock(String table, Runnable work) {
+        waiting(
+                "Waiting for a transaction that holds a lock on the table " + table + " on shard '" + shard + "'.",
+                () -> {
+                    work.run();
+                    return true;
+                });
+    }
+
+    private <T> T awaited(SqlWork<Connection, T> work) {
+        return waiting(
+                "Waiting for a statement on shard '" + shard
+                        + "' that is slow, or needs a lock that a transaction holds.",
+                () -> call(work));
+    }
+
+    private <T> T waiting(String note, Supplier<T> work) {
+        return pace == null ? work.get() : pace.waiting(note, work);
+    }
+
     <T> List<T> list(Sql sql, SqlWork<ResultSet, T> reader) {
         List<T> found = new ArrayList<>();
-        forEach(sql, row -> found.add(reader.apply(row)));
+        query(sql, 0, row -> found.add(reader.apply(row)));
         return found;
     }
 
@@ -215,20 +277,18 @@ final class Db implements AutoCloseable {
         try {
             return work.apply(lent.jdbc());
         } catch (SQLException failure) {
-            throw explain(lent.explain(failure));
+            // A batch's own message repeats its statement, with the values.
+            SQLException cause =
+                    failure instanceof BatchUpdateException && failure.getCause() instanceof SQLException first
+                            ? first
+                            : failure;
+            throw explain(lent.explain(Objects.requireNonNullElse(failure.getNextException(), cause)));
         }
     }
 
-    /** A batch's own message, the later lines of a server's and the end of H2's hold the row's values. */
-    private RuntimeException explain(SQLException failure) {
-        SQLException cause = Objects.requireNonNullElse(failure.getNextException(), failure);
-        String reason = Secrets.scrub(String.valueOf(cause.getMessage())
-                .lines()
-                .findFirst()
-                .orElse("")
-                .replaceFirst(" \\( /\\* key:.*|; SQL statement:", ""));
-        String message = "Shard '" + shard + "' answered: " + KeyText.printable(reason) + ".";
-        String state = Objects.requireNonNullElse(cause.getSQLState(), "");
+    private RuntimeException explain(SQLException cause) {
+        String message = "Shard '" + shard + "' answered: " + dialect.describe(cause) + ".";
+        String state = ServerMessages.stateOf(cause);
         if (state.startsWith("23")) {
             return new Violation(message);
         } else if (state.equals("42501")) {
@@ -241,6 +301,13 @@ final class Db implements AutoCloseable {
 
     @Override
     public void close() {
-        lent.close();
+        try {
+            rollback();
+        } catch (RuntimeException broken) {
+            inTransaction = false;
+            lent.discard();
+        } finally {
+            lent.close();
+        }
     }
 }

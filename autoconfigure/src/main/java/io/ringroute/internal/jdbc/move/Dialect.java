@@ -2,9 +2,10 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.rebalance.Refusal;
-import java.sql.Connection;
+import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -29,23 +30,42 @@ interface Dialect {
         }
     }
 
-    static Dialect of(String product, String shard) {
+    /** Each connection has its own. Connector/J calls a MariaDB server MySQL, except in its version. */
+    static Dialect of(DatabaseMetaData database, String shard) throws SQLException {
+        String product = database.getDatabaseProductName();
         return switch (product) {
             case "PostgreSQL" -> new PostgresDialect();
             case "H2" -> new H2Dialect();
-            case "MariaDB", "MySQL" -> new MariaDbDialect();
+            case "MariaDB", "MySQL" ->
+                new MariaDbDialect(
+                        database.getDatabaseProductVersion().contains("MariaDB"),
+                        database.getDriverName().startsWith("MySQL"));
             default ->
-                throw new Refusal(
-                        "Shard '" + shard + "' is " + product + ". Rows are moved only on PostgreSQL, MariaDB and H2.");
+                throw new Refusal("Shard '" + shard + "' is " + product
+                        + ". Rows are moved only on PostgreSQL, MySQL, MariaDB and H2.");
         };
     }
 
-    default int snapshotLevel() {
-        return Connection.TRANSACTION_REPEATABLE_READ;
+    /**
+     * Begins a transaction under settings that keep values exact and lift time limits. None may outlast the transaction.
+     *
+     * @param snapshot whether it is to see one state of the data throughout, or else each commit
+     */
+    void begin(Db db, boolean snapshot);
+
+    /** Puts back, before the transaction ends, the settings that would not end with it. */
+    default void end(Db db) {}
+
+    /** Lifts the limits that the driver's own settings put on a statement. */
+    default void unlimit(Statement statement) throws SQLException {}
+
+    /** The fetch size that has the driver stream a result, about so many rows at a time. */
+    default int streaming(int rows) {
+        return rows;
     }
 
-    /** Runs as each transaction begins. */
-    default void configure(Db db) {}
+    /** What the server has said, without any row's values. */
+    String describe(SQLException failure);
 
     /** Leaves out what is listed as a table but only holds a part of another. */
     default List<Table> wholeTables(Db db, List<Table> listed) {
@@ -106,13 +126,15 @@ interface Dialect {
         return false;
     }
 
-    /** Runs in each transaction before it copies or removes rows. */
-    default void beginWriting(Db db, Schema schema) {}
+    /** Runs in each transaction before it copies or removes rows. Returns whether it has turned checks off. */
+    default boolean beginWriting(Db db, Schema schema) {
+        return false;
+    }
 
-    /** Runs before a transfer first reads the source. */
-    default void beginReading(Db db) {}
+    /** Makes up for the checks of unique values that {@link #beginWriting} has turned off. */
+    default void checkSkipped(Db db, Schema schema, Selection written) {}
 
-    /** Holds for the rest of the transaction, at least. */
+    /** Holds for the rest of the transaction. */
     void limitLockWait(Db db, int seconds);
 
     /** Has the transaction's next statements, which concern few rows, use an index whatever the statistics say. */
@@ -133,6 +155,11 @@ interface Dialect {
 
     /** Deletes all of the selected rows. */
     void remove(Db db, Schema schema, Selection selection);
+
+    /** As {@link #remove}, by statements that each take little time. */
+    default void removeInSteps(Db db, Schema schema, Selection selection) {
+        remove(db, schema, selection);
+    }
 
     /** What keeps this shard's table from being moved, each as the end of a sentence that begins with its name. */
     List<String> obstacles(Db db, DbTable table, boolean source);

@@ -58,6 +58,10 @@ final class Differences {
     private final Rows target;
     private final Pace pace;
     private final Map<Handle, Map<List<Object>, Change>> found = new LinkedHashMap<>();
+
+    /** What the source has for each row that was found; null if the row has gone. */
+    private final Map<Handle, Map<List<Object>, @Nullable Digest>> expected = new HashMap<>();
+
     private int count;
 
     Differences(Schema schema, Selection unit, Rows source, Rows target, Pace pace) {
@@ -102,6 +106,8 @@ final class Differences {
                         !wanted.containsKey(id)
                                 ? Change.GONE
                                 : copied.containsKey(id) ? Change.ALTERED : Change.ADDED));
+        differing.forEach(id ->
+                expected.computeIfAbsent(handle, absent -> new HashMap<>()).put(id, digestOf(wanted.get(id))));
         count += differing.size();
         limit(count);
         // After the commit point it would be too late to refuse.
@@ -165,7 +171,7 @@ final class Differences {
                 changes(handle).keySet(),
                 owners -> target.delete(handle.table(), inUnit(handle.table(), handle.columns(), owners))));
         if (schema.parentsFirst.stream()
-                .anyMatch(table -> table.hasOtherUniqueIndex()
+                .anyMatch(table -> isRewritten(table)
                         && !ids(table, Change.GONE, Change.ALTERED).isEmpty())) {
             schema.childrenFirst().forEach(this::makeRoom);
         }
@@ -183,6 +189,27 @@ final class Differences {
                 .forEach(table ->
                         Values.inBatches(ids(table, Change.GONE), ids -> target.delete(table, byId(table, ids))));
         unnamed.forEach(handle -> Values.inBatches(changes(handle).keySet(), owners -> replace(handle, owners)));
+        expected.forEach(this::requireMended);
+    }
+
+    /** Whether changed rows are deleted and inserted where that is possible, because an update may not do. */
+    private static boolean isRewritten(DbTable table) {
+        return table.hasOtherUniqueIndex()
+                || table.stored.stream().anyMatch(column -> column.fixed() && !table.primaryKey.contains(column));
+    }
+
+    /** The changes of a cut-over come after the copy has been verified, so nothing else would notice one that did not take. */
+    private void requireMended(Handle handle, Map<List<Object>, @Nullable Digest> digests) {
+        Values.inBatches(digests.keySet(), ids -> {
+            Map<List<Object>, Seen> copied = look(target, handle, List.of(), ids);
+            if (ids.stream().anyMatch(id -> !Objects.equals(digests.get(id), digestOf(copied.get(id))))) {
+                throw new Db.Violation("A row of " + handle.table() + " cannot be changed in place.");
+            }
+        });
+    }
+
+    private static @Nullable Digest digestOf(@Nullable Seen seen) {
+        return seen == null ? null : seen.digest();
     }
 
     /** A row may have been put back already, under another of its owners. */
@@ -204,8 +231,7 @@ final class Differences {
                 .toArray());
         Map<List<Object>, Change> changes = changes(new Handle(table, table.primaryKey));
         Values.inBatches(
-                table.hasOtherUniqueIndex() ? ids(table, Change.GONE, Change.ALTERED) : ids(table, Change.GONE),
-                ids -> {
+                isRewritten(table) ? ids(table, Change.GONE, Change.ALTERED) : ids(table, Change.GONE), ids -> {
                     List<List<Object>> free = target.db.list(
                             Rows.select(target.db, table, table.primaryKey, Sql.of(byId(table, ids), unreferenced)),
                             row -> Rows.tuple(target.db, table.primaryKey, row));

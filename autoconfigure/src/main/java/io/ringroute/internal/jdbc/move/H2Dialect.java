@@ -20,10 +20,36 @@ final class H2Dialect implements Dialect {
             Set.of(Types.BINARY, Types.VARBINARY, Types.LONGVARBINARY, Types.BLOB, Types.JAVA_OBJECT);
     private static final String OF_TABLE = " from information_schema.columns where table_schema = ? and table_name = ?";
 
+    private @Nullable String restoring;
+
     /** Its REPEATABLE READ takes each table's snapshot at another time. */
     @Override
-    public int snapshotLevel() {
-        return Connection.TRANSACTION_SERIALIZABLE;
+    public void begin(Db db, boolean snapshot) {
+        int level = snapshot ? Connection.TRANSACTION_SERIALIZABLE : Connection.TRANSACTION_READ_COMMITTED;
+        db.call(connection -> {
+            connection.setTransactionIsolation(level);
+            return level;
+        });
+        if (restoring == null) {
+            restoring = db.list(
+                            Sql.of(
+                                    "select lock_timeout(), setting_value from information_schema.settings where setting_name = 'QUERY_TIMEOUT'"),
+                            row -> "set lock_timeout " + row.getInt(1) + "; set query_timeout " + row.getInt(2))
+                    .get(0);
+        }
+        db.execute("set query_timeout 0");
+    }
+
+    @Override
+    public void end(Db db) {
+        if (restoring != null) {
+            db.execute(restoring);
+        }
+    }
+
+    @Override
+    public String describe(SQLException failure) {
+        return ServerMessages.ofH2(failure);
     }
 
     @Override
@@ -35,7 +61,7 @@ final class H2Dialect implements Dialect {
     public List<Column> columns(Db db, Table table, String sql) {
         return db.list(
                 Sql.with(
-                        "select column_name, data_type_sql(table_schema, table_name, 'TABLE', dtd_identifier), is_nullable = 'YES', is_generated = 'ALWAYS', is_identity = 'YES'"
+                        "select column_name, data_type_sql(table_schema, table_name, 'TABLE', dtd_identifier), is_nullable = 'YES', is_generated = 'ALWAYS', is_identity = 'YES', identity_generation = 'ALWAYS', ''"
                                 + OF_TABLE + " order by ordinal_position",
                         table.schema(),
                         table.name()),

@@ -2,62 +2,211 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.rebalance.Refusal;
+import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** MariaDB. Values travel as the server's own text, in UTC, or as bytes. */
+/**
+ * MariaDB and MySQL. Values travel as exact numbers, as bytes, or as the server's own text in UTC. Text is cast back to its
+ * type, because these servers compare a list of mixed types as doubles or as strings.
+ */
 final class MariaDbDialect implements Dialect {
 
-    private static final Pattern BYTES =
-            Pattern.compile("(var)?binary.*|.*blob|bit.*|geometry.*|(multi)?(point|linestring|polygon)|vector.*");
+    /** How the values of a type travel. */
+    private enum Form {
+        NUMBER("(tiny|small|medium|big)?int|decimal|year"),
+        BITS("bit"),
+        FLOATING("float|double"),
+        BYTES("(var)?binary|.*blob|geom.*|(multi)?(point|linestring|polygon)|vector"),
+        TEXT(".*");
+
+        private final Pattern types;
+
+        Form(String types) {
+            this.types = Pattern.compile(types);
+        }
+    }
+
     private static final int REMOVAL_PAGE = 50_000;
+
+    /** One insert stays well within max_allowed_packet and the protocol's count of parameters. */
+    private static final int INSERT_BYTES = 1 << 20;
+
     private static final String OF_TABLE = " where table_schema = database() and table_name = ?";
+
+    private final boolean mariaDb;
+    private final boolean connectorJ;
+    private final MySqlSettings settings = new MySqlSettings();
+    private final Map<String, Form> forms = new HashMap<>();
+
+    MariaDbDialect(boolean mariaDb, boolean connectorJ) {
+        this.mariaDb = mariaDb;
+        this.connectorJ = connectorJ;
+    }
+
+    @Override
+    public void begin(Db db, boolean snapshot) {
+        db.execute("set transaction isolation level " + (snapshot ? "repeatable read" : "read committed"));
+        db.execute("start transaction");
+        settings.begin(db);
+    }
+
+    @Override
+    public void end(Db db) {
+        settings.restore(db);
+    }
+
+    @Override
+    public void unlimit(Statement statement) throws SQLException {
+        statement.setMaxRows(0);
+    }
+
+    /** With any other size Connector/J reads the whole result into memory. */
+    @Override
+    public int streaming(int rows) {
+        return connectorJ ? Integer.MIN_VALUE : rows;
+    }
+
+    @Override
+    public String describe(SQLException failure) {
+        return ServerMessages.ofMySql(failure);
+    }
 
     @Override
     public void limitLockWait(Db db, int seconds) {
-        db.execute("set innodb_lock_wait_timeout = " + seconds + ", lock_wait_timeout = " + seconds);
+        settings.set(db, Map.of("innodb_lock_wait_timeout", "" + seconds, "lock_wait_timeout", "" + seconds));
     }
 
     @Override
     public List<Column> columns(Db db, Table table, String sql) {
         return db.list(
                 Sql.with(
-                        "select column_name, column_type, is_nullable = 'YES', coalesce(generation_expression, '') <> '', extra like '%auto_increment%' from information_schema.columns"
+                        "select column_name, column_type, is_nullable = 'YES', coalesce(generation_expression, '') <> '', extra like '%auto_increment%', false, if(character_set_name not like 'utf8%', collation_name, '') from information_schema.columns"
                                 + OF_TABLE + " order by ordinal_position",
                         table.name()),
                 row -> Column.read(db, row));
     }
 
-    /** A FLOAT's own text has only six digits. */
+    /** A FLOAT's own text has only six digits. Drivers take a TINYINT(1) for a boolean and a YEAR for a date. */
     @Override
     public String select(Column column, String alias) {
         String value = column.in(alias);
-        return isBytes(column)
-                ? value
-                : asText(column.type().startsWith("float") ? "cast(" + value + " as double)" : value);
+        return switch (formOf(column)) {
+            case BYTES -> value;
+            case BITS -> "cast(cast(" + value + " as unsigned) as char)";
+            case FLOATING -> "cast(cast(" + value + " as double) as char)";
+            case NUMBER, TEXT -> "cast(" + value + " as char)";
+        };
     }
 
     @Override
     public @Nullable Object read(ResultSet row, int position, Column column) throws SQLException {
-        return isBytes(column) ? row.getBytes(position) : row.getString(position);
+        Form form = formOf(column);
+        if (form == Form.BYTES) {
+            return row.getBytes(position);
+        }
+        String text = row.getString(position);
+        return text != null && (form == Form.NUMBER || form == Form.BITS) ? new BigDecimal(text) : text;
     }
 
-    private static boolean isBytes(Column column) {
-        return BYTES.matcher(column.type()).matches();
+    @Override
+    public String parameter(Column column) {
+        String type = baseType(column.type());
+        return switch (type) {
+            case "float", "double" -> "cast(? as double)";
+            case "datetime", "timestamp" -> "cast(? as datetime(6))";
+            case "time" -> "cast(? as time(6))";
+            case "date", "uuid", "inet4", "inet6" -> "cast(? as " + type + ")";
+            default -> "?";
+        };
+    }
+
+    /** In a list of tuples MariaDB compares text byte by byte, without converting it to the column's character set. */
+    @Override
+    public Sql among(List<Column> expressions, Collection<List<Object>> tuples) {
+        List<Sql> listed = tuples.stream()
+                .map(tuple -> Sql.of(
+                        "(",
+                        Sql.join(
+                                ", ",
+                                IntStream.range(0, tuple.size())
+                                        .mapToObj(i -> comparable(expressions.get(i), tuple.get(i)))
+                                        .toList()),
+                        ")"))
+                .toList();
+        return Sql.of("(", Sql.list(expressions, Column::sql), ") in (", Sql.join(", ", listed), ")");
+    }
+
+    /** Text that the character set cannot hold becomes null. As question marks it could be another row's. */
+    private Sql comparable(Column column, Object value) {
+        String collation = column.foreignCollation();
+        if (collation.isEmpty()) {
+            return Sql.with(parameter(column), value);
+        }
+        String converted = "convert(? using " + collation.split("_", 2)[0] + ")";
+        return Sql.with(
+                "if(" + asExactText(converted) + " = " + asExactText("?") + ", " + converted + ", null) collate "
+                        + collation,
+                value,
+                value,
+                value);
+    }
+
+    private Form formOf(Column column) {
+        return forms.computeIfAbsent(
+                column.type(),
+                type -> Stream.of(Form.values())
+                        .filter(form -> form.types.matcher(baseType(type)).matches())
+                        .findFirst()
+                        .orElseThrow());
+    }
+
+    private static String baseType(String type) {
+        return type.split("\\W", 2)[0];
     }
 
     @Override
     public String asText(String expression) {
         return "cast(" + expression + " as char)";
+    }
+
+    /** Many rows to a statement, because Connector/J sends a batch row by row. */
+    @Override
+    public void insert(Db db, DbTable table, List<List<@Nullable Object>> rows) {
+        String one = "(" + Sql.list(table.stored, this::parameter) + ")";
+        List<Sql> pending = new ArrayList<>();
+        Runnable flush = () -> {
+            db.update(Sql.of(insertInto(table), " values ", Sql.join(", ", pending)));
+            pending.clear();
+        };
+        long bytes = 0;
+        for (List<@Nullable Object> row : rows) {
+            long size = Values.sizeOf(row);
+            if (!pending.isEmpty() && bytes + size > INSERT_BYTES) {
+                flush.run();
+                bytes = 0;
+            }
+            pending.add(new Sql(one, row));
+            bytes += size;
+        }
+        if (!pending.isEmpty()) {
+            flush.run();
+        }
     }
 
     @Override
@@ -80,21 +229,16 @@ final class MariaDbDialect implements Dialect {
         return true;
     }
 
-    /** These last for the session, which is from a pool of the mover's own. */
     @Override
-    public void beginWriting(Db db, Schema schema) {
-        db.execute(
-                "set time_zone = '+00:00', foreign_key_checks = 0, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES'");
-    }
-
-    @Override
-    public void beginReading(Db db) {
-        db.execute("set time_zone = '+00:00', net_write_timeout = 3600");
+    public boolean beginWriting(Db db, Schema schema) {
+        settings.set(db, Map.of("foreign_key_checks", "OFF"));
+        return true;
     }
 
     /** A table goes before those through which its rows are found. */
     @Override
     public void remove(Db db, Schema schema, Selection selection) {
+        settings.set(db, Map.of("sql_safe_updates", "ON"));
         schema.parentsFirst.stream()
                 .sorted(Comparator.comparingInt(table -> -schema.ownership.paths(table).stream()
                         .mapToInt(List::size)
@@ -130,13 +274,7 @@ final class MariaDbDialect implements Dialect {
      * and the limit lets it do without where there is none.
      */
     private static Sql deleteByIndex(DbTable table, Sql condition) {
-        return Sql.of(
-                "set statement sql_safe_updates = 1 for delete from ",
-                table.sql,
-                " where ",
-                condition,
-                " limit ",
-                Long.MAX_VALUE);
+        return Sql.of("delete from ", table.sql, " where ", condition, " limit ", Long.MAX_VALUE);
     }
 
     @Override
@@ -151,7 +289,35 @@ final class MariaDbDialect implements Dialect {
                 table.name))) {
             obstacles.add("is not a plain InnoDB table. Make it one.");
         }
+        if (!mariaDb && !MySqlGrants.showTriggersOf(db, table)) {
+            obstacles.add(
+                    "may have triggers that MySQL hides from this user. Grant the user TRIGGER on it for the rebalance.");
+        }
+        if (db.finds(Sql.with(
+                "information_schema.columns" + OF_TABLE
+                        + " and character_set_name <> 'ascii' and (@@character_set_client not in ('utf8mb4', character_set_name)"
+                        + " or @@character_set_connection not in ('utf8mb4', character_set_name)"
+                        + " or coalesce(@@character_set_results, 'utf8mb4') not in ('utf8mb4', character_set_name))",
+                table.name))) {
+            obstacles.add("has text that the connection's character set may not hold. Connect with utf8mb4.");
+        }
+        refusedWrite(db, table)
+                .ifPresent(reason -> obstacles.add("cannot be written by the mover. " + reason
+                        + " The user needs INSERT, UPDATE and DELETE on it, and binlog_format must not be STATEMENT."));
         return obstacles;
+    }
+
+    /** Tries each kind of write on no rows. A source needs all of them too, for when the rebalance is cancelled. */
+    private Optional<String> refusedWrite(Db db, DbTable table) {
+        return Stream.of(
+                        insertInto(table) + " select " + Sql.list(table.stored, Column::sql) + " from " + table.sql,
+                        "update " + table.sql + " set "
+                                + Sql.list(table.stored, column -> column.sql() + " = " + column.sql()),
+                        "delete from " + table.sql)
+                .map(write -> db.refusalOf(write + " where 1 = 0"))
+                .filter(Optional::isPresent)
+                .map(Optional::get)
+                .findFirst();
     }
 
     /** A row with a higher number pulls the counter up, into the other shard's range. Only interleaved numbers survive that. */

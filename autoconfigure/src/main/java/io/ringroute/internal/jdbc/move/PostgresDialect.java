@@ -5,9 +5,11 @@ import io.ringroute.internal.key.KeyText;
 import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
@@ -26,24 +28,31 @@ final class PostgresDialect implements Dialect {
     /** Set in a transaction whose writes are not to be captured. */
     static final String MOVING = "ringroute.moving";
 
+    /** Tables change in size far more quickly than their statistics, and a kept plan would scan them for each row. */
     private static final String SETTINGS = """
 select set_config(name, value, true) from (values ('extra_float_digits', '3'), ('TimeZone', 'UTC'), \
 ('IntervalStyle', 'postgres'), ('bytea_output', 'hex'), ('lc_monetary', 'C'), ('xmloption', 'content'), \
-('row_security', 'off'), ('jit', 'off'), ('cursor_tuple_fraction', '1'), ('statement_timeout', '0'), \
-('idle_in_transaction_session_timeout', '0'), ('transaction_timeout', '0'), \
+('row_security', 'off'), ('jit', 'off'), ('cursor_tuple_fraction', '1'), \
+('idle_in_transaction_session_timeout', '0'), ('transaction_timeout', '0'), ('array_nulls', 'on'), \
+('plan_cache_mode', 'force_custom_plan'), \
 ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'))) s (name, value) \
 where current_setting(name, true) is not null""";
 
     private static final String FIRING = """
 select tgname, tgenabled from pg_trigger where not tgisinternal and tgenabled <> 'D' \
-and tgname not like 'ringroute%%' and tgrelid in (select relid from pg_partition_tree(%1$s) union select %1$s) \
+and tgname not like 'ringroute%%' and tgrelid in (%2$s) \
 union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev_class = %1$s""";
+
+    private static final String BYPASS_TRIGGERS = "set local session_replication_role = replica";
+
+    private int lockSeconds = Db.SHORT_LOCK_SECONDS;
 
     /** The search path is spelled out first, because it may depend on the role. */
     static String takeRole(boolean local) {
         return "select set_config('search_path', array_to_string(array(select quote_ident(s) from unnest(current_schemas(false)) s), ','), "
                 + local + "), set_config('role', rolname, " + local + ") from pg_roles where rolname = '" + ROLE
-                + "' and pg_has_role(oid, 'member') and current_setting('is_superuser') = 'off'";
+                + "' and current_setting('is_superuser') = 'off' and pg_has_role(session_user, oid, 'member')"
+                + " and (pg_has_role(oid, 'member') or not (select rolsuper from pg_roles where rolname = session_user))";
     }
 
     static String literal(String text) {
@@ -54,9 +63,30 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         return literal(table) + "::regclass";
     }
 
+    /** A query for the ids of the table and its partitions. */
+    static String withPartitions(DbTable table) {
+        return "select relid from pg_partition_tree(" + oidOf(table.sql) + ") union select " + oidOf(table.sql);
+    }
+
+    /** The driver's own way to choose an isolation level would set it for the session. */
     @Override
-    public void configure(Db db) {
-        db.execute(SETTINGS + "; " + takeRole(true) + "; set local lock_timeout = " + Db.SHORT_LOCK_SECONDS * 1000);
+    public void begin(Db db, boolean snapshot) {
+        lockSeconds = Db.SHORT_LOCK_SECONDS;
+        db.execute("set transaction isolation level " + (snapshot ? "repeatable read; " : "read committed; ")
+                + "set local statement_timeout = 0; " + SETTINGS + "; set local lock_timeout = " + lockSeconds * 1000);
+        // First, because the mover's role may not read the membership table.
+        db.fenceTransaction();
+        db.execute(takeRole(true));
+    }
+
+    @Override
+    public void unlimit(Statement statement) throws SQLException {
+        statement.setQueryTimeout(0);
+    }
+
+    @Override
+    public String describe(SQLException failure) {
+        return ServerMessages.ofPostgres(failure);
     }
 
     @Override
@@ -71,6 +101,7 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
 
     @Override
     public void limitLockWait(Db db, int seconds) {
+        lockSeconds = seconds;
         db.execute("set local lock_timeout = " + seconds * 1000);
     }
 
@@ -79,7 +110,7 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         return db.list(
                 Sql.of(
                         "select attname, format_type(atttypid, atttypmod), not attnotnull, attgenerated <> '', attidentity <> '' or exists (select from pg_attrdef",
-                        " where adrelid = attrelid and adnum = attnum and pg_get_expr(adbin, adrelid) like 'nextval(%') from pg_attribute where attnum > 0 and not attisdropped",
+                        " where adrelid = attrelid and adnum = attnum and pg_get_expr(adbin, adrelid) like 'nextval(%'), attidentity = 'a', '' from pg_attribute where attnum > 0 and not attisdropped",
                         Sql.with(
                                 " and attrelid = (select c.oid from pg_class c join pg_namespace n on n.oid = relnamespace where nspname = ? and relname = ?) order by attnum",
                                 table.schema(),
@@ -151,29 +182,30 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
 
     /** The lock makes a removal wait for a copy whose commit is still on its way. */
     @Override
-    public void beginWriting(Db db, Schema schema) {
+    public boolean beginWriting(Db db, Schema schema) {
         db.execute("set local " + MOVING
                 + " = on; select pg_advisory_xact_lock(hashtext('ringroute'), hashtext(current_schema()))");
-        if (db.finds(
+        boolean hasTriggers = db.finds(
                 "(",
                 Sql.join(
                         " union ",
                         schema.parentsFirst.stream()
                                 .map(PostgresDialect::firing)
                                 .toList()),
-                ") firing")) {
-            db.execute("set local session_replication_role = replica");
+                ") firing");
+        if (hasTriggers) {
+            db.execute(BYPASS_TRIGGERS);
         }
+        return hasTriggers;
+    }
+
+    @Override
+    public void checkSkipped(Db db, Schema schema, Selection written) {
+        schema.parentsFirst.forEach(table -> new DeferrableConstraints(db, lockSeconds).check(table, written));
     }
 
     private static Sql firing(DbTable table) {
-        return Sql.of(FIRING.formatted(oidOf(table.sql)));
-    }
-
-    /** The tables change in size far more quickly than their statistics, and a kept plan would scan them for each row. */
-    @Override
-    public void beginReading(Db db) {
-        db.execute("set plan_cache_mode = force_custom_plan");
+        return Sql.of(FIRING.formatted(oidOf(table.sql), withPartitions(table)));
     }
 
     @Override
@@ -219,6 +251,11 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
     }
 
     @Override
+    public void removeInSteps(Db db, Schema schema, Selection selection) {
+        new StepwiseRemoval(db, schema).remove(selection);
+    }
+
+    @Override
     public List<String> obstacles(Db db, DbTable table, boolean source) {
         List<String> obstacles = new ArrayList<>();
         String self = "pg_class where oid = " + oidOf(table.sql) + " and ";
@@ -229,6 +266,10 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                         self,
                         "not (pg_has_role(relowner, 'usage') and has_schema_privilege(current_schema(), 'create'))")) {
             obstacles.add("cannot be given the triggers that capture its changes. " + PRIVILEGES);
+        } else if (db.finds(
+                self,
+                "exists (select from unnest(array['insert', 'update', 'delete']) p where not has_table_privilege(oid, p))")) {
+            obstacles.add("cannot be written by the mover. Grant it INSERT, UPDATE and DELETE on the table.");
         }
         if (db.finds(
                 self,
@@ -254,14 +295,15 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                         column -> obstacles.add(
                                 "has the column " + column
                                         + ", which refers to large objects, and those are not moved. Store the values as bytea or text."));
-        db.forEach(firing(table), row -> {
-            if (!row.getString(2).equals("O")) {
-                obstacles.add(Obstacles.firing(row.getString(1)));
-            } else if (!mayBypassTriggers(db)) {
-                obstacles.add(Obstacles.firing(row.getString(1))
-                        + " Or let the mover pass it by: GRANT SET ON PARAMETER session_replication_role.");
-            }
-        });
+        db.list(firing(table), row -> Map.entry(row.getString(1), row.getString(2)))
+                .forEach(trigger -> {
+                    if (!trigger.getValue().equals("O")) {
+                        obstacles.add(Obstacles.firing(trigger.getKey()));
+                    } else if (!mayBypassTriggers(db)) {
+                        obstacles.add(Obstacles.firing(trigger.getKey())
+                                + " Or let the mover pass it by: GRANT SET ON PARAMETER session_replication_role.");
+                    }
+                });
         return obstacles;
     }
 
@@ -273,10 +315,12 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                 table.listed.name()));
     }
 
+    /** It is tried, because managed servers allow it by means that the catalog does not show. */
     private static boolean mayBypassTriggers(Db db) {
-        return db.finds("pg_roles where rolname = current_user and rolsuper")
-                || (db.finds("pg_proc where proname = 'has_parameter_privilege'")
-                        && db.finds("(select) one where has_parameter_privilege('session_replication_role', 'set')"));
+        db.execute("savepoint ringroute_trial");
+        boolean allowed = db.refusalOf(BYPASS_TRIGGERS).isEmpty();
+        db.execute("rollback to savepoint ringroute_trial");
+        return allowed;
     }
 
     @Override

@@ -101,10 +101,10 @@ final class Rows {
         }
     }
 
-    /** Sets every column, so that none takes a value of the database's choosing. */
+    /** Sets every column that can be set, so that none takes a value of the database's choosing. */
     void update(DbTable table, List<List<@Nullable Object>> rows, boolean withLateColumns) {
         List<Column> set = table.stored.stream()
-                .filter(column -> !column.identity() && !table.primaryKey.contains(column))
+                .filter(column -> !column.fixed() && !table.primaryKey.contains(column))
                 .toList();
         Function<Column, String> equal = column -> column.sql() + " = " + db.dialect.parameter(column);
         if (!set.isEmpty()) {

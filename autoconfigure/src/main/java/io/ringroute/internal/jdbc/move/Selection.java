@@ -106,8 +106,7 @@ final class Selection {
         Column column = table.keyColumns.get(slot);
         String transformed = table.keys().readExpression(slot, alias);
         if (transformed != null) {
-            return new Column(
-                    column.name(), dialect.asExactText(transformed), "text", Column.Kind.OTHER, true, true, false);
+            return Column.expression(dialect.asExactText(transformed), "text");
         }
         String name = column.in(alias);
         return switch (column.kind()) {
@@ -115,7 +114,7 @@ final class Selection {
             case INTEGER -> column.as(name, "bigint");
             case DECIMAL -> column.as(name, "numeric");
             case UUID, DATE, BINARY -> column.as(name, column.type());
-            case OTHER -> column.as(dialect.asExactText(name), "text");
+            case OTHER -> Column.expression(dialect.asExactText(name), "text");
         };
     }
 

@@ -132,12 +132,13 @@ public final class SqlMovableStore implements MovableStore {
         Db to = null;
         try {
             to = begin(target);
+            from.reportWaitsTo(pace);
+            to.reportWaitsTo(pace);
             pace.check();
             Schema schema = read(from);
             Schema targets = read(to);
             from.commit();
             to.commit();
-            from.dialect.beginReading(from);
             ChangeLog log = from.dialect instanceof PostgresDialect ? capture(schema, from, to, pace) : null;
             schemas.putAll(Map.of(source, schema, target, targets));
             return new SqlTransfer(schema, from, to, log, pace, this::recordedKeys, schemas::clear);
@@ -165,13 +166,19 @@ public final class SqlMovableStore implements MovableStore {
     public void remove(String shard, Parcels parcels, Pace pace) {
         try (Db db = begin(shard)) {
             pace.check();
+            db.reportWaitsTo(pace);
             Schema schema = Objects.requireNonNullElseGet(schemas.get(shard), () -> read(db));
             if (!schema.parentsFirst.isEmpty()) {
                 Selection selection = new Selection(db.dialect, schema, parcels);
-                db.dialect.limitLockWait(db, Db.LONG_LOCK_SECONDS);
+                db.dialect.limitLockWait(db, Db.CLEAN_UP_LOCK_SECONDS);
                 db.dialect.beginWriting(db, schema);
                 new CrossReferences(db, schema).requireNone(selection);
-                db.dialect.remove(db, schema, selection);
+                // The two ways take turns, because either may be what has failed.
+                if (pace.setbacks() % 2 == 0) {
+                    db.dialect.remove(db, schema, selection);
+                } else {
+                    db.dialect.removeInSteps(db, schema, selection);
+                }
                 db.commit();
             }
         } catch (Db.Violation violation) {
@@ -184,6 +191,7 @@ public final class SqlMovableStore implements MovableStore {
     public void tidy(String shard, Pace pace) {
         try (Db db = new Db(fence.lendToMover(shard))) {
             pace.check();
+            db.reportWaitsTo(pace);
             if (db.dialect instanceof PostgresDialect) {
                 new Capture(db, pace::check).remove();
             }

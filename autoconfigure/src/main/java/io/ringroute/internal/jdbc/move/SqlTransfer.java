@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
@@ -40,6 +41,12 @@ final class SqlTransfer implements Transfer {
 
     /** From then on the source may be frozen. */
     private boolean verified;
+
+    /** Whether the target's transaction runs with some of the database's checks turned off. */
+    private boolean checksOff;
+
+    /** Whether rows have been written since those checks were last made up for. */
+    private boolean unchecked;
 
     SqlTransfer(
             Schema schema,
@@ -96,7 +103,8 @@ final class SqlTransfer implements Transfer {
             }
             unit = unit.and(parcels);
             selection = select(unit);
-            return copyWhole(select(parcels));
+            Selection added = select(parcels);
+            return copyWhole(added, progressOf(added));
         });
     }
 
@@ -123,13 +131,22 @@ final class SqlTransfer implements Transfer {
                                     + "'. Check that both databases have one version and encoding, and that the target has no rows whose parents are missing.");
                 });
             }
-            new CrossReferences(target.db, schema).requireSharedRows(selection);
+            comparison().requireFindable();
+            checkConstraints();
             return 0;
         });
         verified = true;
         if (target.db.inTransaction()) {
             target.db.dialect.limitLockWait(target.db, Db.SHORT_LOCK_SECONDS);
         }
+    }
+
+    private void checkConstraints() {
+        new CrossReferences(target.db, schema).requireSharedRows(selection);
+        if (checksOff) {
+            target.db.dialect.checkSkipped(target.db, schema, selection);
+        }
+        unchecked = false;
     }
 
     private Optional<DbTable> firstUnequal() {
@@ -150,6 +167,13 @@ final class SqlTransfer implements Transfer {
 
     @Override
     public void publish() {
+        if (checksOff && unchecked && target.db.inTransaction()) {
+            try {
+                checkConstraints();
+            } catch (Db.Violation violation) {
+                throw refusal(violation);
+            }
+        }
         pace.check();
         target.db.commit();
     }
@@ -164,10 +188,14 @@ final class SqlTransfer implements Transfer {
             }
             return result;
         } catch (Db.Violation violation) {
-            throw new Refusal(
-                    violation.getMessage()
-                            + " If another key's row has the same id or unique value there, change one of the two. If a row that is referred to is missing, put it on every shard.");
+            throw refusal(violation);
         }
+    }
+
+    private static Refusal refusal(Db.Violation violation) {
+        return new Refusal(
+                violation.getMessage()
+                        + " If another key's row has the same id or unique value there, change one of the two. If a row that is referred to is missing, put it on every shard.");
     }
 
     /** Brings the copy up to the source's snapshot, and returns how many rows differed. */
@@ -186,6 +214,7 @@ final class SqlTransfer implements Transfer {
                 comparison().report(differences);
             }
             if (differences.count() > 0) {
+                unchecked = true;
                 target.db.dialect.deferring(target.db, differences::mend);
             }
             preferIndexes(false);
@@ -204,19 +233,45 @@ final class SqlTransfer implements Transfer {
     private long copyAgain() {
         target.db.rollback();
         preferIndexes(false);
-        return copyWhole(selection);
+        return copyWhole(selection, rows -> 0);
+    }
+
+    /**
+     * Turns rows copied into records done. The plan counts only rows with a key, and those are copied first, so their
+     * number is spread over the child tables' rows too.
+     */
+    private LongUnaryOperator progressOf(Selection rows) {
+        if (schema.parentsFirst.stream().allMatch(table -> table.key != null)) {
+            return copied -> copied;
+        }
+        long records = count(rows, true);
+        long all = records + count(rows, false);
+        return copied -> copied >= all ? records : (long) ((double) copied / all * records);
+    }
+
+    private long count(Selection rows, boolean keyed) {
+        return schema.parentsFirst.stream()
+                .filter(table -> (table.key != null) == keyed)
+                .mapToLong(table -> source.db
+                        .list(
+                                Sql.of("select count(*) from ", table.sql, " t where ", rows.of(table, "t")),
+                                row -> row.getLong(1))
+                        .get(0))
+                .sum();
     }
 
     /** Returns how many rows with a key of their own there were. */
-    private long copyWhole(Selection rows) {
+    private long copyWhole(Selection rows, LongUnaryOperator progress) {
         new CrossReferences(source.db, schema).requireNone(rows);
         Db db = target.db;
         if (!db.inTransaction()) {
             db.begin();
             db.dialect.limitLockWait(db, verified ? Db.SHORT_LOCK_SECONDS : Db.LONG_LOCK_SECONDS);
-            db.dialect.beginWriting(db, schema);
+            checksOff = db.dialect.beginWriting(db, schema);
             pace.check();
         }
+        unchecked = true;
+        AtomicLong copied = new AtomicLong();
         AtomicLong records = new AtomicLong();
         db.dialect.deferring(db, () -> {
             for (DbTable table : schema.parentsFirst) {
@@ -224,7 +279,8 @@ final class SqlTransfer implements Transfer {
                 source.read(table, rows.of(table, "t"), batch -> {
                     target.insert(table, batch);
                     records.addAndGet(table.key == null ? 0 : batch.size());
-                    pace.worked(batch.size());
+                    long before = progress.applyAsLong(copied.get());
+                    pace.worked(batch.size(), progress.applyAsLong(copied.addAndGet(batch.size())) - before);
                 });
             }
             schema.parentsFirst.forEach(table -> fillLateColumns(table, rows));

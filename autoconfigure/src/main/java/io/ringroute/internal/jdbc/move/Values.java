@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Values as they travel between shards: text, bytes or an array of those. */
+/** Values as they travel between shards: text, bytes, exact numbers or an array of those. */
 final class Values {
 
     private Values() {}

@@ -91,10 +91,13 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
             String type = "VARCHAR(" + (length > 0 && length <= KeyText.MAX_BYTES ? length : KeyText.MAX_BYTES) + ")";
             String required = described.isNullable(1) == ResultSetMetaData.columnNoNulls ? " NOT NULL" : "";
             String modify = " MODIFY " + column + " " + type + " CHARACTER SET utf8mb4 COLLATE ";
+            // Connector/J calls a MariaDB server MySQL, except in its version.
+            boolean mariaDb =
+                    connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
             return "ALTER TABLE " + table
                     + switch (connection.getMetaData().getDatabaseProductName()) {
-                        case "MariaDB" -> modify + "utf8mb4_nopad_bin" + required;
-                        case "MySQL" -> modify + "utf8mb4_0900_bin" + required;
+                        case "MariaDB", "MySQL" ->
+                            modify + (mariaDb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin") + required;
                         case "PostgreSQL" -> " ALTER COLUMN " + column + " TYPE " + type + " COLLATE \"default\"";
                         case "H2" ->
                             " ALTER COLUMN " + column + " SET DATA TYPE "
