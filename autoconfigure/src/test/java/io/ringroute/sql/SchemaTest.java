@@ -163,6 +163,6 @@ class SchemaTest {
                         .with(
                                 "spring.jpa.defer-datasource-initialization=true",
                                 "spring.sql.init.data-locations=classpath:sql/invoices.sql")))
-                .contains("'acme'", "through a repository");
+                .contains("invoices.sql inserts rows into 'invoice'", "through a repository");
     }
 }

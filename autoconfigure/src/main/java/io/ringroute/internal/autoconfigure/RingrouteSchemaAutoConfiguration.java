@@ -1,5 +1,11 @@
 package io.ringroute.internal.autoconfigure;
 
+import org.springframework.util.ClassUtils;
+import org.springframework.data.relational.RelationalManagedTypes;
+import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
+import jakarta.persistence.Entity;
+import org.springframework.beans.factory.ObjectProvider;
+import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jdbc.schema.FlywayTool;
 import io.ringroute.internal.jdbc.schema.LiquibaseTool;
@@ -57,6 +63,29 @@ public final class RingrouteSchemaAutoConfiguration {
         return user == null
                 ? null
                 : new MigrationDataSource(router, user, environment.getProperty(prefix + ".password"));
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = {"jakarta.persistence.Entity", "org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes"})
+    static class WithJpa {
+
+        @Bean
+        SeedGuard.Entities ringrouteJpaEntityClasses(ObjectProvider<PersistenceManagedTypes> found, ApplicationContext context) {
+            return () -> found.stream()
+                    .flatMap(types -> types.getManagedClassNames().stream())
+                    .<Class<?>>map(name -> ClassUtils.resolveClassName(name, context.getClassLoader()))
+                    .filter(type -> type.isAnnotationPresent(Entity.class));
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.springframework.data.relational.RelationalManagedTypes")
+    static class WithDataJdbc {
+
+        @Bean
+        SeedGuard.Entities ringrouteAggregateClasses(ObjectProvider<RelationalManagedTypes> found) {
+            return () -> found.stream().flatMap(types -> types.toList().stream());
+        }
     }
 
     @Configuration(proxyBeanMethods = false)

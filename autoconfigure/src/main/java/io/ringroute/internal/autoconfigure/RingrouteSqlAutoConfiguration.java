@@ -1,5 +1,7 @@
 package io.ringroute.internal.autoconfigure;
 
+import org.springframework.beans.factory.ObjectProvider;
+import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.PostgresRoster;
 import io.ringroute.internal.jdbc.ShardPools;
 import io.ringroute.internal.jdbc.SqlFence;
@@ -65,8 +67,8 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlSchema ringrouteSqlSchema(SqlRouter router, SqlShardStore store) {
-        return new SqlSchema(router, store);
+    SqlSchema ringrouteSqlSchema(SqlRouter router, SqlShardStore store, Routing routing, ObjectProvider<SeedGuard.Entities> entities) {
+        return new SqlSchema(router, store, new SeedGuard(routing, entities::stream));
     }
 
     @Bean

@@ -23,9 +23,10 @@ public final class RoutingDataSource extends AbstractRoutingDataSource {
 
     @Override
     public Connection getConnection() {
-        ThreadState thread = router.thread();
+        String maintained = router.maintainedShard();
         // A schema tool may hand its connection to another thread.
-        return new RoutedConnection(router, thread.mode == ThreadState.Mode.MAINTENANCE ? thread.shard : null);
+        Connection connection = new RoutedConnection(router, maintained);
+        return maintained == null ? connection : router.forTool(connection);
     }
 
     @Override

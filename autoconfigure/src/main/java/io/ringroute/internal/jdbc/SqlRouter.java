@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc;
 
+import java.util.function.BiFunction;
 import io.ringroute.CrossShardException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.ThreadState.Mode;
@@ -45,6 +46,7 @@ public final class SqlRouter {
     private final RoutingDataSource dataSource;
     private final RoutingProbe probe = new RoutingProbe(this);
     private volatile ShardPools.@Nullable Defaults defaults;
+    private volatile BiFunction<String, Connection, Connection> toolWatch = (shard, connection) -> connection;
 
     /** @param tenantSetting the PostgreSQL setting that holds the scope's key, if any */
     public SqlRouter(
@@ -322,6 +324,23 @@ public final class SqlRouter {
         return isUp(home)
                 ? home
                 : pools.shards().stream().filter(this::isUp).findFirst().orElse(home);
+    }
+
+    /** Has each connection of a schema tool pass through the function, which is told the shard. */
+    public void watchToolsWith(BiFunction<String, Connection, Connection> watch) {
+        toolWatch = watch;
+    }
+
+    /** The connection as the schema tool that this thread is running, if any, is to get it. */
+    public Connection forTool(Connection connection) {
+        String shard = maintainedShard();
+        return shard == null ? connection : toolWatch.apply(shard, connection);
+    }
+
+    /** The shard that a schema tool is working on in this thread. */
+    public @Nullable String maintainedShard() {
+        ThreadState thread = thread();
+        return thread.mode == Mode.MAINTENANCE ? thread.shard : null;
     }
 
     /** The pool of the shard that a schema tool is working on, or else of any. */

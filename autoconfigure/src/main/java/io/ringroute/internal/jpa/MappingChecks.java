@@ -50,7 +50,7 @@ final class MappingChecks {
                 && entity.keyInId().size() == entity.key().properties().size()
                 && persister.getIdentifierMapping().getJdbcTypeCount() > 1;
         if (!idHoldsKey && isLocal(persister.getGenerator())) {
-            report.checkGeneratedIds(entity.dataset().label());
+            report.checkGeneratedIds(IdSources.of(entity.dataset().label(), persister, factory));
         }
         if (persister.canWriteToCache() || persister.hasNaturalIdCache()) {
             cached(entity.dataset().label());

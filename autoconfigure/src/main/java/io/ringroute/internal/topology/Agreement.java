@@ -126,7 +126,14 @@ final class Agreement {
         for (Site site : records.sites()) {
             Copy copy = survey.copies().get(site);
             if (!away.containsKey(site) && (copy == null || !copy.record().equals(record))) {
-                attempt(site, away, () -> records.raise(site, record));
+                attempt(site, away, () -> {
+                    // Two new shards that share a database show it only once the first has been given the record.
+                    Copy since = copy == null ? records.read(site) : null;
+                    if (since != null) {
+                        Records.checkIdentity(site, since, record);
+                    }
+                    records.raise(site, record);
+                });
             }
         }
     }

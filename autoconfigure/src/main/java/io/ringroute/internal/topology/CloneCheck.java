@@ -1,5 +1,7 @@
 package io.ringroute.internal.topology;
 
+import org.apache.commons.logging.LogFactory;
+import org.apache.commons.logging.Log;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.SetupException;
 import java.util.ArrayList;
@@ -21,6 +23,7 @@ import java.util.concurrent.TimeUnit;
  */
 final class CloneCheck {
 
+    private static final Log LOG = LogFactory.getLog(CloneCheck.class);
     private static final long POLL_MILLIS = 100;
     private static final long QUIET_NANOS = TimeUnit.MILLISECONDS.toNanos(3 * Heartbeat.PERIOD_MILLIS);
 
@@ -57,6 +60,10 @@ final class CloneCheck {
                 lastChange = System.nanoTime();
             }
             if (doubts.isEmpty() || System.nanoTime() - lastChange > QUIET_NANOS) {
+                doubts.stream()
+                        .filter(doubt -> doubts.contains(new Doubt(doubt.other(), doubt.live())))
+                        .findFirst()
+                        .ifPresent(CloneCheck::warn);
                 return unreachable;
             }
             Threads.sleep(POLL_MILLIS);
@@ -91,6 +98,13 @@ final class CloneCheck {
 
     private Set<String> textsOf(Site site) {
         return seen.getOrDefault(site, Set.of());
+    }
+
+    /** With nobody running, a copy at another address looks just like a restore. */
+    private static void warn(Doubt doubt) {
+        LOG.warn("The databases of " + doubt.live() + " and " + doubt.other()
+                + " were last in use at different times. That is as expected after a restore, a crash or cloning."
+                + " Otherwise their URLs may lead to two environments: check them before any rebalance.");
     }
 
     private static void refuse(Doubt doubt) {

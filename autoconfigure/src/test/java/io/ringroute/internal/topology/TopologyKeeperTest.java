@@ -244,6 +244,55 @@ class TopologyKeeperTest {
     }
 
     @Test
+    void twoNewShardsOnOneDatabaseStopTheStart() {
+        assertThatThrownBy(() -> start(Map.of("s0", first, "s1", first))).hasMessageContaining("the same");
+        start(both);
+        Database shared = new Database();
+        assertThatThrownBy(() -> start(Map.of("s0", first, "s1", second, "s2", shared, "s3", shared)))
+                .hasMessageContaining("the same");
+    }
+
+    @Test
+    void aShardThatMissedOtherShardsMovesReturnsByItself() {
+        Database third = new Database();
+        TopologyKeeper keeper = start(Map.of("s0", first, "s1", second, "s2", third));
+        keeper.start(Duration.ofMillis(10));
+        third.down = true;
+        await().until(() -> !keeper.availability().isUp("s2"));
+        PlacementRules rules = keeper.wanted().rules();
+        String key = IntStream.range(0, 100).mapToObj(i -> "k" + i).filter(each -> !keeper.current().placement().ownerOf(each, null).equals("s2")).findFirst().orElseThrow();
+        String owner = keeper.current().placement().ownerOf(key, null);
+        keeper.change(record -> record.withLastMove(List.of("s0", "s1"), record.version())
+                .withPlacement("s0", new PlacementRules(rules.weights(), rules.virtualNodes(), rules.hash(),
+                        new TreeMap<>(Map.of(key, owner.equals("s0") ? "s1" : "s0")), rules.splits(), null, null)));
+        third.down = false;
+        await().until(() -> keeper.availability().isUp("s2"));
+        assertThat(third.version).isEqualTo(keeper.current().version());
+    }
+
+    @Test
+    void aShardOfAnotherEnvironmentThatWasAwayAtTheStartIsNotWrittenToLater() {
+        TopologyKeeper production = start(both);
+        production.start(Duration.ofMillis(10));
+        Database copy = new Database();
+        copy.version = first.version;
+        copy.record = first.record;
+        Database away = new Database();
+        away.down = true;
+        Map<String, Database> mixed = new ConcurrentHashMap<>(Map.of("s0", copy, "s1", away));
+        TopologyKeeper staging = start(mixed);
+        staging.start(Duration.ofMillis(10));
+        staging.change(record -> record.withLastMove(List.of("s0"), 1));
+        await().until(() -> second.heartbeat != null);
+        String untouched = second.record;
+
+        mixed.put("s1", second);
+        await().atMost(Duration.ofMinutes(1))
+                .until(() -> String.valueOf(staging.availability().problem(Store.JDBC, "s1")).contains("mix two environments"));
+        assertThat(second.record).isEqualTo(untouched);
+    }
+
+    @Test
     void instancesThatStartAtOnceAgree() {
         for (int round = 0; round < 40; round++) {
             Map<String, Database> empty = Map.of("s0", new Database(), "s1", new Database(), "s2", new Database());

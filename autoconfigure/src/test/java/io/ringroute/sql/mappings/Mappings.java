@@ -41,6 +41,16 @@ public class Mappings {
         public String tenant;
     }
 
+    @Entity(name = "Tabled")
+    public static class Tabled {
+        @Id
+        @GeneratedValue(strategy = GenerationType.TABLE)
+        public Long id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
     @Entity(name = "Sequenced")
     public static class Sequenced {
         @Id

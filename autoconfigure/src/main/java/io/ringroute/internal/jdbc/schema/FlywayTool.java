@@ -1,5 +1,8 @@
 package io.ringroute.internal.jdbc.schema;
 
+import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
+import org.springframework.core.io.support.ResourcePatternResolver;
+import org.flywaydb.core.api.MigrationInfo;
 import io.ringroute.internal.jdbc.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -36,9 +39,33 @@ public final class FlywayTool implements SchemaTools.Tool {
         return settingsOf(bean).getDataSource();
     }
 
+    /** Where DDL cannot be rolled back, a migration that is stopped half-way would have to be repaired by hand. */
+    @Override
+    public void check(Object bean, String shard, SeedGuard seeds) {
+        if (!seeds.appliesTo(shard)) {
+            return;
+        }
+        Flyway flyway = flywayOf(bean);
+        Configuration settings = flyway.getConfiguration();
+        ResourcePatternResolver resources = new PathMatchingResourcePatternResolver(settings.getClassLoader());
+        for (MigrationInfo pending : flyway.info().pending()) {
+            Stream.of(settings.getLocations())
+                    .map(location -> location.getDescriptor()
+                                    .replaceFirst("^classpath:", "classpath*:")
+                                    .replaceFirst("^filesystem:", "file:")
+                            + "/" + pending.getScript())
+                    .flatMap(script -> SchemaTools.readable(resources, script))
+                    .forEach(seeds::check);
+        }
+    }
+
     private static Configuration settingsOf(Object bean) {
+        return flywayOf(bean).getConfiguration();
+    }
+
+    private static Flyway flywayOf(Object bean) {
         Flyway flyway = bean instanceof Flyway itself ? itself : SchemaTools.field(bean, "flyway", Flyway.class);
-        return Objects.requireNonNull(flyway).getConfiguration();
+        return Objects.requireNonNull(flyway);
     }
 
     /**

@@ -41,6 +41,6 @@ public final class MigrationDataSource extends AbstractDataSource {
         if (pool.getSchema() != null) {
             connection.setSchema(pool.getSchema());
         }
-        return connection;
+        return router.forTool(connection);
     }
 }

@@ -1,5 +1,9 @@
 package io.ringroute.internal.jdbc.schema;
 
+import org.springframework.core.io.support.ResourcePatternResolver;
+import org.springframework.core.io.Resource;
+import java.util.stream.Stream;
+import java.io.IOException;
 import io.ringroute.internal.key.PrivateField;
 import java.lang.reflect.Method;
 import java.util.Map;
@@ -30,6 +34,9 @@ public final class SchemaTools implements BeanPostProcessor {
 
         @Nullable
         DataSource dataSourceOf(Object bean);
+
+        /** Refuses the bean's scripts, before any runs on the shard, if they would insert into a partitioned table. */
+        default void check(Object bean, String shard, SeedGuard seeds) {}
 
         /** Runs before the bean works on each database. */
         default void prepare(Object bean) {}
@@ -79,9 +86,21 @@ public final class SchemaTools implements BeanPostProcessor {
             ReflectionUtils.invokeMethod(method, bean);
         };
         if (schema.router().manages(tool.dataSourceOf(bean))) {
-            schema.migrate(tool.name(), shard -> work.run());
+            schema.migrate(tool.name(), shard -> {
+ tool.check(bean, shard, schema.seeds());
+ work.run();
+ });
         } else {
             work.run();
+        }
+    }
+
+    /** The tool itself reports a location that cannot be read. */
+    static Stream<Resource> readable(ResourcePatternResolver resources, String pattern) {
+        try {
+            return Stream.of(resources.getResources(pattern)).filter(Resource::isReadable);
+        } catch (IOException unreadable) {
+            return Stream.empty();
         }
     }
 

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.schema;
 
-import java.io.IOException;
+import org.springframework.boot.jdbc.EmbeddedDatabaseConnection;
+import org.springframework.boot.sql.init.DatabaseInitializationMode;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
@@ -53,24 +54,48 @@ public final class ScriptTool implements SchemaTools.Tool {
         return SchemaTools.field(bean, "dataSource", DataSource.class);
     }
 
+    /** Unlike a migration, a data script runs at every start, so it is refused even while one shard has all of the data. */
+    @Override
+    public void check(Object bean, String shard, SeedGuard seeds) {
+        DatabaseInitializationSettings settings = settingsOf(bean);
+        if (settings == null || !seeds.hasSeveralShards() || !isEnabled(settings, dataSourceOf(bean))) {
+            return;
+        }
+        if (seeds.appliesTo(shard)) {
+            scripts(settings.getSchemaLocations()).forEach(seeds::check);
+        }
+        scripts(settings.getDataLocations()).forEach(seeds::check);
+    }
+
+    private static boolean isEnabled(DatabaseInitializationSettings settings, @Nullable DataSource dataSource) {
+        return settings.getMode() == DatabaseInitializationMode.ALWAYS
+                || (settings.getMode() == DatabaseInitializationMode.EMBEDDED
+                        && dataSource != null
+                        && EmbeddedDatabaseConnection.isEmbedded(dataSource));
+    }
+
     /** Data scripts run on every shard, so any rows that they give a partitioned table must be looked for afterwards. */
     @Override
     public void prepare(Object bean) {
-        DatabaseInitializationSettings settings = bean instanceof DataSourceInitializer
-                ? null
-                : SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
-        List<String> locations = settings == null ? null : settings.getDataLocations();
-        if (locations != null && locations.stream().anyMatch(this::exists)) {
+        DatabaseInitializationSettings settings = settingsOf(bean);
+        if (settings != null && scripts(settings.getDataLocations()).findAny().isPresent()) {
             tables.get().noteSeeded();
         }
     }
 
+    private static @Nullable DatabaseInitializationSettings settingsOf(Object bean) {
+        return bean instanceof DataSourceInitializer
+                ? null
+                : SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
+    }
+
     private boolean exists(String location) {
-        try {
-            return Stream.of(resources.getResources(location.replaceFirst("^optional:", "")))
-                    .anyMatch(Resource::isReadable);
-        } catch (IOException unreadable) {
-            return false;
-        }
+        return scripts(List.of(location)).findAny().isPresent();
+    }
+
+    private Stream<Resource> scripts(@Nullable List<String> locations) {
+        return Stream.ofNullable(locations)
+                .flatMap(List::stream)
+                .flatMap(location -> SchemaTools.readable(resources, location.replaceFirst("^optional:", "")));
     }
 }

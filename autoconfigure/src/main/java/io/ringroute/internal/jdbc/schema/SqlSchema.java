@@ -25,9 +25,17 @@ public final class SqlSchema {
     private final SqlRouter router;
     private final SqlShardStore store;
 
-    public SqlSchema(SqlRouter router, SqlShardStore store) {
+    private final SeedGuard seeds;
+
+    public SqlSchema(SqlRouter router, SqlShardStore store, SeedGuard seeds) {
+        this.seeds = seeds;
+        router.watchToolsWith(seeds::watch);
         this.router = router;
         this.store = store;
+    }
+
+    SeedGuard seeds() {
+        return seeds;
     }
 
     public SqlRouter router() {
@@ -70,6 +78,9 @@ public final class SqlSchema {
                 throw refusal;
             } catch (Exception failure) {
                 Throwable root = NestedExceptionUtils.getMostSpecificCause(failure);
+                if (root instanceof SetupException refusal) {
+                    throw new SetupException(tool + " was stopped on shard '" + shard + "'. " + refusal.problem(), refusal.remedy());
+                }
                 throw new SetupException(
                         tool + " failed on shard '" + shard + "': " + Secrets.describe(failure)
                                 + (root.equals(failure) ? "" : " Cause: " + Secrets.describe(root)),

@@ -1,5 +1,10 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.topology.Site;
+import io.ringroute.internal.topology.Secrets;
+import org.springframework.dao.DataAccessException;
+import java.util.stream.Stream;
+import java.util.LinkedHashSet;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.jdbc.ColumnCodec;
 import io.ringroute.internal.jdbc.LossyKeys;
@@ -31,9 +36,7 @@ import org.jspecify.annotations.Nullable;
 public final class SqlTables {
 
     private static final Log LOG = LogFactory.getLog(SqlTables.class);
-    private static final String SEEDS =
-            " Migrations and data.sql run on every shard, so rows of a partitioned table must not come from"
-                    + " them: save those through a repository.";
+    private static final String SEEDS = " " + SeedGuard.ADVICE;
 
     private final TopologyKeeper keeper;
     private final Router router;
@@ -45,6 +48,8 @@ public final class SqlTables {
     private final Set<String> keyless = ConcurrentHashMap.newKeySet();
     private final Set<TableLink> links = ConcurrentHashMap.newKeySet();
     private final Map<String, LossyKeys> converted = new ConcurrentHashMap<>();
+    private final Set<GeneratedIds> generated = new LinkedHashSet<>();
+    private final boolean hadKeys;
     private boolean schemaComplete;
     private volatile boolean seeded;
 
@@ -54,6 +59,7 @@ public final class SqlTables {
         this.store = store;
         this.schema = schema;
         this.disjointIds = disjointIds;
+        hadKeys = !keeper.current().keysOf(Store.JDBC).isEmpty();
     }
 
     /** For the table of an entity, whose mapper gives the codec of each of the key's properties by its path. */
@@ -153,6 +159,61 @@ public final class SqlTables {
         }
     }
 
+    /** As {@link #checkGeneratedIds(String)}, and has the ranges tested once every schema tool has run. */
+    public synchronized void checkGeneratedIds(GeneratedIds ids) {
+        checkGeneratedIds(ids.entity());
+        if (disjointIds && generated.add(ids) && schemaComplete) {
+            checkRanges(ids);
+        }
+    }
+
+    private void checkRanges(GeneratedIds ids) {
+        List<String> shards = Stream.concat(
+                        keeper.current().record().shardsInUse().stream(), keeper.wanted().rules().owners().stream())
+                .distinct()
+                .filter(schema.router()::isUp)
+                .toList();
+        String remedy = "Give each shard's identity column or sequence a range of its own, in a migration or by hand.";
+        try {
+            new IdRanges(schema.router()).overlap(ids, shards.size() < 2 ? List.of() : shards).ifPresent(problem -> {
+                if (isFirstStart(shards)) {
+                    throw new SetupException(problem, remedy);
+                }
+                warn(problem + " " + remedy);
+            });
+        } catch (DataAccessException | ShardUnavailableException unreadable) {
+            warn("The ranges of the ids in '" + ids.table() + "' could not be checked: " + Secrets.describe(unreadable));
+        }
+    }
+
+    /** Whether no application can be serving spread data yet. A start that was refused leaves this true for the next. */
+    private boolean isFirstStart(List<String> shards) {
+        return !hadKeys
+                || keeper.current().record().shardsInUse().size() == 1
+                || (shards.containsAll(keeper.current().record().shardsInUse())
+                        && keeper.current().keysOf(Store.JDBC).keySet().stream()
+                                .noneMatch(table -> shards.stream().anyMatch(shard -> store.holdsData(shard, table))));
+    }
+
+    /** A new shard runs every migration, also those that gave the first database its rows. */
+    private void checkNewShards() {
+        for (String shard : keeper.wanted().rules().owners()) {
+            if (!schema.router().isUp(shard) || keeper.current().record().shardsInUse().contains(shard)) {
+                continue;
+            }
+            for (String table : keeper.current().keysOf(Store.JDBC).keySet()) {
+                // Another instance may have begun the rebalance meanwhile.
+                if (store.holdsData(shard, table)
+                        && !keeper.refresh(new Site(store, shard)).record().shardsInUse().contains(shard)) {
+                    throw new SetupException(
+                            "The new shard '" + shard + "' has rows in the partitioned table '" + table
+                                    + "', although nothing has been moved to it.",
+                            "If they come from a migration, the other shards have them already: delete them on '" + shard + "', and start again. Otherwise start with its weight at 0, and see /actuator/partitions/verify.");
+                }
+            }
+        }
+    }
+
     /** Stops the start if there are several shards, and warns if there is one. */
     public void unsafe(String problem, String remedy) {
         if (keeper.hasSeveralShards()) {
@@ -177,6 +238,8 @@ public final class SqlTables {
         if (!partitioned.isEmpty()) {
             check(List.copyOf(partitioned.values()));
         }
+        checkNewShards();
+        generated.forEach(this::checkRanges);
     }
 
     private void check(List<Dataset> tables) {

@@ -1,5 +1,7 @@
 package io.ringroute.internal.repository.datajdbc;
 
+import org.springframework.data.relational.core.sql.SqlIdentifier;
+import io.ringroute.internal.jdbc.schema.GeneratedIds;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
@@ -98,7 +100,7 @@ public final class AggregateCatalog implements Catalog {
             declared.declareLinks(ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect()));
         }
         if (table.isPartitioned() && hasGeneratedId(table)) {
-            declared.checkGeneratedIds(table.dataset().label());
+            declared.checkGeneratedIds(generatedIds(table, access));
         }
         return Objects.requireNonNullElse(tables.putIfAbsent(type, table), table);
     }
@@ -170,6 +172,17 @@ public final class AggregateCatalog implements Catalog {
                         return false;
                     }
                 });
+    }
+
+    private static GeneratedIds generatedIds(AggregateTable table, DataAccessStrategy access) {
+        SqlIdentifier sequence = table.columns().entity().getRequiredIdProperty().getSequence();
+        return new GeneratedIds(
+                table.dataset().label(),
+                table.columns().table(),
+                table.idColumns().get(0).name(),
+                sequence == null
+                        ? new GeneratedIds.Identity()
+                        : new GeneratedIds.Sequence(sequence.toSql(access.getDialect().getIdentifierProcessing()), false));
     }
 
     /** For an insert that leaves a numeric id to the database. */

@@ -1,0 +1,126 @@
+package io.ringroute.internal.jdbc.schema;
+
+import java.math.BigInteger;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.RowMapper;
+
+/** The numbers that one shard is about to give a column. Reading them uses none up. */
+record IdCounter(long next, long step) {
+
+    /** How many numbers ahead another shard's are looked for. Nothing says where a range is meant to end. */
+    private static final long AHEAD = 100;
+
+    private static final Pattern AUTO_INCREMENT = Pattern.compile("(?m)^\\) .*?\\bAUTO_INCREMENT=(\\d+)");
+    private static final RowMapper<IdCounter> NEXT_AND_STEP =
+            (row, number) -> new IdCounter(row.getLong(1), row.getLong(2));
+
+    /** Empty if the column has no counter, or the database is of a kind whose counters cannot be read. */
+    static Optional<IdCounter> read(JdbcTemplate shard, String product, GeneratedIds ids) {
+        if (ids.source() instanceof GeneratedIds.Counted counted) {
+            Long last = shard.queryForObject(counted.query(), Long.class);
+            return Optional.of(new IdCounter(last == null ? counted.first() : last + 1, 1));
+        } else if (ids.source() instanceof GeneratedIds.Sequence sequence) {
+            return ofSequence(shard, product, sequence.name())
+                    .map(found -> sequence.pooled() ? new IdCounter(found.next, Long.signum(found.step)) : found);
+        }
+        return switch (product) {
+            case "PostgreSQL" ->
+                Optional.ofNullable(shard.queryForObject(
+                                "select pg_get_serial_sequence(?, (parse_ident(?))[1])",
+                                String.class,
+                                ids.table(),
+                                ids.column()))
+                        .flatMap(name -> ofSequence(shard, product, name));
+            case "H2" ->
+                first(
+                        shard,
+                        "select identity_base, identity_increment from information_schema.columns where identity_increment <> 0"
+                                + " and upper(table_schema) = coalesce(nullif(?, ''), upper(current_schema)) and upper(table_name) = ? and upper(column_name) = ?",
+                        schemaOf(ids.table()),
+                        nameOf(ids.table()),
+                        nameOf(ids.column()));
+            case "MariaDB", "MySQL" -> autoIncrement(shard, ids.table());
+            default -> Optional.empty();
+        };
+    }
+
+    private static Optional<IdCounter> ofSequence(JdbcTemplate shard, String product, String name) {
+        return switch (product) {
+            case "PostgreSQL" ->
+                first(
+                        shard,
+                        "select last_value + case when is_called then seqincrement else 0 end, seqincrement from "
+                                + name + ", pg_sequence where seqrelid = ?::regclass",
+                        name);
+            case "H2" ->
+                first(
+                        shard,
+                        "select base_value, increment from information_schema.sequences"
+                                + " where upper(sequence_schema) = coalesce(nullif(?, ''), upper(current_schema)) and upper(sequence_name) = ?",
+                        schemaOf(name),
+                        nameOf(name));
+            // An increment of 0 leaves the numbers to the server's settings.
+            case "MariaDB" ->
+                first(shard, "select next_not_cached_value, increment from " + name)
+                        .flatMap(found -> found.step == 0 ? interleaved(shard, found.next) : Optional.of(found));
+            default -> Optional.empty();
+        };
+    }
+
+    /** MySQL's information schema answers from a cache. */
+    private static Optional<IdCounter> autoIncrement(JdbcTemplate shard, String table) {
+        String ddl = Objects.requireNonNull(
+                shard.queryForObject("show create table " + table, (row, number) -> row.getString(2)));
+        Matcher counter = AUTO_INCREMENT.matcher(ddl);
+        return ddl.contains(" AUTO_INCREMENT")
+                ? interleaved(shard, counter.find() ? new BigInteger(counter.group(1)).longValue() : 1)
+                : Optional.empty();
+    }
+
+    private static Optional<IdCounter> interleaved(JdbcTemplate shard, long from) {
+        return first(shard, "select @@auto_increment_offset, @@auto_increment_increment")
+                .map(server -> new IdCounter(from + Math.floorMod(server.next - from, server.step), server.step));
+    }
+
+    private static Optional<IdCounter> first(JdbcTemplate shard, String query, Object... arguments) {
+        return shard.query(query, NEXT_AND_STEP, arguments).stream().findFirst();
+    }
+
+    private static String nameOf(String qualified) {
+        return qualified.substring(qualified.lastIndexOf('.') + 1).replaceAll("[\"`]", "").toUpperCase(Locale.ROOT);
+    }
+
+    private static String schemaOf(String qualified) {
+        return qualified.contains(".") ? nameOf(qualified.substring(0, qualified.lastIndexOf('.'))) : "";
+    }
+
+    /** Whether both are about to give out one and the same number. */
+    boolean meets(IdCounter other) {
+        for (long i = 0; i < AHEAD; i++) {
+            long distance = next + i * step - other.next;
+            if (distance % other.step == 0 && distance / other.step >= 0 && distance / other.step < AHEAD) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /** Whether another shard has a row with a number that this is about to give out. */
+    boolean isTakenOn(JdbcTemplate other, GeneratedIds ids) {
+        long last = next + (AHEAD - 1) * step;
+        return other
+                .queryForList(
+                        "select distinct " + ids.column() + " from " + ids.table() + " where " + ids.column()
+                                + " between ? and ?",
+                        Long.class,
+                        Math.min(next, last),
+                        Math.max(next, last))
+                .stream()
+                .anyMatch(id -> id != null && (id - next) % step == 0);
+    }
+}

@@ -1,0 +1,58 @@
+package io.ringroute.internal.jdbc.schema;
+
+import io.ringroute.internal.jdbc.SqlRouter;
+import java.sql.Connection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.springframework.jdbc.core.ConnectionCallback;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
+
+/** Tests the claim of ringroute.jdbc.disjoint-ids against the shards' counters and rows. */
+final class IdRanges {
+
+    private final SqlRouter router;
+
+    IdRanges(SqlRouter router) {
+        this.router = router;
+    }
+
+    /** Describes the first overlap among the shards, if there is one. */
+    Optional<String> overlap(GeneratedIds ids, List<String> shards) {
+        Map<String, IdCounter> counters = new TreeMap<>();
+        for (String shard : shards) {
+            on(shard, jdbc -> IdCounter.read(jdbc, productOf(jdbc), ids))
+                    .ifPresent(counter -> counters.put(shard, counter));
+        }
+        for (Map.Entry<String, IdCounter> one : counters.entrySet()) {
+            for (Map.Entry<String, IdCounter> other : counters.entrySet()) {
+                IdCounter counter = one.getValue();
+                if (!one.getKey().equals(other.getKey())
+                        && (counter.meets(other.getValue())
+                                || on(other.getKey(), jdbc -> counter.isTakenOn(jdbc, ids)))) {
+                    return Optional.of("ringroute.jdbc.disjoint-ids is true, but the ids of " + ids.entity()
+                            + " in the table '" + ids.table() + "' overlap: shard '" + one.getKey()
+                            + "' goes on from " + counter.next() + ", among numbers that shard '" + other.getKey()
+                            + "' has given out or is about to.");
+                }
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static String productOf(JdbcTemplate jdbc) {
+        return Objects.requireNonNull(jdbc.execute((ConnectionCallback<String>)
+                connection -> connection.getMetaData().getDatabaseProductName()));
+    }
+
+    private <T> T on(String shard, Function<JdbcTemplate, T> work) {
+        return router.direct(
+                shard,
+                (Connection connection) ->
+                        work.apply(new JdbcTemplate(new SingleConnectionDataSource(connection, true))));
+    }
+}

@@ -1,0 +1,179 @@
+package io.ringroute.internal.jdbc.schema;
+
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
+import java.sql.Connection;
+import java.sql.Statement;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.core.annotation.MergedAnnotations;
+import org.springframework.core.io.Resource;
+import org.springframework.util.function.SingletonSupplier;
+
+/**
+ * Keeps the schema tools, which run on every shard, from inserting rows into a partitioned table. It looks for
+ * {@code insert ... values} in a script before the script runs, and in each statement before it is sent.
+ *
+ * <p>The tools run before any mapper has started, so an entity's table is known here by the usual naming rules. What
+ * escapes those, or is written in another way, is found afterwards by {@link SqlTables}.
+ */
+public final class SeedGuard {
+
+    /** The application's entity classes, as they are known before their mapper starts. */
+    public interface Entities extends Supplier<Stream<Class<?>>> {}
+
+    static final String ADVICE =
+            "Migrations and data.sql run on every shard, so rows of a partitioned table must not come from"
+                    + " them: save those through a repository.";
+
+    private static final Pattern COMMENT_OR_LITERAL =
+            Pattern.compile("--.*+|(?s:/\\*.*?\\*/)|'[^']*+'|(?s:(\\$\\w*\\$).*?\\1)");
+    private static final Pattern INSERT = Pattern.compile(
+            "\\s*+(?:insert(?:\\s++ignore)?|merge|replace)\\s++(?:into\\s++)?([^\\s(]++)\\s*+(?:\\([^()]*+\\)\\s*+)?"
+                    + "(?:key\\s*+\\([^()]*+\\)\\s*+|overriding\\s++\\w++\\s++value\\s++)?(?:values?|set)\\b",
+            Pattern.CASE_INSENSITIVE);
+    private static final Pattern ROUTINE_BODY =
+            Pattern.compile("\\b(?:trigger|procedure|function|event)\\b[^;]*\\bbegin\\b", Pattern.CASE_INSENSITIVE);
+
+    private final TopologyKeeper keeper;
+    private final Supplier<Set<String>> partitioned;
+
+    public SeedGuard(Routing routing, Supplier<Stream<Entities>> entities) {
+        keeper = routing.keeper();
+        partitioned = SingletonSupplier.of(() -> {
+            Set<String> names = new HashSet<>(recorded());
+            List<Class<?>> types = entities.get().flatMap(Entities::get).toList();
+            // An entity that has lost its key may have reference rows from now on.
+            types.stream().map(SeedGuard::tableOf).forEach(names::remove);
+            types.stream()
+                    .filter(type -> routing.entityKeys().of(type) != null)
+                    .map(SeedGuard::tableOf)
+                    .forEach(names::add);
+            return names;
+        })::obtain;
+    }
+
+    private Set<String> recorded() {
+        return keeper.current().keysOf(Store.JDBC).keySet().stream()
+                .map(SeedGuard::comparable)
+                .collect(Collectors.toSet());
+    }
+
+    private static String tableOf(Class<?> type) {
+        MergedAnnotations annotations = MergedAnnotations.from(type);
+        return comparable(Stream.of(
+                        "jakarta.persistence.Table",
+                        "jakarta.persistence.Entity",
+                        "org.springframework.data.relational.core.mapping.Table")
+                .map(annotations::get)
+                .flatMap(found -> found.isPresent() ? Stream.of(found.getString("name")) : Stream.empty())
+                .filter(name -> !name.isEmpty())
+                .findFirst()
+                .orElseGet(type::getSimpleName));
+    }
+
+    /** The same for a class's name and for its table's name, however that is quoted or qualified. */
+    private static String comparable(String name) {
+        return name.substring(name.lastIndexOf('.') + 1)
+                .replaceAll("[_\"`\\[\\]]", "")
+                .toLowerCase(Locale.ROOT);
+    }
+
+    /**
+     * Whether a migration's rows would be one copy of several, on a shard that serves them. A new shard must be able to
+     * run the migrations from when there was one database, so it is checked afterwards.
+     */
+    boolean appliesTo(String shard) {
+        List<String> inUse = keeper.current().record().shardsInUse();
+        return inUse.size() > 1 && inUse.contains(shard) && !partitioned.get().isEmpty();
+    }
+
+    boolean hasSeveralShards() {
+        return keeper.hasSeveralShards();
+    }
+
+    /** The first partitioned table that the script inserts into. One that defines routines is left to {@link #watch}. */
+    private Optional<String> seededBy(Resource script) {
+        try {
+            String code = codeOf(script.getContentAsString(StandardCharsets.UTF_8));
+            return ROUTINE_BODY.matcher(code).find()
+                    ? Optional.empty()
+                    : Stream.of(code.split(";"))
+                            .flatMap(statement -> target(statement).stream())
+                            .findFirst();
+        } catch (IOException unreadable) {
+            throw new UncheckedIOException(unreadable);
+        }
+    }
+
+    void check(Resource script) {
+        seededBy(script).ifPresent(table -> {
+            throw refusal(script.getFilename() + " inserts rows into '" + table
+                    + "', which is partitioned. None of it has been run.");
+        });
+    }
+
+    /** Gives the connection of a tool that works on the shard, which then refuses such a statement. */
+    public Connection watch(String shard, Connection connection) {
+        return appliesTo(shard) ? watched(connection, Connection.class) : connection;
+    }
+
+    private <T> T watched(T target, Class<T> type) {
+        ProxyFactory proxy = new ProxyFactory(target);
+        proxy.setInterfaces(type);
+        proxy.addAdvice((MethodInterceptor) call -> {
+            String method = call.getMethod().getName();
+            if (call.getArguments().length > 0
+                    && call.getArguments()[0] instanceof String sql
+                    && (method.startsWith("execute") || method.startsWith("prepare") || method.equals("addBatch"))) {
+                check(codeOf(sql));
+            }
+            Object result = call.proceed();
+            return method.equals("createStatement") && result instanceof Statement statement
+                    ? watched(statement, Statement.class)
+                    : result;
+        });
+        return type.cast(proxy.getProxy(getClass().getClassLoader()));
+    }
+
+    /** A statement with parameters may be a program's way to rework the shard's own rows, once the table can have some. */
+    private void check(String statement) {
+        target(statement)
+                .filter(table -> !statement.contains("?")
+                        || !(keeper.wanted().adopt() || recorded().contains(comparable(table))))
+                .ifPresent(table -> {
+                    throw refusal("A migration or script inserts rows into '" + table
+                            + "', which is partitioned. The statement has not been sent.");
+                });
+    }
+
+    private Optional<String> target(String statement) {
+        Matcher insert = INSERT.matcher(statement);
+        return insert.lookingAt() && partitioned.get().contains(comparable(insert.group(1)))
+                ? Optional.of(insert.group(1))
+                : Optional.empty();
+    }
+
+    private static String codeOf(String sql) {
+        return COMMENT_OR_LITERAL.matcher(sql).replaceAll(" ");
+    }
+
+    private static SetupException refusal(String problem) {
+        return new SetupException(problem, ADVICE);
+    }
+}
