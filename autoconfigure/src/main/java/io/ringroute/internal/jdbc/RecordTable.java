@@ -30,11 +30,12 @@ public final class RecordTable {
         return row == null ? null : row.text();
     }
 
+    /** An emptied table is left empty, since a restore that is about to fill it would fail on a row of ours. */
     static boolean writeHeartbeat(Connection connection, String text) throws SQLException {
         return write(connection, "update " + NAME + " set content = ? where id = " + HEARTBEAT, text)
                 || write(
                         connection,
-                        "insert into " + NAME + " (version, content, id) values (0, ?, " + HEARTBEAT + ")",
+                        "insert into " + NAME + " (version, content, id) select 0, ?, " + HEARTBEAT + " from " + NAME + " where id = 1",
                         text);
     }
 

@@ -40,6 +40,7 @@ final class Follower implements AutoCloseable {
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
     private final int unitRecords;
+    private final SingleInstance singleInstance;
     private final BooleanSupplier mayMove;
     private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("rebalance"));
     private final SecureRandom random = new SecureRandom();
@@ -49,11 +50,12 @@ final class Follower implements AutoCloseable {
     private List<Long> lastPulse = List.of();
     private long pulseSeen;
 
-    Follower(Routing routing, List<MovableStore> stores, int unitRecords, BooleanSupplier mayMove) {
+    Follower(Routing routing, List<MovableStore> stores, int unitRecords, SingleInstance singleInstance, BooleanSupplier mayMove) {
         this.routing = routing;
         this.keeper = routing.keeper();
         this.stores = stores;
         this.unitRecords = unitRecords;
+        this.singleInstance = singleInstance;
         this.mayMove = mayMove;
     }
 
@@ -80,10 +82,23 @@ final class Follower implements AutoCloseable {
         Topology now = keeper.refresh();
         Transition transition = now.record().transition();
         if (transition != null && transition.isActive()) {
+            failIfNotAlone(transition);
             takeOverIfDue(transition);
             report(now, transition);
         }
         Threads.sleep(isMover(transition) ? MOVER_POLL_MILLIS : POLL_MILLIS);
+    }
+
+    private void failIfNotAlone(Transition transition) {
+        if (transition.control().state() == Transition.State.RUNNING && singleInstance.isDisproved()) {
+            LOG.warn("The rebalance has failed: " + SingleInstance.DISPROVED);
+            keeper.change(record -> {
+                Transition latest = record.transition();
+                return latest == null
+                        ? record
+                        : record.withTransition(latest.with(latest.control().in(Transition.State.FAILED, SingleInstance.DISPROVED)));
+            });
+        }
     }
 
     private boolean isMover(@Nullable Transition transition) {

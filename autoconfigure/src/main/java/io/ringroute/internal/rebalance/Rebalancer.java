@@ -17,7 +17,7 @@ public final class Rebalancer implements AutoCloseable {
 
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
-    private final boolean singleInstance;
+    private final SingleInstance singleInstance;
     private final Follower follower;
     private final SharedReading<RebalancePlan> plans;
     private final SharedReading<Verification> verifications;
@@ -25,8 +25,8 @@ public final class Rebalancer implements AutoCloseable {
     public Rebalancer(Routing routing, List<MovableStore> stores, boolean singleInstance, int unitRecords) {
         this.keeper = routing.keeper();
         this.stores = stores;
-        this.singleInstance = singleInstance;
-        follower = new Follower(routing, stores, unitRecords, () -> hindrances().isEmpty());
+        this.singleInstance = new SingleInstance(keeper, stores, singleInstance);
+        follower = new Follower(routing, stores, unitRecords, this.singleInstance, () -> lastingHindrances().isEmpty());
         plans = new SharedReading<>("plan", this::makePlan);
         verifications = new SharedReading<>("verify", () -> Verification.of(routing, stores));
     }
@@ -125,6 +125,11 @@ public final class Rebalancer implements AutoCloseable {
 
     /** Why this instance may not move data at all. */
     private List<String> hindrances() {
+        return Stream.concat(lastingHindrances().stream(), singleInstance.isDisproved() ? Stream.of(SingleInstance.DISPROVED) : Stream.empty()).toList();
+    }
+
+    /** Those that also keep it from taking over a chunk that a mover has left half done. */
+    private List<String> lastingHindrances() {
         List<String> hindrances = new ArrayList<>();
         if (hasOwnResolver()) {
             hindrances.add("Data is not moved for a PartitionResolver bean of your own. Remove the bean.");
@@ -138,11 +143,8 @@ public final class Rebalancer implements AutoCloseable {
             hindrances.add(
                     "This instance does not use every store that the shards have, so it would leave data behind. Ask one that does.");
         }
-        for (MovableStore store : singleInstance ? List.<MovableStore>of() : stores) {
-            keeper.wanted().shards().stream()
-                    .filter(shard -> keeper.availability().isUp(store.kind(), shard)
-                            && store.membership().seat(shard) == Membership.UNFENCED)
-                    .findFirst()
+        for (MovableStore store : singleInstance.isClaimed() ? List.<MovableStore>of() : stores) {
+            singleInstance.unfenced(store)
                     .ifPresent(shard -> hindrances.add(
                             "The database of " + store.membership().site(shard)
                                     + " cannot fence other instances: only PostgreSQL and MongoDB replica sets with retryable writes can."

@@ -16,13 +16,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Writes one fresh text to all shard databases every second, by which {@link CloneCheck} sees that they are in use
- * together. The text's first line is random, and each further line names a database that gets the same text. An
- * instance stays silent while another does this for all of its databases.
+ * together. The text's first line names the writer and the beat, and further lines name each database that gets the same
+ * text. An instance stays silent while another does this for all of its databases, unless either claims to run alone.
  */
 final class Heartbeat implements AutoCloseable {
 
     static final long PERIOD_MILLIS = 1000;
 
+    private static final String CLAIM = "single-instance";
+    private static final long RECENT_NANOS = TimeUnit.MILLISECONDS.toNanos(4 * PERIOD_MILLIS);
     private static final Log LOG = LogFactory.getLog(Heartbeat.class);
 
     private final List<Site> sites;
@@ -32,7 +34,15 @@ final class Heartbeat implements AutoCloseable {
     private final ExecutorService writers = Executors.newCachedThreadPool(Threads.named("check-heartbeat"));
     private final Set<Site> beingWritten = ConcurrentHashMap.newKeySet();
     private final Set<Site> failing = ConcurrentHashMap.newKeySet();
+    private final String instance = UUID.randomUUID().toString();
+    private long beats;
     private @Nullable String last;
+    private volatile boolean claimsToBeAlone;
+
+    /** When the last two beats of other instances were read. A single one may be an old text in a database that was away. */
+    private long heardLast = System.nanoTime() - RECENT_NANOS;
+
+    private volatile long heardBefore = heardLast;
 
     Heartbeat(List<Site> sites, Availability availability) {
         this.sites = sites;
@@ -48,6 +58,15 @@ final class Heartbeat implements AutoCloseable {
         return site.store().kind().id() + ":" + site.shard();
     }
 
+    /** Makes every other instance beat too, so that {@link #hearsAnotherInstance} can disprove the claim. */
+    void claimToBeAlone() {
+        claimsToBeAlone = true;
+    }
+
+    boolean hearsAnotherInstance() {
+        return System.nanoTime() - heardBefore < RECENT_NANOS;
+    }
+
     void start() {
         Future<?> unused = clock.scheduleWithFixedDelay(this::beat, 0, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
     }
@@ -59,7 +78,8 @@ final class Heartbeat implements AutoCloseable {
         if (up.size() < 2 || anotherBeatsFor(up)) {
             return;
         }
-        String text = UUID.randomUUID()
+        beats++;
+        String text = instance + " " + beats + (claimsToBeAlone ? "\n" + CLAIM : "")
                 + up.stream()
                         .filter(site -> !failing.contains(site))
                         .map(site -> "\n" + line(site))
@@ -77,9 +97,12 @@ final class Heartbeat implements AutoCloseable {
             LOG.debug("The heartbeat could not be read: " + Secrets.describe(failure));
         }
         String found = last;
-        return before != null
-                && found != null
-                && !found.equals(before)
+        if (before == null || found == null || found.equals(before) || found.startsWith(instance)) {
+            return false;
+        }
+        heardBefore = heardLast;
+        heardLast = System.nanoTime();
+        return !claimsToBeAlone && found.lines().noneMatch(CLAIM::equals)
                 && up.stream().allMatch(site -> names(found, site));
     }
 

@@ -144,6 +144,16 @@ public final class TopologyKeeper implements AutoCloseable {
                 "See whether another instance has recovered it, and otherwise ask again.");
     }
 
+    /** For ringroute.rebalance.single-instance, which {@link #hearsAnotherInstance} then puts to the test. */
+    public void claimToBeAlone() {
+        heartbeat.claimToBeAlone();
+    }
+
+    /** Whether another instance has written the heartbeat in the last few seconds. */
+    public boolean hearsAnotherInstance() {
+        return heartbeat.hearsAnotherInstance();
+    }
+
     public Placements placements() {
         return placements;
     }

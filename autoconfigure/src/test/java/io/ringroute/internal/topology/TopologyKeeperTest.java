@@ -46,7 +46,14 @@ class TopologyKeeperTest {
         volatile boolean down;
     }
 
-    private record MemoryStore(Map<String, Database> databases) implements ShardStore {
+    /** Not a record: a test may change the map, and a store's hash code must stay. */
+    private static final class MemoryStore implements ShardStore {
+
+        private final Map<String, Database> databases;
+
+        MemoryStore(Map<String, Database> databases) {
+            this.databases = databases;
+        }
 
         @Override
         public Store kind() {
