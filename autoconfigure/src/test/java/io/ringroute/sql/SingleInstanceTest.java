@@ -22,7 +22,9 @@ class SingleInstanceTest {
     @Test
     void aSecondInstanceStopsAMoveThatCannotFenceIt() {
         List<SqlDatabase> shards = Moves.two("h2", NOTES);
-        Moves.LEAVING.subList(0, KEYS).forEach(key -> shards.get(0).direct().update("insert into note values (?, ?)", key, key));
+        Moves.LEAVING
+                .subList(0, KEYS)
+                .forEach(key -> shards.get(0).direct().update("insert into note values (?, ?)", key, key));
         try (SqlApp app = Moves.start(Moves.plain(shards).with("ringroute.rebalance.unit-records=10"), "note")) {
             Rebalancer rebalancer = app.bean(Rebalancer.class);
             rebalancer.start(1L);
@@ -31,7 +33,8 @@ class SingleInstanceTest {
                 assertThat(Moves.outcome(app)).contains("another instance is using these shards");
                 assertThatThrownBy(() -> rebalancer.start(0L)).hasMessageContaining("another instance");
             }
-            await().atMost(Moves.PATIENCE).until(() -> !app.bean(TopologyKeeper.class).hearsAnotherInstance());
+            await().atMost(Moves.PATIENCE)
+                    .until(() -> !app.bean(TopologyKeeper.class).hearsAnotherInstance());
             rebalancer.start(0L);
             assertThat(Moves.outcome(app)).isEqualTo("balanced");
         }
@@ -43,7 +46,9 @@ class SingleInstanceTest {
     void theHeartbeatStaysOutOfATableThatIsBeingRestored(String product) {
         List<SqlDatabase> shards = Moves.two(product, NOTES);
         try (SqlApp app = Moves.start(Moves.plain(shards))) {
-            await().atMost(Moves.PATIENCE).untilAsserted(() -> assertThat(SqlApp.counts(shards, "ringroute_topology")).containsExactly(2, 2));
+            await().atMost(Moves.PATIENCE)
+                    .untilAsserted(() -> assertThat(SqlApp.counts(shards, "ringroute_topology"))
+                            .containsExactly(2, 2));
             shards.get(1).direct().execute("delete from ringroute_topology");
             app.bean(SqlShardStore.class).writeHeartbeat("s1", "late");
             assertThat(SqlApp.counts(shards, "ringroute_topology")).containsExactly(2, 0);

@@ -1,22 +1,19 @@
 package io.ringroute.internal.autoconfigure;
 
-import org.springframework.util.ClassUtils;
-import org.springframework.data.relational.RelationalManagedTypes;
-import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
-import jakarta.persistence.Entity;
-import org.springframework.beans.factory.ObjectProvider;
-import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jdbc.schema.FlywayTool;
 import io.ringroute.internal.jdbc.schema.LiquibaseTool;
 import io.ringroute.internal.jdbc.schema.MigrationDataSource;
 import io.ringroute.internal.jdbc.schema.SchemaTools;
 import io.ringroute.internal.jdbc.schema.ScriptTool;
+import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.SetupException;
+import jakarta.persistence.Entity;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
@@ -34,6 +31,9 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.env.Environment;
+import org.springframework.data.relational.RelationalManagedTypes;
+import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
+import org.springframework.util.ClassUtils;
 
 /** Takes Flyway, Liquibase and SQL scripts to every shard. */
 @AutoConfiguration(
@@ -66,11 +66,14 @@ public final class RingrouteSchemaAutoConfiguration {
     }
 
     @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(name = {"jakarta.persistence.Entity", "org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes"})
+    @ConditionalOnClass(
+            name = {"jakarta.persistence.Entity", "org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes"
+            })
     static class WithJpa {
 
         @Bean
-        SeedGuard.Entities ringrouteJpaEntityClasses(ObjectProvider<PersistenceManagedTypes> found, ApplicationContext context) {
+        SeedGuard.Entities ringrouteJpaEntityClasses(
+                ObjectProvider<PersistenceManagedTypes> found, ApplicationContext context) {
             return () -> found.stream()
                     .flatMap(types -> types.getManagedClassNames().stream())
                     .<Class<?>>map(name -> ClassUtils.resolveClassName(name, context.getClassLoader()))

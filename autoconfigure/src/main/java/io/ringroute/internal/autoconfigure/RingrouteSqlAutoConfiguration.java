@@ -1,13 +1,12 @@
 package io.ringroute.internal.autoconfigure;
 
-import org.springframework.beans.factory.ObjectProvider;
-import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.PostgresRoster;
 import io.ringroute.internal.jdbc.ShardPools;
 import io.ringroute.internal.jdbc.SqlFence;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
+import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.rebalance.Roster;
@@ -16,6 +15,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -67,7 +67,8 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlSchema ringrouteSqlSchema(SqlRouter router, SqlShardStore store, Routing routing, ObjectProvider<SeedGuard.Entities> entities) {
+    SqlSchema ringrouteSqlSchema(
+            SqlRouter router, SqlShardStore store, Routing routing, ObjectProvider<SeedGuard.Entities> entities) {
         return new SqlSchema(router, store, new SeedGuard(routing, entities::stream));
     }
 

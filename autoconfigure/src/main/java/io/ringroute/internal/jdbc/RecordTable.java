@@ -35,7 +35,8 @@ public final class RecordTable {
         return write(connection, "update " + NAME + " set content = ? where id = " + HEARTBEAT, text)
                 || write(
                         connection,
-                        "insert into " + NAME + " (version, content, id) select 0, ?, " + HEARTBEAT + " from " + NAME + " where id = 1",
+                        "insert into " + NAME + " (version, content, id) select 0, ?, " + HEARTBEAT + " from " + NAME
+                                + " where id = 1",
                         text);
     }
 

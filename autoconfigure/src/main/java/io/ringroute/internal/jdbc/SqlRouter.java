@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc;
 
-import java.util.function.BiFunction;
 import io.ringroute.CrossShardException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.ThreadState.Mode;
@@ -16,6 +15,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.sql.DataSource;

@@ -50,7 +50,12 @@ final class Follower implements AutoCloseable {
     private List<Long> lastPulse = List.of();
     private long pulseSeen;
 
-    Follower(Routing routing, List<MovableStore> stores, int unitRecords, SingleInstance singleInstance, BooleanSupplier mayMove) {
+    Follower(
+            Routing routing,
+            List<MovableStore> stores,
+            int unitRecords,
+            SingleInstance singleInstance,
+            BooleanSupplier mayMove) {
         this.routing = routing;
         this.keeper = routing.keeper();
         this.stores = stores;
@@ -96,7 +101,8 @@ final class Follower implements AutoCloseable {
                 Transition latest = record.transition();
                 return latest == null
                         ? record
-                        : record.withTransition(latest.with(latest.control().in(Transition.State.FAILED, SingleInstance.DISPROVED)));
+                        : record.withTransition(
+                                latest.with(latest.control().in(Transition.State.FAILED, SingleInstance.DISPROVED)));
             });
         }
     }

@@ -26,7 +26,12 @@ public final class Rebalancer implements AutoCloseable {
         this.keeper = routing.keeper();
         this.stores = stores;
         this.singleInstance = new SingleInstance(keeper, stores, singleInstance);
-        follower = new Follower(routing, stores, unitRecords, this.singleInstance, () -> lastingHindrances().isEmpty());
+        follower = new Follower(
+                routing,
+                stores,
+                unitRecords,
+                this.singleInstance,
+                () -> lastingHindrances().isEmpty());
         plans = new SharedReading<>("plan", this::makePlan);
         verifications = new SharedReading<>("verify", () -> Verification.of(routing, stores));
     }
@@ -125,7 +130,10 @@ public final class Rebalancer implements AutoCloseable {
 
     /** Why this instance may not move data at all. */
     private List<String> hindrances() {
-        return Stream.concat(lastingHindrances().stream(), singleInstance.isDisproved() ? Stream.of(SingleInstance.DISPROVED) : Stream.empty()).toList();
+        return Stream.concat(
+                        lastingHindrances().stream(),
+                        singleInstance.isDisproved() ? Stream.of(SingleInstance.DISPROVED) : Stream.empty())
+                .toList();
     }
 
     /** Those that also keep it from taking over a chunk that a mover has left half done. */
@@ -144,7 +152,8 @@ public final class Rebalancer implements AutoCloseable {
                     "This instance does not use every store that the shards have, so it would leave data behind. Ask one that does.");
         }
         for (MovableStore store : singleInstance.isClaimed() ? List.<MovableStore>of() : stores) {
-            singleInstance.unfenced(store)
+            singleInstance
+                    .unfenced(store)
                     .ifPresent(shard -> hindrances.add(
                             "The database of " + store.membership().site(shard)
                                     + " cannot fence other instances: only PostgreSQL and MongoDB replica sets with retryable writes can."

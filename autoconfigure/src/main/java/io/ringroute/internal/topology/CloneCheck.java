@@ -1,7 +1,5 @@
 package io.ringroute.internal.topology;
 
-import org.apache.commons.logging.LogFactory;
-import org.apache.commons.logging.Log;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.SetupException;
 import java.util.ArrayList;
@@ -13,6 +11,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 
 /**
  * Refuses URLs of which some lead to a running installation and others to copies of its databases. It only reads.

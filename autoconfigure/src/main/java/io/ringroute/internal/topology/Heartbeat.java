@@ -102,7 +102,8 @@ final class Heartbeat implements AutoCloseable {
         }
         heardBefore = heardLast;
         heardLast = System.nanoTime();
-        return !claimsToBeAlone && found.lines().noneMatch(CLAIM::equals)
+        return !claimsToBeAlone
+                && found.lines().noneMatch(CLAIM::equals)
                 && up.stream().allMatch(site -> names(found, site));
     }
 

@@ -267,11 +267,24 @@ class TopologyKeeperTest {
         third.down = true;
         await().until(() -> !keeper.availability().isUp("s2"));
         PlacementRules rules = keeper.wanted().rules();
-        String key = IntStream.range(0, 100).mapToObj(i -> "k" + i).filter(each -> !keeper.current().placement().ownerOf(each, null).equals("s2")).findFirst().orElseThrow();
+        String key = IntStream.range(0, 100)
+                .mapToObj(i -> "k" + i)
+                .filter(each ->
+                        !keeper.current().placement().ownerOf(each, null).equals("s2"))
+                .findFirst()
+                .orElseThrow();
         String owner = keeper.current().placement().ownerOf(key, null);
         keeper.change(record -> record.withLastMove(List.of("s0", "s1"), record.version())
-                .withPlacement("s0", new PlacementRules(rules.weights(), rules.virtualNodes(), rules.hash(),
-                        new TreeMap<>(Map.of(key, owner.equals("s0") ? "s1" : "s0")), rules.splits(), null, null)));
+                .withPlacement(
+                        "s0",
+                        new PlacementRules(
+                                rules.weights(),
+                                rules.virtualNodes(),
+                                rules.hash(),
+                                new TreeMap<>(Map.of(key, owner.equals("s0") ? "s1" : "s0")),
+                                rules.splits(),
+                                null,
+                                null)));
         third.down = false;
         await().until(() -> keeper.availability().isUp("s2"));
         assertThat(third.version).isEqualTo(keeper.current().version());
@@ -295,7 +308,8 @@ class TopologyKeeperTest {
 
         mixed.put("s1", second);
         await().atMost(Duration.ofMinutes(1))
-                .until(() -> String.valueOf(staging.availability().problem(Store.JDBC, "s1")).contains("mix two environments"));
+                .until(() -> String.valueOf(staging.availability().problem(Store.JDBC, "s1"))
+                        .contains("mix two environments"));
         assertThat(second.record).isEqualTo(untouched);
     }
 

@@ -1,8 +1,5 @@
 package io.ringroute.internal.jdbc.schema;
 
-import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
-import org.springframework.core.io.support.ResourcePatternResolver;
-import org.flywaydb.core.api.MigrationInfo;
 import io.ringroute.internal.jdbc.Table;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -15,8 +12,11 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
+import org.flywaydb.core.api.MigrationInfo;
 import org.flywaydb.core.api.configuration.Configuration;
 import org.springframework.boot.flyway.autoconfigure.FlywayMigrationInitializer;
+import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
+import org.springframework.core.io.support.ResourcePatternResolver;
 import org.springframework.jdbc.UncategorizedSQLException;
 
 /** Flyway, through Boot's initializer or as a bean with {@code initMethod = "migrate"}. */

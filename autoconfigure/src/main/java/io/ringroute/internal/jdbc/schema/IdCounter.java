@@ -92,7 +92,10 @@ record IdCounter(long next, long step) {
     }
 
     private static String nameOf(String qualified) {
-        return qualified.substring(qualified.lastIndexOf('.') + 1).replaceAll("[\"`]", "").toUpperCase(Locale.ROOT);
+        return qualified
+                .substring(qualified.lastIndexOf('.') + 1)
+                .replaceAll("[\"`]", "")
+                .toUpperCase(Locale.ROOT);
     }
 
     private static String schemaOf(String qualified) {

@@ -1,14 +1,12 @@
 package io.ringroute.internal.jdbc.schema;
 
-import org.springframework.core.io.support.ResourcePatternResolver;
-import org.springframework.core.io.Resource;
-import java.util.stream.Stream;
-import java.io.IOException;
 import io.ringroute.internal.key.PrivateField;
+import java.io.IOException;
 import java.lang.reflect.Method;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +14,8 @@ import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.core.io.Resource;
+import org.springframework.core.io.support.ResourcePatternResolver;
 import org.springframework.util.ReflectionUtils;
 
 /**
@@ -87,9 +87,9 @@ public final class SchemaTools implements BeanPostProcessor {
         };
         if (schema.router().manages(tool.dataSourceOf(bean))) {
             schema.migrate(tool.name(), shard -> {
- tool.check(bean, shard, schema.seeds());
- work.run();
- });
+                tool.check(bean, shard, schema.seeds());
+                work.run();
+            });
         } else {
             work.run();
         }

@@ -79,7 +79,8 @@ public final class SqlSchema {
             } catch (Exception failure) {
                 Throwable root = NestedExceptionUtils.getMostSpecificCause(failure);
                 if (root instanceof SetupException refusal) {
-                    throw new SetupException(tool + " was stopped on shard '" + shard + "'. " + refusal.problem(), refusal.remedy());
+                    throw new SetupException(
+                            tool + " was stopped on shard '" + shard + "'. " + refusal.problem(), refusal.remedy());
                 }
                 throw new SetupException(
                         tool + " failed on shard '" + shard + "': " + Secrets.describe(failure)

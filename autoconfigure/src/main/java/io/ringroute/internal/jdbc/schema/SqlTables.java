@@ -1,10 +1,5 @@
 package io.ringroute.internal.jdbc.schema;
 
-import io.ringroute.internal.topology.Site;
-import io.ringroute.internal.topology.Secrets;
-import org.springframework.dao.DataAccessException;
-import java.util.stream.Stream;
-import java.util.LinkedHashSet;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.jdbc.ColumnCodec;
 import io.ringroute.internal.jdbc.LossyKeys;
@@ -17,10 +12,13 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.Site;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -28,9 +26,11 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
 
 /** Where the mappers declare their tables, and where what is unsafe on several shards is refused. */
 public final class SqlTables {
@@ -175,14 +175,17 @@ public final class SqlTables {
                 .toList();
         String remedy = "Give each shard's identity column or sequence a range of its own, in a migration or by hand.";
         try {
-            new IdRanges(schema.router()).overlap(ids, shards.size() < 2 ? List.of() : shards).ifPresent(problem -> {
-                if (isFirstStart(shards)) {
-                    throw new SetupException(problem, remedy);
-                }
-                warn(problem + " " + remedy);
-            });
+            new IdRanges(schema.router())
+                    .overlap(ids, shards.size() < 2 ? List.of() : shards)
+                    .ifPresent(problem -> {
+                        if (isFirstStart(shards)) {
+                            throw new SetupException(problem, remedy);
+                        }
+                        warn(problem + " " + remedy);
+                    });
         } catch (DataAccessException | ShardUnavailableException unreadable) {
-            warn("The ranges of the ids in '" + ids.table() + "' could not be checked: " + Secrets.describe(unreadable));
+            warn("The ranges of the ids in '" + ids.table() + "' could not be checked: "
+                    + Secrets.describe(unreadable));
         }
     }
 
@@ -198,17 +201,23 @@ public final class SqlTables {
     /** A new shard runs every migration, also those that gave the first database its rows. */
     private void checkNewShards() {
         for (String shard : keeper.wanted().rules().owners()) {
-            if (!schema.router().isUp(shard) || keeper.current().record().shardsInUse().contains(shard)) {
+            if (!schema.router().isUp(shard)
+                    || keeper.current().record().shardsInUse().contains(shard)) {
                 continue;
             }
             for (String table : keeper.current().keysOf(Store.JDBC).keySet()) {
                 // Another instance may have begun the rebalance meanwhile.
                 if (store.holdsData(shard, table)
-                        && !keeper.refresh(new Site(store, shard)).record().shardsInUse().contains(shard)) {
+                        && !keeper.refresh(new Site(store, shard))
+                                .record()
+                                .shardsInUse()
+                                .contains(shard)) {
                     throw new SetupException(
                             "The new shard '" + shard + "' has rows in the partitioned table '" + table
                                     + "', although nothing has been moved to it.",
-                            "If they come from a migration, the other shards have them already: delete them on '" + shard + "', and start again. Otherwise start with its weight at 0, and see /actuator/partitions/verify.");
+                            "If they come from a migration, the other shards have them already: delete them on '"
+                                    + shard
+                                    + "', and start again. Otherwise start with its weight at 0, and see /actuator/partitions/verify.");
                 }
             }
         }

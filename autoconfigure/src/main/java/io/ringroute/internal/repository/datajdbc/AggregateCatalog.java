@@ -1,6 +1,5 @@
 package io.ringroute.internal.repository.datajdbc;
 
-import org.springframework.data.relational.core.sql.SqlIdentifier;
 import io.ringroute.internal.jdbc.schema.GeneratedIds;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.EntityKey;
@@ -28,6 +27,7 @@ import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 import org.springframework.data.jdbc.core.convert.JdbcConverter;
 import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
 import org.springframework.data.relational.core.mapping.Table;
+import org.springframework.data.relational.core.sql.SqlIdentifier;
 import org.springframework.util.ClassUtils;
 
 /** The aggregate roots of Spring Data JDBC. Their children have no entry: they live with their root. */
@@ -175,14 +175,16 @@ public final class AggregateCatalog implements Catalog {
     }
 
     private static GeneratedIds generatedIds(AggregateTable table, DataAccessStrategy access) {
-        SqlIdentifier sequence = table.columns().entity().getRequiredIdProperty().getSequence();
+        SqlIdentifier sequence =
+                table.columns().entity().getRequiredIdProperty().getSequence();
         return new GeneratedIds(
                 table.dataset().label(),
                 table.columns().table(),
                 table.idColumns().get(0).name(),
                 sequence == null
                         ? new GeneratedIds.Identity()
-                        : new GeneratedIds.Sequence(sequence.toSql(access.getDialect().getIdentifierProcessing()), false));
+                        : new GeneratedIds.Sequence(
+                                sequence.toSql(access.getDialect().getIdentifierProcessing()), false));
     }
 
     /** For an insert that leaves a numeric id to the database. */
