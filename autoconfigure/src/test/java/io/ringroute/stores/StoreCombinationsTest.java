@@ -3,6 +3,7 @@ package io.ringroute.stores;
 import static io.ringroute.stores.RetailAcceptanceTest.countDocuments;
 import static io.ringroute.stores.RetailAcceptanceTest.countRows;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.mongodb.client.MongoClient;
 import com.mongodb.client.MongoClients;
@@ -120,6 +121,26 @@ class StoreCombinationsTest {
                     .containsExactly(1L, 3L, 3L)
                     .isEqualTo(countRows(sql, "true"));
         }
+    }
+
+    @Test
+    void aStoreWhoseDataIsSpreadCannotBeLeftToBoot() {
+        application(Retail.InMongo.class, Retail.InSql.class)
+                .mongoShards(mongo)
+                .sqlShards(sql)
+                .start()
+                .close();
+        String quiet = "logging.level.org.springframework.boot=off";
+        assertThatThrownBy(application(Retail.InMongo.class, Retail.InSql.class)
+                        .mongoShards(mongo)
+                        .dataSource(sql.get(0))
+                        .with(quiet, "spring.jpa.hibernate.ddl-auto=none")::start)
+                .hasStackTraceContaining("is not routed, but LineRow has a @PartitionKey");
+        assertThatThrownBy(application(Retail.InMongo.class, Retail.InSql.class)
+                        .sqlShards(sql)
+                        .with(quiet, "spring.mongodb.uri=" + mongo.get(0).uri())::start)
+                .hasStackTraceContaining("LineDocument has a partition key, and the MongoDB data is spread");
+        application(Retail.InMongo.class).mongoShards(mongo).start().close();
     }
 
     private static TestApp application(Class<?>... parts) {

@@ -15,6 +15,7 @@ import io.ringroute.internal.routing.LiveResolver;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.ScannedEntities;
 import io.ringroute.internal.routing.ScopeRequirement;
 import io.ringroute.internal.routing.ScopedPartitions;
 import io.ringroute.internal.routing.Scopes;
@@ -27,12 +28,14 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Import;
 import org.springframework.core.env.Environment;
 
 /** The beans that every store shares. */
 @AutoConfiguration
 @ConditionalOnRingroute
 @EnableConfigurationProperties(RingrouteProperties.class)
+@Import(ScannedEntitiesConfiguration.class)
 public final class RingrouteAutoConfiguration {
 
     @Bean
@@ -115,11 +118,14 @@ public final class RingrouteAutoConfiguration {
 
     @Bean
     Startup ringrouteStartup(
-            TopologyKeeper keeper,
+            Routing routing,
+            ObjectProvider<ScannedEntities> entities,
             Rebalancer rebalancer,
             ObjectProvider<Catalog> catalogs,
             RingrouteProperties properties,
             Environment environment) {
-        return new Startup(keeper, rebalancer, catalogs, properties.limits().checkInterval(), environment);
+        UnroutedMongoCheck.run(routing, entities.stream());
+        return new Startup(
+                routing.keeper(), rebalancer, catalogs, properties.limits().checkInterval(), environment);
     }
 }

@@ -6,14 +6,11 @@ import io.ringroute.internal.jdbc.schema.LiquibaseTool;
 import io.ringroute.internal.jdbc.schema.MigrationDataSource;
 import io.ringroute.internal.jdbc.schema.SchemaTools;
 import io.ringroute.internal.jdbc.schema.ScriptTool;
-import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.SetupException;
-import jakarta.persistence.Entity;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
-import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
@@ -31,9 +28,6 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
 import org.springframework.core.env.Environment;
-import org.springframework.data.relational.RelationalManagedTypes;
-import org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes;
-import org.springframework.util.ClassUtils;
 
 /** Takes Flyway, Liquibase and SQL scripts to every shard. */
 @AutoConfiguration(
@@ -63,32 +57,6 @@ public final class RingrouteSchemaAutoConfiguration {
         return user == null
                 ? null
                 : new MigrationDataSource(router, user, environment.getProperty(prefix + ".password"));
-    }
-
-    @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(
-            name = {"jakarta.persistence.Entity", "org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes"
-            })
-    static class WithJpa {
-
-        @Bean
-        SeedGuard.Entities ringrouteJpaEntityClasses(
-                ObjectProvider<PersistenceManagedTypes> found, ApplicationContext context) {
-            return () -> found.stream()
-                    .flatMap(types -> types.getManagedClassNames().stream())
-                    .<Class<?>>map(name -> ClassUtils.resolveClassName(name, context.getClassLoader()))
-                    .filter(type -> type.isAnnotationPresent(Entity.class));
-        }
-    }
-
-    @Configuration(proxyBeanMethods = false)
-    @ConditionalOnClass(name = "org.springframework.data.relational.RelationalManagedTypes")
-    static class WithDataJdbc {
-
-        @Bean
-        SeedGuard.Entities ringrouteAggregateClasses(ObjectProvider<RelationalManagedTypes> found) {
-            return () -> found.stream().flatMap(types -> types.toList().stream());
-        }
     }
 
     @Configuration(proxyBeanMethods = false)

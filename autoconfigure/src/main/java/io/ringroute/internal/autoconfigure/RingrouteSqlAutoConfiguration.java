@@ -11,6 +11,7 @@ import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.rebalance.Roster;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.ScannedEntities;
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -68,7 +69,7 @@ public final class RingrouteSqlAutoConfiguration {
 
     @Bean
     SqlSchema ringrouteSqlSchema(
-            SqlRouter router, SqlShardStore store, Routing routing, ObjectProvider<SeedGuard.Entities> entities) {
+            SqlRouter router, SqlShardStore store, Routing routing, ObjectProvider<ScannedEntities> entities) {
         return new SqlSchema(router, store, new SeedGuard(routing, entities::stream));
     }
 

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.schema;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.ScannedEntities;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -34,9 +35,6 @@ import org.springframework.util.function.SingletonSupplier;
  */
 public final class SeedGuard {
 
-    /** The application's entity classes, as they are known before their mapper starts. */
-    public interface Entities extends Supplier<Stream<Class<?>>> {}
-
     static final String ADVICE =
             "Migrations and data.sql run on every shard, so rows of a partitioned table must not come from"
                     + " them: save those through a repository.";
@@ -53,11 +51,12 @@ public final class SeedGuard {
     private final TopologyKeeper keeper;
     private final Supplier<Set<String>> partitioned;
 
-    public SeedGuard(Routing routing, Supplier<Stream<Entities>> entities) {
+    public SeedGuard(Routing routing, Supplier<Stream<ScannedEntities>> entities) {
         keeper = routing.keeper();
         partitioned = SingletonSupplier.of(() -> {
             Set<String> names = new HashSet<>(recorded());
-            List<Class<?>> types = entities.get().flatMap(Entities::get).toList();
+            List<Class<?>> types =
+                    ScannedEntities.in(Store.JDBC, entities.get()).toList();
             // An entity that has lost its key may have reference rows from now on.
             types.stream().map(SeedGuard::tableOf).forEach(names::remove);
             types.stream()
