@@ -6,13 +6,9 @@ import io.ringroute.internal.topology.Restored;
 import io.ringroute.internal.topology.Site;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.BiConsumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +39,6 @@ public final class Recovery implements AutoCloseable {
     public record Result(Damage damage, long kept) {}
 
     private static final Log LOG = LogFactory.getLog(Recovery.class);
-    private static final int BATCH = 500;
 
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
@@ -119,9 +114,6 @@ public final class Recovery implements AutoCloseable {
     /** The orphans of one database, as they were counted when this was made. */
     private final class Orphans implements Pace {
 
-        /** Keys that were found in one dataset, and belong on one shard. */
-        private record Group(String dataset, String owner) {}
-
         private final Restored restored;
         private final String shard;
         private final MovableStore store;
@@ -139,9 +131,9 @@ public final class Recovery implements AutoCloseable {
                             new Refusal("This instance cannot read the keys of " + restored.site() + ". Ask another."));
             // The backup may be older than this instance's entry in the membership table.
             store.membership().renew(shard);
-            records = inBatches((group, keys) -> {
-                datasets.add(group.dataset());
-                twins += store.twins(shard, group.owner(), group.dataset(), Parcels.exactly(keys));
+            records = inBatches((dataset, owner, keys) -> {
+                datasets.add(dataset);
+                twins += store.twins(shard, owner, dataset, Parcels.exactly(keys));
             });
         }
 
@@ -150,8 +142,8 @@ public final class Recovery implements AutoCloseable {
         }
 
         void delete(boolean onlyMatchedKeys) {
-            inBatches((group, keys) -> {
-                List<RecordKey> doomed = onlyMatchedKeys ? matched(group.owner(), keys) : keys;
+            inBatches((dataset, owner, keys) -> {
+                List<RecordKey> doomed = onlyMatchedKeys ? matched(owner, keys) : keys;
                 if (!doomed.isEmpty()) {
                     store.remove(shard, Parcels.exactly(doomed), this);
                 }
@@ -171,23 +163,18 @@ public final class Recovery implements AutoCloseable {
         }
 
         /** Returns how many records the keys had. */
-        private long inBatches(BiConsumer<Group, List<RecordKey>> action) {
-            Map<Group, Set<RecordKey>> batches = new HashMap<>();
+        private long inBatches(OrphanBatches.Action action) {
+            OrphanBatches batches = new OrphanBatches(action);
             long[] total = {0};
             store.forEachKey(shard, (dataset, key, count) -> {
                 String owner =
                         key == null ? shard : keeper.current().placement().ownerOf(key.key(), key.split());
                 if (key != null && !owner.equals(shard)) {
                     total[0] += count;
-                    Group group = new Group(dataset, owner);
-                    Set<RecordKey> batch = batches.computeIfAbsent(group, absent -> new HashSet<>());
-                    if (batch.add(key) && batch.size() == BATCH) {
-                        batches.remove(group);
-                        action.accept(group, List.copyOf(batch));
-                    }
+                    batches.add(dataset, owner, key);
                 }
             });
-            batches.forEach((group, batch) -> action.accept(group, List.copyOf(batch)));
+            batches.finish();
             return total[0];
         }
 

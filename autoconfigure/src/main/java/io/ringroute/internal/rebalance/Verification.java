@@ -7,12 +7,7 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Hold;
 import io.ringroute.internal.routing.Routing;
 import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 public record Verification(long checked, long misplaced, long duplicates, long keyless, List<Finding> examples) {
 
     private static final int EXAMPLES = 100;
-    private static final int BATCH = 500;
 
     /** Records that are amiss. The key and its owner are null if they have none. */
     public record Finding(
@@ -57,8 +51,6 @@ public record Verification(long checked, long misplaced, long duplicates, long k
 
     private static final class Tally {
 
-        private record Pair(String dataset, String owner) {}
-
         final Topology topology;
         final List<Finding> examples = new ArrayList<>();
         long checked;
@@ -72,12 +64,8 @@ public record Verification(long checked, long misplaced, long duplicates, long k
 
         void read(MovableStore store, String shard) {
             Parcels surplus = topology.surplusOn(shard);
-            Map<Pair, Set<RecordKey>> strays = new HashMap<>();
-            BiConsumer<Pair, Set<RecordKey>> lookForTwins = (pair, keys) -> {
-                duplicates +=
-                        keys.isEmpty() ? 0 : store.twins(shard, pair.owner(), pair.dataset(), Parcels.exactly(keys));
-                keys.clear();
-            };
+            OrphanBatches batches = new OrphanBatches(
+                    (dataset, owner, keys) -> duplicates += store.twins(shard, owner, dataset, Parcels.exactly(keys)));
             store.forEachKey(shard, (dataset, key, records) -> {
                 if (key != null && surplus != null && surplus.contains(key)) {
                     return;
@@ -94,12 +82,9 @@ public record Verification(long checked, long misplaced, long duplicates, long k
                     return;
                 }
                 misplaced += records;
-                Set<RecordKey> batch = strays.computeIfAbsent(new Pair(dataset, owner), absent -> new HashSet<>());
-                if (batch.add(key) && batch.size() == BATCH) {
-                    lookForTwins.accept(new Pair(dataset, owner), batch);
-                }
+                batches.add(dataset, owner, key);
             });
-            strays.forEach(lookForTwins);
+            batches.finish();
         }
     }
 }
