@@ -31,7 +31,12 @@ final class CloneCheck {
     private static final int TEXTS_AS_PROOF = 4;
 
     /** A heartbeat in {@code live} says that it was written to {@code other} too, where it has not been seen. */
-    private record Doubt(Site live, Site other) {}
+    private record Doubt(Site live, Site other) {
+
+        Doubt reversed() {
+            return new Doubt(/* live= */ other, /* other= */ live);
+        }
+    }
 
     private final List<Site> sites;
     private final Map<Site, Set<String>> seen = new HashMap<>();
@@ -61,7 +66,7 @@ final class CloneCheck {
             }
             if (doubts.isEmpty() || System.nanoTime() - lastChange > QUIET_NANOS) {
                 doubts.stream()
-                        .filter(doubt -> doubts.contains(new Doubt(doubt.other(), doubt.live())))
+                        .filter(doubt -> doubts.contains(doubt.reversed()))
                         .findFirst()
                         .ifPresent(CloneCheck::warn);
                 return unreachable;
