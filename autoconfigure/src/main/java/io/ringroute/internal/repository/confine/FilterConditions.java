@@ -3,42 +3,99 @@ package io.ringroute.internal.repository.confine;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.repository.confine.Restrictions.Restriction;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
-import org.hibernate.mapping.OneToMany;
+import org.hibernate.mapping.Collection;
+import org.hibernate.mapping.Join;
+import org.hibernate.mapping.JoinedSubclass;
 import org.hibernate.mapping.PersistentClass;
-import org.hibernate.mapping.SingleTableSubclass;
-import org.hibernate.mapping.ToOne;
+import org.hibernate.mapping.Table;
+import org.hibernate.mapping.Value;
+import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.sql.ast.tree.from.NamedTableReference;
+import org.jspecify.annotations.Nullable;
 
-/** Puts the {@link ScopeFilter} on each scoped entity, on the children that have no key, and on collections of them. */
+/** Every table of a persistence unit, with the condition that limits it to the scope if it holds tenants' rows. */
 final class FilterConditions {
 
-    private final Metadata metadata;
+    private final ScopeFilter filter;
     private final Restrictions restrictions;
     private final Map<String, EntityKey> restricted = new HashMap<>();
-    private boolean spansTables;
+    private final Map<String, TableCondition> byTable = new HashMap<>();
+    private final Set<String> mapped = new HashSet<>();
 
     FilterConditions(ScopeFilter filter, Metadata metadata, SessionFactoryImplementor factory) {
-        this.metadata = metadata;
+        this.filter = filter;
         restrictions = new Restrictions(filter, metadata, factory);
-        for (PersistentClass entity : metadata.getEntityBindings()) {
-            Restriction restriction = entity.getSuperclass() == null ? restrictions.of(entity) : null;
-            if (restriction != null) {
-                entity.addFilter(ScopeFilter.NAME, restrictions.condition(restriction), true, null, null);
-                restricted.put(entity.getEntityName(), restriction.key());
-                spansTables |= entity.getSubclassClosure().stream()
-                        .anyMatch(each -> !each.getJoins().isEmpty()
-                                || !(each.equals(entity) || each instanceof SingleTableSubclass));
-            } else if (entity.getSuperclass() == null && entity.hasPojoRepresentation()) {
-                // No scope limits it, but the parameter still refuses a query that was not routed.
-                EntityKey key = filter.routing().entityKeys().of(entity.getMappedClass());
-                if (key != null) {
-                    entity.addFilter(ScopeFilter.NAME, filter.unlimited(key, factory), true, null, null);
+        // A table that is mapped twice takes the first condition: an entity's before a collection's.
+        metadata.getEntityBindings().stream()
+                .filter(entity -> entity.getSuperclass() == null)
+                .forEach(this::addHierarchy);
+        metadata.getCollectionBindings().stream()
+                .filter(collection -> !collection.isOneToMany())
+                .forEach(this::addCollection);
+    }
+
+    private void addHierarchy(PersistentClass root) {
+        Restriction restriction = restrictions.of(root);
+        EntityKey key = root.hasPojoRepresentation() ? filter.routing().entityKeys().of(root.getMappedClass()) : null;
+        TableCondition own = null;
+        if (restriction != null) {
+            restricted.put(root.getEntityName(), restriction.key());
+            own = condition(restriction, root.getKey(), key != null, null);
+        } else if (key != null) {
+            own = new TableCondition(filter.unlimited(key), restrictions.firstColumn(root.getKey()), true, null);
+        }
+        for (PersistentClass entity : root.getSubclassClosure()) {
+            if (entity instanceof JoinedSubclass) {
+                addExtension(entity.getTable(), entity.getKey(), root, own);
+            } else {
+                add(entity.getTable(), own);
+            }
+            for (Join join : entity.getJoins()) {
+                if (join.isInverse()) {
+                    add(join.getTable(), null);
+                } else {
+                    addExtension(join.getTable(), join.getKey(), root, own);
                 }
             }
         }
-        metadata.getCollectionBindings().forEach(this::restrictElements);
+    }
+
+    private void addExtension(Table table, Value id, PersistentClass root, @Nullable TableCondition ofRoot) {
+        Restriction restriction = restrictions.ofRowsOf(root, id, null);
+        if (restriction != null) {
+            add(table, condition(restriction, id, false, ofRoot));
+        } else {
+            add(table, ofRoot == null ? null : new TableCondition(ofRoot.template(), restrictions.firstColumn(id), true, ofRoot));
+        }
+    }
+
+    private void addCollection(Collection collection) {
+        Restriction restriction = restrictions.of(collection);
+        add(
+                collection.getCollectionTable(),
+                restriction == null ? null : condition(restriction, collection.getKey(), false, null));
+    }
+
+    private TableCondition condition(
+            Restriction restriction, Value required, boolean comparesKey, @Nullable TableCondition extended) {
+        return new TableCondition(
+                filter.condition(restriction.key(), restriction.sql().apply(TableCondition::column)),
+                restrictions.firstColumn(required),
+                comparesKey,
+                extended);
+    }
+
+    private void add(Table table, @Nullable TableCondition condition) {
+        String name = restrictions.nameOf(table);
+        mapped.add(name);
+        if (condition != null) {
+            byTable.merge(name, condition, (first, next) -> next.comparesKey() && !first.comparesKey() ? next : first);
+        }
     }
 
     /** By the name of each restricted hierarchy's root, the key that decides for it: its own, or an ancestor's. */
@@ -46,25 +103,40 @@ final class FilterConditions {
         return restricted;
     }
 
-    /** Whether some restricted entity lies in several tables. */
-    boolean spansTables() {
-        return spansTables;
+    boolean isRestricted(EntityPersister entity) {
+        return restricted.containsKey(entity.getRootEntityName());
     }
 
-    /** A join through a collection does not take the filter of its elements. Those of a scoped owner need none. */
-    private void restrictElements(org.hibernate.mapping.Collection collection) {
-        String element = collection.getElement() instanceof OneToMany many
-                ? many.getReferencedEntityName()
-                : collection.getElement() instanceof ToOne joined ? joined.getReferencedEntityName() : null;
-        Restriction restriction = element == null
-                ? null
-                : restrictions.of(metadata.getEntityBinding(element).getRootClass());
-        if (restriction == null) {
-            return;
-        } else if (!collection.isOneToMany()) {
-            collection.addManyToManyFilter(ScopeFilter.NAME, restrictions.condition(restriction), true, null, null);
-        } else if (!restricted.containsKey(collection.getOwner().getRootClass().getEntityName())) {
-            collection.addFilter(ScopeFilter.NAME, restrictions.condition(restriction), true, null, null);
+    boolean isMapped(NamedTableReference table) {
+        return nameOf(table) != null;
+    }
+
+    /** Null for a table that holds no tenant's rows. */
+    @Nullable
+    TableFilter filterOf(NamedTableReference table) {
+        TableCondition condition = byTable.get(nameOf(table));
+        return condition == null ? null : new TableFilter(filter, condition, table.getIdentificationVariable(), false);
+    }
+
+    /** The reference may be to a union of a hierarchy's tables, to some of a table's rows, or to its history. */
+    private @Nullable String nameOf(NamedTableReference table) {
+        return mapped.contains(table.getTableExpression())
+                ? table.getTableExpression()
+                : mapped.stream()
+                        .filter(table::containsAffectedTableName)
+                        .findFirst()
+                        .orElse(null);
+    }
+
+    /** The filtered table whose name stands in the SQL just before the position, or null. */
+    @Nullable
+    String tableEndingAt(String sql, int end) {
+        for (String table : byTable.keySet()) {
+            int start = end - table.length();
+            if (start > 0 && sql.startsWith(table, start) && " ,(".indexOf(sql.charAt(start - 1)) >= 0) {
+                return table;
+            }
         }
+        return null;
     }
 }

@@ -5,12 +5,15 @@ import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
 import jakarta.persistence.EntityNotFoundException;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.hibernate.FlushMode;
 import org.hibernate.Hibernate;
 import org.hibernate.ObjectNotFoundException;
 import org.hibernate.engine.spi.EntityEntry;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.event.service.spi.EventListenerGroup;
 import org.hibernate.event.service.spi.EventListenerRegistry;
 import org.hibernate.event.spi.EventSource;
 import org.hibernate.event.spi.EventType;
@@ -32,9 +35,14 @@ final class LoadGuard {
     private final ScopeFilter filter;
     private final Map<String, EntityKey> restricted;
 
-    /** The id that the thread is looking up, for which a neighbour is no error. */
+    /** A look-up by id, which may turn out to have read a neighbour's entity and what that entity refers to. */
+    private static final class LookUp {
+        @Nullable
+        EntityKey neighbour;
+    }
+
     @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
-    private final ThreadLocal<@Nullable Object> sought = new ThreadLocal<>();
+    private final ThreadLocal<@Nullable LookUp> running = new ThreadLocal<>();
 
     LoadGuard(ScopeFilter filter, Map<String, EntityKey> restricted) {
         this.filter = filter;
@@ -43,53 +51,92 @@ final class LoadGuard {
 
     void listenTo(SessionFactoryImplementor factory) {
         EventListenerRegistry registry = factory.getEventListenerRegistry();
-        registry.getEventListenerGroup(EventType.LOAD).prependListener(this::beforeLoad);
-        registry.getEventListenerGroup(EventType.LOAD).appendListener(this::afterLoad);
+        EventListenerGroup<LoadEventListener> loads = registry.getEventListenerGroup(EventType.LOAD);
+        List<LoadEventListener> originals = new ArrayList<>();
+        loads.fireEventOnEachListener(originals, (listener, all) -> all.add(listener));
+        loads.clearListeners();
+        loads.appendListener((event, type) -> load(event, type, () -> originals.forEach(each -> each.onLoad(event, type))));
         registry.getEventListenerGroup(EventType.POST_LOAD).prependListener(this::loaded);
     }
 
-    private void beforeLoad(LoadEvent event, LoadType type) {
-        if (isLookUp(type)) {
-            sought.set(event.getEntityId());
-        }
-    }
-
-    private void afterLoad(LoadEvent event, LoadType type) {
-        if (isLookUp(type)) {
-            sought.set(null);
-        }
+    private void load(LoadEvent event, LoadType type, Runnable proceed) {
         EntityPersister persister =
                 event.getFactory().getMappingMetamodel().getEntityDescriptor(event.getEntityClassName());
         EntityKey key = restricted.get(persister.getRootEntityName());
         Key scope = key == null ? null : filter.confinement(key.entityType());
-        Object result = event.getResult();
-        if (key == null || scope == null || result == null || !(isLookUp(type) || Hibernate.isInitialized(result))) {
-            return;
+        if (key == null || scope == null) {
+            proceed.run();
+        } else if (isLookUp(type)) {
+            lookUp(event, type, persister, key, scope, proceed);
+        } else {
+            proceed.run();
+            checkReference(event, type, persister, key, scope);
         }
+    }
+
+    private void lookUp(
+            LoadEvent event, LoadType type, EntityPersister persister, EntityKey key, Key scope, Runnable proceed) {
         EventSource session = event.getSession();
-        boolean own = key.entityType().isInstance(result)
-                ? isOwn(result, key, scope)
-                : type != LoadEventListener.GET || hasOwnParent(session, persister, event.getEntityId(), result);
+        LookUp outer = running.get();
+        LookUp lookUp = new LookUp();
+        boolean own;
+        running.set(lookUp);
+        try {
+            proceed.run();
+            Object result = event.getResult();
+            own = result == null
+                    || (key.entityType().isInstance(result)
+                            ? isOwn(result, key, scope)
+                            : !type.equals(LoadEventListener.GET)
+                                    || hasOwnParent(session, persister, event.getEntityId(), result));
+        } finally {
+            running.set(outer);
+        }
         if (own) {
-            return;
+            if (lookUp.neighbour != null && event.getResult() != null) {
+                refuse(session, lookUp.neighbour, scope);
+            }
         } else if (session.getLoadQueryInfluencers().getEnabledCascadingFetchProfile() == CascadingFetchProfile.MERGE) {
             throw new ScopeViolationException("The id of this "
                     + persister.getMappedClass().getSimpleName() + " belongs to a record outside the scope of " + scope
                     + ". Give a new record an id of its own.");
-        } else if (!isLookUp(type)) {
-            throw outside(session, key, scope);
+        } else {
+            event.setResult(null);
         }
-        event.setResult(null);
+    }
+
+    private void checkReference(LoadEvent event, LoadType type, EntityPersister persister, EntityKey key, Key scope) {
+        Object result = event.getResult();
+        if (key.entityType().isInstance(result)) {
+            if (Hibernate.isInitialized(result) && !isOwn(result, key, scope)) {
+                refuse(event.getSession(), key, scope);
+            }
+        } else if (result != null
+                && type.equals(LoadEventListener.LOAD)
+                && !hasOwnParent(event.getSession(), persister, event.getEntityId(), result)) {
+            // Once it is used, the application's reference to a child looks like any lazy association.
+            throw new EntityNotFoundException("There is no "
+                    + persister.getMappedClass().getSimpleName() + " with this id in the scope of " + scope + ".");
+        }
     }
 
     private void loaded(PostLoadEvent event) {
         EntityKey key = restricted.get(event.getPersister().getRootEntityName());
         if (key != null && key.entityType().isInstance(event.getEntity())) {
             Key scope = filter.confinement(key.entityType());
-            if (scope != null && !event.getId().equals(sought.get()) && !isOwn(event.getEntity(), key, scope)) {
-                throw outside(event.getSession(), key, scope);
+            if (scope != null && !isOwn(event.getEntity(), key, scope)) {
+                refuse(event.getSession(), key, scope);
             }
         }
+    }
+
+    /** During a look-up the refusal waits, since all is well if the entity that was asked for is hidden too. */
+    private void refuse(EventSource session, EntityKey key, Key scope) {
+        LookUp lookUp = running.get();
+        if (lookUp == null) {
+            throw outside(session, key, scope);
+        }
+        lookUp.neighbour = key;
     }
 
     private static boolean isOwn(Object entity, EntityKey key, Key scope) {

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -15,7 +16,6 @@ import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
-import org.hibernate.internal.FilterImpl;
 import org.hibernate.mapping.Column;
 import org.hibernate.mapping.OneToMany;
 import org.hibernate.mapping.PersistentClass;
@@ -24,6 +24,7 @@ import org.hibernate.mapping.Table;
 import org.hibernate.mapping.ToOne;
 import org.hibernate.mapping.UnionSubclass;
 import org.hibernate.mapping.Value;
+import org.hibernate.sql.Template;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the SQL that limits a table to the scope: by the entity's own key, or through the parents that it lives with. */
@@ -33,7 +34,7 @@ final class Restrictions {
     private static final int MAX_DEPTH = 4;
 
     /** A condition on a table, given how to write its columns, and the entity whose key decides it. */
-    record Restriction(EntityKey key, Function<Function<Column, String>, String> sql) {}
+    record Restriction(EntityKey key, Function<UnaryOperator<String>, String> sql) {}
 
     private final ScopeFilter filter;
     private final Metadata metadata;
@@ -45,14 +46,6 @@ final class Restrictions {
         this.metadata = metadata;
         this.factory = factory;
         mapper = new EntityMapper(metadata, factory, filter.routing().entityKeys());
-    }
-
-    /** The condition as a filter has it: true when there is no scope. */
-    String condition(Restriction restriction) {
-        // Hibernate qualifies a quoted column by itself, but would take some plain ones for keywords.
-        String sql =
-                restriction.sql().apply(column -> (column.isQuoted() ? "" : FilterImpl.MARKER + ".") + nameOf(column));
-        return filter.condition(restriction.key(), sql, factory);
     }
 
     /**
@@ -72,7 +65,43 @@ final class Restrictions {
                 .findFirst()
                 .orElseThrow();
         return new Restriction(
-                Objects.requireNonNull(anyKey), names -> filter.refusal(entity.getJpaEntityName(), factory) + " = 1");
+                Objects.requireNonNull(anyKey), names -> filter.refusal(entity.getJpaEntityName()) + " = 1");
+    }
+
+    /** For a collection's own table: a row is in the scope if its owner is, or else if its element is. */
+    @Nullable
+    Restriction of(org.hibernate.mapping.Collection collection) {
+        List<@Nullable Restriction> ways = new ArrayList<>();
+        ways.add(ofRowsOf(collection.getOwner(), collection.getKey(), collection.getReferencedPropertyName()));
+        if (ways.get(0) == null) {
+            EntityMapper.referencesIn(collection.getElement())
+                    .forEach(element -> ways.add(ofRowsOf(
+                            metadata.getEntityBinding(element.getReferencedEntityName()),
+                            element,
+                            element.isReferenceToPrimaryKey() ? null : element.getReferencedPropertyName())));
+        }
+        return anyOf(ways);
+    }
+
+    /**
+     * For a table whose rows each belong to one entity. Null if no scope limits that entity.
+     *
+     * @param property what the foreign key refers to, if that is not the entity's id
+     */
+    @Nullable
+    Restriction ofRowsOf(PersistentClass entity, Value foreignKey, @Nullable String property) {
+        PersistentClass root = entity.getRootClass();
+        Restriction above = of(root);
+        if (above == null) {
+            return null;
+        }
+        Value named = property == null ? root.getIdentifier() : valueOf(root, property);
+        Value target = named != null && !named.hasColumns() ? root.getIdentifier() : named;
+        return new Restriction(
+                above.key(),
+                names -> target == null || !target.getTable().equals(root.getTable())
+                        ? filter.refusal("The table " + nameOf(foreignKey.getTable())) + " = 1"
+                        : amongParents(list(foreignKey, names), root, target, above, 0));
     }
 
     /** @param below the children whose ancestor this is */
@@ -85,9 +114,7 @@ final class Restrictions {
                     : new Restriction(
                             key,
                             names -> IntStream.range(0, key.parts().size())
-                                    .mapToObj(slot -> names.apply(EntityMapper.keyColumn(
-                                                    entity, key.parts().get(slot))) + " = "
-                                            + filter.part(key, slot, factory))
+                                    .mapToObj(slot -> read(EntityMapper.keyColumn(entity, key.parts().get(slot)), names) + " = " + filter.part(key, slot))
                                     .collect(Collectors.joining(" and ", "( ", " )")));
         } else if (below.size() == MAX_DEPTH || below.contains(entity) || !mapper.isScoped(entity)) {
             return null;
@@ -128,11 +155,11 @@ final class Restrictions {
 
     /** A child whose parents are all optional belongs to the scope through whichever it has. */
     private @Nullable Restriction anyOf(List<@Nullable Restriction> ways) {
-        // The two sides of an association give the same condition, but for the numbers of its parameters.
+        // The two sides of an association give the same condition.
         Map<String, Restriction> distinct = new LinkedHashMap<>();
         for (Restriction way : ways) {
             if (way != null) {
-                distinct.putIfAbsent(way.sql().apply(this::nameOf).replaceAll(":\\w+", "?"), way);
+                distinct.putIfAbsent(way.sql().apply(TableCondition::column), way);
             }
         }
         return distinct.values().stream()
@@ -162,7 +189,7 @@ final class Restrictions {
                     Value childId = reference.hasColumns() ? reference : owner.getIdentifier();
                     Value ownerId =
                             value instanceof org.hibernate.mapping.Collection many ? many.getKey() : owner.getKey();
-                    Function<Column, String> aliased = column -> "link" + depth + "." + nameOf(column);
+                    UnaryOperator<String> aliased = column -> "link" + depth + "." + column;
                     String linked = "select " + list(childId, aliased) + " from " + nameOf(reference.getTable())
                             + " link" + depth + " where "
                             + amongParents(
@@ -217,7 +244,7 @@ final class Restrictions {
     }
 
     private String amongParents(String columns, PersistentClass parent, Value target, Restriction above, int depth) {
-        Function<Column, String> aliased = column -> "parent" + depth + "." + nameOf(column);
+        UnaryOperator<String> aliased = column -> "parent" + depth + "." + column;
         return "( " + columns + " ) in ( select " + list(target, aliased) + " from " + rowsOf(parent) + " parent"
                 + depth + " where " + above.sql().apply(aliased) + " )";
     }
@@ -238,12 +265,27 @@ final class Restrictions {
                 .collect(Collectors.joining(" union all ", "( ", " )"));
     }
 
-    private String nameOf(Table table) {
-        return factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
+    /** The table as Hibernate writes it in a from clause. */
+    String nameOf(Table table) {
+        return table.isSubselect()
+                ? "( " + table.getSubselect() + " )"
+                : factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
     }
 
-    private static String list(Value value, Function<Column, String> names) {
-        return value.getColumns().stream().map(names).collect(Collectors.joining(", "));
+    String firstColumn(Value value) {
+        return nameOf(value.getColumns().get(0));
+    }
+
+    /** The column as the application's own conditions see it: through its {@code @ColumnTransformer}, if it has one. */
+    private String read(Column column, UnaryOperator<String> names) {
+        String template = column.getTemplate(factory.getJdbcServices().getDialect(), factory.getTypeConfiguration());
+        String qualified = Template.TEMPLATE + "." + nameOf(column);
+        String sql = template.replace(qualified, names.apply(nameOf(column)));
+        return template.equals(qualified) ? sql : "( " + sql + " )";
+    }
+
+    private String list(Value value, UnaryOperator<String> names) {
+        return value.getColumns().stream().map(this::nameOf).map(names).collect(Collectors.joining(", "));
     }
 
     private PersistentClass rootOf(String entity) {

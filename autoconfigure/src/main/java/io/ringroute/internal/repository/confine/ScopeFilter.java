@@ -11,12 +11,11 @@ import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.Scope;
-import java.lang.reflect.Proxy;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import org.hibernate.engine.spi.FilterDefinition;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.metamodel.mapping.BasicValuedModelPart;
 import org.hibernate.metamodel.mapping.JdbcMapping;
@@ -24,26 +23,23 @@ import org.hibernate.metamodel.mapping.ModelPart;
 import org.hibernate.metamodel.mapping.ModelPartContainer;
 import org.hibernate.persister.entity.EntityPersister;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.support.AopUtils;
 
 /**
- * The Hibernate filter of one persistence unit. Its condition is "there is no scope, or the key is the scope's", and its
+ * The tenant filter of one persistence unit. Its condition is "there is no scope, or the key is the scope's", and its
  * parameters read the scope when a statement is bound. So one cached plan serves every tenant, and the scope may change
  * at any point in a session.
  */
-public final class ScopeFilter extends FilterDefinition {
+public final class ScopeFilter {
 
-    static final String NAME = "ringroute_scope";
+    /** A parameter of a condition: its type, and its value in the present scope. */
+    record Parameter(Function<SessionFactoryImplementor, JdbcMapping> type, Supplier<@Nullable Object> value) {}
 
-    private static final long serialVersionUID = 1L;
-
-    private final transient Routing routing;
-    private final transient JpaCatalog catalog;
-    private final transient SqlRouter sql;
-    private final transient Map<String, Supplier<JdbcMapping>> parameters = new ConcurrentHashMap<>();
+    private final Routing routing;
+    private final JpaCatalog catalog;
+    private final SqlRouter sql;
+    private final Map<String, Parameter> parameters = new ConcurrentHashMap<>();
 
     ScopeFilter(Routing routing, JpaCatalog catalog, SqlRouter sql) {
-        super(NAME, null, false, true, null, null);
         this.routing = routing;
         this.catalog = catalog;
         this.sql = sql;
@@ -61,18 +57,18 @@ public final class ScopeFilter extends FilterDefinition {
     }
 
     /** The condition that there is no scope, or that the restriction holds. */
-    String condition(EntityKey key, String restriction, SessionFactoryImplementor factory) {
-        return "( " + limitation(key, factory) + FittedStatements.EITHER + restriction + " ) )";
+    String condition(EntityKey key, String restriction) {
+        return "( " + limitation(key) + FittedStatements.EITHER + restriction + " ) )";
     }
 
     /** The condition of an entity that no scope limits. It holds, or refuses a query that was not routed. */
-    String unlimited(EntityKey key, SessionFactoryImplementor factory) {
-        return "( " + limitation(key, factory) + " = '" + FittedStatements.UNLIMITED + "' )";
+    String unlimited(EntityKey key) {
+        return "( " + limitation(key) + " = '" + FittedStatements.UNLIMITED + "' )";
     }
 
-    /** Declares a parameter that tells whether the entity is limited, and gives its name. */
-    private String limitation(EntityKey key, SessionFactoryImplementor factory) {
-        return declare(() -> factory.getTypeConfiguration().getBasicTypeForJavaType(String.class), () -> {
+    /** Declares a parameter that tells whether the entity is limited, and gives its placeholder. */
+    private String limitation(EntityKey key) {
+        return declare("limits " + key.entityType().getName(), basic(String.class), () -> {
             if (confinement(key.entityType()) != null) {
                 return "scoped";
             }
@@ -81,9 +77,9 @@ public final class ScopeFilter extends FilterDefinition {
         });
     }
 
-    /** Declares a parameter that refuses to be bound in a key's scope, and gives its name. */
-    String refusal(String entity, SessionFactoryImplementor factory) {
-        return declare(() -> factory.getTypeConfiguration().getBasicTypeForJavaType(Integer.class), () -> {
+    /** Declares a parameter that refuses to be bound in a key's scope, and gives its placeholder. */
+    String refusal(String entity) {
+        return declare("refuses " + entity, basic(Integer.class), () -> {
             Scope scope = routing.scopes().current();
             if (scope != null && scope.key() != null) {
                 throw new ScopeViolationException(entity
@@ -107,11 +103,11 @@ public final class ScopeFilter extends FilterDefinition {
         }
     }
 
-    /** Declares a parameter for one part of the scope's key, and gives its name. */
-    String part(EntityKey key, int slot, SessionFactoryImplementor factory) {
+    /** Declares a parameter for one part of the scope's key, and gives its placeholder. */
+    String part(EntityKey key, int slot) {
         KeyProperty property = key.parts().get(slot);
         return declare(
-                () -> Objects.requireNonNull(basicPart(
+                "part " + slot + " of " + key.entityType().getName(), factory -> Objects.requireNonNull(basicPart(
                                 factory.getMappingMetamodel().getEntityDescriptor(key.entityType()), property.path()))
                         .getJdbcMapping(),
                 () -> {
@@ -125,26 +121,18 @@ public final class ScopeFilter extends FilterDefinition {
                 });
     }
 
-    /** A plan keeps its filter's values, but has the mapping convert them each time that it is run. */
-    private String declare(Supplier<JdbcMapping> mapping, Supplier<@Nullable Object> value) {
-        String name = "scope" + parameters.size();
-        parameters.put(name, () -> {
-            JdbcMapping real = mapping.get();
-            return (JdbcMapping) Proxy.newProxyInstance(
-                    JdbcMapping.class.getClassLoader(),
-                    new Class<?>[] {JdbcMapping.class},
-                    (proxy, method, arguments) -> switch (method.getName()) {
-                        case "convertToRelationalValue" -> real.convertToRelationalValue(value.get());
-                        case "getJdbcValueBinder" -> real.getJdbcValueBinder();
-                        default -> AopUtils.invokeJoinpointUsingReflection(real, method, arguments);
-                    });
-        });
-        return ":" + name;
+    private String declare(
+            String name, Function<SessionFactoryImplementor, JdbcMapping> type, Supplier<@Nullable Object> value) {
+        parameters.put(name, new Parameter(type, value));
+        return TableCondition.parameter(name);
     }
 
-    @Override
-    public JdbcMapping getParameterJdbcMapping(String name) {
-        return Objects.requireNonNull(parameters.get(name)).get();
+    private static Function<SessionFactoryImplementor, JdbcMapping> basic(Class<?> type) {
+        return factory -> factory.getTypeConfiguration().getBasicTypeForJavaType(type);
+    }
+
+    Parameter parameter(String name) {
+        return Objects.requireNonNull(parameters.get(name));
     }
 
     /** The mapping of a property that has one column, through any embeddables, or null. */
