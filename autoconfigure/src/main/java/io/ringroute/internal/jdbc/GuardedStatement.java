@@ -103,7 +103,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
                 now = reroute(held, scope);
             }
             // A statement may outlive a commit, and then begins the next transaction.
-            connection.bind(loan.shard, held);
+            connection.bind(loan.shard, held, Subject.UNKNOWN);
             held.check();
             return run(call, now, scope, execution);
         }
@@ -139,7 +139,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
                 throw new DataMovedException(
                         "A rebalance has moved this statement's key since the statement was made.");
             }
-            connection.router.bind(now.shard());
+            connection.router.bind(now.shard(), null);
             throw new RoutingException("This statement was made for shard '" + loan.shard
                     + "', but its scope now needs '" + now.shard() + "'. Make a statement in each scope.");
         }

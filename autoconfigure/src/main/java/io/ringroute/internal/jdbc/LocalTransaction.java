@@ -9,20 +9,22 @@ import org.jspecify.annotations.Nullable;
 /** The transaction that is open on a {@link RoutedConnection}: its shard, and its shares of the holds that it relies on. */
 final class LocalTransaction implements AutoCloseable {
     final String shard;
+    private final Subject subject;
 
     /** It has more than one only if it changes threads, say. */
     private List<Hold> holds = List.of();
 
     private @Nullable CrossShardException refusal;
 
-    LocalTransaction(String shard) {
+    LocalTransaction(String shard, Subject subject) {
+        this.subject = subject;
         this.shard = shard;
     }
 
     /** Throws for another shard, and makes the commit fail even if the application catches that. */
-    void require(String wanted) {
+    void require(String wanted, Subject wantedFor) {
         if (!shard.equals(wanted)) {
-            refusal = new CrossShardException(shard, List.of(wanted));
+            refusal = new CrossShardException(shard, subject.name(), List.of(wanted), wantedFor.name());
             throw refusal;
         }
     }

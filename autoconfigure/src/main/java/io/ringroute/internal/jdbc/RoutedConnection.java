@@ -75,8 +75,9 @@ final class RoutedConnection extends StatementSource {
             return loan(Objects.requireNonNull(fixedShard), thread);
         }
         String shard = decide(thread, sql, hold);
-        router.bind(thread, shard);
-        bind(shard, hold);
+        Subject subject = Subject.statement(sql);
+        router.bind(thread, shard, subject);
+        bind(shard, hold, subject);
         Loan loan = loan(shard, thread);
         hold.check();
         return loan;
@@ -123,11 +124,11 @@ final class RoutedConnection extends StatementSource {
         return justEnded && loans != null ? loans.shard : transactionShard();
     }
 
-    void bind(String shard, Hold hold) throws SQLException {
+    void bind(String shard, Hold hold, Subject subject) throws SQLException {
         if (transaction != null) {
-            transaction.require(shard);
+            transaction.require(shard, subject);
         } else if (!getAutoCommit() && !isSharedByCalls()) {
-            transaction = new LocalTransaction(shard);
+            transaction = new LocalTransaction(shard, subject);
         }
         if (transaction != null && transaction.keep(hold) && getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
             hold.asSnapshot(router.routing.router().topology());

@@ -86,10 +86,15 @@ public final class SqlRouter {
      * because the work may call back into the application.
      */
     public <T extends @Nullable Object> T on(String shard, Supplier<T> work) {
+        return on(shard, null, work);
+    }
+
+    /** As {@link #on(String, Supplier)}, with the entity to name if the transaction is on another shard. */
+    public <T extends @Nullable Object> T on(String shard, @Nullable String entity, Supplier<T> work) {
         ThreadState thread = thread();
         Hold hold = holds.enter(thread, shard, routing.scopes().current());
         try {
-            bind(thread, shard);
+            bind(thread, shard, Subject.entity(entity));
             return within(Mode.PINNED, shard, work);
         } finally {
             holds.leave(thread, hold);
@@ -138,7 +143,7 @@ public final class SqlRouter {
         String shard =
                 thread.binding == null ? pinnedShard(thread, routing.scopes().current()) : null;
         if (shard != null) {
-            bind(thread, shard);
+            bind(thread, shard, Subject.UNKNOWN);
         }
     }
 
@@ -190,31 +195,35 @@ public final class SqlRouter {
     }
 
     /** Binds the running transaction, if there is one. If it is on another shard, throws and makes it roll back. */
-    public void bind(String shard) {
-        bind(thread(), shard);
+    public void bind(String shard, @Nullable String entity) {
+        bind(thread(), shard, Subject.entity(entity));
     }
 
     /** Binds a transaction that the application began on the connection itself, unknown to Spring. */
-    public void bind(Connection connection, String shard) {
+    public void bind(Connection connection, String shard, @Nullable String entity) {
         try {
             try (Hold hold = holds.share(thread())) {
-                routed(connection).bind(shard, hold);
+                routed(connection).bind(shard, hold, Subject.entity(entity));
             }
         } catch (SQLException failure) {
             throw new UncategorizedSQLException("Binding a transaction", null, failure);
         }
     }
 
-    void bind(ThreadState thread, String shard) {
+    void bind(ThreadState thread, String shard, Subject subject) {
         TransactionBinding binding = thread.binding;
         if (binding != null) {
             if (!binding.shard.equals(shard)) {
-                throw binding.refuse(List.of(shard));
+                throw binding.refuse(List.of(shard), subject);
             }
         } else if (inTransaction()) {
             binding = new TransactionBinding(shard, thread);
             TransactionSynchronizationManager.registerSynchronization(binding);
             thread.binding = binding;
+        }
+        thread.latestShard = shard;
+        if (binding != null && binding.subject.equals(Subject.UNKNOWN)) {
+            binding.subject = subject;
         }
         Scope scope = tenantSetting == null ? null : routing.scopes().current();
         if (binding != null && scope != null) {
@@ -269,6 +278,11 @@ public final class SqlRouter {
         return routed;
     }
 
+    /** The shard of the thread's latest statement or routed call, if it has made any. */
+    public @Nullable String latestShard() {
+        return thread().latestShard;
+    }
+
     /** Where a statement would go now. */
     public String presentShard() {
         Scope scope = routing.scopes().current();
@@ -277,9 +291,9 @@ public final class SqlRouter {
     }
 
     /** The exception for a call that needs these shards in a bound transaction, which will now roll back. */
-    public CrossShardException refuse(Collection<String> wanted) {
-        bind(Objects.requireNonNull(boundShard(), "No transaction is bound."));
-        return Objects.requireNonNull(thread().binding).refuse(wanted);
+    public CrossShardException refuse(Collection<String> wanted, @Nullable String entity) {
+        bind(Objects.requireNonNull(boundShard(), "No transaction is bound."), null);
+        return Objects.requireNonNull(thread().binding).refuse(wanted, Subject.entity(entity));
     }
 
     /** Whether the thread has a connection. If so it must not wait for other threads that need one. */

@@ -37,6 +37,10 @@ final class ThreadState {
     @Nullable
     TransactionBinding binding;
 
+    /** The shard of the thread's latest statement or routed call. */
+    @Nullable
+    String latestShard;
+
     /** Null unless the thread is probing a data source. */
     RoutingProbe.@Nullable Reached probe;
 

@@ -16,6 +16,9 @@ final class TransactionBinding implements TransactionSynchronization {
     @Nullable
     Scope lastScope;
 
+    /** What chose the shard. */
+    Subject subject = Subject.UNKNOWN;
+
     private final ThreadState thread;
     private @Nullable CrossShardException refusal;
 
@@ -24,8 +27,8 @@ final class TransactionBinding implements TransactionSynchronization {
         this.thread = thread;
     }
 
-    CrossShardException refuse(Collection<String> wanted) {
-        CrossShardException exception = new CrossShardException(shard, wanted);
+    CrossShardException refuse(Collection<String> wanted, Subject wantedFor) {
+        CrossShardException exception = new CrossShardException(shard, subject.name(), wanted, wantedFor.name());
         if (refusal == null) {
             refusal = exception;
         }

@@ -10,6 +10,7 @@ import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Scope;
 import java.util.List;
 import org.hibernate.Hibernate;
+import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.event.spi.EventSource;
 import org.hibernate.event.spi.LoadEvent;
 import org.hibernate.event.spi.LoadEventListener;
@@ -25,11 +26,15 @@ final class EntityLoads {
         this.shards = shards;
     }
 
-    void load(LoadEvent event, LoadType type, Runnable proceed) {
+    void load(LoadEvent event, LoadType type, Runnable hibernates) {
+        Runnable proceed = apart(event.getSession(), hibernates);
         MappedEntity entity = shards.named(event.getEntityClassName());
         EventSource session = event.getSession();
         boolean lazy = type.equals(LoadEventListener.IMMEDIATE_LOAD);
         boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
+        if (entity != null && !entity.isOnHome() && (asked || type.equals(LoadEventListener.LOAD))) {
+            checkHeld(entity, event, asked);
+        }
         if (entity == null
                 || !(asked || lazy)
                 || shards.sql.isPinned()
@@ -64,6 +69,41 @@ final class EntityLoads {
         }
     }
 
+    /** Keeps the load from fetching, in one batch with its own, what the session has from other shards or scopes. */
+    private Runnable apart(EventSource session, Runnable load) {
+        return () -> {
+            shards.origins(session).beforeLoad();
+            load.run();
+        };
+    }
+
+    /** The session answers a look-up or a reference with what it holds, which may be another shard's record. */
+    private void checkHeld(MappedEntity entity, LoadEvent event, boolean asked) {
+        EventSource session = event.getSession();
+        EntityKey id = session.generateEntityKey(event.getEntityId(), shards.persister(entity));
+        boolean held = session.getPersistenceContextInternal().containsEntityHolder(id);
+        Scope scope = shards.scope();
+        boolean narrow = scope != null && (scope.key() != null || scope.shard() != null);
+        if ((asked && !held) || !(narrow || shards.sql.isPinned())) {
+            return;
+        }
+        List<String> wanted = shards.sql.isPinned()
+                ? List.of(shards.sql.presentShard())
+                : route(entity, event, scope).shards();
+        SessionOrigins.Tracker origins = shards.origins(session);
+        for (String shard : wanted) {
+            // A scope hides a keyed neighbour by itself, so that is a fault only if this shard has the id too.
+            if (origins.otherShard(id, shard) != null
+                    && ((wanted.size() == 1 && (scope == null || scope.key() == null))
+                            || shards.isOn(shard, entity, event.getEntityId()))) {
+                origins.requireFrom(shard, id);
+            }
+        }
+        if (!held && wanted.size() == 1) {
+            origins.moveTo(wanted.get(0));
+        }
+    }
+
     private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
         shards.routing.dispatcher().admit(call, route, shards.scope());
         List<String> holders = shards.holders(entity, event.getEntityId(), call, route);
@@ -72,7 +112,7 @@ final class EntityLoads {
                     "Shards " + holders + " each have a " + entity.dataset().label()
                             + " with this id. Look it up in Partitions.call(key, ...), and use ids that are unique everywhere.");
         }
-        holders.forEach(shard -> shards.on(event.getSession(), shard, proceed));
+        holders.forEach(shard -> shards.on(event.getSession(), shard, entity.dataset().label(), proceed));
     }
 
     private boolean isInSession(MappedEntity entity, LoadEvent event) {
@@ -109,14 +149,22 @@ final class EntityLoads {
     }
 
     /** For a refresh, a lock or a lazy collection of an entity that the session has. */
-    void beside(@Nullable Object owner, EventSource session, Runnable proceed) {
-        Route route = owner == null || !Hibernate.isInitialized(owner) || shards.boundShard(session) != null
-                ? null
-                : shards.routeOf(Hibernate.unproxy(owner), Scope.ACROSS_TENANTS, session);
-        if (route == null || (route.key() == null && shards.sql.isPinned())) {
+    void beside(@Nullable Object owner, EventSource session, Runnable hibernates) {
+        Runnable proceed = apart(session, hibernates);
+        Object instance = owner == null || !Hibernate.isInitialized(owner) ? null : Hibernate.unproxy(owner);
+        MappedEntity entity = instance == null ? null : shards.of(instance);
+        if (instance == null || entity == null) {
+            shards.following(proceed);
+            return;
+        }
+        Route route = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
+        if (route == null) {
+            shards.requireOrigin(instance, session);
+        }
+        if (route == null || (route.key() == null && (shards.sql.isPinned() || shards.boundShard(session) != null))) {
             shards.following(proceed);
         } else {
-            shards.on(session, route.shard(), proceed);
+            shards.on(session, route.shard(), entity.dataset().label(), proceed);
         }
     }
 }

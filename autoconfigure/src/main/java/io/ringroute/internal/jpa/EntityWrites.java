@@ -33,7 +33,7 @@ final class EntityWrites {
     void persist(PersistEvent event, Runnable proceed) {
         EventSource session = event.getSession();
         boolean added = session.getPersistenceContextInternal().getEntry(event.getObject()) == null;
-        if (!write("persist", event.getObject(), session, proceed)) {
+        if (!write("persist", event.getObject(), session, references.explaining(event.getObject(), session, proceed))) {
             bindLate(event.getObject(), session);
         }
         references.checkUnloaded(event.getObject(), added, session);
@@ -52,8 +52,9 @@ final class EntityWrites {
         EventSource session = event.getSession();
         if (Hibernate.isInitialized(event.getOriginal())) {
             changes.checkDetached(Hibernate.unproxy(event.getOriginal()), session);
+            references.compareKeys(Hibernate.unproxy(event.getOriginal()), session);
         }
-        boolean routed = write("merge", event.getOriginal(), session, proceed);
+        boolean routed = write("merge", event.getOriginal(), session, references.explaining(event.getOriginal(), session, proceed));
         if (Hibernate.isInitialized(event.getResult())) {
             changes.checkManaged(Hibernate.unproxy(event.getResult()), session);
             if (!routed) {
@@ -119,6 +120,9 @@ final class EntityWrites {
             references.checkUnloaded(instance, false, stateful);
         }
         if (entity.follower()) {
+            if (session instanceof EventSource && shards.routeOf(instance, Scope.ACROSS_TENANTS, session) == null) {
+                shards.requireOrigin(instance, session);
+            }
             return false;
         }
         String shard;
@@ -132,7 +136,7 @@ final class EntityWrites {
                     .shard();
             changes.remember(entity, event.getId(), key);
         }
-        shards.bind(session, shard);
+        shards.bind(session, shard, entity.dataset().label());
         if (entity.key() != null && shards.boundShard(session) == null && !shard.equals(shards.sql.presentShard())) {
             throw new RoutingException("This " + entity.dataset().label() + " belongs on shard '" + shard
                     + "', but is written in the scope of another. Write it in a transaction, or in its own scope.");
@@ -154,7 +158,7 @@ final class EntityWrites {
             changes.checkDetached(instance, session);
         }
         if (route != null) {
-            shards.bind(session, route.shard());
+            shards.bind(session, route.shard(), entity.dataset().label());
         }
     }
 }

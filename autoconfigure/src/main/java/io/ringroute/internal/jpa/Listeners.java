@@ -9,6 +9,7 @@ import org.hibernate.event.service.spi.EventListenerGroup;
 import org.hibernate.event.service.spi.EventListenerRegistry;
 import org.hibernate.event.spi.DeleteEvent;
 import org.hibernate.event.spi.EventType;
+import org.hibernate.event.spi.FlushEvent;
 import org.hibernate.event.spi.InitializeCollectionEvent;
 import org.hibernate.event.spi.LoadEvent;
 import org.hibernate.event.spi.LoadEventListener;
@@ -74,9 +75,13 @@ final class Listeners {
             LockEvent lock = (LockEvent) event[0];
             loads.beside(lock.getObject(), lock.getSession(), proceed);
         });
-        listeners.around(EventType.FLUSH, (event, proceed) -> shards.following(proceed));
-        listeners.around(EventType.AUTO_FLUSH, (event, proceed) -> shards.following(proceed));
+        Around flush = (event, proceed) ->
+                shards.following(references.explaining(null, ((FlushEvent) event[0]).getSession(), proceed));
+        listeners.around(EventType.FLUSH, flush);
+        listeners.around(EventType.AUTO_FLUSH, flush);
 
+        registry.getEventListenerGroup(EventType.POST_LOAD)
+                .prependListener(event -> shards.origins(event.getSession()).loaded());
         registry.getEventListenerGroup(EventType.POST_LOAD).appendListener(changes::loaded);
         registry.getEventListenerGroup(EventType.FLUSH_ENTITY)
                 .appendListener(event -> changes.check(event.getEntity(), event.getEntityEntry()));
@@ -86,6 +91,7 @@ final class Listeners {
         registry.getEventListenerGroup(EventType.PRE_DELETE).appendListener(writes::beforeDelete);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(references::checkElements);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(references::checkElements);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_REMOVE).appendListener(references::bindToOwner);
     }
 
     private <T> void around(EventType<T> type, Around around) {

@@ -5,10 +5,15 @@ import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
+import jakarta.persistence.EntityNotFoundException;
 import java.util.Collection;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.hibernate.Hibernate;
+import org.hibernate.TransientObjectException;
+import org.hibernate.UnresolvableObjectException;
 import org.hibernate.collection.spi.PersistentCollection;
 import org.hibernate.engine.spi.EntityEntry;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
@@ -17,6 +22,7 @@ import org.hibernate.event.spi.EventSource;
 import org.hibernate.proxy.HibernateProxy;
 import org.hibernate.proxy.LazyInitializer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.NestedExceptionUtils;
 
 /** Keeps each association within one partition. Joins and lazy loads rely on that, since they see a single shard. */
 final class References {
@@ -37,47 +43,164 @@ final class References {
             return;
         }
         // A child that was given another parent is still a row of the transaction's shard.
-        shards.bind(session, own.shard());
+        shards.bind(session, own.shard(), entity.dataset().label());
         for (String property : entity.parents()) {
-            checkKey(
-                    own,
-                    shards.referenceOf(instance, entity, property),
-                    entity.dataset().label() + "." + property,
-                    session);
+            checkKey(own, entity, property, shards.referenceOf(instance, entity, property), session);
+        }
+    }
+
+    /** As {@link #checkKeys}, before a merge looks for what the instance refers to on the instance's own shard. */
+    void compareKeys(Object instance, SharedSessionContractImplementor session) {
+        MappedEntity entity = shards.of(instance);
+        Route own = entity == null
+                        || entity.parents().isEmpty()
+                        || !shards.routing.keeper().hasSeveralShards()
+                ? null
+                : shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
+        if (entity != null && own != null) {
+            entity.parents()
+                    .forEach(property ->
+                            checkKey(own, entity, property, shards.referenceOf(instance, entity, property), session));
         }
     }
 
     /** As {@link #checkKeys}, for the elements of a collection that is about to be written. */
     void checkElements(AbstractCollectionEvent event) {
+        Route own = bindToOwner(event);
         Object owner = event.getAffectedOwnerOrNull();
-        PersistentCollection<?> collection = event.getCollection();
-        Route own = owner == null
-                        || !collection.wasInitialized()
-                        || !shards.routing.keeper().hasSeveralShards()
-                ? null
-                : shards.routeOf(owner, Scope.ACROSS_TENANTS, event.getSession());
-        if (own != null && own.key() != null) {
-            Collection<?> elements = collection instanceof Map<?, ?> map
-                    ? map.values()
-                    : collection instanceof Collection<?> all ? all : List.of();
-            elements.forEach(element ->
-                    checkKey(own, element, "A collection of " + owner.getClass().getSimpleName(), event.getSession()));
+        MappedEntity entity = owner == null ? null : shards.of(owner);
+        if (own != null && entity != null) {
+            String role = event.getCollectionPersister().getRole();
+            String property = role.substring(role.lastIndexOf('.') + 1);
+            targetsIn(event.getCollection())
+                    .forEach(element -> checkKey(own, entity, property, element, event.getSession()));
         }
     }
 
+    /** A change to a collection alone writes no row of its owner. Gives the owner's route, if that is by a key. */
+    @Nullable
+    Route bindToOwner(AbstractCollectionEvent event) {
+        Object owner = event.getAffectedOwnerOrNull();
+        MappedEntity entity = owner == null ? null : shards.of(owner);
+        if (owner == null || entity == null || event.getSession() == null || !shards.routing.keeper().hasSeveralShards()) {
+            return null;
+        }
+        Route own = shards.routeOf(owner, Scope.ACROSS_TENANTS, event.getSession());
+        if (own == null) {
+            shards.requireOrigin(owner, event.getSession());
+        } else if (own.key() != null) {
+            shards.bind(event.getSession(), own.shard(), entity.dataset().label());
+            return own;
+        }
+        return null;
+    }
+
+    /** The value of a to-one association, or the elements of a collection that is loaded. */
+    private static Collection<?> targetsIn(@Nullable Object value) {
+        if (value == null || (value instanceof PersistentCollection<?> lazy && !lazy.wasInitialized())) {
+            return List.of();
+        }
+        return value instanceof Map<?, ?> map ? map.values() : value instanceof Collection<?> all ? all : List.of(value);
+    }
+
     private void checkKey(
-            Route own, @Nullable Object target, String association, SharedSessionContractImplementor session) {
+            Route own,
+            MappedEntity from,
+            String property,
+            @Nullable Object target,
+            SharedSessionContractImplementor session) {
         Route other = target == null || !Hibernate.isInitialized(target)
                 ? null
                 : shards.routeOf(Hibernate.unproxy(target), Scope.ACROSS_TENANTS, session);
         // Two keys on one shard are refused too: they are together by chance, until the next rebalance.
-        if (other != null
+        if (target != null
+                && other != null
                 && other.key() != null
                 && !(other.key().equals(own.key()) && own.shard().equals(other.shard()))) {
-            throw new RoutingException(
-                    association
-                            + " refers to a record of another partition, which its shard need not hold. Give both entities the same key, or refer to the other by id.");
+            throw refusal(from, property, target);
         }
+    }
+
+    private RoutingException refusal(MappedEntity from, String property, Object target) {
+        LazyInitializer proxy = HibernateProxy.extractLazyInitializer(target);
+        String to = (proxy == null ? target.getClass() : proxy.getPersistentClass()).getSimpleName();
+        String problem = from.dataset().label() + "." + property + " refers to a " + to;
+        Scope scope = shards.scope();
+        return scope != null && scope.key() != null && from.scoped()
+                ? new ScopeViolationException(problem + " that is not in the scope of " + scope.key()
+                        + ". Refer to one of this partition, or keep the id of another partition's " + to
+                        + " in a plain column.")
+                : new RoutingException(problem + " that is not in its partition. An association cannot lead to another partition:"
+                        + " give the " + from.dataset().label() + " and the " + to + " the same key, or keep the "
+                        + to + "'s id in a plain column.");
+    }
+
+    /**
+     * Hibernate looks for a detached entity on the session's shard, and takes one of another shard for unsaved or missing.
+     * If the step fails that way, this looks for such a reference, and names it instead.
+     *
+     * @param subject the entity that is being saved, if the step is no flush
+     */
+    Runnable explaining(@Nullable Object subject, EventSource session, Runnable step) {
+        return () -> {
+            try {
+                step.run();
+            } catch (RuntimeException failure) {
+                Throwable cause = NestedExceptionUtils.getMostSpecificCause(failure);
+                if (cause instanceof TransientObjectException
+                        || cause instanceof UnresolvableObjectException
+                        || cause instanceof EntityNotFoundException) {
+                    if (subject != null) {
+                        checkDetached(subject, session);
+                    }
+                    for (Map.Entry<Object, EntityEntry> managed :
+                            session.getPersistenceContextInternal().reentrantSafeEntityEntries()) {
+                        checkDetached(managed.getKey(), session);
+                    }
+                }
+                throw failure;
+            }
+        };
+    }
+
+    private void checkDetached(Object instance, EventSource session) {
+        MappedEntity entity = shards.of(instance);
+        if (entity == null || entity.isOnHome() || !shards.routing.keeper().hasSeveralShards()) {
+            return;
+        }
+        Route own = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
+        String shard = own != null ? own.shard() : shards.boundShard(session);
+        Set<String> properties = new LinkedHashSet<>(entity.parents());
+        shards.persister(entity).forEachAttributeMapping(attribute -> {
+            if (attribute.isPluralAttributeMapping()) {
+                properties.add(attribute.getAttributeName());
+            }
+        });
+        for (String property : properties) {
+            for (Object target : targetsIn(shards.referenceOf(instance, entity, property))) {
+                if (own != null) {
+                    checkKey(own, entity, property, target, session);
+                }
+                if (target != null && shard != null && isOnlyElsewhere(target, shard, session)) {
+                    throw refusal(entity, property, target);
+                }
+            }
+        }
+    }
+
+    /** For an object that may have nothing but its id. */
+    private boolean isOnlyElsewhere(Object target, String shard, EventSource session) {
+        MappedEntity entity = shards.of(target);
+        if (entity == null
+                || entity.isOnHome()
+                || session.getPersistenceContextInternal().getEntry(target) != null) {
+            return false;
+        }
+        Object id = shards.persister(entity).getIdentifier(target, session);
+        return id != null
+                && !shards.isOn(shard, entity, id)
+                && shards.routing.router().topology().placement().owners().stream()
+                        .anyMatch(other -> shards.isOn(other, entity, id));
     }
 
     /**
@@ -109,12 +232,7 @@ final class References {
                     && (added || isChanged(entry, property, parent))
                     && isForeign(parent, partition, shard, session)) {
                 session.markForRollbackOnly();
-                String problem = entity.dataset().label() + "." + property + " refers to a record that is not ";
-                throw key != null
-                        ? new ScopeViolationException(
-                                problem + "in the scope of " + key + ". Refer to one of this partition.")
-                        : new RoutingException(problem + "in its partition, on shard '" + shard
-                                + "'. Give both entities the same key, or refer to the other by id.");
+                throw refusal(entity, property, parent);
             }
         }
     }

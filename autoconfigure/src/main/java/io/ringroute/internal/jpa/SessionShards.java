@@ -18,6 +18,7 @@ import java.util.stream.IntStream;
 import org.hibernate.Hibernate;
 import org.hibernate.Session;
 import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.EntityEntry;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.persister.entity.EntityPersister;
@@ -122,31 +123,67 @@ final class SessionShards {
         return hasOwnTransaction(session) ? sql.boundShard(connection(session)) : sql.boundShard();
     }
 
-    void bind(SharedSessionContractImplementor session, String shard) {
+    /** @param entity what a refusal names */
+    void bind(SharedSessionContractImplementor session, String shard, @Nullable String entity) {
         if (hasOwnTransaction(session)) {
-            sql.bind(connection(session), shard);
+            sql.bind(connection(session), shard, entity);
         } else {
-            sql.bind(shard);
+            sql.bind(shard, entity);
         }
     }
 
-    void on(SharedSessionContractImplementor session, String shard, Runnable work) {
-        bind(session, shard);
+    void on(SharedSessionContractImplementor session, String shard, @Nullable String entity, Runnable work) {
+        bind(session, shard, entity);
+        origins(session).moveTo(shard);
         sql.on(shard, () -> {
             work.run();
             return shard;
         });
     }
 
+    SessionOrigins.Tracker origins(SharedSessionContractImplementor session) {
+        return SessionOrigins.of(session, this);
+    }
+
+    /** For a managed instance that does not tell its shard: refuses to use it on another than the one it came from. */
+    void requireOrigin(Object instance, SharedSessionContractImplementor session) {
+        MappedEntity entity = of(instance);
+        EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
+        if (entity != null && entity.follower() && entry != null && entry.isExistsInDatabase()) {
+            String bound = boundShard(session);
+            origins(session).requireFrom(bound != null ? bound : sql.presentShard(), entry.getEntityKey());
+        }
+    }
+
+    /** The shard of the instance's own key, or null if it has none. */
+    @Nullable
+    String ownerOf(Object instance) {
+        MappedEntity entity = of(instance);
+        RecordKey key = entity == null ? null : entity.keyIfSet(instance);
+        return entity == null || key == null
+                ? null
+                : routing.router()
+                        .routeRecord(entity.dataset(), key, Scope.ACROSS_TENANTS)
+                        .shard();
+    }
+
+    /** Whether the shard has a row with the id, whatever its key. */
+    boolean isOn(String shard, MappedEntity entity, Object id) {
+        return routing.router().topology().placement().owners().contains(shard)
+                && routing.scopes()
+                        .within(new Scope(null, shard), () -> sql.direct(shard, connection -> hasRow(connection, entity, id)));
+    }
+
     /** As {@link #on}, and reports the call unless it is part of one that is reported already. */
     void dispatch(SharedSessionContractImplementor session, Call call, Route route, Runnable work) {
+        String entity = call.dataset() == null ? null : call.dataset().label();
         if (sql.isPinned()) {
-            on(session, route.shard(), work);
+            on(session, route.shard(), entity, work);
             return;
         }
         routing.dispatcher().admit(call, route, scope());
         routing.dispatcher().run(call, route, route.shard(), () -> {
-            on(session, route.shard(), work);
+            on(session, route.shard(), entity, work);
             return route;
         });
     }

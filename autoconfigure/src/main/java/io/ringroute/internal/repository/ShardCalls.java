@@ -239,7 +239,7 @@ public final class ShardCalls {
         current.queryless = queryless;
         current.pinned = true;
         try {
-            return sql.on(shard, work);
+            return sql.on(shard, table.dataset().label(), work);
         } finally {
             current.routed = outer;
             current.queryless = outerQueryless;
@@ -251,7 +251,7 @@ public final class ShardCalls {
     /** The refusal of a call that needs several shards. A transaction that has one is doomed as by any second shard. */
     public RoutingException inOneTransaction(Call call, Collection<String> shards) {
         if (sql.boundShard() != null) {
-            return sql.refuse(shards);
+            return sql.refuse(shards, call.dataset() == null ? null : call.dataset().label());
         }
         return new RoutingException("The call '" + call + "' needs the shards " + shards
                 + ", but it runs in a transaction, which cannot span shards. Give it the partition key, or make it"

@@ -4,19 +4,13 @@ import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
 import java.sql.Connection;
-import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Types;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.TreeSet;
 
 /** Checks one shard's table against its key. */
 record KeyColumns(Connection connection, String shard, String table, KeyDefinition key) {
@@ -43,7 +37,7 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
                 checkCollation(field.path(), report);
             }
         }
-        checkUniqueIndexes(report);
+        new UniqueIndexes(connection, report).checkKeyed(table, key);
     }
 
     /** A converter may store a text as a number or as bytes, which have no collation. */
@@ -105,50 +99,5 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
                         default -> " ALTER COLUMN " + column + " SET DATA TYPE " + type;
                     };
         }
-    }
-
-    private void checkUniqueIndexes(SqlTables report) throws SQLException {
-        DatabaseMetaData database = connection.getMetaData();
-        int dot = table.lastIndexOf('.');
-        String schema = dot < 0 ? connection.getSchema() : stored(table.substring(0, dot));
-        String name = stored(table.substring(dot + 1));
-        Map<String, Set<String>> indexes = new TreeMap<>();
-        Set<String> primaryKey = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-        try (ResultSet unique = database.getIndexInfo(connection.getCatalog(), schema, name, true, true);
-                ResultSet primary = database.getPrimaryKeys(connection.getCatalog(), schema, name)) {
-            while (unique.next()) {
-                if (unique.getString("COLUMN_NAME") != null) {
-                    indexes.computeIfAbsent(
-                                    unique.getString("INDEX_NAME"),
-                                    index -> new TreeSet<>(String.CASE_INSENSITIVE_ORDER))
-                            .add(unique.getString("COLUMN_NAME"));
-                }
-            }
-            while (primary.next()) {
-                primaryKey.add(primary.getString("COLUMN_NAME"));
-            }
-        }
-        List<String> keyColumns = new ArrayList<>();
-        for (KeyDefinition.Field field : key.fields()) {
-            keyColumns.add(stored(field.path()));
-        }
-        for (Set<String> columns : indexes.values()) {
-            if (!columns.containsAll(keyColumns)
-                    && !columns.containsAll(primaryKey.isEmpty() ? keyColumns : primaryKey)) {
-                report.warn("The unique index on " + table + " " + columns + " lacks the key " + keyColumns
-                        + ", so it holds only within a shard. Add the key's columns to it.");
-            }
-        }
-    }
-
-    /** An identifier as the database's catalog has it. */
-    private String stored(String identifier) throws SQLException {
-        DatabaseMetaData database = connection.getMetaData();
-        if ("\"`[".indexOf(identifier.charAt(0)) >= 0) {
-            return identifier.substring(1, identifier.length() - 1);
-        } else if (database.storesUpperCaseIdentifiers()) {
-            return identifier.toUpperCase(Locale.ROOT);
-        }
-        return database.storesLowerCaseIdentifiers() ? identifier.toLowerCase(Locale.ROOT) : identifier;
     }
 }

@@ -252,7 +252,12 @@ public final class SqlTables {
     }
 
     private void check(List<Dataset> tables) {
+        Set<String> keyed = Set.copyOf(partitioned.keySet());
         schema.onEveryShard("The check of key columns", shard -> {
+            try (Connection connection = schema.router().dataSource().getConnection()) {
+                connection.setAutoCommit(true);
+                new UniqueIndexes(connection, this).checkChildren(keyed);
+            }
             for (Dataset table : tables) {
                 KeyDefinition key = Objects.requireNonNull(table.key());
                 try (Connection connection = schema.router().dataSource().getConnection()) {

@@ -1,7 +1,10 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Scope;
 import jakarta.persistence.FindOption;
 import java.lang.reflect.Method;
@@ -43,7 +46,10 @@ final class DirectLoads {
     @Nullable
     Object run(Method method, Object[] arguments, SharedSessionContractImplementor real) {
         JpaTable table = unit.table(typeOf(arguments[0]));
-        if (table == null || !table.isSpread() || isSafe(table)) {
+        if (table == null || !table.isSpread()) {
+            return ReflectionUtils.invokeMethod(method, real, arguments);
+        } else if (isSafe(table)) {
+            requireNoOthersHeld(table, method, real);
             return ReflectionUtils.invokeMethod(method, real, arguments);
         } else if (arguments[0] instanceof Class<?> type && hasNoOptions(arguments)) {
             if (routed instanceof Session session && method.getName().equals("findMultiple")) {
@@ -59,10 +65,31 @@ final class DirectLoads {
                 && table.isPartitioned()
                 && unit.calls.route(table, KeyFilter.ANY).isSingle()) {
             // The scope gives the shard, and a neighbour's entity is refused as it is loaded.
+            requireNoOthersHeld(table, method, real);
             return ReflectionUtils.invokeMethod(method, real, arguments);
         }
         throw new RoutingException("Hibernate's " + method.getName() + "(...) can neither find the shard of a "
                 + table.dataset().label() + " nor be limited to a scope. Use EntityManager.find or a query.");
+    }
+
+    /** These loads answer from the session without an event, so nothing would hide what another scope left there. */
+    private void requireNoOthersHeld(JpaTable table, Method method, SharedSessionContractImplementor session) {
+        if (!table.isPartitioned()) {
+            return;
+        }
+        Key scope = unit.calls.confinement(table);
+        String shard = unit.calls.route(table, KeyFilter.ANY).shard();
+        for (Object held : session.getPersistenceContextInternal().getEntitiesByKey().values()) {
+            if (table.key().entityType().isInstance(held)) {
+                RecordKey key = table.key().recordKeyOf(held);
+                Route home = unit.calls.routing().router().routeRecord(table.dataset(), key, Scope.ACROSS_TENANTS);
+                if (!home.shard().equals(shard) || (scope != null && !scope.text().equals(key.key()))) {
+                    throw new RoutingException("Hibernate's " + method.getName() + "(...) could answer with a "
+                            + table.dataset().label() + " that this EntityManager holds from another scope. Call"
+                            + " EntityManager.clear() first, or use EntityManager.find or a query.");
+                }
+            }
+        }
     }
 
     /** Whether one shard has all that the caller could mean, and no scope hides any of it. */

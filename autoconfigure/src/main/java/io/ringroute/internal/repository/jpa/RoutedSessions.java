@@ -145,6 +145,8 @@ public final class RoutedSessions implements QueryRouting {
             } else if (LOOK_UPS.contains(method.getName()) && !isRepositorys(unit, arguments[0])) {
                 return unit.calls.<@Nullable Object>asOwnCall(
                         () -> ReflectionUtils.invokeMethod(method, real, arguments));
+            } else if (method.getName().equals("getTransaction")) {
+                return Commits.reportingRefusals(real.getTransaction());
             } else if (method.getName().equals("byId")) {
                 return loader(unit, Objects.requireNonNull(StandIns.forward(proxy, real, method, arguments)));
             } else if (WITH_CALLBACKS.contains(method.getName())) {
