@@ -605,7 +605,6 @@ class MappingsAndQueriesTest {
         refused("onEachShard", () -> currencies.save(yen));
         refused("onEachShard", currencies::deleteAllInBatch);
         assertThatThrownBy(() -> sharded.write(() -> sharded.entities().persist(new Ledger.Depot())))
-                .rootCause()
                 .isInstanceOf(RoutingException.class)
                 .hasMessageContaining("onEachShard");
         partitions.onEachShard(() -> currencies.save(yen));
