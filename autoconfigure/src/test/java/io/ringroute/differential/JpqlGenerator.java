@@ -34,7 +34,9 @@ final class JpqlGenerator {
             hasCte = true;
         }
         if (random.nextInt(7) == 0) {
-            return with + pairs(List.of(), 1) + pick(List.of(" union ", " union all ", " except ", " intersect "))
+            return with
+                    + pairs(List.of(), 1)
+                    + pick(List.of(" union ", " union all ", " except ", " intersect "))
                     + pairs(List.of(), 1);
         } else if (random.nextInt(12) == 0) {
             return with + fetching();
@@ -151,7 +153,9 @@ final class JpqlGenerator {
             return pick(List.of(
                     path + " is empty",
                     "size(" + path + ") > 1",
-                    association.target() == Kind.ELEMENT ? "2 member of " + path : "exists (select 1 from " + path + " own)"));
+                    association.target() == Kind.ELEMENT
+                            ? "2 member of " + path
+                            : "exists (select 1 from " + path + " own)"));
         } else if (form < 4) {
             return random.nextInt(4) == 0 ? alias.id() + " is null" : comparison(seen);
         } else if (form == 4) {

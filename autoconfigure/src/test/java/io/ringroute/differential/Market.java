@@ -32,8 +32,22 @@ import org.springframework.boot.data.jdbc.autoconfigure.DataJdbcRepositoriesAuto
 class Market {
 
     static final List<String> TABLES = List.of(
-            "orders", "rush", "order_notes", "order_tags", "orders_coupons", "line", "line_marks", "coupon",
-            "coupon_codes", "address", "memo", "letter", "seat", "seat_marks", "currency", "total");
+            "orders",
+            "rush",
+            "order_notes",
+            "order_tags",
+            "orders_coupons",
+            "line",
+            "line_marks",
+            "coupon",
+            "coupon_codes",
+            "address",
+            "memo",
+            "letter",
+            "seat",
+            "seat_marks",
+            "currency",
+            "total");
 
     static final int AMOUNTS = 5;
 

@@ -57,8 +57,13 @@ class TenantAloneTest {
 
     @BeforeParameterizedClassInvocation
     static void start(String engine) {
-        alone = Market.app().dataSource(SqlDatabase.of(engine)).with("ringroute.enabled=false").start();
-        sharded = Market.app().sqlShards(List.of(SqlDatabase.of(engine), SqlDatabase.of(engine))).start();
+        alone = Market.app()
+                .dataSource(SqlDatabase.of(engine))
+                .with("ringroute.enabled=false")
+                .start();
+        sharded = Market.app()
+                .sqlShards(List.of(SqlDatabase.of(engine), SqlDatabase.of(engine)))
+                .start();
         transaction(alone).executeWithoutResult(status -> {
             Market.addCurrencies(entities(alone));
             Market.addTenant(entities(alone), A);
@@ -71,7 +76,8 @@ class TenantAloneTest {
         for (String tenant : List.of(TestApp.keyOn(0, 1), A, TestApp.keyOn(0, 2), TestApp.keyOn(1, 0))) {
             partitions.run(
                     tenant,
-                    () -> transaction(sharded).executeWithoutResult(status -> Market.addTenant(entities(sharded), tenant)));
+                    () -> transaction(sharded)
+                            .executeWithoutResult(status -> Market.addTenant(entities(sharded), tenant)));
         }
         neighbours = new ArrayList<>(partitions.call(A, () -> stored(entities(sharded))));
         stored(entities(alone)).forEach(neighbours::remove);
@@ -187,7 +193,8 @@ class TenantAloneTest {
     private static List<String> stored(EntityManager entities) {
         List<String> rows = new ArrayList<>();
         for (String table : Market.TABLES) {
-            for (Object row : entities.createNativeQuery("select * from " + table).getResultList()) {
+            for (Object row :
+                    entities.createNativeQuery("select * from " + table).getResultList()) {
                 rows.add(table + text(row));
             }
         }

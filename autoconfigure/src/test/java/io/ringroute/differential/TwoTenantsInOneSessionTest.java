@@ -107,7 +107,9 @@ class TwoTenantsInOneSessionTest {
                 () -> entities.find(Order.class, "x"),
                 () -> entities.getReference(Order.class, "x"),
                 () -> one("from Order where id = 'x'"),
-                () -> entities.createQuery("from Order where id = 'x'").getResultStream().toList(),
+                () -> entities.createQuery("from Order where id = 'x'")
+                        .getResultStream()
+                        .toList(),
                 () -> one("from Line l join fetch l.parent where l.parent.id = 'x'"),
                 () -> one("from Line l where l.parent.id = 'x'"),
                 () -> entities.unwrap(Session.class).findMultiple(Order.class, List.of("x")));
@@ -119,7 +121,8 @@ class TwoTenantsInOneSessionTest {
             }
         }
         entities.clear();
-        assertThat(partitions.call(B, () -> entities.find(Order.class, "x")).tenant).isEqualTo(B);
+        assertThat(partitions.call(B, () -> entities.find(Order.class, "x")).tenant)
+                .isEqualTo(B);
     }
 
     @Test
@@ -129,8 +132,10 @@ class TwoTenantsInOneSessionTest {
         refused(() -> partitions.onShard("s1", () -> entities.find(Order.class, "x")), "Order");
         partitions.call(A, () -> entities.find(Address.class, "x"));
         refused(
-                () -> partitions.call(B, () -> entities.createNativeQuery("select * from address", Address.class)
-                        .getResultList()),
+                () -> partitions.call(
+                        B,
+                        () -> entities.createNativeQuery("select * from address", Address.class)
+                                .getResultList()),
                 "Address");
         refused(() -> partitions.run(B, () -> write(() -> entities.find(Address.class, "x"))), "Address");
     }
@@ -139,15 +144,18 @@ class TwoTenantsInOneSessionTest {
     void aLazyReferenceIsNotFilledFromAnotherTenantsShard() {
         Line line = partitions.call(A, () -> entities.find(Line.class, A + "x"));
         refused(() -> partitions.run(B, () -> Hibernate.initialize(line.parent)), "Order");
-        assertThat(partitions.call(A, () -> (Order) Hibernate.unproxy(line.parent)).tenant).isEqualTo(A);
+        assertThat(partitions.call(A, () -> (Order) Hibernate.unproxy(line.parent)).tenant)
+                .isEqualTo(A);
     }
 
     @Test
     void recordsWithIdsOfTheirOwnLiveSideBySide() {
         List<Order> orders = Stream.of(A, NEIGHBOUR, B)
                 .flatMap(tenant -> partitions
-                        .call(tenant, () -> entities.createQuery("from Order where id like '%o2'", Order.class)
-                                .getResultList())
+                        .call(
+                                tenant,
+                                () -> entities.createQuery("from Order where id like '%o2'", Order.class)
+                                        .getResultList())
                         .stream())
                 .toList();
         assertThat(orders).hasSize(3);
@@ -157,7 +165,8 @@ class TwoTenantsInOneSessionTest {
                     .extracting(coupon -> coupon.tenant)
                     .containsExactly(order.tenant, order.tenant);
         }
-        assertThat(partitions.call(B, () -> entities.find(Order.class, A + "o2"))).isNull();
+        assertThat(partitions.call(B, () -> entities.find(Order.class, A + "o2")))
+                .isNull();
     }
 
     @Test
@@ -217,7 +226,8 @@ class TwoTenantsInOneSessionTest {
             Coupon coupon = partitions.call(other, () -> entities.find(Coupon.class, other + "k1"));
             entities.clear();
             refused(
-                    () -> write(() -> entities.find(Order.class, A + "o0").coupons.add(coupon)),
+                    () -> write(
+                            () -> entities.find(Order.class, A + "o0").coupons.add(coupon)),
                     "Order.coupons refers to a Coupon");
         }
     }

@@ -112,7 +112,8 @@ final class EntityLoads {
                     "Shards " + holders + " each have a " + entity.dataset().label()
                             + " with this id. Look it up in Partitions.call(key, ...), and use ids that are unique everywhere.");
         }
-        holders.forEach(shard -> shards.on(event.getSession(), shard, entity.dataset().label(), proceed));
+        holders.forEach(
+                shard -> shards.on(event.getSession(), shard, entity.dataset().label(), proceed));
     }
 
     private boolean isInSession(MappedEntity entity, LoadEvent event) {

@@ -54,7 +54,8 @@ final class EntityWrites {
             changes.checkDetached(Hibernate.unproxy(event.getOriginal()), session);
             references.compareKeys(Hibernate.unproxy(event.getOriginal()), session);
         }
-        boolean routed = write("merge", event.getOriginal(), session, references.explaining(event.getOriginal(), session, proceed));
+        boolean routed = write(
+                "merge", event.getOriginal(), session, references.explaining(event.getOriginal(), session, proceed));
         if (Hibernate.isInitialized(event.getResult())) {
             changes.checkManaged(Hibernate.unproxy(event.getResult()), session);
             if (!routed) {

@@ -82,7 +82,10 @@ final class References {
     Route bindToOwner(AbstractCollectionEvent event) {
         Object owner = event.getAffectedOwnerOrNull();
         MappedEntity entity = owner == null ? null : shards.of(owner);
-        if (owner == null || entity == null || event.getSession() == null || !shards.routing.keeper().hasSeveralShards()) {
+        if (owner == null
+                || entity == null
+                || event.getSession() == null
+                || !shards.routing.keeper().hasSeveralShards()) {
             return null;
         }
         Route own = shards.routeOf(owner, Scope.ACROSS_TENANTS, event.getSession());
@@ -100,7 +103,9 @@ final class References {
         if (value == null || (value instanceof PersistentCollection<?> lazy && !lazy.wasInitialized())) {
             return List.of();
         }
-        return value instanceof Map<?, ?> map ? map.values() : value instanceof Collection<?> all ? all : List.of(value);
+        return value instanceof Map<?, ?> map
+                ? map.values()
+                : value instanceof Collection<?> all ? all : List.of(value);
     }
 
     private void checkKey(
@@ -130,7 +135,8 @@ final class References {
                 ? new ScopeViolationException(problem + " that is not in the scope of " + scope.key()
                         + ". Refer to one of this partition, or keep the id of another partition's " + to
                         + " in a plain column.")
-                : new RoutingException(problem + " that is not in its partition. An association cannot lead to another partition:"
+                : new RoutingException(problem
+                        + " that is not in its partition. An association cannot lead to another partition:"
                         + " give the " + from.dataset().label() + " and the " + to + " the same key, or keep the "
                         + to + "'s id in a plain column.");
     }

@@ -184,7 +184,8 @@ public final class SessionOrigins implements Extension {
         private @Nullable Object invokeWatched(Method method, Object[] arguments) throws Throwable {
             Object first = method.getParameterCount() == 0 ? null : arguments[0];
             boolean readingRow = (first instanceof EntityKey || first instanceof EntityUniqueKey)
-                    && (method.getName().startsWith("getEntity") || method.getName().startsWith("claim"))
+                    && (method.getName().startsWith("getEntity")
+                            || method.getName().startsWith("claim"))
                     && !context.getLoadContexts().isLoadingFinished();
             if (readingRow && shards.sql.isPinned()) {
                 // A stream is read on after other calls.
@@ -195,7 +196,8 @@ public final class SessionOrigins implements Extension {
                 requireFrom(shard, id);
             }
             Object result = AopUtils.invokeJoinpointUsingReflection(context, method, arguments);
-            EntityEntry byUniqueKey = first instanceof EntityUniqueKey && result != null ? context.getEntry(result) : null;
+            EntityEntry byUniqueKey =
+                    first instanceof EntityUniqueKey && result != null ? context.getEntry(result) : null;
             // Told that there is none, Hibernate loads this shard's own.
             return shard != null && byUniqueKey != null && otherShard(byUniqueKey.getEntityKey(), shard) != null
                     ? null

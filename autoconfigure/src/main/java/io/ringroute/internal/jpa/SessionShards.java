@@ -171,7 +171,9 @@ final class SessionShards {
     boolean isOn(String shard, MappedEntity entity, Object id) {
         return routing.router().topology().placement().owners().contains(shard)
                 && routing.scopes()
-                        .within(new Scope(null, shard), () -> sql.direct(shard, connection -> hasRow(connection, entity, id)));
+                        .within(
+                                new Scope(null, shard),
+                                () -> sql.direct(shard, connection -> hasRow(connection, entity, id)));
     }
 
     /** As {@link #on}, and reports the call unless it is part of one that is reported already. */

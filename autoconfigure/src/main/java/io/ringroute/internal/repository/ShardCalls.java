@@ -251,7 +251,8 @@ public final class ShardCalls {
     /** The refusal of a call that needs several shards. A transaction that has one is doomed as by any second shard. */
     public RoutingException inOneTransaction(Call call, Collection<String> shards) {
         if (sql.boundShard() != null) {
-            return sql.refuse(shards, call.dataset() == null ? null : call.dataset().label());
+            return sql.refuse(
+                    shards, call.dataset() == null ? null : call.dataset().label());
         }
         return new RoutingException("The call '" + call + "' needs the shards " + shards
                 + ", but it runs in a transaction, which cannot span shards. Give it the partition key, or make it"

@@ -17,7 +17,8 @@ import java.util.TreeSet;
 record UniqueIndexes(Connection connection, SqlTables report) {
 
     void checkKeyed(String table, KeyDefinition key) throws SQLException {
-        List<String> keyColumns = stored(key.fields().stream().map(KeyDefinition.Field::path).toList());
+        List<String> keyColumns =
+                stored(key.fields().stream().map(KeyDefinition.Field::path).toList());
         List<List<String>> sufficient = referencesOf(table);
         sufficient.add(keyColumns);
         for (Set<String> columns : lacking(table, sufficient)) {

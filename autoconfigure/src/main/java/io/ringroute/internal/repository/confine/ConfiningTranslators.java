@@ -27,7 +27,8 @@ public final class ConfiningTranslators extends StandardSqmTranslatorFactory {
             SqlAstCreationContext context,
             boolean deduplicate) {
         FilteringRenderers renderers = FilteringRenderers.of(influencers.getSessionFactory());
-        return new StandardSqmTranslator<>(statement, options, parameters, bindings, influencers, context, deduplicate) {
+        return new StandardSqmTranslator<>(
+                statement, options, parameters, bindings, influencers, context, deduplicate) {
             @Override
             public SqmTranslation<SelectStatement> translate() {
                 SqmTranslation<SelectStatement> translation = super.translate();

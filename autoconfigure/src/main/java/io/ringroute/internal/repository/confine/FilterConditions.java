@@ -41,7 +41,8 @@ final class FilterConditions {
 
     private void addHierarchy(PersistentClass root) {
         Restriction restriction = restrictions.of(root);
-        EntityKey key = root.hasPojoRepresentation() ? filter.routing().entityKeys().of(root.getMappedClass()) : null;
+        EntityKey key =
+                root.hasPojoRepresentation() ? filter.routing().entityKeys().of(root.getMappedClass()) : null;
         TableCondition own = null;
         if (restriction != null) {
             restricted.put(root.getEntityName(), restriction.key());
@@ -70,7 +71,11 @@ final class FilterConditions {
         if (restriction != null) {
             add(table, condition(restriction, id, false, ofRoot));
         } else {
-            add(table, ofRoot == null ? null : new TableCondition(ofRoot.template(), restrictions.firstColumn(id), true, ofRoot));
+            add(
+                    table,
+                    ofRoot == null
+                            ? null
+                            : new TableCondition(ofRoot.template(), restrictions.firstColumn(id), true, ofRoot));
         }
     }
 

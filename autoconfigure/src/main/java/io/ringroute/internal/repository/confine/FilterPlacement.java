@@ -330,7 +330,8 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     }
 
     private static RoutingException unrecognised(String what) {
-        return new RoutingException("The tenant filter does not recognise " + what
-                + " in this query, and so cannot limit it to a scope. Write the query without that, or split it in two.");
+        return new RoutingException(
+                "The tenant filter does not recognise " + what
+                        + " in this query, and so cannot limit it to a scope. Write the query without that, or split it in two.");
     }
 }

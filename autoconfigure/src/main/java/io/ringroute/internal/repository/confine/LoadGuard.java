@@ -55,7 +55,8 @@ final class LoadGuard {
         List<LoadEventListener> originals = new ArrayList<>();
         loads.fireEventOnEachListener(originals, (listener, all) -> all.add(listener));
         loads.clearListeners();
-        loads.appendListener((event, type) -> load(event, type, () -> originals.forEach(each -> each.onLoad(event, type))));
+        loads.appendListener((event, type) ->
+                load(event, type, () -> originals.forEach(each -> each.onLoad(event, type))));
         registry.getEventListenerGroup(EventType.POST_LOAD).prependListener(this::loaded);
     }
 

@@ -114,7 +114,10 @@ final class Restrictions {
                     : new Restriction(
                             key,
                             names -> IntStream.range(0, key.parts().size())
-                                    .mapToObj(slot -> read(EntityMapper.keyColumn(entity, key.parts().get(slot)), names) + " = " + filter.part(key, slot))
+                                    .mapToObj(slot -> read(
+                                                    EntityMapper.keyColumn(
+                                                            entity, key.parts().get(slot)),
+                                                    names) + " = " + filter.part(key, slot))
                                     .collect(Collectors.joining(" and ", "( ", " )")));
         } else if (below.size() == MAX_DEPTH || below.contains(entity) || !mapper.isScoped(entity)) {
             return null;

@@ -107,7 +107,8 @@ public final class ScopeFilter {
     String part(EntityKey key, int slot) {
         KeyProperty property = key.parts().get(slot);
         return declare(
-                "part " + slot + " of " + key.entityType().getName(), factory -> Objects.requireNonNull(basicPart(
+                "part " + slot + " of " + key.entityType().getName(),
+                factory -> Objects.requireNonNull(basicPart(
                                 factory.getMappingMetamodel().getEntityDescriptor(key.entityType()), property.path()))
                         .getJdbcMapping(),
                 () -> {

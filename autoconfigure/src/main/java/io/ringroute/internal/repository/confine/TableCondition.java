@@ -11,7 +11,11 @@ import org.jspecify.annotations.Nullable;
  * @param comparesKey whether the table has the key itself, so that the condition needs no subquery
  * @param extended for a subclass's or a secondary table, the condition of the hierarchy's root table
  */
-record TableCondition(String template, String required, boolean comparesKey, @Nullable TableCondition extended) {
+record TableCondition(
+        String template,
+        String required,
+        boolean comparesKey,
+        @Nullable TableCondition extended) {
 
     /** No identifier or SQL text can hold it. */
     private static final String MARK = "\0";

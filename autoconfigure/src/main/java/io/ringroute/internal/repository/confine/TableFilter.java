@@ -80,7 +80,11 @@ record TableFilter(ScopeFilter scope, TableCondition condition, String alias, bo
         JdbcMapping type = parameter.type().apply(factory);
         List<JdbcParameterBinder> binders = ((AbstractSqlAstTranslator<?>) translator).getParameterBinders();
         binders.add((statement, position, bindings, execution) -> type.getJdbcValueBinder()
-                .bind(statement, type.convertToRelationalValue(parameter.value().get()), position, execution.getSession()));
+                .bind(
+                        statement,
+                        type.convertToRelationalValue(parameter.value().get()),
+                        position,
+                        execution.getSession()));
         String marker =
                 factory.getJdbcServices().getParameterMarkerStrategy().createMarker(binders.size(), type.getJdbcType());
         type.getJdbcType()

@@ -79,11 +79,13 @@ final class DirectLoads {
         }
         Key scope = unit.calls.confinement(table);
         String shard = unit.calls.route(table, KeyFilter.ANY).shard();
-        for (Object held : session.getPersistenceContextInternal().getEntitiesByKey().values()) {
+        for (Object held :
+                session.getPersistenceContextInternal().getEntitiesByKey().values()) {
             if (table.key().entityType().isInstance(held)) {
                 RecordKey key = table.key().recordKeyOf(held);
                 Route home = unit.calls.routing().router().routeRecord(table.dataset(), key, Scope.ACROSS_TENANTS);
-                if (!home.shard().equals(shard) || (scope != null && !scope.text().equals(key.key()))) {
+                if (!home.shard().equals(shard)
+                        || (scope != null && !scope.text().equals(key.key()))) {
                     throw new RoutingException("Hibernate's " + method.getName() + "(...) could answer with a "
                             + table.dataset().label() + " that this EntityManager holds from another scope. Call"
                             + " EntityManager.clear() first, or use EntityManager.find or a query.");
