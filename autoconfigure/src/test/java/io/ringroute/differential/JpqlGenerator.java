@@ -18,13 +18,12 @@ final class JpqlGenerator {
     private static final List<String> JOINS = List.of("join", "left join", "right join", "right join", "full join");
 
     private final Random random;
-    private final boolean laterals;
+
     private int aliases;
     private boolean hasCte;
 
-    JpqlGenerator(Random random, boolean laterals) {
+    JpqlGenerator(Random random) {
         this.random = random;
-        this.laterals = laterals;
     }
 
     String select() {
@@ -124,7 +123,7 @@ final class JpqlGenerator {
             Alias joined = alias(pick(Kind.entities()));
             seen.add(joined);
             return "cross join " + joined.kind.entity() + " " + joined.name;
-        } else if (form == 7 && laterals && depth > 0) {
+        } else if (form == 7 && depth > 0) {
             Alias joined = alias(Kind.DERIVED);
             seen.add(joined);
             return pick(List.of("join", "left join")) + " lateral (" + pairs(before, depth - 1) + ") " + joined.name

@@ -103,6 +103,17 @@ class TenantAloneTest {
         compare(queries.size(), 100, seed -> select(queries.get(seed - FIRST_SEED)));
     }
 
+    /** MariaDB and H2 have no lateral join, and Hibernate's emulation compares values, which neighbours share. */
+    @Test
+    void subqueriesInTheFromClause() {
+        List<String> queries = List.of(
+                "select c.id, x.amount from Currency c join lateral (select o.amount as amount from Order o where o.amount >= c.amount) x on 1 = 1",
+                "select c.id, x.amount from Currency c left join lateral (select l.amount as amount from Line l where l.amount = c.amount) x on 1 = 1",
+                "with shared as (select o.amount as amount from Order o) select x.amount from (select s.amount as amount from shared s) x",
+                "with shared as (select o.amount as amount from Order o) select c.id, (select count(*) from shared s) from Currency c");
+        compare(queries.size(), 100, seed -> select(queries.get(seed - FIRST_SEED)));
+    }
+
     @Test
     void generatedJpql() {
         compare(CASES, 90, seed -> select(jpql(seed).select()));
@@ -205,8 +216,8 @@ class TenantAloneTest {
         return row instanceof Object[] columns ? Arrays.toString(columns) : String.valueOf(row);
     }
 
-    private JpqlGenerator jpql(int seed) {
-        return new JpqlGenerator(random(seed), List.of("postgres", "mysql").contains(engine));
+    private static JpqlGenerator jpql(int seed) {
+        return new JpqlGenerator(random(seed));
     }
 
     /** Neighbouring seeds would otherwise begin with like numbers. */

@@ -2,6 +2,8 @@ package io.ringroute.internal.jpa;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
@@ -19,7 +21,6 @@ import org.hibernate.engine.spi.PersistenceContext;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
-import org.springframework.beans.DirectFieldAccessor;
 
 /**
  * Knows which shard each entity of a session came from. A session that outlives a transaction, as with open-in-view, can
@@ -55,6 +56,25 @@ public final class SessionOrigins implements Extension {
 
     private SessionOrigins(SharedSessionContractImplementor session) {
         this.session = session;
+    }
+
+    /** Stops the start unless Hibernate gives the session this extension, and reads its entities from the field. */
+    @SuppressWarnings("ReferenceEquality") // The very object must come back.
+    public static void prove(SharedSessionContractImplementor session) {
+        if (session.getExtension(SessionOrigins.class) == null) {
+            throw new SetupException(
+                    "Hibernate did not load Ringroute's session extension, so one EntityManager could mix two shards' records.",
+                    "Keep the files in Ringroute's META-INF/services when you repackage the application.");
+        }
+        PrivateField<PersistenceContext> field = contextField(session);
+        if (field.read(session) != session.getPersistenceContextInternal()) {
+            throw PrivateField.unsupported(
+                    "a Hibernate session that keeps its entities in the field persistenceContext");
+        }
+    }
+
+    private static PrivateField<PersistenceContext> contextField(SharedSessionContractImplementor session) {
+        return PrivateField.of(session.getClass(), "persistenceContext", PersistenceContext.class);
     }
 
     static Tracker of(SharedSessionContractImplementor session, SessionShards shards) {
@@ -113,7 +133,8 @@ public final class SessionOrigins implements Extension {
                 if (isStoredOnAShard(holder)) {
                     Place origin = origins.computeIfAbsent(holder, added -> left);
                     holdsOthers |= !next.includes(origin);
-                    if (!watched && !origin.shard.equals(next.shard)) {
+                    // A stateless session forgets its entities after each call.
+                    if (!watched && !session.isStateless() && !origin.shard.equals(next.shard)) {
                         watch();
                     }
                 }
@@ -173,11 +194,11 @@ public final class SessionOrigins implements Extension {
 
         /** Hibernate has no event for a row whose entity it holds already, so this stands in for its map of entities. */
         private void watch() {
-            Object watching = Proxy.newProxyInstance(
+            PersistenceContext watching = (PersistenceContext) Proxy.newProxyInstance(
                     PersistenceContext.class.getClassLoader(),
                     new Class<?>[] {PersistenceContext.class},
                     (proxy, method, arguments) -> invokeWatched(method, arguments));
-            new DirectFieldAccessor(session).setPropertyValue("persistenceContext", watching);
+            contextField(session).write(session, watching);
             watched = true;
         }
 

@@ -8,12 +8,14 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.metamodel.mapping.PluralAttributeMapping;
 import org.hibernate.sql.ast.SqlAstJoinType;
 import org.hibernate.sql.ast.spi.AbstractSqlAstWalker;
 import org.hibernate.sql.ast.tree.AbstractUpdateOrDeleteStatement;
 import org.hibernate.sql.ast.tree.MutationStatement;
 import org.hibernate.sql.ast.tree.SqlAstNode;
+import org.hibernate.sql.ast.tree.cte.CteStatement;
 import org.hibernate.sql.ast.tree.cte.CteTableGroup;
 import org.hibernate.sql.ast.tree.delete.DeleteStatement;
 import org.hibernate.sql.ast.tree.expression.SqlSelectionExpression;
@@ -34,6 +36,7 @@ import org.hibernate.sql.ast.tree.predicate.InSubQueryPredicate;
 import org.hibernate.sql.ast.tree.predicate.Junction;
 import org.hibernate.sql.ast.tree.predicate.Predicate;
 import org.hibernate.sql.ast.tree.select.QuerySpec;
+import org.hibernate.sql.ast.tree.select.SelectStatement;
 import org.hibernate.sql.ast.tree.update.UpdateStatement;
 import org.jspecify.annotations.Nullable;
 
@@ -61,12 +64,14 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     private static final Pattern ALIAS = Pattern.compile("[ )]+(\\p{L}+\\d+_\\d+)(?![\\w.])");
 
     private final FilterConditions conditions;
+    private final LateralEmulation laterals;
     private final boolean bulk;
     private final Set<String> aliases = new HashSet<>();
     private boolean skipped;
 
     /** @param bulk whether the statement may use Hibernate's temporary tables, which no mapping names */
-    FilterPlacement(FilterConditions conditions, boolean bulk) {
+    FilterPlacement(FilterConditions conditions, SessionFactoryImplementor factory, boolean bulk) {
+        laterals = new LateralEmulation(factory);
         this.conditions = conditions;
         this.bulk = bulk;
     }
@@ -81,14 +86,22 @@ final class FilterPlacement extends AbstractSqlAstWalker {
         skipped = true;
     }
 
-    /** Refuses SQL that reads a filtered table in a node which this walker could not look into. */
-    void checkNoneMissed(String sql) {
+    /**
+     * Refuses SQL that reads a filtered table in a node which this walker could not look into.
+     *
+     * @return whether the text had an alias that the walker met, which shows that aliases can be told
+     */
+    boolean checkNoneMissed(String sql) {
+        boolean recognised = false;
         for (Matcher alias = ALIAS.matcher(sql); !skipped && alias.find(); ) {
-            String table = aliases.contains(alias.group(1)) ? null : conditions.tableEndingAt(sql, alias.start());
+            boolean met = aliases.contains(alias.group(1));
+            recognised |= met;
+            String table = met ? null : conditions.tableEndingAt(sql, alias.start());
             if (table != null) {
                 throw unrecognised("the expression that reads the table " + table);
             }
         }
+        return recognised;
     }
 
     /** The statement to run in place of this one, whose own where clause cannot be changed. */
@@ -146,13 +159,13 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     }
 
     private List<TableFilter> visitChange(AbstractUpdateOrDeleteStatement statement) {
-        statement.getCteStatements().values().forEach(each -> visit(each.getCteDefinition()));
+        statement.getCteStatements().values().forEach(this::visitCteStatement);
         if (statement instanceof UpdateStatement update) {
             update.getAssignments().forEach(this::visit);
         }
         visit(statement.getRestriction());
         aliases.add(statement.getTargetTable().getIdentificationVariable());
-        return follow(statement.getFromClause());
+        return follow(statement.getFromClause(), false);
     }
 
     /** Reached only inside a common table expression, where it changes the rows that a filtered select has picked. */
@@ -167,8 +180,26 @@ final class FilterPlacement extends AbstractSqlAstWalker {
         visitChange(statement);
     }
 
+    private void visitCteStatement(CteStatement table) {
+        noteCommonTable(table);
+        visit(table.getCteDefinition());
+    }
+
+    private void noteCommonTable(CteStatement table) {
+        if (!table.isRecursive()) {
+            laterals.mayApplyTo(table.getCteDefinition());
+        }
+    }
+
+    @Override
+    public void visitSelectStatement(SelectStatement statement) {
+        statement.getCteStatements().values().forEach(this::noteCommonTable);
+        super.visitSelectStatement(statement);
+    }
+
     @Override
     public void visitInsertStatement(InsertSelectStatement statement) {
+        statement.getCteStatements().values().forEach(this::noteCommonTable);
         super.visitInsertStatement(statement);
         aliases.add(statement.getTargetTable().getIdentificationVariable());
         if (statement.getConflictClause() != null) {
@@ -181,7 +212,7 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     public void visitQuerySpec(QuerySpec query) {
         Predicate given = query.getWhereClauseRestrictions();
         super.visitQuerySpec(query);
-        List<TableFilter> open = follow(query.getFromClause());
+        List<TableFilter> open = follow(query.getFromClause(), laterals.mayDropWhereOf(query));
         close(open, given, query::applyPredicate);
         // Where Hibernate emulates a full join, its branches would add their own conditions to one shared conjunction.
         if (!(given instanceof Junction own && own.getNature() == Junction.Nature.CONJUNCTION)
@@ -208,24 +239,28 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     public void visitSqlSelectionExpression(SqlSelectionExpression expression) {}
 
     /** Follows the tables in the order in which Hibernate writes them, and returns those that are left open. */
-    private List<TableFilter> follow(FromClause from) {
+    private List<TableFilter> follow(FromClause from, boolean closeAll) {
         List<TableFilter> open = new ArrayList<>();
-        from.getRoots().forEach(root -> followRoot(root, open));
+        from.getRoots().forEach(root -> followRoot(root, closeAll, open));
         return open;
     }
 
-    private void followRoot(TableGroup root, List<TableFilter> all) {
+    private void followRoot(TableGroup root, boolean closeAll, List<TableFilter> all) {
         if (root.isVirtual()) {
             Consumer<TableGroupJoin> asRoot = join -> {
                 visit(join.getPredicate());
-                followRoot(join.getJoinedGroup(), all);
+                followRoot(join.getJoinedGroup(), closeAll, all);
             };
             root.visitTableGroupJoins(asRoot);
             root.visitNestedTableGroupJoins(asRoot);
         } else if (root.isInitialized()) {
             List<TableFilter> open = enter(root, true, true);
             followJoinsOf(root, open, null);
-            all.addAll(open);
+            if (closeAll && !open.isEmpty()) {
+                laterals.requireInFromClause(root, open);
+            } else {
+                all.addAll(open);
+            }
         }
     }
 
@@ -252,7 +287,11 @@ final class FilterPlacement extends AbstractSqlAstWalker {
             group.visitNestedTableGroupJoins(nested -> follow(nested, right, later));
         }
         switch (type) {
-            case INNER, LEFT -> close(right, join.getPredicate(), join::applyPredicate);
+            case INNER -> {
+                close(right, join.getPredicate(), join::applyPredicate);
+                left.removeIf(filter -> filter.isIn(join.getPredicate()));
+            }
+            case LEFT -> close(right, join.getPredicate(), join::applyPredicate);
             case CROSS -> left.addAll(right);
             case RIGHT -> {
                 close(left, join.getPredicate(), join::applyPredicate);
@@ -306,6 +345,9 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     }
 
     private @Nullable TableFilter filterOf(TableGroup group, TableReference table) {
+        if (table instanceof QueryPartTableReference subquery && subquery.isLateral()) {
+            laterals.mayApplyTo(subquery.getStatement());
+        }
         if (table instanceof QueryPartTableReference
                 || table instanceof ValuesTableReference
                 || table instanceof FunctionTableReference) {

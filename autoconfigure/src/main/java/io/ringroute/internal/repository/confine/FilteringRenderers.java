@@ -1,7 +1,7 @@
 package io.ringroute.internal.repository.confine;
 
 import io.ringroute.internal.key.EntityKeys;
-import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.key.PrivateField;
 import java.lang.reflect.Proxy;
 import java.util.Collections;
 import java.util.Map;
@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.hibernate.engine.jdbc.env.spi.JdbcEnvironment;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.sql.ast.SqlAstTranslator;
 import org.hibernate.sql.ast.SqlAstTranslatorFactory;
@@ -20,8 +21,6 @@ import org.hibernate.sql.exec.spi.JdbcSelect;
 import org.hibernate.sql.model.ast.TableMutation;
 import org.hibernate.sql.model.jdbc.JdbcMutationOperation;
 import org.springframework.aop.support.AopUtils;
-import org.springframework.beans.BeansException;
-import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.util.function.SingletonSupplier;
 
 /**
@@ -32,6 +31,7 @@ import org.springframework.util.function.SingletonSupplier;
  */
 final class FilteringRenderers implements SqlAstTranslatorFactory {
 
+    private final SessionFactoryImplementor sessionFactory;
     private final SqlAstTranslatorFactory dialects;
     private final FilterConditions conditions;
     private final EntityKeys entityKeys;
@@ -39,24 +39,19 @@ final class FilteringRenderers implements SqlAstTranslatorFactory {
     /** The table aliases that the filter met in each query that is about to be rendered. */
     private final Map<SelectStatement, Set<String>> queries = Collections.synchronizedMap(new WeakHashMap<>());
 
-    private FilteringRenderers(SqlAstTranslatorFactory dialects, FilterConditions conditions, EntityKeys entityKeys) {
-        this.dialects = dialects;
+    private volatile boolean hasCheckedText;
+
+    private FilteringRenderers(SessionFactoryImplementor factory, FilterConditions conditions, EntityKeys entityKeys) {
+        sessionFactory = factory;
+        dialects = installed(factory);
         this.conditions = conditions;
         this.entityKeys = entityKeys;
     }
 
     static void install(SessionFactoryImplementor factory, FilterConditions conditions, EntityKeys entityKeys) {
-        try {
-            new DirectFieldAccessor(factory.getJdbcServices().getJdbcEnvironment())
-                    .setPropertyValue(
-                            "sqlAstTranslatorFactory",
-                            new FilteringRenderers(installed(factory), conditions, entityKeys));
-        } catch (BeansException changed) {
-            throw new SetupException(
-                    "The tenant filter cannot be installed in this version of Hibernate.",
-                    "Use a version of Spring Boot that Ringroute's manual lists.",
-                    changed);
-        }
+        JdbcEnvironment environment = factory.getJdbcServices().getJdbcEnvironment();
+        PrivateField.of(environment.getClass(), "sqlAstTranslatorFactory", SqlAstTranslatorFactory.class)
+                .write(environment, new FilteringRenderers(factory, conditions, entityKeys));
     }
 
     static FilteringRenderers of(SessionFactoryImplementor factory) {
@@ -67,12 +62,16 @@ final class FilteringRenderers implements SqlAstTranslatorFactory {
         return factory.getJdbcServices().getJdbcEnvironment().getSqlAstTranslatorFactory();
     }
 
+    boolean hasCheckedText() {
+        return hasCheckedText;
+    }
+
     EntityKeys entityKeys() {
         return entityKeys;
     }
 
     void filterQuery(SelectStatement query) {
-        FilterPlacement placement = new FilterPlacement(conditions, false);
+        FilterPlacement placement = new FilterPlacement(conditions, sessionFactory, false);
         query.accept(placement);
         queries.put(query, placement.aliases());
     }
@@ -111,15 +110,16 @@ final class FilteringRenderers implements SqlAstTranslatorFactory {
     @SuppressWarnings("unchecked") // The proxy returns what the real translator does.
     private <T extends JdbcOperation> SqlAstTranslator<T> checked(
             Function<FilterPlacement, SqlAstTranslator<? extends T>> filtering) {
-        FilterPlacement placement = new FilterPlacement(conditions, true);
+        FilterPlacement placement = new FilterPlacement(conditions, sessionFactory, true);
         Supplier<SqlAstTranslator<? extends T>> real = SingletonSupplier.of(() -> filtering.apply(placement));
         return (SqlAstTranslator<T>) Proxy.newProxyInstance(
                 SqlAstTranslator.class.getClassLoader(),
                 new Class<?>[] {SqlAstTranslator.class},
                 (proxy, method, arguments) -> {
                     Object result = AopUtils.invokeJoinpointUsingReflection(real.get(), method, arguments);
-                    if (result instanceof JdbcOperation rendered) {
-                        placement.checkNoneMissed(rendered.getSqlString());
+                    if (result instanceof JdbcOperation rendered
+                            && placement.checkNoneMissed(rendered.getSqlString())) {
+                        hasCheckedText = true;
                     }
                     return result;
                 });

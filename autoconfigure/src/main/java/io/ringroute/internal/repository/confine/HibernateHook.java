@@ -12,6 +12,11 @@ public final class HibernateHook implements Integrator {
     /** The Hibernate setting that holds the filter. */
     static final String SETTING = ScopeFilter.class.getName();
 
+    /** Whether Hibernate has had a statement's text written and checked by the filter, as every bulk statement needs. */
+    public static boolean hasCheckedText(SessionFactoryImplementor factory) {
+        return FilteringRenderers.of(factory).hasCheckedText();
+    }
+
     @Override
     public void integrate(Metadata metadata, BootstrapContext context, SessionFactoryImplementor factory) {
         if (!(context.getConfigurationService().getSettings().get(SETTING) instanceof ScopeFilter filter)) {

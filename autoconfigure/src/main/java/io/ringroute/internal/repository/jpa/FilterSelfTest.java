@@ -1,9 +1,11 @@
 package io.ringroute.internal.repository.jpa;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jpa.SessionOrigins;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.repository.confine.HibernateHook;
 import io.ringroute.internal.routing.Scope;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
@@ -12,17 +14,22 @@ import java.sql.PreparedStatement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.hibernate.Session;
 import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.persister.entity.EntityPersister;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Proves that the tenant filter is in force in one persistence unit. Hibernate prepares and binds a select and a delete
- * of each scoped entity, in a key's scope and outside it, on a connection that only takes notes. No database is asked.
+ * of each scoped entity, in a key's scope and outside it, and one outer join, on a connection that only takes notes. No
+ * database is asked.
  */
 final class FilterSelfTest {
 
@@ -32,6 +39,9 @@ final class FilterSelfTest {
 
     /** What the filter's condition compares its first parameter with. */
     private static final String MARKER = "ringroute_unscoped";
+
+    private static final Pattern RIGHT_JOIN =
+            Pattern.compile(" right join .* on .*" + MARKER + ".* where .*" + MARKER, Pattern.DOTALL);
 
     private final JpaUnit unit;
     private final List<Class<?>> scopedEntities;
@@ -51,12 +61,22 @@ final class FilterSelfTest {
         if (passed) {
             return;
         }
-        for (Class<?> type : scopedEntities) {
-            JpaTable table = unit.table(type);
-            if (table != null) {
-                test(table, hibernateTenant);
-            }
+        try (Session session = unit.hibernate()
+                .withOptions()
+                .tenantIdentifier(hibernateTenant)
+                .connection(new Notes().connection())
+                .openSession()) {
+            SessionOrigins.prove((SharedSessionContractImplementor) session);
         }
+        List<JpaTable> tables = scopedEntities.stream()
+                .map(unit::table)
+                .filter(Objects::nonNull)
+                .toList();
+        tables.forEach(table -> test(table, hibernateTenant));
+        tables.stream()
+                .filter(JpaTable::isPartitioned)
+                .findFirst()
+                .ifPresent(table -> testJoins(table, hibernateTenant));
         passed = true;
     }
 
@@ -83,6 +103,26 @@ final class FilterSelfTest {
         }
     }
 
+    /** A right join needs the left table's condition in {@code on}, and the right table's in {@code where}. */
+    private void testJoins(JpaTable table, @Nullable Object hibernateTenant) {
+        String entity = unit.hibernate()
+                .getMappingMetamodel()
+                .getEntityDescriptor(table.type())
+                .getEntityName();
+        String query = "select 1 from " + entity + " a right join " + entity + " b on 1 = 1";
+        Notes notes = run(
+                new Scope(null, unit.calls.sql().anyShard()),
+                hibernateTenant,
+                session -> session.createSelectionQuery(query, Integer.class).getResultList());
+        if (!RIGHT_JOIN.matcher(notes.sql).find()) {
+            throw failed(
+                    "a right join of " + table.dataset().label() + " is not limited on both sides.",
+                    notes.executed ? null : notes.failure);
+        } else if (!HibernateHook.hasCheckedText(unit.hibernate())) {
+            throw failed("Hibernate writes SQL that the filter does not see.", null);
+        }
+    }
+
     /** The second run uses the plan that the first has cached, so a key that is fixed in a plan is found out. */
     private void prove(JpaTable table, String what, @Nullable Object hibernateTenant, Consumer<StatelessSession> work) {
         Notes unscoped = run(new Scope(null, unit.calls.sql().anyShard()), hibernateTenant, work);
@@ -90,13 +130,19 @@ final class FilterSelfTest {
         boolean limited = !scoped.values.equals(unscoped.values) && scoped.sql.contains(MARKER);
         boolean inForce = scoped.executed ? limited : unscoped.executed || isRefusal(scoped.failure);
         if (!inForce) {
-            throw new SetupException(
-                    "The tenant filter failed its self-test: a " + what + " of "
+            throw failed(
+                    "a " + what + " of "
                             + table.dataset().label()
                             + (scoped.executed ? " is not limited to its scope." : " could not be prepared."),
-                    "Remove whatever replaces Hibernate's query translator or services, and use the Hibernate release that Spring Boot manages.",
                     scoped.executed ? null : scoped.failure);
         }
+    }
+
+    private static SetupException failed(String finding, @Nullable Throwable cause) {
+        return new SetupException(
+                "The tenant filter failed its self-test: " + finding,
+                "Remove whatever replaces Hibernate's query translator or services, and use the Hibernate release that Spring Boot manages.",
+                cause);
     }
 
     private static boolean isRefusal(@Nullable Throwable failure) {
