@@ -1,8 +1,10 @@
 package io.ringroute.differential;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.Partitions;
+import io.ringroute.RoutingException;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import jakarta.persistence.EntityManager;
@@ -110,8 +112,53 @@ class TenantAloneTest {
                 "select c.id, x.amount from Currency c join lateral (select o.amount as amount from Order o where o.amount >= c.amount) x on 1 = 1",
                 "select c.id, x.amount from Currency c left join lateral (select l.amount as amount from Line l where l.amount = c.amount) x on 1 = 1",
                 "with shared as (select o.amount as amount from Order o) select x.amount from (select s.amount as amount from shared s) x",
-                "with shared as (select o.amount as amount from Order o) select c.id, (select count(*) from shared s) from Currency c");
+                "with shared as (select o.amount as amount from Order o) select c.id, (select count(*) from shared s) from Currency c",
+                "with shared as (select a.id as id, a.amount as amount from Address a right join Order o on a.amount = o.amount) select x.id from (select s.id as id from shared s) x");
         compare(queries.size(), 100, seed -> select(queries.get(seed - FIRST_SEED)));
+    }
+
+    @Test
+    void aSubqueryInEveryPlace() {
+        String orders = "(select cast(count(*) as Integer) from Order o where o.amount <= c.amount)";
+        List<String> queries = Stream.of(
+                        "select c.id, case when ## > 1 then ## else -## end from Currency c",
+                        "select c.id, cast(## as String) || 'x', mod(##, 3) from Currency c",
+                        "select c.id from Currency c where (c.amount, 1) = (##, 1) or c.amount in (7, ## + 1)",
+                        "select c.id from Currency c where 2 between ## - 1 and ##",
+                        "select c.id from Currency c order by abs(## - 3), c.id limit 1",
+                        "select c.amount from Currency c group by c.amount having count(*) < ##",
+                        "select count(*) filter (where ## > 2) from Currency c",
+                        "select c.id, sum(c.amount) over (partition by ##) from Currency c",
+                        "select c.id, rank() over (order by ##) from Currency c",
+                        "select listagg(c.id, ',') within group (order by abs(## - 3), c.id) from Currency c",
+                        "select c.id, d.id from Currency c left join Currency d on d.amount = ##",
+                        "with steps as (select min(o.amount) as n from Order o union all select s.n + 1 as n from steps s join Order p on p.amount = s.n) select t.n from steps t")
+                .map(query -> query.replace("##", orders))
+                .toList();
+        compare(queries.size(), 100, seed -> select(queries.get(seed - FIRST_SEED)));
+    }
+
+    /** The SQL tree does not show what the function reads, but the statement's text does. */
+    @Test
+    void aTableThatTheFilterDidNotMeetIsRefused() {
+        Case hidden = select("select sql('(select count(*) from orders o9_0)') from Coupon c");
+        assertThatThrownBy(() -> sharded.getBean(Partitions.class).call(A, () -> answer(sharded, hidden)))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining("does not recognise the expression that reads the table orders");
+    }
+
+    @Test
+    void anUpsertOfANeighboursRowIsRefused() {
+        String id = TestApp.keyOn(0, 1) + "o0l0";
+        for (String entity : List.of("Line", "Memo")) {
+            String jpql = "insert into " + entity + " (id, amount) values ('" + id
+                    + "', 1) on conflict (id) do update set amount = 7";
+            Case upsert = new Case(
+                    jpql, entities -> List.of(entities.createQuery(jpql).executeUpdate()));
+            assertThatThrownBy(() -> sharded.getBean(Partitions.class).call(A, () -> answer(sharded, upsert)))
+                    .isInstanceOf(RoutingException.class)
+                    .hasMessageContaining(entity);
+        }
     }
 
     @Test
