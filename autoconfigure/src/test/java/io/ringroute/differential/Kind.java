@@ -1,6 +1,7 @@
 package io.ringroute.differential;
 
 import java.util.List;
+import java.util.stream.Stream;
 
 /** What the generators know of the {@link Market}'s entities. */
 enum Kind {
@@ -35,7 +36,7 @@ enum Kind {
     }
 
     static List<Kind> entities() {
-        return List.of(values()).subList(0, ELEMENT.ordinal());
+        return Stream.of(values()).takeWhile(kind -> kind != ELEMENT).toList();
     }
 
     String entity() {

@@ -179,7 +179,8 @@ class TwoTenantsInOneSessionTest {
     @Test
     void anotherTenantsTransactionNeitherReadsNorWritesTheCollection() {
         Order order = partitions.call(A, () -> entities.find(Order.class, "x"));
-        assertThatThrownBy(() -> inTransactionOfB(() -> order.tags.size())).isInstanceOf(CrossShardException.class);
+        assertThatThrownBy(() -> inTransactionOfB(() -> Hibernate.initialize(order.tags)))
+                .isInstanceOf(CrossShardException.class);
 
         entities.clear();
         Order again = partitions.call(A, () -> entities.find(Order.class, "x"));
