@@ -18,6 +18,7 @@ import java.util.TreeSet;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.util.ReflectionUtils;
 
 /** Holds the arrows between the packages, and keeps state out of static fields. */
@@ -106,6 +107,18 @@ class ArchitectureTest {
                 .isNotEmpty()
                 .noneMatch(member -> member.getAllInvolvedRawTypes().stream()
                         .anyMatch(type -> type.getName().contains(INTERNAL)));
+    }
+
+    /** Any other way to a private field could fail in silence, or long after the start. */
+    @Test
+    void privateFieldsAreReadInOneWay() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(INTERNAL + "key")
+                .should()
+                .dependOnClassesThat()
+                .areAssignableTo(DirectFieldAccessor.class)
+                .check(PRODUCT);
     }
 
     /** Two applications can share a JVM. */

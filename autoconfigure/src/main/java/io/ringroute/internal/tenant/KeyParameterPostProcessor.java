@@ -10,6 +10,7 @@ import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;
 import java.io.IOException;
 import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
@@ -92,8 +93,13 @@ public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdv
                 .flatMap(KeyParameterPostProcessor::methodsOf)
                 .filter(method -> !method.isSynthetic() && KeyParameters.areDeclaredOn(method))
                 .toList();
-        annotated.forEach(method -> KeyParameters.of(AopUtils.getMostSpecificMethod(method, type)));
+        annotated.forEach(method -> keyParameters(method, type));
         return !annotated.isEmpty();
+    }
+
+    /** The methods of a JDK proxy, such as a repository or an HTTP client, are final and carry no annotations. */
+    private static @Nullable KeyParameters keyParameters(Method method, Class<?> type) {
+        return KeyParameters.of(Proxy.isProxyClass(type) ? method : AopUtils.getMostSpecificMethod(method, type));
     }
 
     private static Stream<Class<?>> withParents(Class<?> face) {
@@ -131,7 +137,7 @@ public final class KeyParameterPostProcessor extends AbstractBeanFactoryAwareAdv
         Map<Method, Optional<KeyParameters>> methods = parameters.get(target);
         Optional<KeyParameters> known = methods == null ? null : methods.get(method);
         if (known == null) {
-            known = Optional.ofNullable(KeyParameters.of(AopUtils.getMostSpecificMethod(method, target)));
+            known = Optional.ofNullable(keyParameters(method, target));
             parameters
                     .computeIfAbsent(target, type -> new ConcurrentHashMap<>())
                     .put(method, known);
