@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.springframework.data.domain.PageRequest;
 import org.springframework.data.domain.ScrollPosition;
@@ -83,6 +84,7 @@ abstract class JpaContract extends RepositoryContract {
         sameJpa(jpa -> jpa.idsOf(List.of(A, C)));
         sameJpa(JpaPurchases::amounts);
         sameJpa(JpaPurchases::figures);
+        IntStream.range(0, 12).forEach(amount -> sameJpa(jpa -> jpa.extremeStatuses(amount)));
         sameJpa(jpa -> jpa.findDistinctByAmountNotNullOrderByName().size());
         sameJpa(jpa -> jpa.findWithLinesByAmountNotNull(PageRequest.of(2, 5, Sort.by("name", "id")))
                 .map(each -> each + "" + each.lines));

@@ -17,6 +17,11 @@ public record SqlColumn(String table, String name, Function<Object, @Nullable Ob
         return name.replaceAll("[\"`]", "");
     }
 
+    /** The result of a function of one argument, such as {@code lower}, which may have another type than the column. */
+    public SqlColumn inside(String function) {
+        return new SqlColumn(table, function + "(" + name + ")", stored, binder);
+    }
+
     /** Binds a value that is in its stored form. */
     @FunctionalInterface
     public interface Binder {

@@ -58,6 +58,9 @@ public interface JpaPurchases
     @Query("select p.status, count(p) from Purchase p group by p.status")
     List<Object[]> byStatus();
 
+    @Query("select min(p.status), max(p.status) from Purchase p where p.amount = :amount")
+    List<Object[]> extremeStatuses(int amount);
+
     @Query("select p from Purchase p where p.tenant = :tenant and p.amount > (select avg(o.amount) from Purchase o)")
     List<Purchase> aboveAverage(String tenant);
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.repository.jpa;
 
+import io.ringroute.internal.repository.SqlColumn;
 import io.ringroute.internal.repository.merge.Paging;
 import io.ringroute.internal.repository.merge.Row;
 import io.ringroute.internal.repository.merge.SortTerm;
@@ -11,9 +12,12 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.BiFunction;
 import java.util.function.Predicate;
+import org.hibernate.metamodel.mapping.JdbcMapping;
 import org.hibernate.query.sqm.NodeBuilder;
+import org.hibernate.query.sqm.SqmExpressible;
 import org.hibernate.query.sqm.tree.SqmTypedNode;
 import org.hibernate.query.sqm.tree.expression.SqmAggregateFunction;
 import org.hibernate.query.sqm.tree.expression.SqmDistinct;
@@ -24,6 +28,7 @@ import org.hibernate.query.sqm.tree.select.SqmQuerySpec;
 import org.hibernate.query.sqm.tree.select.SqmSelection;
 import org.hibernate.query.sqm.tree.select.SqmSubQuery;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
 import org.springframework.util.NumberUtils;
 
 /** Combines the shards' answers to a select of counts, sums, minima, maxima and averages over all its rows. */
@@ -73,10 +78,12 @@ final class Aggregates {
         SqmTypedNode<?> argument = function.getArguments().get(0);
         if (argument instanceof SqmDistinct<?> distinct && !onOneShard.test(distinct.getExpression())) {
             throw Unmergeable.because("aggregates distinct values, which may repeat between shards");
+        } else if (Set.of("sum", "avg").contains(name) && !(isNumber(argument) && isNumber(function))) {
+            throw Unmergeable.because("takes the " + name + " of something that is not stored as a number");
         } else if (name.equals("count") || name.equals("sum")) {
             columns.add((route, rows) -> sum(valuesAt(position, rows)));
         } else if ((name.equals("min") || name.equals("max")) && argument instanceof SqmExpression<?> value) {
-            SortTerm term = new SortTerm(SortColumns.of(unit, value), name.equals("min"), null);
+            SortTerm term = new SortTerm(columnOfExtreme(name, value), name.equals("min"), null);
             columns.add((route, rows) -> first(route, term, valuesAt(position, rows)));
         } else if (name.equals("avg") && !filtered && argument instanceof SqmExpression<?> value) {
             int sum = spec.getSelectClause().getSelections().size();
@@ -87,10 +94,39 @@ final class Aggregates {
         }
     }
 
+    /**
+     * MariaDB sorts an enum column by position, but takes its least and greatest by text, so the function's own result
+     * gives the order. PostgreSQL has no {@code min(uuid)} to ask: Hibernate takes that of the text, which sorts alike.
+     */
+    private @Nullable SqlColumn columnOfExtreme(String function, SqmExpression<?> value) {
+        SqlColumn column = SortColumns.of(unit, value);
+        return column == null || value.getJavaType() == UUID.class ? column : column.inside(function);
+    }
+
+    /** Whether Java adds the values as the database does, which rules out one that a converter has made. */
+    private static boolean isNumber(SqmTypedNode<?> node) {
+        SqmTypedNode<?> value = node instanceof SqmDistinct<?> distinct ? distinct.getExpression() : node;
+        SqmExpressible<?> type = value.getExpressible();
+        Class<?> javaType = value instanceof SqmExpression<?> expression ? expression.getJavaType() : null;
+        return !(type != null
+                        && type.getSqmType() instanceof JdbcMapping mapping
+                        && mapping.getValueConverter() != null)
+                && (javaType == null
+                        || javaType == Object.class
+                        || Number.class.isAssignableFrom(ClassUtils.resolvePrimitiveIfNecessary(javaType)));
+    }
+
+    /** A database averages in a wider type than it sums: PostgreSQL sums a {@code real} in single precision. */
     @SuppressWarnings("unchecked") // What can be averaged is a number.
     private static void selectSumAndCount(SqmExpression<?> value, SqmQuerySpec<?> spec) {
         NodeBuilder builder = spec.nodeBuilder();
-        spec.getSelectClause().add(new SqmSelection<>(builder.sum((SqmExpression<Number>) value), null, builder));
+        Class<?> type = value.getJavaType() == null
+                ? Double.class
+                : ClassUtils.resolvePrimitiveIfNecessary(value.getJavaType());
+        SqmExpression<? extends Number> wide = type == Float.class || type == Double.class
+                ? value.cast(Double.class)
+                : builder.sum((SqmExpression<Number>) value, builder.literal(new BigDecimal("0.0")));
+        spec.getSelectClause().add(new SqmSelection<>(builder.sum(wide), null, builder));
         spec.getSelectClause().add(new SqmSelection<>(builder.count(value), null, builder));
     }
 
@@ -101,15 +137,36 @@ final class Aggregates {
     }
 
     private static @Nullable Object sum(List<Object> values) {
-        return values.isEmpty()
-                ? null
-                : NumberUtils.convertNumberToTargetClass(total(values), ((Number) values.get(0)).getClass());
+        if (values.isEmpty()) {
+            return null;
+        } else if (!(values.get(0) instanceof Number first)) {
+            throw Unmergeable.because("takes the sum of something that is not a number");
+        } else {
+            return NumberUtils.convertNumberToTargetClass(
+                    areFinite(values) ? total(values) : (Number) floatingTotal(values), first.getClass());
+        }
     }
 
     private static @Nullable Object average(List<Object> sums, List<Object> counts) {
-        return sums.isEmpty()
-                ? null
-                : total(sums).divide(total(counts), MathContext.DECIMAL128).doubleValue();
+        if (sums.isEmpty()) {
+            return null;
+        }
+        return areFinite(sums)
+                ? total(sums).divide(total(counts), MathContext.DECIMAL128).doubleValue()
+                : floatingTotal(sums);
+    }
+
+    private static boolean areFinite(List<Object> values) {
+        return values.stream()
+                .noneMatch(value -> (value instanceof Double || value instanceof Float)
+                        && !Double.isFinite(((Number) value).doubleValue()));
+    }
+
+    /** NaN or an infinity, by the rules that Java and SQL share. */
+    private static double floatingTotal(List<Object> values) {
+        return values.stream()
+                .mapToDouble(value -> ((Number) value).doubleValue())
+                .reduce(0, Double::sum);
     }
 
     private static BigDecimal total(List<Object> values) {

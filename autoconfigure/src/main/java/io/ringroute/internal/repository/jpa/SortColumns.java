@@ -24,7 +24,7 @@ final class SortColumns {
                 && text.getJavaType() == String.class) {
             SqlColumn column = of(unit, text);
             if (column != null) {
-                return column;
+                return column.inside(function.getFunctionName());
             }
         }
         Deque<String> names = new ArrayDeque<>();

@@ -1,34 +1,30 @@
 package io.ringroute.internal.repository.merge;
 
-import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.SqlRouter;
 import io.ringroute.internal.repository.SqlColumn;
-import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 
 /**
- * Compares values as the database does. Numbers, times and booleans are compared here. Text, enums, UUIDs and the rest
- * are ranked by a shard, in a union with their column, which lends them its type and its collation.
+ * Compares values as the database does. Numbers, times and booleans that are stored as such are compared here. Text,
+ * enums, UUIDs and the rest are ranked by a shard: see {@link ColumnOrder}.
  */
 final class DatabaseOrder {
 
     private final SqlRouter sql;
-    private final Map<String, String> sortExpressions = new ConcurrentHashMap<>();
+    private final Map<String, ColumnOrder> orders = new ConcurrentHashMap<>();
     private volatile @Nullable Boolean nullsAreLow;
 
     DatabaseOrder(SqlRouter sql) {
@@ -66,14 +62,15 @@ final class DatabaseOrder {
             hasNulls |= stored == null;
             natural &= stored == null || SortTerm.hasNaturalOrder(stored.getClass());
         }
-        if (column != null && !natural) {
+        if (column != null && !(natural && orderOf(shard, column).isQuantity())) {
             List<Object> values = candidates.stream()
                     .flatMap(each -> Stream.ofNullable(each.keys()[term]))
                     .distinct()
                     .toList();
-            Map<Object, Long> ranks = values.size() == 1
-                    ? Map.of(values.get(0), 0L)
-                    : sql.direct(shard, connection -> rank(connection, column, values));
+            ColumnOrder order = orderOf(shard, column);
+            Map<Object, Long> ranks = values.size() < 2
+                    ? values.stream().collect(Collectors.toMap(value -> value, value -> 0L))
+                    : sql.direct(shard, connection -> order.rank(connection, column, values));
             for (Candidate<?> candidate : candidates) {
                 Object stored = candidate.keys()[term];
                 candidate.keys()[term] = stored == null ? null : Objects.requireNonNull(ranks.get(stored));
@@ -103,54 +100,14 @@ final class DatabaseOrder {
         return ((Comparable<Object>) left).compareTo(right);
     }
 
-    private Map<Object, Long> rank(Connection connection, SqlColumn column, List<Object> values) {
-        StringBuilder union = new StringBuilder(
-                "select " + column.name() + " as v, -1 as i from " + column.table() + " t where 1 = 0");
-        for (int i = 0; i < values.size(); i++) {
-            union.append(" union all select ?, ").append(i);
-        }
-        try (PreparedStatement statement = connection.prepareStatement("select i, dense_rank() over (order by "
-                + sortExpression(connection, column) + ") from (" + union + ") u")) {
-            for (int i = 0; i < values.size(); i++) {
-                column.binder().bind(statement, i + 1, values.get(i));
-            }
-            Map<Object, Long> ranks = new HashMap<>();
-            try (ResultSet rows = statement.executeQuery()) {
-                while (rows.next()) {
-                    ranks.put(values.get(rows.getInt(1)), rows.getLong(2));
-                }
-            }
-            return ranks;
-        } catch (SQLException failure) {
-            throw new RoutingException(
-                    "The database could not order the values of " + column.table() + "." + column.name()
-                            + " for a merge. Sort by another property, or give the query its partition key.",
-                    failure);
-        }
-    }
-
-    /** MariaDB and MySQL sort an enum column as it was declared, but make plain text of it in a union. */
-    private String sortExpression(Connection connection, SqlColumn column) throws SQLException {
+    private ColumnOrder orderOf(String shard, SqlColumn column) {
         String name = column.table() + "." + column.name();
-        String expression = sortExpressions.get(name);
-        if (expression == null) {
-            expression = "v";
-            if (!column.table().startsWith("(")
-                    && Set.of("MariaDB", "MySQL")
-                            .contains(connection.getMetaData().getDatabaseProductName())) {
-                try (Statement statement = connection.createStatement();
-                        ResultSet columns = statement.executeQuery("show columns from " + column.table())) {
-                    while (columns.next()) {
-                        String type = columns.getString(2);
-                        if (columns.getString(1).equalsIgnoreCase(column.bareName()) && type.startsWith("enum(")) {
-                            expression = "field(v, " + type.substring("enum(".length());
-                        }
-                    }
-                }
-            }
-            sortExpressions.put(name, expression);
+        ColumnOrder order = orders.get(name);
+        if (order == null) {
+            order = sql.direct(shard, connection -> ColumnOrder.of(connection, column));
+            orders.put(name, order);
         }
-        return expression;
+        return order;
     }
 
     /** Asked by a query, since drivers misreport it. */
