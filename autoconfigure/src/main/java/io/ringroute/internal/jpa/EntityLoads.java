@@ -95,7 +95,7 @@ final class EntityLoads {
             // A scope hides a keyed neighbour by itself, so that is a fault only if this shard has the id too.
             if (origins.otherShard(id, shard) != null
                     && ((wanted.size() == 1 && (scope == null || scope.key() == null))
-                            || shards.isOn(shard, entity, event.getEntityId()))) {
+                            || shards.isOn(session, shard, entity, event.getEntityId()))) {
                 origins.requireFrom(shard, id);
             }
         }
@@ -106,7 +106,7 @@ final class EntityLoads {
 
     private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
         shards.routing.dispatcher().admit(call, route, shards.scope());
-        List<String> holders = shards.holders(entity, event.getEntityId(), call, route);
+        List<String> holders = shards.holders(event.getSession(), entity, event.getEntityId(), call, route);
         if (holders.size() > 1) {
             throw new RoutingException(
                     "Shards " + holders + " each have a " + entity.dataset().label()

@@ -105,7 +105,7 @@ final class KeyChanges {
             // The stored row has another key, which the scope would hide.
             if (!shards.routing
                     .scopes()
-                    .within(Scope.ACROSS_TENANTS, () -> shards.holders(entity, id, call, others))
+                    .within(Scope.ACROSS_TENANTS, () -> shards.holders(session, entity, id, call, others))
                     .isEmpty()) {
                 throw LoadedKeys.keyChanged(entity.dataset().label());
             }

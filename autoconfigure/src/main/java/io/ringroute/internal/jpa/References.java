@@ -204,9 +204,9 @@ final class References {
         }
         Object id = shards.persister(entity).getIdentifier(target, session);
         return id != null
-                && !shards.isOn(shard, entity, id)
+                && !shards.isOn(session, shard, entity, id)
                 && shards.routing.router().topology().placement().owners().stream()
-                        .anyMatch(other -> shards.isOn(other, entity, id));
+                        .anyMatch(other -> shards.isOn(session, other, entity, id));
     }
 
     /**

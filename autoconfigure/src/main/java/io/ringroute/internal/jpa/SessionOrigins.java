@@ -184,7 +184,8 @@ public final class SessionOrigins implements Extension {
             String owner = instance == null ? null : shards.ownerOf(instance);
             // A rebalance may have moved the record since, and a bare reference may never have had a shard.
             boolean same = instance == null
-                    ? !shards.isOn(origin.shard, entity, holder.getEntityKey().getIdentifier())
+                    ? !shards.isOn(
+                            session, origin.shard, entity, holder.getEntityKey().getIdentifier())
                     : shard.equals(owner);
             if (same) {
                 origins.put(holder, new Place(shard, origin.key));

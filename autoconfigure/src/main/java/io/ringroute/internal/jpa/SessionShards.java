@@ -168,12 +168,12 @@ final class SessionShards {
     }
 
     /** Whether the shard has a row with the id, whatever its key. */
-    boolean isOn(String shard, MappedEntity entity, Object id) {
+    boolean isOn(SharedSessionContractImplementor session, String shard, MappedEntity entity, Object id) {
         return routing.router().topology().placement().owners().contains(shard)
                 && routing.scopes()
                         .within(
                                 new Scope(null, shard),
-                                () -> sql.direct(shard, connection -> hasRow(connection, entity, id)));
+                                () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
     }
 
     /** As {@link #on}, and reports the call unless it is part of one that is reported already. */
@@ -198,18 +198,23 @@ final class SessionShards {
     }
 
     /** Those of the route's shards that have a row with the id, asked outside the caller's transaction. */
-    List<String> holders(MappedEntity entity, Object id, Call call, Route route) {
+    List<String> holders(
+            SharedSessionContractImplementor session, MappedEntity entity, Object id, Call call, Route route) {
         Dispatcher dispatcher = routing.dispatcher();
         List<String> shards = route.shards();
         Scope scope = scope();
         Key key = scope == null ? null : scope.key();
         Function<String, Boolean> ask = shard -> routing.scopes()
-                .within(new Scope(key, shard), () -> sql.direct(shard, connection -> hasRow(connection, entity, id)));
-        List<Boolean> answers = sql.holdsConnection() || route.isSingle()
-                ? shards.stream()
-                        .map(shard -> dispatcher.run(call, route, shard, () -> ask.apply(shard)))
-                        .toList()
-                : dispatcher.scatter(call, route, ask, late -> {});
+                .within(
+                        new Scope(key, shard),
+                        () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
+        // Hibernate calls a tenant resolver as it opens each session, and the resolver may read a thread-local.
+        List<Boolean> answers =
+                sql.holdsConnection() || route.isSingle() || factory.getCurrentTenantIdentifierResolver() != null
+                        ? shards.stream()
+                                .map(shard -> dispatcher.run(call, route, shard, () -> ask.apply(shard)))
+                                .toList()
+                        : dispatcher.scatter(call, route, ask, late -> {});
         return IntStream.range(0, shards.size())
                 .filter(answers::get)
                 .mapToObj(shards::get)
@@ -220,12 +225,19 @@ final class SessionShards {
     boolean sees(
             SharedSessionContractImplementor session, String shard, @Nullable Key key, MappedEntity entity, Object id) {
         return routing.scopes()
-                .within(new Scope(key, shard), () -> sql.on(shard, () -> hasRow(connection(session), entity, id)));
+                .within(
+                        new Scope(key, shard),
+                        () -> sql.on(shard, () -> hasRow(session, connection(session), entity, id)));
     }
 
-    private boolean hasRow(Connection connection, MappedEntity entity, Object id) {
-        try (StatelessSession probe =
-                factory.withStatelessOptions().connection(connection).openStatelessSession()) {
+    /** The application's own filters are left to the load that follows, to which only some of them apply. */
+    private boolean hasRow(
+            SharedSessionContractImplementor caller, Connection connection, MappedEntity entity, Object id) {
+        try (StatelessSession probe = factory.withStatelessOptions()
+                .tenantIdentifier(caller.getTenantIdentifierValue())
+                .connection(connection)
+                .openStatelessSession()) {
+            factory.getDefinedFilterNames().forEach(probe::disableFilter);
             return !probe.createSelectionQuery("select 1 from " + entity.name() + " e where id(e) = :id", Integer.class)
                     .setParameter("id", id)
                     .getResultList()

@@ -71,6 +71,11 @@ public abstract class EntityTable {
         return false;
     }
 
+    /** Whether a repository method depends on its thread, as one does that gets filters from a thread-local. */
+    public boolean needsCallersThread() {
+        return false;
+    }
+
     /** Whether a scope limits the entity, by its own key or that of the entity it lives with. */
     public boolean isScoped() {
         return dataset.scoped();

@@ -46,7 +46,8 @@ public final class IdLookup {
         if (route.isSingle()) {
             return calls.on(table, read, route, work);
         }
-        if (!calls.inTransaction()) {
+        // A method that needs its transaction or its thread runs only once, below, after plain SQL has found the shard.
+        if (!calls.inTransaction() && !table.needsCallersThread()) {
             List<T> found = calls.scatters().search(table, read, route, work).stream()
                     .filter(isFound)
                     .toList();
@@ -82,7 +83,7 @@ public final class IdLookup {
         }
         return calls.isDirect(route)
                 ? Collections.singletonList(calls.on(table, read, route, work))
-                : calls.scatters().readEach(table, read, route, work);
+                : calls.scatters(table.needsCallersThread()).readEach(table, read, route, work);
     }
 
     /** Runs a delete wherever the records are. */
@@ -98,7 +99,7 @@ public final class IdLookup {
             calls.on(table, write, route, work);
             return;
         } else if (ids.size() > 1 && !calls.inTransaction()) {
-            calls.scatters().writeEach(table, write, route, work);
+            calls.scatters(table.needsCallersThread()).writeEach(table, write, route, work);
             return;
         }
         Route found = narrow(write, route, ids);

@@ -105,9 +105,16 @@ final class QueryPlans {
                     ? direct(route, invocation)
                     : MethodResults.join(
                             method,
-                            calls.scatters()
+                            calls.scatters(table.needsCallersThread())
                                     .writeEach(table, call, route, () -> Invocations.proceed(copy(invocation))));
         };
+    }
+
+    /** For a method that loads its matches and removes each. In the caller's transaction its query must find one shard. */
+    Plan deleteMatches() {
+        Plan inTransaction = readable();
+        Plan onEachShard = deleteAll();
+        return invocation -> (calls.inTransaction() ? inTransaction : onEachShard).run(invocation);
     }
 
     Plan derived(DerivedQuery query) {
@@ -136,7 +143,9 @@ final class QueryPlans {
             DerivedQuery query, Route route, MethodInvocation invocation, @Nullable MethodInterceptor confining) {
         Supplier<@Nullable Object> work = () -> proceed(copy(invocation), confining);
         if (route.targeting() == Route.Targeting.EMPTY) {
-            return calls.scatters().readEach(table, query.call(), route, work).get(0);
+            return calls.scatters(table.needsCallersThread())
+                    .readEach(table, query.call(), route, work)
+                    .get(0);
         }
         Class<?> returned = ClassUtils.resolvePrimitiveIfNecessary(method.getReturnType());
         if (query.tree().isLimiting()
@@ -148,7 +157,8 @@ final class QueryPlans {
                     + " pass them to deleteAll(...).");
         }
         // Spring Data JDBC fills a plain HashMap as it first builds a delete, so the first asks the shards in turn.
-        List<@Nullable Object> results = calls.scatters(!hasDeleted).writeEach(table, query.call(), route, work);
+        List<@Nullable Object> results =
+                calls.scatters(!hasDeleted || table.needsCallersThread()).writeEach(table, query.call(), route, work);
         hasDeleted = true;
         return MethodResults.join(method, results);
     }

@@ -86,7 +86,7 @@ final class RepositoryRouting implements MethodInterceptor {
         } else if (builtIn != null) {
             plan = new CrudPlans(calls, table, method, methods.isOverridden(method), queries).plan(builtIn);
         } else if (methods.isQuerydsl(method)) {
-            plan = queries.readable();
+            plan = method.getName().equals("delete") ? queries.deleteMatches() : queries.readable();
         } else if (methods.isImplemented(method)) {
             plan = queries.fragment();
         } else {

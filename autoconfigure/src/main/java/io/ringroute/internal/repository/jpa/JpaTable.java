@@ -31,13 +31,20 @@ final class JpaTable extends EntityTable {
     private final boolean followsRoot;
     private final boolean copied;
     private final boolean scoped;
+    private final boolean needsCallersThread;
     private final List<SqlColumn> idColumns = new ArrayList<>();
 
-    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, JpaCatalog catalog) {
+    JpaTable(
+            Dataset dataset,
+            @Nullable EntityKey key,
+            EntityPersister persister,
+            JpaCatalog catalog,
+            boolean needsCallersThread) {
         super(dataset, key);
         this.copied = catalog.isCopied(persister.getMappedClass());
         this.scoped = catalog.isScoped(persister.getMappedClass());
         this.persister = persister;
+        this.needsCallersThread = needsCallersThread;
         this.followsRoot = catalog.followsRoot(persister.getMappedClass());
         persister
                 .getRootEntityDescriptor()
@@ -58,6 +65,11 @@ final class JpaTable extends EntityTable {
     @Override
     public boolean isScoped() {
         return scoped;
+    }
+
+    @Override
+    public boolean needsCallersThread() {
+        return needsCallersThread;
     }
 
     /** Whether every shard has a copy of the entity's rows. */

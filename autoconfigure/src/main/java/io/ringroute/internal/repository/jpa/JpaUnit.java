@@ -3,13 +3,13 @@ package io.ringroute.internal.repository.jpa;
 import io.ringroute.internal.jpa.JpaCatalog;
 import io.ringroute.internal.jpa.SideSessions;
 import io.ringroute.internal.repository.ShardCalls;
-import io.ringroute.internal.repository.confine.ScopeFilter;
 import io.ringroute.internal.repository.merge.RowMerge;
 import io.ringroute.internal.routing.Dataset;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import org.hibernate.engine.spi.FilterDefinition;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.persister.entity.EntityPersister;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
@@ -26,8 +26,12 @@ final class JpaUnit {
 
     final ShardCalls calls;
     final RowMerge merge;
-    final SideSessions sideSessions;
     final FilterSelfTest selfTest;
+
+    /** Whether Hibernate asks the application for a tenant or a filter's value, which a thread-local may hold. */
+    final boolean hasResolvers;
+
+    final KeptSessions kept;
     private final SessionFactoryImplementor factory;
     private final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
@@ -39,19 +43,23 @@ final class JpaUnit {
             SessionFactoryImplementor factory,
             SideSessions sideSessions,
             List<Class<?>> scopedEntities) {
-        this.sideSessions = sideSessions;
         this.calls = calls;
         this.merge = new RowMerge(calls.sql());
         this.catalog = catalog;
         this.factory = factory;
+        this.kept = new KeptSessions(calls, sideSessions);
+        this.hasResolvers = factory.getCurrentTenantIdentifierResolver() != null
+                || ownFilters().stream().map(factory::getFilterDefinition).anyMatch(JpaUnit::hasResolver);
         this.selfTest = new FilterSelfTest(this, scopedEntities);
+    }
+
+    private static boolean hasResolver(FilterDefinition filter) {
+        return filter.getParameterNames().stream().anyMatch(name -> filter.getParameterResolver(name) != null);
     }
 
     /** The names of the application's Hibernate filters, among them that of {@code @TenantId}. */
     List<String> ownFilters() {
-        return factory.getDefinedFilterNames().stream()
-                .filter(name -> !ScopeFilter.class.isInstance(factory.getFilterDefinition(name)))
-                .toList();
+        return List.copyOf(factory.getDefinedFilterNames());
     }
 
     SessionFactoryImplementor hibernate() {
@@ -84,9 +92,12 @@ final class JpaUnit {
     private Optional<JpaTable> map(Class<?> type) {
         EntityPersister persister = hibernate().getMappingMetamodel().findEntityDescriptor(type);
         Dataset dataset = persister == null ? null : catalog.datasetOf(type);
+        // A repository's method opens its own session, whose filters the application may set from a thread-local.
+        boolean needsCallersThread = hasResolvers || !ownFilters().isEmpty();
         return dataset == null
                 ? Optional.empty()
-                : Optional.of(new JpaTable(dataset, calls.routing().entityKeys().of(type), persister, catalog));
+                : Optional.of(new JpaTable(
+                        dataset, calls.routing().entityKeys().of(type), persister, catalog, needsCallersThread));
     }
 
     /** The table of the entity that an expression stands for, if its rows are divided between the shards. */

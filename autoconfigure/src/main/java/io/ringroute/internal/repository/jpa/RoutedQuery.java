@@ -133,7 +133,7 @@ final class RoutedQuery implements InvocationHandler {
 
     private int updateEach(ShardSessions sessions, JpaTable table, Call call, Route route) {
         Supplier<Integer> update = () -> sessions.run(table, this::updateIn);
-        return calls.scatters().writeEach(table, call, route, update).stream()
+        return sessions.scatters().writeEach(table, call, route, update).stream()
                 .mapToInt(Integer::intValue)
                 .sum();
     }

@@ -33,6 +33,7 @@ import org.springframework.util.ReflectionUtils;
 public final class RoutedSessions implements QueryRouting {
 
     private static final Set<String> LOOK_UPS = Set.of("find", "get");
+    private static final Set<String> DETACHES = Set.of("detach", "evict");
     private static final Set<String> WITH_CALLBACKS = Set.of("find", "persist", "merge", "remove", "flush");
 
     private final ShardCalls calls;
@@ -154,6 +155,11 @@ public final class RoutedSessions implements QueryRouting {
                         () -> ReflectionUtils.invokeMethod(method, real, arguments));
             }
             Object result = StandIns.forward(proxy, real, method, arguments);
+            if (method.getName().equals("clear")) {
+                unit.kept.clear(real);
+            } else if (DETACHES.contains(method.getName())) {
+                unit.kept.detach(real, arguments[0]);
+            }
             return result instanceof AbstractSqmSelectionQuery<?> query
                     ? StandIns.of(query, new RoutedQuery(unit, query))
                     : result instanceof CommonBuilder ? opener(unit, result) : result;

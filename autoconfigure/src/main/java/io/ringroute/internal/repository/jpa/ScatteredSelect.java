@@ -87,7 +87,7 @@ final class ScatteredSelect {
             settings.accept(own);
             return own.getResultCount();
         });
-        return calls.scatters().readEach(table, call, route, count).stream()
+        return sessions.scatters().readEach(table, call, route, count).stream()
                 .mapToLong(Long::longValue)
                 .sum();
     }
@@ -99,8 +99,8 @@ final class ScatteredSelect {
         boolean binds = calls.inTransaction() && part.selectsOneEntity() && range.offset() == 0;
         Paging paging = paging(range, false);
         List<List<Row<@Nullable Object>>> parts = binds
-                ? calls.scatters().search(table, call, route, () -> fetch(paging))
-                : calls.scatters().readEach(table, call, route, () -> fetch(paging));
+                ? sessions.scatters().search(table, call, route, () -> fetch(paging))
+                : sessions.scatters().readEach(table, call, route, () -> fetch(paging));
         List<@Nullable Object> results = merge(parts, paging);
         if (results.size() > 1) {
             throw new NonUniqueResultException(
@@ -117,7 +117,7 @@ final class ScatteredSelect {
 
     private List<@Nullable Object> read(RowRange wanted, boolean streamed) {
         Paging paging = paging(wanted, streamed);
-        return merge(calls.scatters().readEach(table, call, route, () -> fetch(paging)), paging);
+        return merge(sessions.scatters().readEach(table, call, route, () -> fetch(paging)), paging);
     }
 
     private Paging paging(RowRange wanted, boolean streamed) {

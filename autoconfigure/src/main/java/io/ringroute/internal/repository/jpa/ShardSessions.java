@@ -1,18 +1,17 @@
 package io.ringroute.internal.repository.jpa;
 
-import java.util.ArrayList;
+import io.ringroute.internal.repository.Scatters;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
 import org.hibernate.Filter;
 import org.hibernate.FlushMode;
+import org.hibernate.StatelessSession;
 import org.hibernate.Transaction;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.internal.FilterImpl;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** The sessions in which the shards run their parts of one query. If the caller has a transaction, so has each. */
 final class ShardSessions {
@@ -20,39 +19,46 @@ final class ShardSessions {
     private final JpaUnit unit;
     private final List<Filter> filters;
     private final List<String> fetchProfiles;
-    private final List<SessionImplementor> kept = new ArrayList<>();
+    private final SharedSessionContractImplementor caller;
     private final boolean transactional;
-    private boolean keeps;
+    private volatile boolean keeps;
 
-    /** @param caller the session whose filters and fetch profiles the others must have too */
+    /** @param caller the session whose tenant, filters and fetch profiles the others must have too */
     ShardSessions(JpaUnit unit, SharedSessionContractImplementor caller, boolean transactional) {
         this.transactional = transactional;
         this.unit = unit;
+        this.caller = caller;
         filters =
                 List.copyOf(caller.getLoadQueryInfluencers().getEnabledFilters().values());
         fetchProfiles = List.copyOf(caller.getLoadQueryInfluencers().getEnabledFetchProfileNames());
     }
 
     /** Keeps the sessions until the caller's transaction ends, so that their entities load lazily as its own would. */
-    synchronized void keepForTransaction() {
-        keeps = true;
-        TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
-            @Override
-            public void afterCompletion(int status) {
-                closeKept();
-            }
-        });
+    void keepForTransaction() {
+        if (!(caller instanceof StatelessSession)) {
+            unit.kept.begin(caller);
+            keeps = true;
+        }
+    }
+
+    /** What runs the parts. Hibernate calls a resolver as it opens a session or binds a filter, on that thread. */
+    Scatters scatters() {
+        return unit.calls.scatters(unit.hasResolvers);
     }
 
     /** Runs on the shard that the thread is pinned to. */
     <T> T run(JpaTable table, Function<SessionImplementor, T> work) {
-        SessionImplementor session = unit.hibernate().openSession();
+        SessionImplementor session = (SessionImplementor) unit.hibernate()
+                .withOptions()
+                .tenantIdentifier(caller.getTenantIdentifierValue())
+                .atChangeset(caller.getLoadQueryInfluencers().getTemporalIdentifier())
+                .openSession();
         boolean handedOver = false;
         try {
             prepare(session);
             T result =
                     unit.calls.withListeners(() -> transactional ? inTransaction(session, work) : work.apply(session));
-            handedOver = keep(session, table);
+            handedOver = keeps && unit.kept.keep(caller, session, table);
             return result;
         } finally {
             if (!handedOver) {
@@ -88,30 +94,6 @@ final class ShardSessions {
                     copy.setParameter(name, value);
                 }
             });
-        }
-    }
-
-    /** False too for a part that comes after the transaction has given up on it. */
-    private synchronized boolean keep(SessionImplementor session, JpaTable table) {
-        if (keeps && session.getPersistenceContextInternal().getNumberOfManagedEntities() > 0) {
-            String shard = unit.calls.sql().presentShard();
-            session.getJdbcCoordinator().getLogicalConnection().manualDisconnect();
-            unit.sideSessions.add(
-                    session,
-                    load -> unit.calls.scatters().aside(table, shard, () -> {
-                        load.run();
-                        return shard;
-                    }));
-            return kept.add(session);
-        }
-        return false;
-    }
-
-    private synchronized void closeKept() {
-        keeps = false;
-        for (SessionImplementor session : kept) {
-            unit.sideSessions.remove(session);
-            session.close();
         }
     }
 }
