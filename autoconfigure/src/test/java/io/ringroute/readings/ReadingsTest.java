@@ -122,7 +122,7 @@ class ReadingsTest {
     /** Runs the work while a transaction holds a connection of the first shard. */
     private static <T> T whileBound(Supplier<T> work) {
         return in(SQL, PROPAGATION_REQUIRED, false, () -> {
-            readings.findById("r00").orElseThrow();
+            assertThat(readings.findById("r00")).isPresent();
             return work.get();
         });
     }

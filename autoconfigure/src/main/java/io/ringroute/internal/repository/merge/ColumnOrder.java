@@ -135,7 +135,8 @@ record ColumnOrder(String family, String parameter, String sortExpression) {
                 String type = columns.getString(2);
                 if (!columns.getString(1).equalsIgnoreCase(column.bareName())) {
                     continue;
-                } else if (type.startsWith("enum(")) {
+                }
+                if (type.startsWith("enum(")) {
                     return "field(v, " + type.substring("enum(".length());
                 } else if (type.startsWith("set(") || type.equals("json")) {
                     throw unknown(column, null);
