@@ -366,7 +366,16 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
         keeper.change(record -> record.withTransition(new Transition(
                 next.rules(),
                 Crossing.legsBetween(now, next),
-                new Move("s1", "s2", 0, Leg.END, Move.Phase.FROZEN, Set.of(), Set.of(new RecordKey(tenant, null)), 1),
+                new Move(
+                        "s1",
+                        "s2",
+                        0,
+                        Leg.END,
+                        Move.Phase.FROZEN,
+                        Set.of(),
+                        Set.of(new RecordKey(tenant, null)),
+                        Set.of(),
+                        1),
                 new Transition.Control(Transition.State.RUNNING, false, 0, 7, ""),
                 new Transition.Progress(0, 1, 0, 0))));
     }

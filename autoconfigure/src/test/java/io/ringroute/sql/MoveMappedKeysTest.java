@@ -75,6 +75,18 @@ class MoveMappedKeysTest {
             assertThat(List.of(found.checked(), found.misplaced(), found.keyless()))
                     .containsExactly((long) Converted.KEYS * Converted.KINDS.size(), 0L, 0L);
 
+            // Where 0.1.0 left a row, going by the column's own text.
+            shards.get(0)
+                    .direct()
+                    .update(
+                            "update prefixed set tenant = ? where tenant = ?",
+                            "org:" + Moves.LEAVING.get(0),
+                            "org:" + Moves.STAYING.get(1));
+            assertThat(app.bean(Rebalancer.class).verify().misplaced()).isEqualTo(1);
+            Moves.rebalance(app);
+            assertThat(SqlApp.counts(shards, "prefixed where tenant = 'org:" + Moves.LEAVING.get(0) + "'"))
+                    .containsExactly(0, 2);
+
             // The converter reads this as "t1" too, but a query for "t1" does not find it.
             shards.get(0)
                     .direct()

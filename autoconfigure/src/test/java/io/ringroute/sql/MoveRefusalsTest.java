@@ -89,9 +89,9 @@ alter table sale enable always trigger audit""");
     @ValueSource(strings = {"postgres", "h2", "mariadb"})
     void aNeighbourWithTheSameIdIsLeftAloneAndTheMoveCanBeResumed(String product) {
         List<SqlDatabase> shards = two(product, SALE);
-        shards.get(0).direct().update("insert into sale values (1, ?, 10)", LEAVING.get(0));
-        try (SqlApp app = start(plain(shards), "sale")) {
-            shards.get(1).direct().update("insert into sale values (1, ?, 20)", STAYING.get(0));
+        try (SqlApp app = start(Moves.withResident(shards), "sale")) {
+            shards.get(0).direct().update("insert into sale values (1, ?, 10)", LEAVING.get(0));
+            shards.get(1).direct().update("insert into sale values (1, ?, 20)", Moves.RESIDENT);
             app.bean(Rebalancer.class).start(null);
             assertThat(outcome(app))
                     .containsIgnoringCase("Rows of 'sale' cannot be copied")

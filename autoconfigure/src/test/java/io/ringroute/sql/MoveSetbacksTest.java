@@ -108,10 +108,10 @@ class MoveSetbacksTest {
     void aFailureShowsNoValues(String product, String onTarget, String named, CapturedOutput log) {
         List<SqlDatabase> shards = two(product, SALE);
         String secret = "jo' for key 'secret\n@example.com";
-        shards.get(0).direct().update("insert into sale values (1, ?, ?)", LEAVING.get(0), secret);
         // That driver logs each error itself.
-        try (SqlApp app = start(plain(shards).with("logging.level.org.mariadb.jdbc=off"), "sale")) {
-            shards.get(1).direct().update("insert into sale values (2, ?, ?)", STAYING.get(0), secret);
+        try (SqlApp app = start(Moves.withResident(shards).with("logging.level.org.mariadb.jdbc=off"), "sale")) {
+            shards.get(0).direct().update("insert into sale values (1, ?, ?)", LEAVING.get(0), secret);
+            shards.get(1).direct().update("insert into sale values (2, ?, ?)", Moves.RESIDENT, secret);
             if (onTarget != null) {
                 run(shards.get(1), onTarget);
             }

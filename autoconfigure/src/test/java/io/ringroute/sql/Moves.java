@@ -42,6 +42,8 @@ final class Moves {
 
     static final List<String> LEAVING = keysOn("s1");
 
+    static final String RESIDENT = "resident";
+
     /** Counts what is copied, and never slows it. */
     static class Counter implements Pace {
         final AtomicLong copied = new AtomicLong();
@@ -106,6 +108,13 @@ final class Moves {
                         "spring.data.jdbc.repositories.enabled=false",
                         "ringroute.rebalance.single-instance="
                                 + !shards.get(0).url().contains("postgresql"));
+    }
+
+    /** Settings for shards, which must still be empty, of which s1 owns the key {@link #RESIDENT} before the rebalance. */
+    static TestApp withResident(List<SqlDatabase> shards) {
+        String[] pin = {"ringroute.pins[0].key=" + RESIDENT, "ringroute.pins[0].shard=s1"};
+        start(plain(shards).with(pin).with("ringroute.shards.s1.weight=0")).close();
+        return plain(shards).with(pin);
     }
 
     /** Records the column "tenant" as the key of each table. */

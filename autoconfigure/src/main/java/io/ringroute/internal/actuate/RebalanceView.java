@@ -51,6 +51,7 @@ public final class RebalanceView {
     }
 
     Map<String, Object> report() {
+        rebalancer.checkDrainedShards();
         Map<String, Object> report = status(keeper);
         if (keeper.current().record().transition() == null && keeper.isPending()) {
             RebalancePlan plan = rebalancer.plan();
@@ -58,18 +59,25 @@ public final class RebalanceView {
                     plan == null
                             ? JsonObject.of("note", "The keys are still being counted. Ask again.")
                             : JsonObject.of(
-                                    "records", plan.records(),
+                                    "records",
+                                    plan.records(),
                                     "moves",
-                                            plan.steps().stream()
-                                                    .map(step -> JsonObject.of(
-                                                            "from",
-                                                            step.from(),
-                                                            "to",
-                                                            step.to(),
-                                                            "records",
-                                                            step.records()))
-                                                    .toList(),
-                                    "obstacles", plan.obstacles()));
+                                    plan.steps().stream()
+                                            .map(step -> JsonObject.of(
+                                                    "from", step.from(), "to", step.to(), "records", step.records()))
+                                            .toList(),
+                                    "obstacles",
+                                    plan.obstacles(),
+                                    "staying",
+                                    plan.staying().stream()
+                                            .map(staying -> JsonObject.of(
+                                                    "store",
+                                                    staying.store().id(),
+                                                    "dataset",
+                                                    staying.dataset(),
+                                                    "shards",
+                                                    staying.shards()))
+                                            .toList()));
         }
         return report;
     }
@@ -100,12 +108,30 @@ public final class RebalanceView {
             return JsonObject.of("complete", false, "note", "The keys are still being read. Ask again.");
         }
         return JsonObject.of(
-                "complete", true,
-                "checked", found.checked(),
-                "misplaced", found.misplaced(),
-                "duplicates", found.duplicates(),
-                "keyless", found.keyless(),
-                "examples", found.examples().stream().map(this::example).toList());
+                "complete",
+                true,
+                "checked",
+                found.checked(),
+                "misplaced",
+                found.misplaced(),
+                "duplicates",
+                found.duplicates(),
+                "keyless",
+                found.keyless(),
+                "examples",
+                found.examples().stream().map(this::example).toList(),
+                "references",
+                found.references().stream()
+                        .map(difference -> JsonObject.of(
+                                "store",
+                                difference.store().id(),
+                                "dataset",
+                                difference.dataset(),
+                                "shard",
+                                difference.shard(),
+                                "records",
+                                difference.records()))
+                        .toList());
     }
 
     private Map<String, Object> example(Verification.Finding finding) {

@@ -76,7 +76,14 @@ public final class RingrouteSqlAutoConfiguration {
     @Bean
     SqlTables ringrouteSqlTables(
             Routing routing, SqlShardStore store, SqlSchema schema, RingrouteJdbcProperties settings) {
-        return new SqlTables(routing, store, schema, settings.disjointIds());
+        return new SqlTables(
+                routing,
+                store,
+                schema,
+                settings.disjointIds(),
+                settings.tables().stream()
+                        .map(RingrouteJdbcProperties.TablePlace::checked)
+                        .toList());
     }
 
     @Bean

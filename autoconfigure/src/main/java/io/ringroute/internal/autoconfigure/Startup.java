@@ -55,7 +55,7 @@ final class Startup implements SmartInitializingSingleton {
                 + topology.version() + ").");
         if (keeper.isPending()) {
             LOG.warn(
-                    "The configuration asks for another placement than the data has. Routing follows the stored topology until a rebalance has run: see /actuator/partitions/rebalance.");
+                    "The data is not all where the configuration asks for it. Routing follows the stored topology until a rebalance has run: see /actuator/partitions/rebalance.");
         }
         List<String> exposed = Binder.get(environment)
                 .bind("management.endpoints.web.exposure.include", Bindable.listOf(String.class))

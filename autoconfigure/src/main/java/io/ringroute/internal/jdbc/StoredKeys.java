@@ -50,6 +50,11 @@ public final class StoredKeys {
         return definition;
     }
 
+    /** Whether the mapping changes any of the key's values on the way to its column. */
+    public boolean isConverted() {
+        return mapped.stream().anyMatch(part -> part.codec().converts());
+    }
+
     List<Mapped> mapped() {
         return mapped;
     }

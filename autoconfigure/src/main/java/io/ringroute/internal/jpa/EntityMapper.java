@@ -6,6 +6,7 @@ import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.rebalance.Place;
 import io.ringroute.internal.routing.Dataset;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -226,11 +227,22 @@ public final class EntityMapper {
 
     /** Gives the name of every table, those of collections too, and whether it is on the home shard alone. */
     void forEachTable(BiConsumer<String, Boolean> action) {
+        forEachTableAndOwner((table, owner) -> action.accept(table, !isSpread(owner)));
+    }
+
+    /** Gives the name and the place of every table whose rows belong to no key. */
+    void forEachUnkeyedTable(BiConsumer<String, Place> action) {
+        forEachTableAndOwner((table, owner) -> {
+            if (!isSpread(owner)) {
+                action.accept(table, isCopied(owner) ? Place.REFERENCE : Place.HOME);
+            }
+        });
+    }
+
+    private void forEachTableAndOwner(BiConsumer<String, PersistentClass> action) {
         BiConsumer<Table, PersistentClass> each = (table, owner) -> {
             if (table.isPhysicalTable()) {
-                action.accept(
-                        factory.getSqlStringGenerationContext().format(table.getQualifiedTableName()),
-                        !isSpread(owner));
+                action.accept(factory.getSqlStringGenerationContext().format(table.getQualifiedTableName()), owner);
             }
         };
         for (PersistentClass entity : classes) {

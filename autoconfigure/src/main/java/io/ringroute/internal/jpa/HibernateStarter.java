@@ -127,6 +127,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                                 path -> JpaMapping.codecOf(
                                         factory.getMappingMetamodel().getEntityDescriptor(entity.name()), path)));
                 tables.declareLinks(TableLinks.of(metadata, factory, mapper::isSpread));
+                mapper.forEachUnkeyedTable(tables::declarePlace);
                 catalog.add(entities.values());
                 mapper.forEachTable(home::addTable);
                 SideSessions sideSessions = new SideSessions();

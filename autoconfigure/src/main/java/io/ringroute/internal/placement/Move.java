@@ -12,6 +12,8 @@ import java.util.stream.Stream;
  * before {@code end}. Between two units the range is empty.
  *
  * @param keys those of the range that may have records on both shards, as {@link Crossing#parcelOf} gives them
+ * @param merging the keys whose misplaced records are being copied to their owner, the target. They are not among the
+ *     {@code keys} until the commit point, because the target has records of them that must be neither hidden nor undone.
  * @param since the version of the record in which the move took this form
  */
 public record Move(
@@ -22,6 +24,7 @@ public record Move(
         Phase phase,
         Set<Flag> flags,
         Set<RecordKey> keys,
+        Set<RecordKey> merging,
         long since) {
 
     /** The names are part of the stored format. */
@@ -47,14 +50,32 @@ public record Move(
     /** Claims the leg's two shards for the mover, and moves nothing. */
     public static Move along(Leg leg, boolean back) {
         return back
-                ? new Move(leg.to(), leg.from(), 0, 0, Phase.COPYING, Set.of(Flag.BACK), Set.of(), 0)
-                : new Move(leg.from(), leg.to(), 0, 0, Phase.COPYING, Set.of(), Set.of(), 0);
+                ? new Move(leg.to(), leg.from(), 0, 0, Phase.COPYING, Set.of(Flag.BACK), Set.of(), Set.of(), 0)
+                : new Move(leg.from(), leg.to(), 0, 0, Phase.COPYING, Set.of(), Set.of(), Set.of(), 0);
+    }
+
+    /** Takes the misplaced records of some keys from the source to their owner. */
+    public static Move merging(String source, String owner, Set<RecordKey> keys) {
+        return new Move(source, owner, 0, Leg.END, Phase.COPYING, Set.of(), Set.of(), Set.copyOf(keys), 0);
+    }
+
+    /** This move at its commit point, from which on the source's records of the keys are to be removed. */
+    public Move committed() {
+        return new Move(source, target, start, end, Phase.CLEANING, flags, keys, Set.of(), since).with(merging);
     }
 
     /** A new unit on the same leg. */
     public Move over(long from, long until) {
         return new Move(
-                source, target, from, until, Phase.COPYING, has(Flag.BACK) ? Set.of(Flag.BACK) : Set.of(), Set.of(), 0);
+                source,
+                target,
+                from,
+                until,
+                Phase.COPYING,
+                has(Flag.BACK) ? Set.of(Flag.BACK) : Set.of(),
+                Set.of(),
+                Set.of(),
+                0);
     }
 
     public Move idle() {
@@ -83,22 +104,22 @@ public record Move(
     }
 
     public Move in(Phase next) {
-        return new Move(source, target, start, end, next, flags, keys, since);
+        return new Move(source, target, start, end, next, flags, keys, merging, since);
     }
 
     public Move with(Flag flag, boolean set) {
         Set<Flag> changed = Stream.of(Flag.values())
                 .filter(each -> each == flag ? set : has(each))
                 .collect(Collectors.toUnmodifiableSet());
-        return new Move(source, target, start, end, phase, changed, keys, since);
+        return new Move(source, target, start, end, phase, changed, keys, merging, since);
     }
 
     public Move with(Collection<RecordKey> more) {
         Set<RecordKey> all = Stream.concat(keys.stream(), more.stream()).collect(Collectors.toUnmodifiableSet());
-        return new Move(source, target, start, end, phase, flags, all, since);
+        return new Move(source, target, start, end, phase, flags, all, merging, since);
     }
 
     public Move since(long version) {
-        return new Move(source, target, start, end, phase, flags, keys, version);
+        return new Move(source, target, start, end, phase, flags, keys, merging, version);
     }
 }

@@ -1,8 +1,11 @@
 package io.ringroute.internal.placement;
 
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
+import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
@@ -15,17 +18,38 @@ import java.util.stream.Collectors;
 /** The stored text of a topology record: lines of URL-encoded words. docs/placement.md specifies it. */
 public final class TopologyFormat {
 
-    public static final int VERSION = 1;
+    /** The highest format that this release reads. */
+    private static final int VERSION = 2;
 
     /** One shard's copy of the record, with the name that the shard has in it. */
     public record Copy(String shard, TopologyRecord record) {}
 
     private TopologyFormat() {}
 
+    /**
+     * Whether 0.1.0 would misread the record's move. Such a record is written in format 2, which 0.1.0 refuses, and any
+     * other in format 1.
+     */
+    public static boolean needsFormat2(TopologyRecord record) {
+        Transition transition = record.transition();
+        Move move = transition == null ? null : transition.move();
+        return move != null
+                && (!move.merging().isEmpty() || move.keys().stream().anyMatch(key -> isMisread(key, record)));
+    }
+
+    /** 0.1.0 decodes half of a surrogate pair as U+FFFD, and takes every U+001F for the end of a part. */
+    private static boolean isMisread(RecordKey key, TopologyRecord record) {
+        long parts = key.key().chars().filter(unit -> unit == KeyText.SEPARATOR).count() + 1;
+        return !StandardCharsets.UTF_8.newEncoder().canEncode(key.key() + " " + key.split())
+                || (parts > 1
+                        && record.keys().values().stream()
+                                .noneMatch(definition -> definition.parts().size() == parts));
+    }
+
     public static String write(Copy copy) {
         TopologyRecord record = copy.record();
         Lines.Writer out = new Lines.Writer();
-        out.line("format", VERSION);
+        out.line("format", needsFormat2(record) ? 2 : 1);
         out.line("shard", copy.shard());
         out.line("id", record.id());
         out.line("version", record.version());
@@ -45,6 +69,7 @@ public final class TopologyFormat {
             }
         });
         record.lastMoves().forEach((shard, version) -> out.line("last-move", shard, version));
+        new TreeSet<>(record.orphaned()).forEach(shard -> out.line("orphans", shard));
         if (record.transition() != null) {
             TransitionFormat.write(out, record.transition());
         }
@@ -92,7 +117,8 @@ public final class TopologyFormat {
                             readRules(lines, ""),
                             keys(lines),
                             TransitionFormat.read(lines),
-                            lastMoves(lines)));
+                            lastMoves(lines),
+                            lines.all("orphans").map(line -> line.text(0)).collect(Collectors.toUnmodifiableSet())));
         } catch (IllegalArgumentException | IndexOutOfBoundsException | NoSuchElementException damaged) {
             throw new SetupException(
                     "The topology record on shard '" + foundOn + "' is damaged.",

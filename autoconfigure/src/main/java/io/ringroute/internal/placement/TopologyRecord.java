@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param transition the rebalance that has begun, if any; the rules are then those that it started from
  * @param lastMoves for each shard that has given or taken data, a version that its copy is known to have reached since;
  *     0.1.0 drops these when it changes the record
+ * @param orphaned the shards on which records have been found that belong on another, until a rebalance has ended
  */
 public record TopologyRecord(
         String id,
@@ -29,11 +30,20 @@ public record TopologyRecord(
         PlacementRules rules,
         SortedMap<String, KeyDefinition> keys,
         @Nullable Transition transition,
-        SortedMap<String, Long> lastMoves) {
+        SortedMap<String, Long> lastMoves,
+        Set<String> orphaned) {
 
     public static TopologyRecord first(String home, PlacementRules rules) {
         return new TopologyRecord(
-                UUID.randomUUID().toString(), 1, home, Set.of(), rules, new TreeMap<>(), null, new TreeMap<>());
+                UUID.randomUUID().toString(),
+                1,
+                home,
+                Set.of(),
+                rules,
+                new TreeMap<>(),
+                null,
+                new TreeMap<>(),
+                Set.of());
     }
 
     public static String keyId(Store store, String dataset) {
@@ -44,6 +54,7 @@ public record TopologyRecord(
     public List<String> shardsInUse() {
         return Stream.of(
                         List.of(home),
+                        List.copyOf(orphaned),
                         rules.owners(),
                         transition == null
                                 ? List.<String>of()
@@ -55,15 +66,15 @@ public record TopologyRecord(
     }
 
     public TopologyRecord withVersion(long next) {
-        return new TopologyRecord(id, next, home, stores, rules, keys, transition, lastMoves);
+        return new TopologyRecord(id, next, home, stores, rules, keys, transition, lastMoves, orphaned);
     }
 
     public TopologyRecord withPlacement(String newHome, PlacementRules newRules) {
-        return new TopologyRecord(id, version, newHome, stores, newRules, keys, transition, lastMoves);
+        return new TopologyRecord(id, version, newHome, stores, newRules, keys, transition, lastMoves, orphaned);
     }
 
     public TopologyRecord withTransition(@Nullable Transition next) {
-        return new TopologyRecord(id, version, home, stores, rules, keys, next, lastMoves);
+        return new TopologyRecord(id, version, home, stores, rules, keys, next, lastMoves, orphaned);
     }
 
     public TopologyRecord withStores(Collection<Store> more) {
@@ -75,19 +86,24 @@ public record TopologyRecord(
                 rules,
                 keys,
                 transition,
-                lastMoves);
+                lastMoves,
+                orphaned);
     }
 
     public TopologyRecord withKey(String keyId, @Nullable KeyDefinition definition) {
         SortedMap<String, KeyDefinition> changed = new TreeMap<>(keys);
         changed.compute(keyId, (same, old) -> definition);
-        return new TopologyRecord(id, version, home, stores, rules, changed, transition, lastMoves);
+        return new TopologyRecord(id, version, home, stores, rules, changed, transition, lastMoves, orphaned);
     }
 
     /** Notes that the copies on these shards have reached the version, so that an older copy there must be a backup. */
     public TopologyRecord withLastMove(Collection<String> shards, long reached) {
         SortedMap<String, Long> changed = new TreeMap<>(lastMoves);
         shards.forEach(shard -> changed.merge(shard, reached, Math::max));
-        return new TopologyRecord(id, version, home, stores, rules, keys, transition, changed);
+        return new TopologyRecord(id, version, home, stores, rules, keys, transition, changed, orphaned);
+    }
+
+    public TopologyRecord withOrphaned(Collection<String> shards) {
+        return new TopologyRecord(id, version, home, stores, rules, keys, transition, lastMoves, Set.copyOf(shards));
     }
 }

@@ -59,6 +59,10 @@ public record Transition(
 
     /** Hands the move's range to its target. */
     public Transition committing(Move done) {
+        if (!done.merging().isEmpty()) {
+            // The target has owned those keys all along.
+            return this;
+        }
         Leg leg = legs.stream()
                 .filter(each -> each.joins(done.oldOwner(), done.newOwner()))
                 .findFirst()

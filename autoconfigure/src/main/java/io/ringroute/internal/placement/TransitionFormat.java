@@ -2,6 +2,7 @@ package io.ringroute.internal.placement;
 
 import io.ringroute.internal.key.RecordKey;
 import java.util.Comparator;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -37,11 +38,22 @@ final class TransitionFormat {
                     move.phase().name(),
                     move.since());
             new TreeSet<>(move.flags()).forEach(flag -> out.line("flag", flag.name()));
-            move.keys().stream()
-                    .sorted(Comparator.comparing(RecordKey::key)
-                            .thenComparing(RecordKey::split, Comparator.nullsFirst(Comparator.naturalOrder())))
-                    .forEach(key -> out.line("moving", key.key(), key.split()));
+            writeKeys(out, "moving", move.keys());
+            writeKeys(out, "merging", move.merging());
         }
+    }
+
+    private static void writeKeys(Lines.Writer out, String name, Set<RecordKey> keys) {
+        keys.stream()
+                .sorted(Comparator.comparing(RecordKey::key)
+                        .thenComparing(RecordKey::split, Comparator.nullsFirst(Comparator.naturalOrder())))
+                .forEach(key -> out.line(name, key.key(), key.split()));
+    }
+
+    private static Set<RecordKey> readKeys(Lines lines, String name) {
+        return lines.all(name)
+                .map(key -> new RecordKey(key.text(0), key.optional(1)))
+                .collect(Collectors.toUnmodifiableSet());
     }
 
     static @Nullable Transition read(Lines lines) {
@@ -74,9 +86,8 @@ final class TransitionFormat {
                 move.number(3),
                 Move.Phase.valueOf(move.text(4)),
                 lines.all("flag").map(flag -> Move.Flag.valueOf(flag.text(0))).collect(Collectors.toUnmodifiableSet()),
-                lines.all("moving")
-                        .map(key -> new RecordKey(key.text(0), key.optional(1)))
-                        .collect(Collectors.toUnmodifiableSet()),
+                readKeys(lines, "moving"),
+                readKeys(lines, "merging"),
                 move.number(5));
     }
 }

@@ -2,7 +2,9 @@ package io.ringroute.internal.rebalance;
 
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.TopologyFormat;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 
 /** What one mover works with. */
@@ -15,8 +17,47 @@ record Crew(
         int unitRecords,
         Duration maxWait) {
 
+    private static final Duration FIRST_BUDGET = Duration.ofMillis(120);
+    private static final Duration NOTICEABLE = Duration.ofSeconds(1);
+
     boolean hasSql() {
         return stores.stream().anyMatch(store -> store.kind() == Store.JDBC);
+    }
+
+    /** Call this before recording the move, and after a barrier on its shards has removed the members that are gone. */
+    void requireReadableByAll(Move move) {
+        if (TopologyFormat.needsFormat2(journal.topology()
+                        .record()
+                        .withTransition(journal.transition().with(move)))
+                && !stores.stream()
+                        .allMatch(store -> move.shards().stream().allMatch(store.membership()::allReadFormat2))) {
+            throw new Refusal(
+                    "An instance of Ringroute 0.1.0 is running, which cannot follow a move of misplaced records, or of a key that holds U+001F or half of a surrogate pair. Upgrade or stop it, and resume.");
+        }
+    }
+
+    /**
+     * A freeze that overruns is given up, and the calls that were in its way are waited for with nobody paused. The budget
+     * grows, so that even calls that follow each other without a gap let it through in the end.
+     */
+    void freeze(boolean copiesSql, Runnable catchUp) {
+        Duration most = maxWait.dividedBy(2);
+        for (Duration budget = FIRST_BUDGET; ; budget = Collections.min(List.of(budget.multipliedBy(2), most))) {
+            catchUp.run();
+            mandate.check();
+            Move copying = journal.move();
+            journal.announce(copying.in(Move.Phase.FROZEN).with(Move.Flag.SQL_SURPLUS, copiesSql));
+            if (barrier.passWithin(budget)) {
+                mandate.endFreezeWithin(most);
+                return;
+            }
+            journal.announce(copying);
+            barrier.pass();
+            if (budget.compareTo(NOTICEABLE) > 0) {
+                journal.note("Long calls keep using the data that is to move, and have held up its cut-over.");
+                mandate.sleep(budget.multipliedBy(3).toMillis());
+            }
+        }
     }
 
     /** Removes the copies that no longer count, and leaves the move idle. SQL goes first, because its scatters wait. */

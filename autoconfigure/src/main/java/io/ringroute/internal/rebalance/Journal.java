@@ -7,6 +7,7 @@ import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 
 /** One mover's changes to the record. Each is compared and set, and fails unless the record still names this mover. */
@@ -79,7 +80,7 @@ final class Journal {
 
     /** The commit point. */
     void commit(Move move) {
-        revise(now -> now.committing(move).with(move.in(Move.Phase.CLEANING)));
+        revise(now -> now.committing(move).with(move.committed()));
     }
 
     /** Decides the fate of a unit that was broken off. A commit that is still on its way can no longer land. */
@@ -97,6 +98,7 @@ final class Journal {
                 return record;
             }
             return record.withPlacement(record.home(), cancelled ? record.rules() : now.target())
+                    .withOrphaned(cancelled ? record.orphaned() : Set.of())
                     .withTransition(null);
         });
         Transition left = after.record().transition();

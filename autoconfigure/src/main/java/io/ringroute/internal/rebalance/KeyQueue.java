@@ -12,8 +12,8 @@ final class KeyQueue {
 
     private static final int CAPACITY = 100_000;
 
-    /** The keys of one range, and that range's end. */
-    record Unit(long end, Set<RecordKey> keys) {}
+    /** The keys of one range, that range's end, and how many records the keys were seen to have. */
+    record Unit(long end, Set<RecordKey> keys, long records) {}
 
     /** Keys that share a position, which is all but always one, and their records. */
     private static final class Slot {
@@ -64,6 +64,6 @@ final class KeyQueue {
             records += slot.records;
         }
         start = slots.isEmpty() ? horizon : slots.firstKey();
-        return new Unit(start, keys);
+        return new Unit(start, keys, records);
     }
 }

@@ -5,9 +5,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Move;
 import io.ringroute.internal.placement.Parcels;
-import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -18,14 +16,12 @@ import java.util.function.LongConsumer;
 final class LegMover implements AutoCloseable {
 
     /** The unit's keys stand in the record, and in the filter of MongoDB's scatters. */
-    private static final int UNIT_KEYS = 1000;
+    static final int UNIT_KEYS = 1000;
 
     private static final int MAX_KEYS = 5 * UNIT_KEYS;
     private static final int MAX_ROUNDS = 20;
     private static final long SHORT_ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(60);
     private static final long FEW_CHANGES = 200;
-    private static final Duration FIRST_BUDGET = Duration.ofMillis(120);
-    private static final Duration NOTICEABLE = Duration.ofSeconds(1);
 
     private final Crew crew;
     private final Journal journal;
@@ -83,7 +79,7 @@ final class LegMover implements AutoCloseable {
         add(leg.over(start, unit.end()), unit.keys());
         catchUp();
         transfers.forEach(Transfer::verify);
-        freeze();
+        crew.freeze(crew.hasSql(), this::catchUp);
         addNewKeys(true);
         transfers.forEach(Transfer::catchUp);
         transfers.forEach(Transfer::publish);
@@ -99,6 +95,7 @@ final class LegMover implements AutoCloseable {
                     "Shard '" + move.target() + "' already has records of keys that belong on '" + move.source()
                             + "'. See /actuator/partitions/verify, remove them or put them in their place, and resume.");
         }
+        crew.requireReadableByAll(move.with(keys));
         if (move.phase() == Move.Phase.FROZEN) {
             journal.update(now -> now.with(move.with(keys)));
         } else {
@@ -152,30 +149,6 @@ final class LegMover implements AutoCloseable {
                     .sum();
             if (System.nanoTime() - start < SHORT_ROUND_NANOS || (round > 0 && changes < FEW_CHANGES)) {
                 return;
-            }
-        }
-    }
-
-    /**
-     * A freeze that overruns is given up, and the calls that were in its way are waited for with nobody paused. The budget
-     * grows, so that even calls that follow each other without a gap let it through in the end.
-     */
-    private void freeze() {
-        Duration most = crew.maxWait().dividedBy(2);
-        for (Duration budget = FIRST_BUDGET; ; budget = Collections.min(List.of(budget.multipliedBy(2), most))) {
-            catchUp();
-            crew.mandate().check();
-            Move copying = journal.move();
-            journal.announce(copying.in(Move.Phase.FROZEN).with(Move.Flag.SQL_SURPLUS, crew.hasSql()));
-            if (crew.barrier().passWithin(budget)) {
-                crew.mandate().endFreezeWithin(most);
-                return;
-            }
-            journal.announce(copying);
-            crew.barrier().pass();
-            if (budget.compareTo(NOTICEABLE) > 0) {
-                journal.note("Long calls keep using the data that is to move, and have held up its cut-over.");
-                crew.mandate().sleep(budget.multipliedBy(3).toMillis());
             }
         }
     }

@@ -25,6 +25,12 @@ public final class Membership implements AutoCloseable {
     /** The seat on a shard whose database cannot fence. */
     public static final long UNFENCED = 0;
 
+    /**
+     * Every id of an instance that reads the record's format 2 is a multiple of this prime. 0.1.0 draws any number, and
+     * its membership tables have no place for a version.
+     */
+    private static final long FORMAT_2_FACTOR = 10_000_019;
+
     private static final Log LOG = LogFactory.getLog(Membership.class);
 
     /** One shard's seat. */
@@ -128,6 +134,10 @@ public final class Membership implements AutoCloseable {
                 : roster.seats(shard).stream().filter(seat -> seat.id() != own).toList();
     }
 
+    boolean allReadFormat2(String shard) {
+        return others(shard).stream().allMatch(seat -> seat.id() % FORMAT_2_FACTOR == 0);
+    }
+
     void evict(String shard, long id) {
         LOG.warn("An instance has given no answer during a rebalance. It is being cut off from "
                 + new Site(store, shard) + ".");
@@ -148,7 +158,9 @@ public final class Membership implements AutoCloseable {
         try {
             if (place.id < 0) {
                 long asked = System.nanoTime();
-                long id = roster.canFence(shard) ? random.nextLong(1, Long.MAX_VALUE) : UNFENCED;
+                long id = roster.canFence(shard)
+                        ? FORMAT_2_FACTOR * random.nextLong(1, Long.MAX_VALUE / FORMAT_2_FACTOR)
+                        : UNFENCED;
                 if (id != UNFENCED) {
                     roster.add(shard, id);
                     catchUp(shard, place, id);

@@ -4,6 +4,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +26,29 @@ public interface MovableStore {
 
     /** What cannot be moved safely between the two, each as a sentence with its name and the remedy. Changes nothing. */
     List<String> obstacles(String source, String target);
+
+    /** The names of the application's collections or tables that a move leaves on the shard. */
+    default List<String> staying(String shard) {
+        return List.of();
+    }
+
+    /** For each reference table that is not the same on the two shards, how many records differ or are on one only. */
+    default Map<String, Long> differingReferenceRecords(String shard, String other) {
+        return Map.of();
+    }
+
+    /**
+     * Copies the source's records of the keys to a target that may have other records of those keys, which stay as they
+     * are. A record that the target has already is skipped, so this may be called again. Calls for the keys are frozen.
+     *
+     * @throws Refusal with nothing copied, if the target has a different record with the same id or unique value
+     */
+    default void merge(String source, String target, Parcels parcels, Pace pace) {
+        if (holdsAny(source, parcels)) {
+            throw new Refusal("Shard '" + source + "' has records of keys that belong on '" + target
+                    + "'. See /actuator/partitions/verify, remove them or put them in their place, and resume.");
+        }
+    }
 
     /** Gives the target the schema and indexes that it lacks. It may be called again. */
     void prepare(String source, String target);

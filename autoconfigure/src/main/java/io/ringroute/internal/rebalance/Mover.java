@@ -33,6 +33,7 @@ final class Mover implements Runnable {
     private final Throttle throttle;
     private final Crew crew;
     private final Pulse pulse;
+    private boolean repaired;
     private int failures;
     private int brokenConnections;
     private String lastFailure = "";
@@ -92,6 +93,7 @@ final class Mover implements Runnable {
         if (journal.transition().move() == null) {
             return;
         }
+        new Repair(crew).recover();
         journal.settle();
         crew.barrier().pass();
         Move broken = journal.move();
@@ -127,24 +129,25 @@ final class Mover implements Runnable {
     private boolean moveAll() {
         boolean back = journal.transition().control().cancelled();
         estimate(back);
+        // An orphan on a target would be taken for a part of the copy.
+        if (!back && !repaired && !journal.transition().legs().isEmpty()) {
+            repair();
+        }
         for (Leg leg : journal.transition().legs()) {
             long from = back ? leg.low() : leg.high();
             long until = back ? leg.high() : Leg.END;
             if (from < until) {
                 Move along = Move.along(leg, back);
                 try (LegMover mover = new LegMover(crew, along)) {
-                    mover.move(from, until, records -> {
-                        failures = 0;
-                        brokenConnections = 0;
-                        throttle.resetSetbacks();
-                        journal.progressed();
-                        pulse.committed(records);
-                    });
+                    mover.move(from, until, this::committed);
                 }
                 mandate.recovering(() -> tidy(along));
             }
         }
         journal.update(now -> now.with((Move) null));
+        if (!back) {
+            repair();
+        }
         boolean finished = journal.finish(back);
         if (finished) {
             LOG.info("The rebalance has " + (back ? "been cancelled, and moved back " : "ended, and moved ")
@@ -153,12 +156,29 @@ final class Mover implements Runnable {
         return finished;
     }
 
+    private void committed(long records) {
+        failures = 0;
+        brokenConnections = 0;
+        throttle.resetSetbacks();
+        journal.progressed();
+        pulse.committed(records);
+    }
+
+    private void repair() {
+        new Repair(crew).run(RebalancePlan.shardsToRead(routing.keeper()), this::committed);
+        if (journal.transition().move() != null) {
+            journal.update(now -> now.with((Move) null));
+        }
+        repaired = true;
+    }
+
     private void estimate(boolean back) {
         Transition.Progress known = journal.transition().progress();
         long total = known.total();
         if (total < 0) {
             RebalancePlan plan = RebalancePlan.of(
                     crew.stores(),
+                    RebalancePlan.shardsToRead(routing.keeper()),
                     journal.topology().placement(),
                     journal.topology().crossing().to(),
                     mandate::check);

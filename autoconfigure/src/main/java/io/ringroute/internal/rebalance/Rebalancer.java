@@ -5,15 +5,22 @@ import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /** What an operator can do about a rebalance. Any instance takes any command: each is a change to the record. */
 public final class Rebalancer implements AutoCloseable {
+
+    private static final Log LOG = LogFactory.getLog(Rebalancer.class);
 
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
@@ -40,6 +47,29 @@ public final class Rebalancer implements AutoCloseable {
     public void follow() {
         if (!stores.isEmpty()) {
             follower.start();
+            checkDrainedShards();
+        }
+    }
+
+    /** Records which of the listed shards that own no key still hold records, so that those cannot be dropped. */
+    public void checkDrainedShards() {
+        if (keeper.isPending()) {
+            return;
+        }
+        Topology known = keeper.current();
+        Set<String> holding = new HashSet<>();
+        for (String shard : RebalancePlan.shardsToRead(keeper)) {
+            if (!known.placement().owners().contains(shard)) {
+                try {
+                    stores.forEach(store -> store.forEachKey(shard, (dataset, key, records) -> holding.add(shard)));
+                } catch (RuntimeException failure) {
+                    LOG.warn("Shard '" + shard + "' owns no key, but could not be checked for records: "
+                            + Secrets.describe(failure));
+                }
+            }
+        }
+        if (!holding.isEmpty()) {
+            Verification.noteOrphans(keeper, known, holding);
         }
     }
 
@@ -53,14 +83,21 @@ public final class Rebalancer implements AutoCloseable {
         return verifications.get();
     }
 
-    /** Starts a pending rebalance, or goes on with one that is paused or has failed. A null rate stays as it is. */
+    /** Starts a rebalance if any record is to move, or goes on with one that is paused or has failed. A null rate stays as it is. */
     public void start(@Nullable Long recordsPerSecond) {
         Topology known = keeper.refresh();
         if (known.record().transition() != null) {
             resume(recordsPerSecond);
         } else if (keeper.isPending()) {
             Refusal.ifAny(hindrances());
-            begin(known, recordsPerSecond);
+            requireOwners();
+            begin(known, plan(), recordsPerSecond);
+        } else if (keeper.hasSeveralShards()) {
+            RebalancePlan orphans = plan();
+            if (orphans == null || !orphans.steps().isEmpty()) {
+                Refusal.ifAny(hindrances());
+                begin(known, orphans, recordsPerSecond);
+            }
         }
     }
 
@@ -91,15 +128,17 @@ public final class Rebalancer implements AutoCloseable {
         });
     }
 
-    private void begin(Topology known, @Nullable Long recordsPerSecond) {
+    private void requireOwners() {
         for (MovableStore store : stores) {
             keeper.wanted()
                     .rules()
                     .owners()
                     .forEach(shard -> keeper.availability().require(store.kind(), shard));
         }
-        // If counting takes long, the mover plans before it moves anything.
-        RebalancePlan plan = plan();
+    }
+
+    /** @param plan null if counting takes long: the mover then plans before it moves anything */
+    private void begin(Topology known, @Nullable RebalancePlan plan, @Nullable Long recordsPerSecond) {
         Refusal.ifAny(plan == null ? List.of() : plan.obstacles());
         Placement wanted = keeper.placements().build(keeper.wanted().rules());
         Transition transition = new Transition(
@@ -116,16 +155,18 @@ public final class Rebalancer implements AutoCloseable {
 
     private RebalancePlan makePlan() {
         if (hasOwnResolver()) {
-            return new RebalancePlan(List.of(), hindrances());
+            return new RebalancePlan(List.of(), hindrances(), List.of());
         }
         RebalancePlan plan = RebalancePlan.of(
                 stores,
+                RebalancePlan.shardsToRead(keeper),
                 keeper.current().placement(),
                 keeper.placements().build(keeper.wanted().rules()),
                 () -> {});
         return new RebalancePlan(
                 plan.steps(),
-                Stream.concat(hindrances().stream(), plan.obstacles().stream()).toList());
+                Stream.concat(hindrances().stream(), plan.obstacles().stream()).toList(),
+                plan.staying());
     }
 
     /** Why this instance may not move data at all. */

@@ -11,7 +11,7 @@ public final class Refusal extends RuntimeException {
         super(message);
     }
 
-    static void ifAny(Collection<String> obstacles) {
+    public static void ifAny(Collection<String> obstacles) {
         if (!obstacles.isEmpty()) {
             throw new Refusal(String.join(" ", obstacles));
         }

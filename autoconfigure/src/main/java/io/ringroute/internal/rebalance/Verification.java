@@ -6,8 +6,11 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Hold;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +20,15 @@ import org.jspecify.annotations.Nullable;
  * @param duplicates misplaced records that their key's shard has too
  * @param keyless records without a valid key
  * @param examples the first few keys that are amiss
+ * @param references the reference tables that are not as on the home shard
  */
-public record Verification(long checked, long misplaced, long duplicates, long keyless, List<Finding> examples) {
+public record Verification(
+        long checked,
+        long misplaced,
+        long duplicates,
+        long keyless,
+        List<Finding> examples,
+        List<Difference> references) {
 
     private static final int EXAMPLES = 100;
 
@@ -30,6 +40,9 @@ public record Verification(long checked, long misplaced, long duplicates, long k
             @Nullable RecordKey key,
             @Nullable String owner,
             long records) {}
+
+    /** How many records of a reference table differ between this shard and the home shard, or are on one only. */
+    public record Difference(Store store, String dataset, String shard, long records) {}
 
     /** Reads every key once. A rebalance waits meanwhile, and its copies under way are left out. */
     static Verification of(Routing routing, List<MovableStore> stores) {
@@ -44,8 +57,31 @@ public record Verification(long checked, long misplaced, long duplicates, long k
                     .forEach(shard -> routing.keeper()
                             .availability()
                             .require(stores.get(0).kind(), shard));
+            List<Difference> references = compareReferences(routing.keeper(), stores);
             hold.check();
-            return new Verification(tally.checked, tally.misplaced, tally.duplicates, tally.keyless, tally.examples);
+            noteOrphans(routing.keeper(), topology, tally.orphaned);
+            return new Verification(
+                    tally.checked, tally.misplaced, tally.duplicates, tally.keyless, tally.examples, references);
+        }
+    }
+
+    private static List<Difference> compareReferences(TopologyKeeper keeper, List<MovableStore> stores) {
+        String home = keeper.current().home();
+        List<Difference> differences = new ArrayList<>();
+        for (String shard : keeper.current().placement().owners()) {
+            for (MovableStore store : shard.equals(home) ? List.<MovableStore>of() : stores) {
+                store.differingReferenceRecords(home, shard)
+                        .forEach((dataset, records) ->
+                                differences.add(new Difference(store.kind(), dataset, shard, records)));
+            }
+        }
+        return differences;
+    }
+
+    /** Makes a rebalance pending for as long as these shards hold orphans. One that has begun looks for them itself. */
+    static void noteOrphans(TopologyKeeper keeper, Topology read, Set<String> shards) {
+        if (read.record().transition() == null && !read.record().orphaned().equals(shards)) {
+            keeper.change(record -> record.version() == read.version() ? record.withOrphaned(shards) : record);
         }
     }
 
@@ -53,6 +89,7 @@ public record Verification(long checked, long misplaced, long duplicates, long k
 
         final Topology topology;
         final List<Finding> examples = new ArrayList<>();
+        final Set<String> orphaned = new HashSet<>();
         long checked;
         long misplaced;
         long duplicates;
@@ -82,6 +119,7 @@ public record Verification(long checked, long misplaced, long duplicates, long k
                     return;
                 }
                 misplaced += records;
+                orphaned.add(shard);
                 batches.add(dataset, owner, key);
             });
             batches.finish();

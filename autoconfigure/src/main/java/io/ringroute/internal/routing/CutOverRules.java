@@ -34,6 +34,9 @@ public final class CutOverRules {
         if (key == null) {
             return true;
         }
+        if (!move.merging().isEmpty()) {
+            return topology.crossing().isSplit(key) || move.merging().contains(new RecordKey(key, null));
+        }
         return topology.crossing().isSplit(key)
                 ? topology.placement().ownersOf(key).containsAll(move.shards())
                 : topology.crossing().isIn(move, new RecordKey(key, null));

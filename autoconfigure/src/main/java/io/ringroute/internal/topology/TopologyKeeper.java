@@ -178,6 +178,7 @@ public final class TopologyKeeper implements AutoCloseable {
     /** Whether the configuration asks for another placement than the data has, or a rebalance has not ended. */
     public boolean isPending() {
         return current().record().transition() != null
+                || !current().record().orphaned().isEmpty()
                 || !wanted.rules()
                         .withoutIdleShards()
                         .equals(current().record().rules().withoutIdleShards());

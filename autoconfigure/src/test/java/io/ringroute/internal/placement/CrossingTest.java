@@ -58,6 +58,25 @@ class CrossingTest {
                 .isEqualTo("s0");
     }
 
+    @Test
+    void onlyAMoveThatTheFirstReleaseWouldMisreadIsWrittenInFormat2() {
+        String keyed = STORED.replace(
+                "rebalance RUNNING",
+                "key mongodb%3Apages region STRING\nkey mongodb%3Apages domain STRING\nrebalance RUNNING");
+        Map.of(
+                        "moving c%1Fd ~", 1,
+                        "moving c%F0%9F%98%80 ~", 1,
+                        "moving c%1Fd%1Fe ~", 2,
+                        "moving c%ED%A0%80 ~", 2,
+                        "moving c %ED%B0%80", 2,
+                        "merging c ~", 2)
+                .forEach((line, format) -> {
+                    String text = keyed.replace("moving c %2Fd", line).replace("format 1", "format " + format);
+                    assertThat(TopologyFormat.write(TopologyFormat.read("s0", text)))
+                            .isEqualTo(text);
+                });
+    }
+
     private static String ownerOfAcme(String text) {
         return PLACEMENTS
                 .next(null, TopologyFormat.read("s0", text).record())

@@ -58,9 +58,9 @@ class PlacementTest {
         assertThat(copy.record().rules().pins()).isEqualTo(Map.of("a b\né", "s1"));
         assertThat(copy.record().keys()).isEqualTo(Map.of("mongodb:pages", PAGES));
         assertThat(TopologyFormat.write(copy)).isEqualTo(FORMAT_1);
-        assertThatThrownBy(() -> TopologyFormat.read("s1", "format 2\nanything"))
+        assertThatThrownBy(() -> TopologyFormat.read("s1", "format 3\nanything"))
                 .isInstanceOf(SetupException.class)
-                .hasMessageContainingAll("format 2", "Upgrade");
+                .hasMessageContainingAll("format 3", "Upgrade");
         assertThatThrownBy(() -> TopologyFormat.read("s1", FORMAT_1.substring(0, 90)))
                 .hasMessageContaining("damaged");
     }

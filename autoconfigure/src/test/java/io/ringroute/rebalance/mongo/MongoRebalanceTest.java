@@ -456,13 +456,15 @@ class MongoRebalanceTest {
             source.deleteOne(new Document("_id", "keyless"));
 
             app.command("{}");
-            assertThat(app.awaitState("failed").get("note").asString()).contains("Shard 's1' already has records");
+            assertThat(app.awaitState("failed").get("note").asString())
+                    .contains("Shard 's1' has records of keys that belong on 's0'");
             assertThat(target.deleteMany(new Document()).getDeletedCount()).isEqualTo(2);
 
             Document neighbour = new Document("_id", moving.get("_id")).append("tenant", tenantOn("s0"));
             target.insertOne(neighbour);
             app.command("{}");
-            assertThat(app.awaitState("failed").get("note").asString()).contains("'books'", "same id");
+            assertThat(app.awaitState("failed").get("note").asString())
+                    .contains("Shard 's1' has records of keys that belong on 's0'");
             assertThat(target.find()).containsExactly(neighbour);
             assertThat(source.countDocuments()).isEqualTo(60);
 

@@ -4,6 +4,7 @@ import io.ringroute.internal.jdbc.StoredKeys;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.rebalance.MovableStore;
+import io.ringroute.internal.rebalance.Place;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -40,6 +41,16 @@ final class DbTable {
     StoredKeys storedKeys;
 
     String dataset = "";
+
+    /** Where a mapping or a setting says that the rows stay. Null if none does. */
+    @Nullable
+    Place place;
+
+    /** Whether a mapping or a setting ties the table to another, and not just a foreign key. */
+    boolean linked;
+
+    /** The columns that may differ between the copies of a reference table. */
+    List<Column> ignored = List.of();
 
     /** The key's parts and then the split key. */
     List<Column> keyColumns = List.of();

@@ -61,7 +61,7 @@ final class H2Dialect implements Dialect {
     public List<Column> columns(Db db, Table table, String sql) {
         return db.list(
                 Sql.with(
-                        "select column_name, data_type_sql(table_schema, table_name, 'TABLE', dtd_identifier), is_nullable = 'YES', is_generated = 'ALWAYS', is_identity = 'YES', identity_generation = 'ALWAYS', ''"
+                        "select column_name, data_type_sql(table_schema, table_name, 'TABLE', dtd_identifier), is_nullable = 'YES', is_generated = 'ALWAYS', is_identity = 'YES' or column_default like 'NEXT VALUE FOR %', identity_generation = 'ALWAYS', ''"
                                 + OF_TABLE + " order by ordinal_position",
                         table.schema(),
                         table.name()),
@@ -151,8 +151,9 @@ final class H2Dialect implements Dialect {
         return db
                 .list(
                         Sql.with(
-                                "select identity_base, identity_increment" + OF_TABLE
-                                        + " and column_name = ? and identity_increment > 0",
+                                "select coalesce(identity_base, base_value), coalesce(identity_increment, increment) from information_schema.columns left join information_schema.sequences"
+                                        + " on column_default = 'NEXT VALUE FOR ' || quote_ident(sequence_schema) || '.' || quote_ident(sequence_name)"
+                                        + " where table_schema = ? and table_name = ? and column_name = ? and coalesce(identity_increment, increment) > 0",
                                 table.listed.schema(),
                                 table.listed.name(),
                                 column.name()),

@@ -326,10 +326,19 @@ final class MariaDbDialect implements Dialect {
         return db
                 .list(
                         Sql.with(
-                                "select auto_increment from information_schema.tables" + OF_TABLE
-                                        + " and @@auto_increment_increment = 1",
+                                "select auto_increment, @@auto_increment_increment, @@auto_increment_offset from information_schema.tables"
+                                        + OF_TABLE,
                                 table.name),
-                        row -> new Numbering(row.getLong(1), 1, Long.MAX_VALUE))
+                        row -> {
+                            long counter = row.getBigDecimal(1) == null
+                                    ? 1
+                                    : row.getBigDecimal(1)
+                                            .min(BigDecimal.valueOf(Long.MAX_VALUE / 2))
+                                            .longValue();
+                            long step = row.getLong(2);
+                            return new Numbering(
+                                    counter + Math.floorMod(row.getLong(3) - counter, step), step, Long.MAX_VALUE);
+                        })
                 .stream()
                 .findFirst();
     }

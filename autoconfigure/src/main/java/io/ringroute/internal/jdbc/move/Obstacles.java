@@ -1,8 +1,12 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Parcels;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
@@ -13,6 +17,8 @@ import java.util.stream.Stream;
 final class Obstacles {
 
     static final int MAX_PATHS = 32;
+
+    private static final int SAMPLED_KEYS = 100;
 
     private final Db source;
     private final Db target;
@@ -32,8 +38,11 @@ final class Obstacles {
                 + ", which would fire for rows that are only being moved. Drop or disable it for the rebalance.";
     }
 
-    /** @param isData whether a table's rows are the application's */
-    List<String> find(boolean sourceIsHome, Predicate<DbTable> isData) {
+    /**
+     * @param draining whether the source is to own no key afterwards
+     * @param isData whether a table's rows are the application's
+     */
+    List<String> find(boolean sourceIsHome, boolean draining, Predicate<DbTable> isData) {
         if (!source.dialect.getClass().equals(target.dialect.getClass())) {
             return List.of("Shards '" + source.shard + "' and '" + target.shard
                     + "' are different kinds of database. Use one kind.");
@@ -59,11 +68,24 @@ final class Obstacles {
                                 + ", whose rows do. Give it the same @PartitionKey, or drop the foreign key."));
         // The rest reads rows, which what has been found so far may forbid.
         if (found.isEmpty()) {
-            from.parentsFirst.forEach(table -> to.named(table.name).ifPresent(twin -> checkNumbering(table, twin)));
+            from.parentsFirst.forEach(table -> new NumberClashes(source, target)
+                    .find(table, to.named(table.name).orElseThrow(), Sql.of("1 = 1"))
+                    .forEach(clash -> add(table, target, clash)));
+            from.keyed().forEach(this::checkSelectable);
             found.addAll(new CrossReferences(source, from).betweenKeys());
-            from.tables.stream()
-                    .filter(table -> !from.ownership.moves(table) && !from.mapped.contains(table) && isData.test(table))
-                    .forEach(table -> checkLeftBehind(table, sourceIsHome));
+            StayingRows staying = new StayingRows(source, from, target, to);
+            Set<DbTable> references = from.referenceTables();
+            for (DbTable table : from.tables) {
+                Optional<String> obstacle = Optional.empty();
+                if (from.ownership.moves(table)) {
+                    obstacle = staying.ofMoving(table, draining);
+                } else if (references.contains(table) && source.dialect.mayRead(source, table)) {
+                    obstacle = staying.ofReference(table);
+                } else if (table.place == null && isData.test(table) && source.dialect.mayRead(source, table)) {
+                    obstacle = staying.ofUnknown(table, sourceIsHome);
+                }
+                obstacle.ifPresent(text -> add(table, source, text));
+            }
         }
         return found;
     }
@@ -114,62 +136,30 @@ final class Obstacles {
                 .collect(Collectors.toCollection(TreeSet::new));
     }
 
-    private void checkNumbering(DbTable table, DbTable twin) {
-        for (Column column : twin.columns) {
-            if (column.identity() && twin.indexes.contains(new DbTable.Index(List.of(column.name()), true))) {
-                target.dialect
-                        .numbering(target, twin, column)
-                        .filter(ids -> source.finds(
-                                table.sql,
-                                " where ",
-                                column.sql(),
-                                " >= ",
-                                ids.next(),
-                                " and ",
-                                column.sql(),
-                                " < ",
-                                ids.until(),
-                                " and mod(",
-                                column.sql(),
-                                " - (",
-                                ids.next(),
-                                "), ",
-                                ids.step(),
-                                ") = 0"))
-                        .ifPresent(ids -> add(
-                                table,
-                                target,
-                                "numbers its column " + column + " from " + ids.next()
-                                        + " on, and so would run into numbers that '" + source.shard
-                                        + "' has used. Give each shard numbers of its own."));
+    /** Asks for a few rows by the keys that are read from them, since a move leaves whatever it cannot select that way. */
+    private void checkSelectable(DbTable table) {
+        for (int attempt = 0; attempt < 2; attempt++) {
+            Set<RecordKey> keys = new HashSet<>();
+            source.forEach(
+                    Sql.of("select ", table.selectKey("t"), " from ", table.sql, " t limit ", SAMPLED_KEYS),
+                    row -> Optional.ofNullable(table.keys().read(row, 1)).ifPresent(keys::add));
+            // A second attempt covers rows that were deleted between the two queries.
+            if (keys.isEmpty()
+                    || source.finds(
+                            table.sql,
+                            " t where ",
+                            Selection.ofKeyed(source.dialect, Parcels.exactly(keys))
+                                    .of(table, "t"))) {
+                return;
             }
         }
-    }
-
-    /** Plain SQL in a scope may have filled a table that no key is recorded for. One that is alike on all shards is a lookup table. */
-    private void checkLeftBehind(DbTable table, boolean sourceIsHome) {
-        boolean looksKeyed = from.parentsFirst.stream()
-                .anyMatch(keyed -> keyed.key != null
-                        && keyed.keyColumns.stream()
-                                .limit(keyed.key.parts().size())
-                                .allMatch(column -> !keyed.primaryKey.equals(List.of(column))
-                                        && table.column(column.sql()).isPresent()));
-        if ((sourceIsHome && !looksKeyed) || !source.dialect.mayRead(source, table)) {
-            return;
-        }
-        long rows = count(source, table);
-        if (rows > 0
-                && rows != to.named(table.name).map(twin -> count(target, twin)).orElse(0L)) {
-            add(
-                    table,
-                    source,
-                    "has rows that would be left behind: it has no key, and no foreign key to a table with one. Map it to an entity with a @PartitionKey, or to one without if it is to stay. Or add the foreign key.");
-        }
-    }
-
-    private static long count(Db db, DbTable table) {
-        return db.list(Sql.of("select count(*) from ", table.sql), row -> row.getLong(1))
-                .get(0);
+        add(
+                table,
+                source,
+                "stores its key in a way that its rows cannot be selected by: "
+                        + table.keyColumns.stream()
+                                .map(column -> column + " " + column.type())
+                                .toList() + ". Use a column of text, integers, UUIDs, dates or bytes.");
     }
 
     private void add(DbTable table, Db db, String rest) {

@@ -328,7 +328,11 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         return db
                 .list(
                         Sql.with(
-                                "select seqrelid::regclass::text, seqincrement from pg_sequence where seqincrement > 0 and seqrelid = pg_get_serial_sequence(?, ?)::regclass and has_table_privilege(seqrelid, 'select')",
+                                "select seqrelid::regclass::text, seqincrement from pg_sequence where seqincrement > 0 and has_table_privilege(seqrelid, 'select')"
+                                        + " and seqrelid in (select pg_get_serial_sequence(?, ?)::regclass::oid union select refobjid from pg_depend join pg_attrdef d on classid = 'pg_attrdef'::regclass and objid = d.oid"
+                                        + " join pg_attribute on attrelid = adrelid and attnum = adnum where adrelid = ?::text::regclass and attname = ?)",
+                                table.sql,
+                                column.name(),
                                 table.sql,
                                 column.name()),
                         sequence -> {

@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.rebalance.Place;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -21,9 +22,6 @@ final class Schema {
     final List<Table> listed;
     final List<DbTable> tables;
 
-    /** The tables of entities that have no key. */
-    final Set<DbTable> mapped;
-
     final List<Reference> references;
     final Ownership ownership;
 
@@ -42,7 +40,6 @@ final class Schema {
             Map<String, KeyDefinition> keys,
             List<Table> listed,
             List<DbTable> tables,
-            Set<DbTable> mapped,
             List<Reference> references,
             Ownership ownership,
             boolean ignoresForeignKeys,
@@ -50,7 +47,6 @@ final class Schema {
         this.keys = keys;
         this.listed = listed;
         this.tables = tables;
-        this.mapped = mapped;
         this.references = references;
         this.ownership = ownership;
         this.problems = problems;
@@ -120,6 +116,28 @@ final class Schema {
                         .distinct()
                         .toList()
                 : List.of(table.primaryKey);
+    }
+
+    List<DbTable> keyed() {
+        return parentsFirst.stream().filter(table -> table.key != null).toList();
+    }
+
+    /** The tables that must be the same on every shard: those declared so, and those that moving rows refer to, directly or not. */
+    Set<DbTable> referenceTables() {
+        Set<DbTable> found = new LinkedHashSet<>();
+        tables.stream()
+                .filter(table -> table.place == Place.REFERENCE && !ownership.moves(table))
+                .forEach(found::add);
+        for (int known = -1; known < found.size(); ) {
+            known = found.size();
+            for (Reference reference : references) {
+                if ((ownership.moves(reference.from()) || found.contains(reference.from()))
+                        && !ownership.moves(reference.to())) {
+                    found.add(reference.to());
+                }
+            }
+        }
+        return found;
     }
 
     Optional<DbTable> named(String name) {

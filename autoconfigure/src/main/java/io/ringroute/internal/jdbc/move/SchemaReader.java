@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.jdbc.schema.DeclaredTable;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jdbc.schema.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
@@ -93,16 +94,18 @@ final class SchemaReader {
     Schema read(Map<String, KeyDefinition> keys, Predicate<String> hasRows) {
         keyed(keys, hasRows).forEach(table -> problems.addAll(mappings.obstacles(table.dataset)));
         tables.forEach(table -> db.call(connection -> readForeignKeys(connection, table)));
-        Set<DbTable> mapped = mappings.keyless().stream()
+        Set<DbTable> apart = mappings.keyless().stream()
                 .flatMap(name -> table(name).stream())
-                .collect(Collectors.toSet());
-        Set<DbTable> apart = new HashSet<>(mapped);
+                .collect(Collectors.toCollection(HashSet::new));
+        readPlaces(apart);
         List<Reference> owning = new ArrayList<>();
         for (TableLink link : mappings.links().stream()
                 .sorted(Comparator.comparing(TableLink::toString))
                 .toList()) {
             resolve(link).ifPresent(reference -> {
                 apart.removeAll(List.of(reference.from(), reference.to()));
+                reference.from().linked = true;
+                reference.to().linked |= link.ownsTarget();
                 if (references.stream().noneMatch(reference::joinsLike)) {
                     references.add(reference);
                 }
@@ -113,8 +116,33 @@ final class SchemaReader {
         }
         Ownership ownership = new Ownership(tables, references, owning, apart);
         ownership.tables().forEach(table -> db.call(connection -> readIndexes(connection, table)));
-        return new Schema(
-                keys, listed, tables, mapped, references, ownership, db.dialect.ignoresForeignKeys(), problems);
+        return new Schema(keys, listed, tables, references, ownership, db.dialect.ignoresForeignKeys(), problems);
+    }
+
+    /** @param apart takes the tables that a setting keeps from moving */
+    private void readPlaces(Set<DbTable> apart) {
+        mappings.places().forEach((name, place) -> table(name).ifPresent(table -> table.place = place));
+        for (DeclaredTable entry : mappings.declared()) {
+            TableLink parent = entry.parent();
+            if (parent != null
+                    && table(parent.table()).isEmpty() != table(parent.target()).isEmpty()) {
+                problems.add("ringroute.jdbc.tables ties '" + parent.table() + "' to '" + parent.target()
+                        + "', but shard '" + db.shard + "' has only one of the two. Correct the names.");
+            }
+        }
+        for (DbTable table : tables) {
+            mappings.declared().stream()
+                    .filter(entry -> entry.names(table.name))
+                    .findFirst()
+                    .filter(entry -> entry.place() != null && table.key == null)
+                    .ifPresent(entry -> {
+                        table.place = entry.place();
+                        table.ignored = entry.ignoredColumns().stream()
+                                .flatMap(name -> table.column(name).stream())
+                                .toList();
+                        apart.add(table);
+                    });
+        }
     }
 
     private Optional<Reference> resolve(TableLink link) {
@@ -124,7 +152,9 @@ final class SchemaReader {
                                 from,
                                 columns(from, link.columns()),
                                 to,
-                                columns(to, link.targetColumns()),
+                                link.targetColumns().isEmpty()
+                                        ? db.call(connection -> readIndexes(connection, to)).primaryKey
+                                        : columns(to, link.targetColumns()),
                                 false,
                                 false)))
                 .filter(reference -> {

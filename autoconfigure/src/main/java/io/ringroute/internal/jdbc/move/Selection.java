@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The rows that belong to some keys, as a condition on each table. */
 final class Selection {
@@ -23,17 +24,24 @@ final class Selection {
 
     private final Dialect dialect;
     private final Function<DbTable, List<List<Reference>>> paths;
-    private final Parcels parcels;
+    /** Null for every key. */
+    private final @Nullable Parcels parcels;
+
     private final Map<String, Sql> known = new HashMap<>();
 
     Selection(Dialect dialect, Schema schema, Parcels parcels) {
         this(dialect, schema.ownership::paths, parcels);
     }
 
-    private Selection(Dialect dialect, Function<DbTable, List<List<Reference>>> paths, Parcels parcels) {
+    private Selection(Dialect dialect, Function<DbTable, List<List<Reference>>> paths, @Nullable Parcels parcels) {
         this.dialect = dialect;
         this.paths = paths;
         this.parcels = parcels;
+    }
+
+    /** The rows that belong to any key at all. */
+    static Selection ofEveryKey(Dialect dialect, Schema schema) {
+        return new Selection(dialect, schema.ownership::paths, null);
     }
 
     /** Only for tables that have a key. */
@@ -78,6 +86,9 @@ final class Selection {
     }
 
     private Sql byKey(DbTable table, String alias) {
+        if (parcels == null) {
+            return Sql.of("1 = 1");
+        }
         Map<Integer, List<List<Object>>> byLength = new TreeMap<>();
         for (List<String> texts : parcels.conditions(Objects.requireNonNull(table.key))) {
             List<Object> values = IntStream.range(0, texts.size())

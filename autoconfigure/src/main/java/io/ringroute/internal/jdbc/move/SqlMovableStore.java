@@ -5,7 +5,10 @@ import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.PlacementRules;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.TopologyRecord;
+import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.Membership;
 import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Pace;
@@ -18,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
@@ -30,6 +34,7 @@ public final class SqlMovableStore implements MovableStore {
     private final SqlFence fence;
     private final SqlTables mappings;
     private final Router router;
+    private final PlacementRules wanted;
 
     /** The schemas of the shards between which a transfer is open, which checks that they stay as they are. */
     private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
@@ -39,6 +44,7 @@ public final class SqlMovableStore implements MovableStore {
         this.fence = fence;
         this.mappings = mappings;
         this.router = routing.router();
+        this.wanted = routing.keeper().wanted().rules();
     }
 
     @Override
@@ -56,9 +62,73 @@ public final class SqlMovableStore implements MovableStore {
         try (Db from = begin(source);
                 Db to = begin(target)) {
             return new Obstacles(from, read(from), to, read(to))
-                    .find(source.equals(router.topology().home()), table -> !store.isToolTable(table.listed.name()));
+                    .find(
+                            source.equals(router.topology().home()),
+                            !finalOwners().contains(source),
+                            this::isData);
         } catch (Refusal refusal) {
             return List.of(String.valueOf(refusal.getMessage()));
+        }
+    }
+
+    private boolean isData(DbTable table) {
+        return !store.isToolTable(table.listed.name());
+    }
+
+    /** The shards that own keys once the rebalance that is pending or under way has ended. */
+    private List<String> finalOwners() {
+        TopologyRecord record = router.topology().record();
+        Transition transition = record.transition();
+        return (transition == null ? wanted : transition.control().cancelled() ? record.rules() : transition.target())
+                .owners();
+    }
+
+    @Override
+    public List<String> staying(String shard) {
+        try (Db db = begin(shard)) {
+            Schema schema = read(db);
+            return schema.tables.stream()
+                    .filter(table -> !schema.ownership.moves(table) && isData(table))
+                    .map(table -> table.name)
+                    .toList();
+        } catch (Refusal namedAsAnObstacle) {
+            return List.of();
+        }
+    }
+
+    @Override
+    public Map<String, Long> differingReferenceRecords(String shard, String other) {
+        try (Db here = begin(shard);
+                Db there = begin(other)) {
+            Schema ours = read(here);
+            Schema theirs = read(there);
+            Map<String, Long> counts = new TreeMap<>();
+            for (DbTable table : ours.referenceTables()) {
+                if (here.dialect.mayRead(here, table)) {
+                    TableComparison comparison = new TableComparison(table, here, ours, there, theirs);
+                    long extra = theirs.named(table.name)
+                            .filter(twin -> there.dialect.mayRead(there, twin))
+                            .map(twin -> new TableComparison(twin, there, theirs, here, ours).missing)
+                            .orElse(0L);
+                    counts.put(table.name, comparison.missing + comparison.different + extra);
+                }
+            }
+            counts.values().removeIf(count -> count == 0);
+            return counts;
+        }
+    }
+
+    @Override
+    public void merge(String source, String target, Parcels parcels, Pace pace) {
+        try (Db from = begin(source);
+                Db to = begin(target);
+                Db before = begin(target)) {
+            pace.check();
+            Schema schema = read(from);
+            from.commit();
+            from.beginSnapshot();
+
+            new Merge(schema, new Selection(from.dialect, schema, parcels), from, to, before, pace).run();
         }
     }
 
@@ -211,9 +281,7 @@ public final class SqlMovableStore implements MovableStore {
 
     private List<DbTable> keyed(Db db) {
         Schema known = schemas.get(db.shard);
-        return known != null
-                ? known.parentsFirst.stream().filter(table -> table.key != null).toList()
-                : new SchemaReader(db, mappings).keyed(recordedKeys(), dataset -> false);
+        return known != null ? known.keyed() : new SchemaReader(db, mappings).keyed(recordedKeys(), dataset -> false);
     }
 
     private Schema read(Db db) {

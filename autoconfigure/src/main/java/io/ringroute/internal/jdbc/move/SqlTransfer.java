@@ -132,6 +132,7 @@ final class SqlTransfer implements Transfer {
                 });
             }
             comparison().requireFindable();
+            new NumberClashes(source.db, target.db).requireNone(schema, selection);
             checkConstraints();
             return 0;
         });

@@ -9,6 +9,7 @@ import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.rebalance.Place;
 import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
@@ -22,6 +23,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -50,20 +52,35 @@ public final class SqlTables {
     private final Map<String, LossyKeys> converted = new ConcurrentHashMap<>();
     private final Set<GeneratedIds> generated = new LinkedHashSet<>();
     private final boolean hadKeys;
+    private final Map<String, Place> places = new ConcurrentHashMap<>();
+    private final DeclaredKeys declared;
     private boolean schemaComplete;
     private volatile boolean seeded;
 
-    public SqlTables(Routing routing, SqlShardStore store, SqlSchema schema, boolean disjointIds) {
+    public SqlTables(
+            Routing routing, SqlShardStore store, SqlSchema schema, boolean disjointIds, List<DeclaredTable> declared) {
         this.keeper = routing.keeper();
         this.router = routing.router();
         this.store = store;
         this.schema = schema;
         this.disjointIds = disjointIds;
         hadKeys = !keeper.current().keysOf(Store.JDBC).isEmpty();
+        this.declared = new DeclaredKeys(keeper, store, schema.router(), declared);
+        this.declared
+                .datasets()
+                .forEach(table ->
+                        store.declare(table.name(), new StoredKeys(Objects.requireNonNull(table.key()), List.of())));
+        declared.forEach(table -> Optional.ofNullable(table.parent()).ifPresent(links::add));
     }
 
     /** For the table of an entity, whose mapper gives the codec of each of the key's properties by its path. */
     public void declare(Dataset table, @Nullable EntityKey key, Function<String, ColumnCodec> codecs) {
+        if (declared.tables().stream().anyMatch(entry -> entry.key() != null && entry.names(table.name()))) {
+            throw new SetupException(
+                    "ringroute.jdbc.tables gives a key to '" + table.name() + "', which is the table of "
+                            + table.label() + ".",
+                    "Remove the entry. An entity declares its key with @PartitionKey.");
+        }
         declare(
                 table,
                 key == null
@@ -129,6 +146,7 @@ public final class SqlTables {
         }
         if (table.key() == null) {
             keyless.add(table.name());
+            places.putIfAbsent(table.name(), Place.HOME);
         }
         if (table.key() != null && partitioned.putIfAbsent(table.name(), table) == null && schemaComplete) {
             check(List.of(table));
@@ -142,6 +160,20 @@ public final class SqlTables {
 
     public Set<TableLink> links() {
         return Set.copyOf(links);
+    }
+
+    /** Tells a rebalance where a mapping keeps the rows of a table that does not move. */
+    public void declarePlace(String table, Place place) {
+        places.put(table, place);
+    }
+
+    public Map<String, Place> places() {
+        return Map.copyOf(places);
+    }
+
+    /** The entries of ringroute.jdbc.tables. */
+    public List<DeclaredTable> declared() {
+        return declared.tables();
     }
 
     /** The tables of entities that have no key. */
@@ -244,6 +276,8 @@ public final class SqlTables {
     /** Called when every schema tool has run. */
     public synchronized void schemaComplete() {
         schemaComplete = true;
+        declared.record();
+        declared.datasets().forEach(table -> partitioned.putIfAbsent(table.name(), table));
         if (!partitioned.isEmpty()) {
             check(List.copyOf(partitioned.values()));
         }
@@ -264,11 +298,18 @@ public final class SqlTables {
                     connection.setAutoCommit(true);
                     new KeyColumns(connection, shard, table.name(), key).check(this);
                 }
-                if (seeded && keeper.hasSeveralShards() && !keeper.isPending()) {
+                if (seeded && keeper.hasSeveralShards() && !keeper.isPending() && !mayHoldOrphans(table)) {
                     checkPlaced(table, shard);
                 }
             }
         });
+    }
+
+    /** 0.1.0 moved such a table's rows to the wrong shard or not at all, and only a running application can bring them home. */
+    private boolean mayHoldOrphans(Dataset table) {
+        return declared.tables().stream().anyMatch(entry -> entry.key() != null && entry.names(table.name()))
+                || store.keysOf(table.name(), Objects.requireNonNull(table.key()))
+                        .isConverted();
     }
 
     private void checkPlaced(Dataset table, String shard) {

@@ -1,0 +1,92 @@
+package io.ringroute.internal.jdbc.move;
+
+import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.Refusal;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Adds the selected rows of one shard to another that may have rows of the same keys, in one transaction. */
+final class Merge {
+
+    private final Schema schema;
+    private final Selection selection;
+    private final Rows source;
+    private final Rows target;
+
+    /** The target through a second connection, which does not see what this merge has written. */
+    private final Rows targetBefore;
+
+    private final Pace pace;
+
+    Merge(Schema schema, Selection selection, Db source, Db target, Db targetBefore, Pace pace) {
+        this.schema = schema;
+        this.selection = selection;
+        this.source = new Rows(source, schema);
+        this.target = new Rows(target, schema);
+        this.targetBefore = new Rows(targetBefore, schema);
+        this.pace = pace;
+    }
+
+    /** The source must be in a snapshot, and the target in a transaction, which this commits. */
+    void run() {
+        Db db = target.db;
+        new CrossReferences(source.db, schema).requireNone(selection);
+        db.dialect.limitLockWait(db, Db.LONG_LOCK_SECONDS);
+        boolean checksOff = db.dialect.beginWriting(db, schema);
+        try {
+            db.dialect.deferring(db, () -> {
+                schema.parentsFirst.forEach(
+                        table -> forEachAbsent(table, targetBefore, rows -> target.insert(table, rows)));
+                schema.parentsFirst.stream()
+                        .filter(table -> !schema.lateColumns(table).isEmpty())
+                        .forEach(table -> forEachAbsent(table, targetBefore, rows -> target.update(table, rows, true)));
+            });
+            if (checksOff) {
+                db.dialect.checkSkipped(db, schema, selection);
+            }
+        } catch (Db.Violation violation) {
+            throw new Refusal(
+                    violation.getMessage() + " They lie on '" + source.db.shard + "' but belong on '" + db.shard
+                            + "'. If a different row has the same id or unique value there, delete or change one of the two, and resume.");
+        }
+        for (DbTable table : schema.parentsFirst) {
+            forEachAbsent(table, target, rows -> {
+                throw new Refusal("The copy of " + table + " on shard '" + db.shard + "' is not equal to the rows on '"
+                        + source.db.shard + "'. Check that both databases have one version and encoding.");
+            });
+        }
+        new CrossReferences(db, schema).requireSharedRows(selection);
+        pace.check();
+        db.commit();
+    }
+
+    /** Gives the source's selected rows that the other side lacks, value for value. */
+    private void forEachAbsent(DbTable table, Rows other, Consumer<List<List<@Nullable Object>>> action) {
+        source.read(table, selection.of(table, "t"), rows -> {
+            pace.check();
+            Set<Digest> there = new HashSet<>();
+            for (List<Column> handle : schema.handles(table)) {
+                Set<List<Object>> values = rows.stream()
+                        .flatMap(row -> Stream.ofNullable(Values.tuple(table, handle, row)))
+                        .collect(Collectors.toSet());
+                if (!values.isEmpty()) {
+                    other.read(
+                            table,
+                            Sql.of(Rows.among(other.db, handle, values), " and ", selection.filter(table, "t")),
+                            found -> found.forEach(row -> there.add(Digest.of(table, row))));
+                }
+            }
+            List<List<@Nullable Object>> absent = rows.stream()
+                    .filter(row -> !there.contains(Digest.of(table, row)))
+                    .toList();
+            if (!absent.isEmpty()) {
+                action.accept(absent);
+            }
+        });
+    }
+}

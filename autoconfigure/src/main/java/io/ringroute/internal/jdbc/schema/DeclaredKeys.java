@@ -1,0 +1,95 @@
+package io.ringroute.internal.jdbc.schema;
+
+import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyType;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.TopologyRecord;
+import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Records the keys that {@code ringroute.jdbc.tables} gives. No call is routed by such a key: plain SQL goes by its scope.
+ * So rows that lie elsewhere do not stop the start, and a rebalance brings them home.
+ */
+record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router, List<DeclaredTable> tables) {
+
+    /** The tables with a key. One that an entity has had keeps its recorded name and types. */
+    List<Dataset> datasets() {
+        List<Dataset> datasets = new ArrayList<>();
+        for (DeclaredTable table : tables) {
+            KeyDefinition key = table.key();
+            if (key != null) {
+                Map.Entry<String, KeyDefinition> recorded = keeper.current().keysOf(Store.JDBC).entrySet().stream()
+                        .filter(each -> table.names(each.getKey()))
+                        .findFirst()
+                        .orElse(Map.entry(table.name(), key));
+                boolean same = columnsOf(recorded.getValue()).equals(columnsOf(key))
+                        && recorded.getValue().parts().size() == key.parts().size();
+                datasets.add(new Dataset(
+                        Store.JDBC, recorded.getKey(), table.name(), same ? recorded.getValue() : key, false));
+            }
+        }
+        return datasets;
+    }
+
+    /** Called once the tables exist. A key that only this setting gave is forgotten when the table gets a place instead. */
+    void record() {
+        for (Dataset table : datasets()) {
+            KeyDefinition recorded = keeper.current().keyOf(Store.JDBC, table.name());
+            if (recorded != null && !isUntyped(recorded)) {
+                keeper.declare(store, table.name(), table.key());
+            } else if (!Objects.equals(recorded, table.key())) {
+                requireColumns(table);
+                record(table.name(), table.key());
+            }
+        }
+        keeper.current().keysOf(Store.JDBC).forEach((name, key) -> {
+            if (isUntyped(key) && !store.isDeclared(name) && tables.stream().anyMatch(table -> table.names(name))) {
+                record(name, null);
+            }
+        });
+    }
+
+    private void record(String table, @Nullable KeyDefinition key) {
+        keeper.change(record -> record.withKey(TopologyRecord.keyId(Store.JDBC, table), key));
+    }
+
+    private void requireColumns(Dataset table) {
+        String columns = Objects.requireNonNull(table.key()).fields().stream()
+                .map(KeyDefinition.Field::path)
+                .collect(Collectors.joining(", "));
+        router.direct(router.anyShard(), connection -> {
+            try (Statement statement = connection.createStatement()) {
+                return statement.execute("select " + columns + " from " + table.name() + " where 1 = 0");
+            } catch (SQLException failure) {
+                throw new SetupException(
+                        "ringroute.jdbc.tables gives '" + table.name() + "' the key " + columns
+                                + ", which cannot be read: " + Secrets.describe(failure),
+                        "Correct the names, or create the table first.");
+            }
+        });
+    }
+
+    private static boolean isUntyped(KeyDefinition key) {
+        return key.parts().get(0).type() == KeyType.UNTYPED;
+    }
+
+    private static List<String> columnsOf(KeyDefinition key) {
+        return key.fields().stream()
+                .map(field -> DeclaredTable.bare(field.path()).toLowerCase(Locale.ROOT))
+                .toList();
+    }
+}
