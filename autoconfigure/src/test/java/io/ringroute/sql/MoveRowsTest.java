@@ -22,6 +22,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.dao.DataIntegrityViolationException;
@@ -58,6 +60,29 @@ foreign key (sale) references sale (id) on delete cascade, foreign key (client) 
         }
         assertThat(rows(sample.query(), shards.get(1))).hasSize(3).isEqualTo(before);
         assertThat(rows(sample.query(), shards.get(0))).isEmpty();
+    }
+
+    @Test
+    void numbersInMySqlsJsonArriveExactly() {
+        List<SqlDatabase> shards = two("mysql", "create table sample (id int primary key, tenant varchar(20), j json)");
+        Random random = new Random(1);
+        String doubles = random.doubles(300)
+                .mapToObj(number -> "cast('" + number * Math.pow(10, random.nextInt(60) - 30) + "' as double)")
+                .collect(Collectors.joining(", "));
+        List<String> documents = List.of(
+                "json_array(" + doubles + ")",
+                "json_object('a\\\\\":?', 1.50, '', json_array(true, null, -0e0, 18446744073709551615, '\"]', json_object()))",
+                "cast(0.1234567890123456789012345 as json)",
+                "json_quote('1.50')");
+        documents.forEach(document -> run(
+                shards.get(0),
+                "insert into sample values (%d, '%s', %s)".formatted(documents.indexOf(document), LEAVING.get(0), document)));
+        String query = "select id, j, json_type(j), json_type(j -> '$[0]') from sample";
+        List<String> before = rows(query, shards.get(0));
+        try (SqlApp app = start(plain(shards), "sample")) {
+            rebalance(app);
+        }
+        assertThat(rows(query, shards.get(1))).hasSize(4).isEqualTo(before);
     }
 
     private record Sample(String ddl, String rows, String query) {

@@ -164,6 +164,7 @@ class MoveSetbacksTest {
                         "spring.jpa.database-platform=org.hibernate.dialect.MariaDBDialect"));
         String alter = advice.substring(advice.indexOf("ALTER TABLE"), advice.indexOf("; If Hibernate"));
         assertThat(alter).contains("utf8mb4_nopad_bin");
+        run(shards.get(0), "set foreign_key_checks = 0;\n" + alter);
     }
 
     /** As on a managed server, whose catalog does not show what its extension allows. */

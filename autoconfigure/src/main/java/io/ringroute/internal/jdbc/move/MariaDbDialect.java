@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
+import java.util.function.IntFunction;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.rebalance.Refusal;
 import java.math.BigDecimal;
@@ -42,6 +43,7 @@ final class MariaDbDialect implements Dialect {
         }
     }
 
+    private static final Pattern TYPE_DETAILS = Pattern.compile("[( ]");
     private static final int REMOVAL_PAGE = 50_000;
 
     /** One insert stays well within max_allowed_packet and the protocol's count of parameters. */
@@ -140,14 +142,7 @@ final class MariaDbDialect implements Dialect {
     @Override
     public Sql among(List<Column> expressions, Collection<List<Object>> tuples) {
         List<Sql> listed = tuples.stream()
-                .map(tuple -> Sql.of(
-                        "(",
-                        Sql.join(
-                                ", ",
-                                IntStream.range(0, tuple.size())
-                                        .mapToObj(i -> comparable(expressions.get(i), tuple.get(i)))
-                                        .toList()),
-                        ")"))
+                .map(values -> tuple(values.size(), i -> comparable(expressions.get(i), values.get(i))))
                 .toList();
         return Sql.of("(", Sql.list(expressions, Column::sql), ") in (", Sql.join(", ", listed), ")");
     }
@@ -177,7 +172,7 @@ final class MariaDbDialect implements Dialect {
     }
 
     private static String baseType(String type) {
-        return type.split("\\W", 2)[0];
+        return TYPE_DETAILS.split(type, 2)[0];
     }
 
     @Override
@@ -188,7 +183,6 @@ final class MariaDbDialect implements Dialect {
     /** Many rows to a statement, because Connector/J sends a batch row by row. */
     @Override
     public void insert(Db db, DbTable table, List<List<@Nullable Object>> rows) {
-        String one = "(" + Sql.list(table.stored, this::parameter) + ")";
         List<Sql> pending = new ArrayList<>();
         Runnable flush = () -> {
             db.update(Sql.of(insertInto(table), " values ", Sql.join(", ", pending)));
@@ -201,7 +195,7 @@ final class MariaDbDialect implements Dialect {
                 flush.run();
                 bytes = 0;
             }
-            pending.add(new Sql(one, row));
+            pending.add(tuple(row.size(), i -> inserted(table.stored.get(i), row.get(i))));
             bytes += size;
         }
         if (!pending.isEmpty()) {
@@ -212,6 +206,17 @@ final class MariaDbDialect implements Dialect {
     @Override
     public String asExactText(String expression) {
         return "cast(convert(" + expression + " using utf8mb4) as binary)";
+    }
+
+    /** MariaDB's JSON is text under another name. */
+    private Sql inserted(Column column, @Nullable Object value) {
+        return value instanceof String document && column.type().equals("json")
+                ? MySqlJson.exactly(document)
+                : Sql.with(parameter(column), value);
+    }
+
+    private static Sql tuple(int size, IntFunction<Sql> part) {
+        return Sql.of("(", Sql.join(", ", IntStream.range(0, size).mapToObj(part).toList()), ")");
     }
 
     @Override

@@ -122,14 +122,9 @@ final class SqlTransfer implements Transfer {
                 return 0;
             }
             new CrossReferences(source.db, schema).requireNone(selection);
-            if (firstUnequal().isPresent()) {
+            if (firstUnequal(selection).isPresent()) {
                 copyAgain();
-                firstUnequal().ifPresent(table -> {
-                    throw new Refusal(
-                            "The copy of " + table + " on shard '" + target.db.shard + "' is not equal to the rows on '"
-                                    + source.db.shard
-                                    + "'. Check that both databases have one version and encoding, and that the target has no rows whose parents are missing.");
-                });
+                requireEqual(selection);
             }
             comparison().requireFindable();
             new NumberClashes(source.db, target.db).requireNone(schema, selection);
@@ -150,8 +145,19 @@ final class SqlTransfer implements Transfer {
         unchecked = false;
     }
 
-    private Optional<DbTable> firstUnequal() {
-        return schema.parentsFirst.stream().filter(comparison()::differsIn).findFirst();
+    private void requireEqual(Selection rows) {
+        firstUnequal(rows).ifPresent(table -> {
+            throw new Refusal(
+                    "The copy of " + table + " on shard '" + target.db.shard + "' is not equal to the rows on '"
+                            + source.db.shard
+                            + "'. Check that both databases have one version and encoding, and that the target has no rows whose parents are missing.");
+        });
+    }
+
+    private Optional<DbTable> firstUnequal(Selection rows) {
+        return schema.parentsFirst.stream()
+                .filter(new Comparison(schema, rows, source, target, pace)::differsIn)
+                .findFirst();
     }
 
     /** A column or table that has been added meanwhile would be left out, so the leg starts again. */
@@ -286,6 +292,10 @@ final class SqlTransfer implements Transfer {
             }
             schema.parentsFirst.forEach(table -> fillLateColumns(table, rows));
         });
+        // No later step compares what is copied after the unit has been verified.
+        if (verified) {
+            requireEqual(rows);
+        }
         return records.get();
     }
 
