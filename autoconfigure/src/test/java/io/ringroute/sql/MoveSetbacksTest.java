@@ -85,6 +85,28 @@ class MoveSetbacksTest {
         }
     }
 
+    /** The test is the watchdog, and a lock makes the statement a long one. */
+    @Test
+    void aCleanUpThatIsKilledGoesOnInSteps() throws SQLException {
+        List<SqlDatabase> shards = two("postgres", SALE);
+        shards.get(0).direct().update("insert into sale values (1, ?, null)", LEAVING.get(0));
+        String blocked = "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock' and query like ";
+        try (SqlApp app = start(plain(shards), "sale");
+                Connection blocker = shards.get(0).direct().getDataSource().getConnection();
+                Statement lock = blocker.createStatement()) {
+            blocker.setAutoCommit(false);
+            lock.execute("select * from sale for update");
+            app.bean(Rebalancer.class).start(null);
+            await().atMost(PATIENCE).until(() -> {
+                shards.get(0).direct().execute("select pg_terminate_backend(pid) from " + blocked + "'with %'");
+                return SqlApp.counts(shards, blocked + "'delete %'").get(0) > 0;
+            });
+            blocker.rollback();
+            assertThat(outcome(app)).isEqualTo("balanced");
+        }
+        assertThat(SqlApp.counts(shards, "sale")).containsExactly(0, 1);
+    }
+
     @Test
     void aConnectionThatAlwaysBreaksIsNoOutage() {
         List<SqlDatabase> shards = two("postgres", SALE);
