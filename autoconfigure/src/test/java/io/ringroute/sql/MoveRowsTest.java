@@ -76,7 +76,8 @@ foreign key (sale) references sale (id) on delete cascade, foreign key (client) 
                 "json_quote('1.50')");
         documents.forEach(document -> run(
                 shards.get(0),
-                "insert into sample values (%d, '%s', %s)".formatted(documents.indexOf(document), LEAVING.get(0), document)));
+                "insert into sample values (%d, '%s', %s)"
+                        .formatted(documents.indexOf(document), LEAVING.get(0), document)));
         String query = "select id, j, json_type(j), json_type(j -> '$[0]') from sample";
         List<String> before = rows(query, shards.get(0));
         try (SqlApp app = start(plain(shards), "sample")) {

@@ -90,7 +90,8 @@ class MoveSetbacksTest {
     void aCleanUpThatIsKilledGoesOnInSteps() throws SQLException {
         List<SqlDatabase> shards = two("postgres", SALE);
         shards.get(0).direct().update("insert into sale values (1, ?, null)", LEAVING.get(0));
-        String blocked = "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock' and query like ";
+        String blocked =
+                "pg_stat_activity where datname = current_database() and wait_event_type = 'Lock' and query like ";
         try (SqlApp app = start(plain(shards), "sale");
                 Connection blocker = shards.get(0).direct().getDataSource().getConnection();
                 Statement lock = blocker.createStatement()) {

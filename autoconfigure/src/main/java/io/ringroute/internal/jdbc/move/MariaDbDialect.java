@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.move;
 
-import java.util.function.IntFunction;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.rebalance.Refusal;
 import java.math.BigDecimal;
@@ -16,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.IntFunction;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -216,7 +216,8 @@ final class MariaDbDialect implements Dialect {
     }
 
     private static Sql tuple(int size, IntFunction<Sql> part) {
-        return Sql.of("(", Sql.join(", ", IntStream.range(0, size).mapToObj(part).toList()), ")");
+        return Sql.of(
+                "(", Sql.join(", ", IntStream.range(0, size).mapToObj(part).toList()), ")");
     }
 
     @Override
