@@ -31,6 +31,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.data.jdbc.core.JdbcAggregateOperations;
 
 /** A move, verify and the advisor give a stored key the text that a call gives it. */
@@ -142,6 +143,23 @@ class MoveMappedKeysTest {
             assertThat(app.bean(Rebalancer.class).plan().obstacles())
                     .hasSize(2)
                     .allMatch(text -> text.contains("cannot be inverted"));
+        }
+    }
+
+    @Test
+    void aDateKeyThatH2StoresAsAnotherDayIsAnObstacle() {
+        List<SqlDatabase> shards = List.of(SqlDatabase.h2(), SqlDatabase.h2());
+        try (SqlApp app = SqlApp.start(jpa(Converted.class, shards).with("ringroute.shards.s1.weight=0"))) {
+            Converted.Daily row = new Converted.Daily();
+            new DirectFieldAccessor(row).setPropertyValue("tenant", LocalDate.of(1582, 10, 4));
+            app.inTransaction(() -> app.entities().persist(row));
+        }
+        assertThat(Moves.rows("select tenant from daily", shards.get(0))).containsExactly("[1582-10-14]");
+        try (SqlApp app = SqlApp.start(jpa(Converted.class, shards))) {
+            assertThat(app.bean(Rebalancer.class).plan().obstacles())
+                    .singleElement()
+                    .asString()
+                    .containsIgnoringCase("daily");
         }
     }
 

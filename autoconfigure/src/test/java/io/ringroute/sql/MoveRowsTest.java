@@ -86,6 +86,26 @@ foreign key (sale) references sale (id) on delete cascade, foreign key (client) 
         assertThat(rows(query, shards.get(1))).hasSize(4).isEqualTo(before);
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"utf8mb4", "latin1"})
+    void aTextBeyondThePacketLimitStopsTheMove(String characterSet) {
+        List<SqlDatabase> shards = two(
+                "mariadb",
+                "create table sample (id int primary key, tenant varchar(20), s longtext character set " + characterSet
+                        + ")");
+        JdbcTemplate source = shards.get(0).direct();
+        source.update("insert into sample values (1, ?, repeat('a', 2000000))", LEAVING.get(0));
+        Long limit = source.queryForObject("select @@global.max_allowed_packet", Long.class);
+        source.execute("set global max_allowed_packet = 1048576");
+        try (SqlApp app = start(plain(shards), "sample")) {
+            app.bean(Rebalancer.class).start(null);
+            assertThat(Moves.outcome(app)).containsAnyOf("max_allowed_packet", "size limit");
+        } finally {
+            source.execute("set global max_allowed_packet = " + limit);
+        }
+        assertThat(SqlApp.counts(shards, "sample where length(s) = 2000000")).containsExactly(1, 0);
+    }
+
     private record Sample(String ddl, String rows, String query) {
 
         static Sample of(String product) {

@@ -12,9 +12,12 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Timestamp;
 import java.sql.Types;
+import java.time.Instant;
+import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.util.ArrayList;
+import java.util.Date;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -30,6 +33,8 @@ import org.jspecify.annotations.Nullable;
 public final class StoredKeys {
 
     private static final int UUID_BYTES = 16;
+    private static final long GREGORIAN_CALENDAR =
+            Instant.parse("1582-10-17T00:00:00Z").toEpochMilli();
 
     /** A field of the key that an entity maps. */
     public record Mapped(KeyProperty property, ColumnCodec codec) {}
@@ -97,6 +102,12 @@ public final class StoredKeys {
         Object raw = row.getObject(position);
         if (raw == null) {
             return null;
+        }
+        if (raw instanceof Date time && time.getTime() < GREGORIAN_CALENDAR) {
+            // H2 gives a java.sql.Date by the Julian calendar, which is not the date that a condition has to name.
+            raw = time instanceof Timestamp
+                    ? row.getObject(position, LocalDateTime.class)
+                    : row.getObject(position, LocalDate.class);
         }
         Object stored = unpadded(plain(raw), row, position);
         KeyType type = fields.get(slot).type();

@@ -85,6 +85,11 @@ interface Dialect {
         return "?";
     }
 
+    /** A value that {@link #read} gave, as it is written to its column. */
+    default Sql value(Column column, @Nullable Object value) {
+        return Sql.with(parameter(column), value);
+    }
+
     default String asText(String expression) {
         return "cast(" + expression + " as varchar)";
     }

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.move;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.rebalance.Refusal;
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -108,16 +109,23 @@ final class MariaDbDialect implements Dialect {
     @Override
     public String select(Column column, String alias) {
         String value = column.in(alias);
+        if (!column.foreignCollation().isEmpty()) {
+            return ForeignText.select(column, value);
+        }
         return switch (formOf(column)) {
             case BYTES -> value;
             case BITS -> "cast(cast(" + value + " as unsigned) as char)";
             case FLOATING -> "cast(cast(" + value + " as double) as char)";
-            case NUMBER, TEXT -> "cast(" + value + " as char)";
+            // MariaDB's cast turns a text that is longer than max_allowed_packet into null.
+            case NUMBER, TEXT -> column.kind() == Column.Kind.TEXT ? value : asText(value);
         };
     }
 
     @Override
     public @Nullable Object read(ResultSet row, int position, Column column) throws SQLException {
+        if (!column.foreignCollation().isEmpty()) {
+            return ForeignText.read(column, row.getBytes(position));
+        }
         Form form = formOf(column);
         if (form == Form.BYTES) {
             return row.getBytes(position);
@@ -153,7 +161,10 @@ final class MariaDbDialect implements Dialect {
         if (collation.isEmpty()) {
             return Sql.with(parameter(column), value);
         }
-        String converted = "convert(? using " + collation.split("_", 2)[0] + ")";
+        if (value instanceof ByteBuffer bytes) {
+            return ForeignText.stored(column, Values.bytesOf(bytes));
+        }
+        String converted = ForeignText.convert(column, "?");
         return Sql.with(
                 "if(" + asExactText(converted) + " = " + asExactText("?") + ", " + converted + ", null) collate "
                         + collation,
@@ -195,7 +206,7 @@ final class MariaDbDialect implements Dialect {
                 flush.run();
                 bytes = 0;
             }
-            pending.add(tuple(row.size(), i -> inserted(table.stored.get(i), row.get(i))));
+            pending.add(tuple(row.size(), i -> value(table.stored.get(i), row.get(i))));
             bytes += size;
         }
         if (!pending.isEmpty()) {
@@ -209,7 +220,11 @@ final class MariaDbDialect implements Dialect {
     }
 
     /** MariaDB's JSON is text under another name. */
-    private Sql inserted(Column column, @Nullable Object value) {
+    @Override
+    public Sql value(Column column, @Nullable Object value) {
+        if (value instanceof byte[] bytes && !column.foreignCollation().isEmpty()) {
+            return ForeignText.stored(column, bytes);
+        }
         return value instanceof String document && column.type().equals("json")
                 ? MySqlJson.exactly(document)
                 : Sql.with(parameter(column), value);

@@ -109,7 +109,8 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
     public List<Column> columns(Db db, Table table, String sql) {
         return db.list(
                 Sql.of(
-                        "select attname, format_type(atttypid, atttypmod), not attnotnull, attgenerated <> '', attidentity <> '' or exists (select from pg_attrdef",
+                        "select attname, coalesce((select 'bpchar' from pg_type where oid = atttypid and typbasetype = 'bpchar'::regtype and typtypmod < 0),",
+                        " format_type(atttypid, atttypmod)), not attnotnull, attgenerated <> '', attidentity <> '' or exists (select from pg_attrdef",
                         " where adrelid = attrelid and adnum = attnum and pg_get_expr(adbin, adrelid) like 'nextval(%'), attidentity = 'a', '' from pg_attribute where attnum > 0 and not attisdropped",
                         Sql.with(
                                 " and attrelid = (select c.oid from pg_class c join pg_namespace n on n.oid = relnamespace where nspname = ? and relname = ?) order by attnum",
@@ -118,9 +119,11 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                 row -> Column.read(db, row));
     }
 
+    /** A cast drops the trailing spaces of a bpchar, and one without a length does not get them back. */
     @Override
     public String select(Column column, String alias) {
-        return asText(column.in(alias));
+        String value = column.in(alias);
+        return column.type().equals("bpchar") ? "textin(bpcharout(" + value + "))" : asText(value);
     }
 
     @Override

@@ -5,11 +5,12 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -106,18 +107,28 @@ final class Rows {
         List<Column> set = table.stored.stream()
                 .filter(column -> !column.fixed() && !table.primaryKey.contains(column))
                 .toList();
-        Function<Column, String> equal = column -> column.sql() + " = " + db.dialect.parameter(column);
-        if (!set.isEmpty()) {
-            db.updateEach(
-                    "update " + table.sql + " set " + Sql.list(set, equal) + " where "
-                            + table.primaryKey.stream().map(equal).collect(Collectors.joining(" and ")),
-                    pick(
-                            table,
-                            Stream.concat(set.stream(), table.primaryKey.stream())
-                                    .toList(),
-                            withLateColumns ? List.of() : schema.lateColumns(table),
-                            rows));
+        if (set.isEmpty()) {
+            return;
         }
+        List<Column> columns =
+                Stream.concat(set.stream(), table.primaryKey.stream()).toList();
+        // Most rows share one statement, but a rare value needs an expression of its own.
+        Map<String, List<List<@Nullable Object>>> batches = new LinkedHashMap<>();
+        for (List<@Nullable Object> row :
+                pick(table, columns, withLateColumns ? List.of() : schema.lateColumns(table), rows)) {
+            List<Sql> equal = IntStream.range(0, columns.size())
+                    .mapToObj(i -> Sql.of(columns.get(i).sql(), " = ", db.dialect.value(columns.get(i), row.get(i))))
+                    .toList();
+            Sql update = Sql.of(
+                    "update ",
+                    table.sql,
+                    " set ",
+                    Sql.join(", ", equal.subList(0, set.size())),
+                    " where ",
+                    Sql.join(" and ", equal.subList(set.size(), equal.size())));
+            batches.computeIfAbsent(update.text(), absent -> new ArrayList<>()).add(update.values());
+        }
+        batches.forEach(db::updateEach);
     }
 
     void emptyLateColumns(DbTable table, Sql condition) {
