@@ -42,7 +42,7 @@ class MoveSetbacksTest {
     @CsvSource(
             delimiter = '|',
             value = {
-                "postgres | ?socketTimeout=1&queryTimeout=1&options=-c%20statement_timeout=900%20-c%20lock_timeout=100",
+                "postgres | ?prepareThreshold=-1&socketTimeout=1&queryTimeout=1&options=-c%20statement_timeout=900%20-c%20lock_timeout=100",
                 "mariadb | ?socketTimeout=900&sessionVariables=max_statement_time=0.9,innodb_lock_wait_timeout=1,sql_select_limit=2",
                 "mysql | ?socketTimeout=900&sessionVariables=max_execution_time=900,innodb_lock_wait_timeout=1,sql_safe_updates=1,sql_mode='ANSI,NO_BACKSLASH_ESCAPES'"
             })

@@ -48,7 +48,8 @@ record KeyMapping(String annotations, List<?> values, List<String> columns) {
             Long.MAX_VALUE - 1,
             Long.MIN_VALUE,
             Long.MIN_VALUE + 1);
-    private static final List<UUID> UUIDS = Stream.of(0L, 1L, -1L, 0x2000L, 0x5c27_4000L, Long.MIN_VALUE)
+    private static final List<UUID> UUIDS = Stream.of(
+                    0L, 1L, 0xffff_ffff_ffff_4fffL, 0x2000L, 0x5c27_4000L, Long.MIN_VALUE)
             .flatMap(bits -> Stream.of(new UUID(bits, 0), new UUID(bits, Long.MIN_VALUE + 0x20)))
             .toList();
     private static final List<LocalDate> DATES = Stream.of(
@@ -171,7 +172,7 @@ record KeyMapping(String annotations, List<?> values, List<String> columns) {
                         TEXTS,
                         "varchar(30)"),
                 mapping(
-                        "@ColumnTransformer(write = \"? + 1\", read = \"COLUMN - 1\")",
+                        "@ColumnTransformer(write = \"? + 3000000000\", read = \"COLUMN - 3000000000\")",
                         LONGS.subList(0, 5),
                         "bigint")));
         if (mysql) {

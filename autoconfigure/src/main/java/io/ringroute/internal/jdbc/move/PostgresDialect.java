@@ -72,8 +72,10 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
     @Override
     public void begin(Db db, boolean snapshot) {
         lockSeconds = Db.SHORT_LOCK_SECONDS;
-        db.execute("set transaction isolation level " + (snapshot ? "repeatable read; " : "read committed; ")
-                + "set local statement_timeout = 0; " + SETTINGS + "; set local lock_timeout = " + lockSeconds * 1000);
+        // Apart from the query: with prepareThreshold=-1 the driver describes all parts first, which takes a snapshot.
+        db.execute("set transaction isolation level " + (snapshot ? "repeatable read" : "read committed")
+                + "; set local statement_timeout = 0");
+        db.execute(SETTINGS + "; set local lock_timeout = " + lockSeconds * 1000);
         // First, because the mover's role may not read the membership table.
         db.fenceTransaction();
         db.execute(takeRole(true));
