@@ -8,16 +8,15 @@ import io.ringroute.internal.key.RecordKey;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.sql.Date;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Timestamp;
 import java.sql.Types;
-import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.util.ArrayList;
-import java.util.Date;
 import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
@@ -33,8 +32,7 @@ import org.jspecify.annotations.Nullable;
 public final class StoredKeys {
 
     private static final int UUID_BYTES = 16;
-    private static final long GREGORIAN_CALENDAR =
-            Instant.parse("1582-10-17T00:00:00Z").toEpochMilli();
+    private static final LocalDate GREGORIAN_CALENDAR = LocalDate.of(1582, 10, 15);
 
     /** A field of the key that an entity maps. */
     public record Mapped(KeyProperty property, ColumnCodec codec) {}
@@ -103,11 +101,12 @@ public final class StoredKeys {
         if (raw == null) {
             return null;
         }
-        if (raw instanceof Date time && time.getTime() < GREGORIAN_CALENDAR) {
-            // H2 gives a java.sql.Date by the Julian calendar, which is not the date that a condition has to name.
-            raw = time instanceof Timestamp
-                    ? row.getObject(position, LocalDateTime.class)
-                    : row.getObject(position, LocalDate.class);
+        // H2 gives an early date by the Julian calendar, which is not the date that a condition has to name.
+        if (raw instanceof Date day && day.toLocalDate().isBefore(GREGORIAN_CALENDAR)) {
+            raw = row.getObject(position, LocalDate.class);
+        } else if (raw instanceof Timestamp time
+                && time.toLocalDateTime().isBefore(GREGORIAN_CALENDAR.atStartOfDay())) {
+            raw = row.getObject(position, LocalDateTime.class);
         }
         Object stored = unpadded(plain(raw), row, position);
         KeyType type = fields.get(slot).type();
