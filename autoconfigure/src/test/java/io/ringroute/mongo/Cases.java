@@ -51,6 +51,7 @@ final class Cases {
     private final Random random;
     private final List<String> scalars;
     private int nextId;
+    private String owner;
 
     Cases(long seed, boolean minAndMaxKey) {
         random = new Random(seed);
@@ -71,8 +72,14 @@ final class Cases {
         return "'" + TENANTS.get(below(TENANTS.size())) + "'";
     }
 
+    /** Gives every further document this tenant, or any if it is null. */
+    void ownedBy(String tenant) {
+        owner = tenant;
+    }
+
     String document() {
-        return "{_id: " + nextId++ + ", tenant: " + tenant() + field("v", value(2)) + field("n", number())
+        return "{_id: " + nextId++ + ", tenant: " + (owner == null ? tenant() : "'" + owner + "'")
+                + field("v", value(2)) + field("n", number())
                 + field("s", pick("'a'", "'B'", "'b'", "'é'", "'10'", "'9'", "null"))
                 + field("tags", list(3, () -> pick("'x'", "'y'", "'z'", "1")))
                 + field("o", pick(inner(), list(3, () -> pick(inner(), inner(), "5", "[" + inner() + "]")))) + "}";

@@ -3,6 +3,7 @@ package io.ringroute.mongo;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.mongodb.MongoException;
+import com.mongodb.WriteConcern;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.BulkWriteOptions;
@@ -21,6 +22,7 @@ import com.mongodb.client.model.WriteModel;
 import io.ringroute.PartitionResolver;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.mongodb.bson.BsonOrder;
+import io.ringroute.testing.Mongod;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -36,10 +38,13 @@ import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.bson.Document;
 import org.bson.types.MinKey;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Random calls must give the same answer on three shards as on one database, or be refused. */
+/** Random calls must give the same answer on three shards as on one database, or be refused. In a scope, that database holds one tenant alone. */
 class MongoDifferentialTest {
 
     private static final int CASES = Integer.getInteger("differential.cases", 600);
@@ -60,67 +65,180 @@ class MongoDifferentialTest {
         }
     }
 
+    private static Cluster cluster;
+
     private Cases cases;
+
+    @BeforeAll
+    static void start() {
+        cluster = new Cluster();
+    }
+
+    @AfterAll
+    static void stop() {
+        cluster.close();
+    }
+
+    /** Empties the shards and the plain database, and gives the routed one. */
+    private MongoDatabase begin(boolean reactive, long seed) {
+        cluster.empty();
+        cases = new Cases(seed + (reactive ? 1000 : 0), keepsMinKey(cluster.plain));
+        MongoDatabase database = reactive ? BlockingView.of(cluster.app) : cluster.template.getDb();
+        List<BsonDocument> notes = documents(20);
+        for (MongoDatabase each : List.of(database, cluster.plain)) {
+            each.getCollection("countries").insertMany(List.of(new Document("_id", "a"), new Document("_id", "b")));
+            each.getCollection("notes", BsonDocument.class).insertMany(notes);
+        }
+        return database;
+    }
+
+    private List<BsonDocument> documents(int count) {
+        return Stream.generate(cases::document)
+                .limit(count)
+                .map(BsonDocument::parse)
+                .toList();
+    }
+
+    private void refill(MongoCollection<BsonDocument> routed, MongoCollection<BsonDocument> plain, int least) {
+        cases.ownedBy(null);
+        while (plain.countDocuments() < least) {
+            List<BsonDocument> more = documents(20);
+            plain.insertMany(more);
+            routed.insertMany(more);
+        }
+    }
 
     @ParameterizedTest(name = "reactive: {0}")
     @ValueSource(booleans = {false, true})
     void givesTheAnswersOfOneDatabase(boolean reactive) {
-        try (Cluster cluster = new Cluster()) {
-            cases = new Cases(SEED + (reactive ? 1000 : 0), keepsMinKey(cluster.plain));
-            MongoDatabase database = reactive ? BlockingView.of(cluster.app) : cluster.template.getDb();
-            MongoCollection<BsonDocument> routed = database.getCollection("orders", BsonDocument.class);
-            MongoCollection<BsonDocument> plain = cluster.plain.getCollection("orders", BsonDocument.class);
-            Stream.of(database, cluster.plain)
-                    .forEach(each -> each.getCollection("countries")
-                            .insertMany(List.of(new Document("_id", "a"), new Document("_id", "b"))));
-            Map<String, Integer> refusals = new TreeMap<>();
-            int bothFailed = 0;
-            int optimiserDiffered = 0;
-            for (int i = 0; i < CASES; i++) {
-                while (i % 10 == 0 && plain.countDocuments() < 60) {
-                    List<BsonDocument> more = Stream.generate(cases::document)
-                            .limit(20)
-                            .map(BsonDocument::parse)
-                            .toList();
-                    plain.insertMany(more);
-                    routed.insertMany(more);
-                }
-                Case next = next();
-                Object answer = attempt(next, routed);
-                if (answer instanceof RoutingException refusal) {
-                    refusals.merge(
-                            refusal.getMessage()
-                                    .replaceAll("'.*?'|\\[.*?]", "_")
-                                    .split("[.,] ", 2)[0],
-                            1,
-                            Integer::sum);
-                } else {
-                    Object expected = attempt(next, plain);
-                    bothFailed += expected instanceof MongoException ? 1 : 0;
-                    String difference = difference(comparable(expected), comparable(answer));
-                    if (difference != null
-                            && next.unoptimised() != null
-                            && difference(comparable(attempt(next.unoptimised(), plain)), comparable(answer)) == null) {
-                        optimiserDiffered++;
-                    } else {
-                        assertThat(difference)
-                                .as("case %d: %s", i, next.description())
-                                .isNull();
-                    }
-                }
+        MongoCollection<BsonDocument> routed = begin(reactive, SEED).getCollection("orders", BsonDocument.class);
+        MongoCollection<BsonDocument> plain = cluster.plain.getCollection("orders", BsonDocument.class);
+        Tally tally = new Tally();
+        for (int i = 0; i < CASES; i++) {
+            if (i % 10 == 0) {
+                refill(routed, plain, 60);
+            }
+            Case next = next();
+            tally.compare(next, attempt(next, routed), plain);
+            if (next.writes()) {
+                assertStored(next, plain);
+            }
+        }
+        tally.assertRefusedAtMost(0.01);
+    }
+
+    /** Across tenants a join may need several shards at once, which is refused. Any answer must be right. */
+    @Test
+    void joinsAcrossTenantsAsOneDatabaseDoes() {
+        MongoCollection<BsonDocument> routed = begin(false, SEED + 2000).getCollection("orders", BsonDocument.class);
+        MongoCollection<BsonDocument> plain = cluster.plain.getCollection("orders", BsonDocument.class);
+        refill(routed, plain, 20);
+        Tally tally = new Tally();
+        for (int i = 0; i < CASES / 3; i++) {
+            Case next = joins();
+            tally.compare(next, attempt(next, routed), plain);
+        }
+        tally.assertRefusedAtMost(0.7);
+        assertThat(tally.refusals.keySet())
+                .allMatch(refusal -> refusal.matches(".* joins (data from shards|one document with data) .*"));
+    }
+
+    @ParameterizedTest(name = "reactive: {0}")
+    @ValueSource(booleans = {false, true})
+    void givesInAScopeTheAnswersOfADatabaseThatHoldsThatTenantAlone(boolean reactive) {
+        MongoCollection<BsonDocument> routed = begin(reactive, SEED + 3000).getCollection("orders", BsonDocument.class);
+        MongoCollection<BsonDocument> plain = cluster.plain.getCollection("orders", BsonDocument.class);
+        MongoDatabase own = Mongod.shared(0).newDatabase().direct();
+        MongoCollection<BsonDocument> alone = own.getCollection("orders", BsonDocument.class);
+        Tally tally = new Tally();
+        for (int i = 0; i < CASES / 3; ) {
+            refill(routed, plain, 60);
+            String tenant = Cases.TENANTS.get(cases.below(Cases.TENANTS.size()));
+            Document owned = new Document("tenant", tenant);
+            cases.ownedBy(tenant);
+            copy(cluster.plain, own, "countries", new Document(), new Document());
+            Stream.of("orders", "notes").forEach(name -> copy(cluster.plain, own, name, owned, new Document()));
+            for (int end = i + 15; i < end; i++) {
+                Case next = cases.below(2) == 0 ? joins() : next();
+                tally.compare(next, cluster.partitions.call(tenant, () -> attempt(next, routed)), alone);
                 if (next.writes()) {
-                    assertThat(stored(cluster))
-                            .as("after case %d: %s", i, next.description())
-                            .isEqualTo(plain.find().sort(new Document("_id", 1)).into(new ArrayList<>()));
+                    copy(own, cluster.plain, "orders", new Document(), owned);
+                    assertStored(next, plain);
                 }
             }
+        }
+        tally.assertRefusedAtMost(0.15);
+        // One stage may need both the tenant's shard and the home shard, which has the countries.
+        assertThat(tally.refusals.keySet()).allMatch(refusal -> refusal.contains("joins data from shards"));
+    }
+
+    private static void copy(
+            MongoDatabase from, MongoDatabase to, String collection, Document copied, Document replaced) {
+        List<BsonDocument> documents =
+                from.getCollection(collection, BsonDocument.class).find(copied).into(new ArrayList<>());
+        MongoCollection<BsonDocument> target =
+                to.getCollection(collection, BsonDocument.class).withWriteConcern(WriteConcern.W1);
+        target.deleteMany(replaced);
+        if (!documents.isEmpty()) {
+            target.insertMany(documents);
+        }
+    }
+
+    private static void assertStored(Case last, MongoCollection<BsonDocument> plain) {
+        assertThat(stored(cluster))
+                .as("after %s", last.description())
+                .isEqualTo(plain.find().sort(new Document("_id", 1)).into(new ArrayList<>()));
+    }
+
+    /** Fails at a wrong answer, and counts the cases that gave none to compare. */
+    private static final class Tally {
+
+        final Map<String, Integer> refusals = new TreeMap<>();
+        int all;
+        int bothFailed;
+        int optimiserDiffered;
+
+        void compare(Case next, Object answer, MongoCollection<BsonDocument> oracle) {
+            all++;
+            if (answer instanceof RoutingException refusal) {
+                refusals.merge(
+                        refusal.getMessage().replaceAll("'.*?'|\\[.*?]", "_").split("[.,] ", 2)[0], 1, Integer::sum);
+                return;
+            }
+            Object expected = attempt(next, oracle);
+            bothFailed += expected instanceof MongoException ? 1 : 0;
+            String difference = difference(comparable(expected), comparable(answer));
+            if (difference != null
+                    && next.unoptimised() != null
+                    && difference(comparable(attempt(next.unoptimised(), oracle)), comparable(answer)) == null) {
+                optimiserDiffered++;
+            } else {
+                assertThat(difference)
+                        .as("case %d: %s", all, next.description())
+                        .isNull();
+            }
+        }
+
+        void assertRefusedAtMost(double share) {
             int refused = refusals.values().stream().mapToInt(Integer::intValue).sum();
             System.out.printf(
                     "%d cases, %d rejected by both, %d where the server's optimiser changes its answer, %d refused: %s%n",
-                    CASES, bothFailed, optimiserDiffered, refused, refusals);
-            assertThat(optimiserDiffered).isLessThanOrEqualTo(1 + CASES / 500);
-            assertThat(refused + bothFailed).isLessThan(CASES / 20);
+                    all, bothFailed, optimiserDiffered, refused, refusals);
+            assertThat(optimiserDiffered).isLessThanOrEqualTo(1 + all / 500);
+            assertThat(refused + bothFailed).isLessThanOrEqualTo((int) (all * share));
         }
+    }
+
+    private Case joins() {
+        String text = new JoinCases(cases).pipeline();
+        return new Case(
+                text,
+                aggregate(
+                        BsonArray.parse(text).stream()
+                                .map(BsonValue::asDocument)
+                                .toList(),
+                        false),
+                false);
     }
 
     /** Some builds of MongoDB 8.0 turn MinKey and MaxKey into documents part of the way through a pipeline. */

@@ -46,10 +46,17 @@ public final class Mongod extends ServerProcess {
 
     /** The members of one replica set that elects quickly. The test may stop them, and must close them. */
     public static List<Mongod> replicaSet(int size) {
+        return replicaSet(size, 0);
+    }
+
+    /** The same, where the last members are arbiters. */
+    public static List<Mongod> replicaSet(int size, int arbiters) {
         List<Mongod> members = Stream.generate(Mongod::new).limit(size).toList();
         members.forEach(Mongod::launch);
         List<Document> hosts = members.stream()
-                .map(member -> new Document("_id", members.indexOf(member)).append("host", "127.0.0.1:" + member.port))
+                .map(member -> new Document("_id", members.indexOf(member))
+                        .append("host", "127.0.0.1:" + member.port)
+                        .append("arbiterOnly", members.indexOf(member) >= size - arbiters))
                 .toList();
         Document settings = Document.parse("{electionTimeoutMillis: 3000, heartbeatIntervalMillis: 500}");
         members.forEach(Mongod::isPrimary); // Waits until it listens.
@@ -66,7 +73,7 @@ public final class Mongod extends ServerProcess {
                         && members.stream()
                                         .filter(member -> member.hello().getBoolean("secondary", false))
                                         .count()
-                                == size - 1);
+                                == size - arbiters - 1);
         return members;
     }
 

@@ -4,9 +4,9 @@ import com.mongodb.ConnectionString;
 import com.mongodb.MongoClientSettings;
 import com.mongodb.connection.TransportSettings;
 import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.FrozenServers;
-import java.lang.reflect.Field;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.Map;
@@ -22,7 +22,6 @@ import org.springframework.boot.mongodb.autoconfigure.MongoClientSettingsBuilder
 import org.springframework.boot.mongodb.autoconfigure.MongoProperties;
 import org.springframework.boot.mongodb.autoconfigure.StandardMongoClientSettingsBuilderCustomizer;
 import org.springframework.boot.ssl.SslBundles;
-import org.springframework.util.ReflectionUtils;
 
 /** Works out each listed shard's client settings, for the blocking and the reactive driver alike. */
 final class MongoClientSetup {
@@ -144,11 +143,9 @@ final class MongoClientSetup {
 
     /** The driver only logs an option that it does not know, and keeps its list of them private. */
     private static void checkOption(String option, String name) {
-        Field known = ReflectionUtils.findField(ConnectionString.class, "ALL_KEYS");
-        if (known != null
-                && known.trySetAccessible()
-                && ReflectionUtils.getField(known, null) instanceof Set<?> names
-                && !names.contains(name)) {
+        Set<?> known =
+                PrivateField.of(ConnectionString.class, "ALL_KEYS", Set.class).require(null);
+        if (!known.contains(name)) {
             throw new SetupException(
                     "ringroute.mongodb.options has " + KeyText.quote(option)
                             + ", which the MongoDB driver does not know.",

@@ -30,7 +30,8 @@ final class MongoRoutingConfiguration {
 
     @Bean
     MongoStore ringrouteMongoStore(MongoShards shards, RingrouteProperties properties) {
-        return new MongoStore(shards, properties.limits().shardTimeout());
+        return new MongoStore(
+                shards, properties.limits().shardTimeout(), !properties.shards().isEmpty());
     }
 
     @Bean

@@ -1,7 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
 import com.mongodb.client.MongoClient;
-import com.mongodb.client.MongoClients;
 import io.micrometer.core.instrument.Meter;
 import io.micrometer.core.instrument.Tag;
 import io.micrometer.core.instrument.config.MeterFilter;
@@ -11,10 +10,6 @@ import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.mongodb.RoutingMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.RoutingMongoTemplate;
 import io.ringroute.internal.topology.WantedTopology;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.BeanFactory;
@@ -34,7 +29,6 @@ import org.springframework.context.annotation.Primary;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoOperations;
 import org.springframework.data.mongodb.core.MongoTemplate;
-import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
 import org.springframework.data.mongodb.core.convert.MongoConverter;
 
 /** A client for each listed shard, and the routing factory on which Boot then builds everything else. */
@@ -76,14 +70,7 @@ public final class RingrouteMongoAutoConfiguration {
             LOG.warn(
                     "The application's own MongoClient bean is neither routed nor limited by scopes, and its settings reach no shard. If it is meant for the shards' data, remove it, and set client options in a MongoClientSettingsBuilderCustomizer.");
         }
-        List<MongoClient> clients = new ArrayList<>();
-        Map<String, MongoDatabaseFactory> factories = new HashMap<>();
-        setup.shards().forEach((name, shard) -> {
-            MongoClient client = shard.open(MongoClients::create);
-            clients.add(client);
-            factories.put(name, new SimpleMongoClientDatabaseFactory(client, shard.database()));
-        });
-        return new MongoShards(factories, () -> clients.forEach(MongoClient::close));
+        return new MongoShards(setup.shards().keySet(), new MongoShardClients(setup.shards()));
     }
 
     @Bean

@@ -1,15 +1,19 @@
 package io.ringroute.internal.autoconfigure;
 
 import com.mongodb.client.MongoClient;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.MongoRouter;
 import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.mongodb.RoutingMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.RoutingReactiveMongoDatabaseFactory;
+import io.ringroute.internal.mongodb.guard.TemplateCheck;
 import io.ringroute.internal.topology.WantedTopology;
 import java.util.Map;
-import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
@@ -42,6 +46,11 @@ public final class RingrouteOwnMongoAutoConfiguration {
         return new BootMongoBeans(environment);
     }
 
+    @Bean
+    static TemplateCheck ringrouteMongoTemplateCheck(ConfigurableListableBeanFactory beans) {
+        return new TemplateCheck(beans);
+    }
+
     /** With no shards listed, the application's factory is the one shard, and a routing factory takes its place. */
     @Configuration(proxyBeanMethods = false)
     @Conditional(MongoUse.OwnDatabase.class)
@@ -50,7 +59,7 @@ public final class RingrouteOwnMongoAutoConfiguration {
     static final class OneShard {
 
         @Bean
-        static BeanPostProcessor ringrouteMongoFactoryWrapper(
+        static Wrapper<MongoDatabaseFactory> ringrouteMongoFactoryWrapper(
                 ObjectProvider<MongoRouter> router, ConfigurableListableBeanFactory beans) {
             return new Wrapper<>(
                     MongoDatabaseFactory.class,
@@ -64,9 +73,15 @@ public final class RingrouteOwnMongoAutoConfiguration {
         }
 
         @Bean
-        MongoShards ringrouteMongoShards(MongoDatabaseFactory factory) {
-            MongoDatabaseFactory own = Objects.requireNonNull(((RoutingMongoDatabaseFactory) factory).original());
-            return new MongoShards(Map.of(WantedTopology.DEFAULT_SHARD, own), () -> {});
+        MongoShards ringrouteMongoShards(MongoDatabaseFactory madeFirst, Wrapper<MongoDatabaseFactory> wrapper) {
+            // Something else may have wrapped the routing factory in turn.
+            MongoDatabaseFactory own = wrapper.original().get();
+            if (own == null) {
+                throw new SetupException(
+                        "The application's MongoDatabaseFactory was made before Ringroute could route it.",
+                        "Define it as an ordinary bean, on which no BeanPostProcessor depends.");
+            }
+            return new MongoShards(Set.of(WantedTopology.DEFAULT_SHARD), (shard, purpose) -> own);
         }
 
         @Bean
@@ -89,8 +104,16 @@ public final class RingrouteOwnMongoAutoConfiguration {
     }
 
     /** Wraps the only bean of a type, or the primary one. Others lead to other databases and are left alone. */
-    private record Wrapper<T>(Class<T> type, ConfigurableListableBeanFactory beans, UnaryOperator<T> wrap)
+    record Wrapper<T>(
+            Class<T> type,
+            ConfigurableListableBeanFactory beans,
+            UnaryOperator<T> wrap,
+            AtomicReference<@Nullable T> original)
             implements BeanPostProcessor {
+
+        Wrapper(Class<T> type, ConfigurableListableBeanFactory beans, UnaryOperator<T> wrap) {
+            this(type, beans, wrap, new AtomicReference<>());
+        }
 
         @Override
         public Object postProcessAfterInitialization(Object bean, String name) {
@@ -98,6 +121,9 @@ public final class RingrouteOwnMongoAutoConfiguration {
                     && beans.containsBeanDefinition(name)
                     && (beans.getBeanDefinition(name).isPrimary()
                             || beans.getBeanNamesForType(type, true, false).length == 1);
+            if (main) {
+                original.set(type.cast(bean));
+            }
             return main ? wrap.apply(type.cast(bean)) : bean;
         }
     }

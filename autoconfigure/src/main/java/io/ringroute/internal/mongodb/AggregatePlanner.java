@@ -12,7 +12,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -75,11 +74,12 @@ final class AggregatePlanner {
                 });
         if (request.isPinnedToOneShard()) {
             if (!joinsNothing) {
-                String host = host(placed, route);
                 throw Objects.requireNonNull(request.session())
                         .doom(
                                 route.shard(),
-                                Stream.concat(route.shards().stream(), Stream.of(host))
+                                Stream.concat(
+                                                route.shards().stream(),
+                                                placed.stream().flatMap(each -> each.needs().stream()))
                                         .distinct()
                                         .toList());
             }
@@ -100,28 +100,23 @@ final class AggregatePlanner {
             throw new IllegalStateException("The last stage of the aggregation pipeline must be $out or $merge");
         }
         List<Placed> late = placeLate(split.afterwards());
-        String host = host(late.stream().filter(each -> !spread.canRun(each)).toList(), route);
+        late.stream().filter(each -> !spread.canRun(each)).forEach(this::requireOneShard);
         planning.claims.seal();
-        return new Plan.Merged(() -> planning.decode(finish(gather(split, call, route), late, host), false));
+        return new Plan.Merged(() -> planning.decode(finish(gather(split, call, route), late, route), route, false));
     }
 
     private Request with(List<Stage> stages) {
         return request.with(request.call().replacing(0, Stage.documents(stages)));
     }
 
-    /** The shard that runs the stages after the cut: the one that holds all the data that they join or write. */
-    private String host(List<Placed> late, Route route) {
-        SortedSet<String> needs = new TreeSet<>();
-        for (Placed placed : late) {
-            needs.addAll(placed.needs());
-            if (needs.size() > 1) {
-                throw new RoutingException(
-                        "The stage " + placed.stage().name() + " on "
-                                + planning.key.dataset().label() + " joins data from shards " + needs
-                                + ". Join on the partition key, start the joined pipeline with a $match on one key, or query twice.");
-            }
+    private void requireOneShard(Placed placed) {
+        if (placed.needs().size() > 1) {
+            throw new RoutingException(
+                    "The stage " + placed.stage().name() + " on "
+                            + planning.key.dataset().label() + " joins data from shards "
+                            + new TreeSet<>(placed.needs())
+                            + ". Join on the partition key, start the joined pipeline with a $match on one key, or query twice.");
         }
-        return needs.isEmpty() ? route.shard() : needs.first();
     }
 
     /** Gathered documents have lost their metadata, and have left the shard that a join on the key would read. */
@@ -156,20 +151,30 @@ final class AggregatePlanner {
         return split.order() == null ? streams.concatenate(open) : streams.merge(new SortOrder(split.order()), open);
     }
 
-    /** Runs the stages after the cut. They go to the host, but for the joins that need several shards. */
-    private Results<BsonDocument> finish(Results<BsonDocument> gathered, List<Placed> late, String host) {
-        ServerMerge server = new ServerMerge(planning, host, collation);
+    /** Runs the stages after the cut, each on the shard that holds the data which it joins or writes. */
+    private Results<BsonDocument> finish(Results<BsonDocument> gathered, List<Placed> late, Route route) {
         Results<BsonDocument> stream = gathered;
-        List<Stage> onHost = new ArrayList<>();
-        for (Placed placed : late) {
-            if (spread.canRun(placed)) {
-                stream = spread.run(streamThrough(server, stream, List.copyOf(onHost)), placed.stage());
-                onHost.clear();
-            } else {
-                onHost.add(placed.stage());
+        for (int from = 0; from < late.size(); ) {
+            if (spread.canRun(late.get(from))) {
+                stream = spread.run(stream, late.get(from++).stage());
+                continue;
             }
+            List<Stage> stages = new ArrayList<>();
+            Set<String> host = Set.of();
+            for (; from < late.size() && !spread.canRun(late.get(from)); from++) {
+                Set<String> needs = late.get(from).needs();
+                if (!host.isEmpty() && !host.containsAll(needs)) {
+                    break;
+                }
+                host = host.isEmpty() ? needs : host;
+                stages.add(late.get(from).stage());
+            }
+            stream = streamThrough(
+                    new ServerMerge(planning, host.stream().findAny().orElse(route.shard()), collation),
+                    stream,
+                    stages);
         }
-        return streamThrough(server, stream, onHost);
+        return stream;
     }
 
     /** Streams for as long as the stages allow, and gathers the rest. */

@@ -176,7 +176,7 @@ record BlockingRunner(MongoRouter router) implements Runner {
 
     private @Nullable Object loaded(Plan.Direct plan, @Nullable Object result) {
         if (plan.loads() != null) {
-            router.remember(plan.loads(), result, plan.request().target().codecs());
+            router.loaded(plan.loads(), result, plan.request().target().codecs());
         }
         return result;
     }

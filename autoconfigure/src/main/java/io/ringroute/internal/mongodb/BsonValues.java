@@ -1,5 +1,6 @@
 package io.ringroute.internal.mongodb;
 
+import io.ringroute.internal.mongodb.bson.StoredText;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -57,7 +58,9 @@ final class BsonValues {
         Object value = document;
         for (int i = 0; i < path.size() && value != null; i++) {
             Object holder = value instanceof Map<?, ?> ? value : of(value, codecs);
-            value = holder instanceof Map<?, ?> map ? map.get(path.get(i)) : null;
+            value = holder instanceof RawBsonDocument raw
+                    ? StoredText.field(raw, path.get(i))
+                    : holder instanceof Map<?, ?> map ? map.get(path.get(i)) : null;
         }
         return value == null ? null : of(value, codecs);
     }

@@ -15,6 +15,7 @@ import com.mongodb.client.model.UpdateOptions;
 import com.mongodb.client.model.WriteModel;
 import com.mongodb.client.model.bulk.ClientBulkWriteOptions;
 import com.mongodb.client.model.bulk.ClientBulkWriteResult;
+import com.mongodb.client.model.bulk.ClientNamespacedWriteModel;
 import com.mongodb.internal.client.model.bulk.AbstractClientDeleteModel;
 import com.mongodb.internal.client.model.bulk.AbstractClientDeleteOptions;
 import com.mongodb.internal.client.model.bulk.AbstractClientNamespacedWriteModel;
@@ -29,8 +30,11 @@ import com.mongodb.internal.client.model.bulk.ConcreteClientReplaceOneOptions;
 import com.mongodb.internal.client.model.bulk.ConcreteClientUpdateOneOptions;
 import com.mongodb.internal.client.model.bulk.UnacknowledgedClientBulkWriteResult;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.key.PrivateField;
 import java.util.List;
+import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
+import org.bson.Document;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
@@ -47,6 +51,26 @@ final class ClientModels {
             @Nullable Class<?> documentClass) {}
 
     private ClientModels() {}
+
+    /** Translates each kind of item once, so that a driver whose internal classes differ stops the start. */
+    static void selfTest() {
+        MongoNamespace any = new MongoNamespace("any.any");
+        Document empty = new Document();
+        try {
+            Stream.of(
+                            ClientNamespacedWriteModel.insertOne(any, empty),
+                            ClientNamespacedWriteModel.replaceOne(any, empty, empty),
+                            ClientNamespacedWriteModel.updateOne(any, empty, empty),
+                            ClientNamespacedWriteModel.updateMany(any, empty, List.of(empty)),
+                            ClientNamespacedWriteModel.deleteOne(any, empty),
+                            ClientNamespacedWriteModel.deleteMany(any, empty))
+                    .forEach(ClientModels::item);
+            options(ClientBulkWriteOptions.clientBulkWriteOptions());
+            result(List.of());
+        } catch (LinkageError | ClassCastException otherLayout) {
+            throw PrivateField.unsupported("the MongoDB driver's classes for a client's bulk write");
+        }
+    }
 
     static Item item(Object given) {
         AbstractClientNamespacedWriteModel namespaced = (AbstractClientNamespacedWriteModel) given;

@@ -1,6 +1,8 @@
 package io.ringroute.internal.mongodb;
 
 import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.routing.Scope;
 import io.ringroute.internal.routing.Scopes;
 import java.util.Set;
@@ -10,6 +12,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.bson.Document;
 import org.jspecify.annotations.Nullable;
+import org.springframework.data.mongodb.core.convert.MongoConverter;
 import org.springframework.data.mongodb.core.mapping.event.AfterConvertCallback;
 import org.springframework.data.mongodb.core.mapping.event.BeforeSaveCallback;
 
@@ -33,6 +36,7 @@ public final class CollectionGuard implements BeforeSaveCallback<Object>, AfterC
 
     @Override
     public Object onAfterConvert(Object entity, Document document, String collection) {
+        router.get().references().takeNote();
         check(entity, collection, false, router.get().routing().scopes().current());
         return entity;
     }
@@ -50,6 +54,29 @@ public final class CollectionGuard implements BeforeSaveCallback<Object>, AfterC
         } else if (refusal != null && warned.add(entity.getClass())) {
             LOG.warn(refusal.getMessage() + " This will be refused once a second shard is listed.");
         }
+    }
+
+    /**
+     * For the reactive template, which converts on a thread that may not have the subscriber's scope. An entity whose
+     * references were read without that scope is converted again within it.
+     */
+    Object withReferencesIn(@Nullable Scope scope, Object entity, Document document, String collection) {
+        MongoRouter mongo = router.get();
+        if (!mongo.references().takeNote()
+                || scope == null
+                || scope.key() == null
+                || scope.equals(scopes().current())) {
+            return entity;
+        }
+        MongoConverter converter = mongo.catalog().converter();
+        if (!mongo.catalog().isEntityOf(entity.getClass(), collection)) {
+            throw new ScopeViolationException(
+                    "The references in this projection of " + KeyText.quote(collection)
+                            + " cannot be limited to one tenant. Read the entity itself, or set spring.reactor.context-propagation=auto.");
+        }
+        Object again = scopes().within(scope, () -> converter.read(entity.getClass(), document));
+        mongo.references().takeNote();
+        return again;
     }
 
     Scopes scopes() {

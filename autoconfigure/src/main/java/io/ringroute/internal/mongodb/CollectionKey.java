@@ -47,7 +47,7 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
         return dataset.key() == null ? 0 : dataset.key().parts().size();
     }
 
-    /** Null if a field of the key is missing or of another type. */
+    /** Null if a field of the key is missing, or holds what no call could have stored. */
     public @Nullable RecordKey findKey(Object document, CodecRegistry codecs) {
         return findKey(slot -> BsonValues.at(document, fields.get(slot).segments(), codecs));
     }
@@ -61,7 +61,7 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
         List<String> texts = new ArrayList<>(fields.size());
         for (int slot = 0; slot < fields.size(); slot++) {
             String text = fields.get(slot).text(values.apply(slot));
-            if (text == null) {
+            if (text == null || (slot < parts() && parts() > 1 && text.indexOf(KeyText.SEPARATOR) >= 0)) {
                 return null;
             }
             texts.add(text);

@@ -71,7 +71,10 @@ final class EntityMapping {
                     && new BsonString(samples.get(0)).equals(stored(property, samples.get(0)))
                     && new BsonString("Aa").equals(stored(property, "Aa"));
             KeyField field = new KeyField(
-                    stored, shards.uuids(), plainString ? BsonString::new : text -> stored(property, text), constants);
+                    stored,
+                    shards.uuids(),
+                    plainString ? BsonString::new : text -> storedIfPossible(property, text),
+                    constants);
             if (samples.stream().allMatch(sample -> sample.equals(field.text(stored(property, sample))))) {
                 return field;
             }
@@ -79,6 +82,15 @@ final class EntityMapping {
             throw unreadable(property, notStorable);
         }
         throw unreadable(property, null);
+    }
+
+    /** A key that another collection has may be none for this one, as a UUID is no ObjectId. */
+    private @Nullable BsonValue storedIfPossible(KeyProperty property, String text) {
+        try {
+            return stored(property, text);
+        } catch (RuntimeException notConvertible) {
+            return null;
+        }
     }
 
     private @Nullable BsonValue stored(KeyProperty property, String text) {

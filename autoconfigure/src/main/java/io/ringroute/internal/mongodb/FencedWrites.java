@@ -25,7 +25,7 @@ final class FencedWrites {
         boolean answered = false;
         try {
             if (areNeeded(mongo, claims, shard, target)) {
-                loan = mongo.borrowSession(shard, BLOCKING);
+                loan = mongo.borrowSession(shard, BLOCKING, MongoShards.Purpose.APPLICATION);
             }
             claims.check();
             T result = work.apply(loan == null ? null : loan.session);

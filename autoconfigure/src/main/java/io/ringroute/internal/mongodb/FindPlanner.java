@@ -32,7 +32,7 @@ final class FindPlanner {
             return planning.onTheShardThatMatches(call, route, query, this::withFilter, true);
         }
         ScatterFind find = scatterFind(read.collation());
-        return new Plan.Merged(() -> planning.decode(run(find, call, route, query), true));
+        return new Plan.Merged(() -> planning.decode(run(find, call, route, query), route, true));
     }
 
     private Request withFilter(BsonDocument filter) {

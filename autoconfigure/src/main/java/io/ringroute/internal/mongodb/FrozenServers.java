@@ -7,6 +7,7 @@ import com.mongodb.event.ServerHeartbeatSucceededEvent;
 import com.mongodb.event.ServerMonitorListener;
 import com.mongodb.internal.connection.Stream;
 import com.mongodb.internal.connection.StreamFactory;
+import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.topology.Threads;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -27,7 +28,7 @@ import org.springframework.util.ReflectionUtils;
  * would leave them waiting for as long as the server is frozen, and a socket timeout would end slow queries too.
  *
  * <p>The driver has no public way to a connection that is in use, so this looks in a client for the factories of its
- * connections and wraps them. Should a later driver have none, all else works and a warning says what to set.
+ * connections and wraps them. Should a later driver have none, the start stops.
  */
 public final class FrozenServers implements ServerMonitorListener {
 
@@ -45,8 +46,7 @@ public final class FrozenServers implements ServerMonitorListener {
     public <C> C watch(C client) {
         clients.add(client);
         if (!wrapFactories(client)) {
-            LOG.warn("With this MongoDB driver, a call that is under way when its server freezes cannot be ended."
-                    + " Set socketTimeoutMS in the connection string to bound it.");
+            throw PrivateField.unsupported("the factory of a MongoDB client's connections");
         }
         return client;
     }

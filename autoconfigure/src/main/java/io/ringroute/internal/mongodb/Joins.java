@@ -28,6 +28,8 @@ final class Joins {
      */
     record Placed(Stage stage, Set<String> needs) {}
 
+    static final Set<String> STAGES = Set.of("$lookup", "$unionWith", "$graphLookup");
+
     private final Planning planning;
     private final boolean collated;
 
@@ -154,8 +156,7 @@ final class Joins {
                         stage,
                         stage.body().isDocument() ? stage.body().asDocument().get("into", stage.body()) : stage.body());
             default -> {
-                if (!stage.isPerDocument()
-                        && Filters.mentions(stage.body(), Set.of("$lookup", "$unionWith", "$graphLookup"))) {
+                if (!stage.isPerDocument() && Filters.mentions(stage.body(), STAGES)) {
                     throw new RoutingException("The stage " + stage.name()
                             + " holds a join that Ringroute cannot follow. Move the join to a stage of its own.");
                 }

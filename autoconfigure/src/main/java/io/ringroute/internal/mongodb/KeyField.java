@@ -7,7 +7,7 @@ import io.ringroute.internal.mongodb.bson.BsonOrder;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Paths;
 import java.math.BigDecimal;
-import java.math.BigInteger;
+import java.math.MathContext;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.YearMonth;
@@ -28,6 +28,7 @@ import org.bson.BsonBinarySubType;
 import org.bson.BsonDateTime;
 import org.bson.BsonDecimal128;
 import org.bson.BsonDocument;
+import org.bson.BsonDouble;
 import org.bson.BsonInt64;
 import org.bson.BsonObjectId;
 import org.bson.BsonRegularExpression;
@@ -44,7 +45,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class KeyField {
 
-    private static final Pattern DATE = Pattern.compile("\\d{4}-\\d\\d-\\d\\d");
+    private static final Pattern DATE = Pattern.compile("[+-]?\\d{4,8}-\\d\\d-\\d\\d");
+    private static final int MAX_DECIMAL_DIGITS = 6145;
 
     private final String path;
     private final List<String> segments;
@@ -78,6 +80,11 @@ public final class KeyField {
         return segments;
     }
 
+    /** An enum's constants may be stored as anything, and only the entity's mapping knows which is which. */
+    public boolean needsItsEntity() {
+        return type == KeyType.ENUM && mapping == null;
+    }
+
     KeyType type() {
         return type;
     }
@@ -107,12 +114,8 @@ public final class KeyField {
             return stored == null ? List.of() : List.of(stored);
         }
         Set<BsonValue> forms = new LinkedHashSet<>(List.of(new BsonString(text)));
-        if (KeyType.INTEGER.accepts(text) && text.length() <= 34) {
-            BigInteger number = new BigInteger(text);
-            forms.add(
-                    number.bitLength() < Long.SIZE
-                            ? new BsonInt64(number.longValue())
-                            : new BsonDecimal128(Decimal128.parse(text)));
+        if (KeyType.INTEGER.accepts(text)) {
+            forms.addAll(numbers(new BigDecimal(text)));
         }
         if (KeyType.OBJECT_ID.accepts(text)) {
             forms.add(new BsonObjectId(new ObjectId(text)));
@@ -129,6 +132,21 @@ public final class KeyField {
                     LocalDate.parse(day).atStartOfDay(zone).toInstant().toEpochMilli())));
         }
         return List.copyOf(forms);
+    }
+
+    /** One value for all that the server holds equal, if any BSON number is exactly this integer. */
+    private static List<BsonValue> numbers(BigDecimal integer) {
+        BigDecimal shortest = integer.stripTrailingZeros();
+        double approximate = integer.doubleValue();
+        if (integer.toBigInteger().bitLength() < Long.SIZE) {
+            return List.of(new BsonInt64(integer.longValue()));
+        } else if (shortest.precision() <= MathContext.DECIMAL128.getPrecision()
+                && integer.precision() <= MAX_DECIMAL_DIGITS) {
+            return List.of(new BsonDecimal128(new Decimal128(shortest)));
+        }
+        return Double.isFinite(approximate) && new BigDecimal(approximate).compareTo(integer) == 0
+                ? List.of(new BsonDouble(approximate))
+                : List.of();
     }
 
     /** Matches exactly the given values. A regular expression ignores collations, so it keeps "acme" from "ACME". */

@@ -10,6 +10,7 @@ import io.ringroute.internal.placement.TopologyRecord;
 import io.ringroute.internal.routing.Catalog;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.Scope;
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -52,7 +53,7 @@ public final class MongoCatalog implements Catalog {
                 .map(each -> CollectionKey.unmapped(
                         each.name(), each.key(), each.scoped(), store.direct().uuids()))
                 .toList();
-        configured.forEach(each -> routing.keeper().declare(store, each.name(), each.key()));
+        this.configured.forEach(key -> store.declare(routing.keeper(), key));
     }
 
     public CollectionKey lookup(String collection) {
@@ -93,7 +94,7 @@ public final class MongoCatalog implements Catalog {
         if (key == null || type.equals(types.get(collection))) {
             return null;
         }
-        MongoPersistentEntity<?> entity = converter.get().getMappingContext().getRequiredPersistentEntity(type);
+        MongoPersistentEntity<?> entity = entityOf(type);
         List<String> paths = pathsOf(describe(entity, key));
         if (!lookup(collection).isPartitioned() && collection.equals(fixedCollection(entity))) {
             mapped.remove(collection);
@@ -107,8 +108,8 @@ public final class MongoCatalog implements Catalog {
     }
 
     /**
-     * For a collection without a key: refuses it in a scope if an entity with a key names it by an expression. Counts,
-     * updates and deletes pass no entity through {@link CollectionGuard}, and would reach every tenant.
+     * For a collection without a key: refuses it in a scope if an entity with a key names it by an expression. A call
+     * through the driver's own interfaces names no entity class, and would reach every tenant.
      */
     void refuseUnlisted(String collection, @Nullable Scope scope) {
         if (mapped.containsKey(collection)) {
@@ -129,6 +130,42 @@ public final class MongoCatalog implements Catalog {
                 throw refusal;
             }
         }
+    }
+
+    /** Refuses a call with this entity class where the class must be limited to the scope, and the collection cannot be. */
+    public void requireLimited(Class<?> type, EntityKey key, String collection, @Nullable Scope scope) {
+        RoutingException refusal = lookup(collection).isPartitioned() ? null : misplacement(type, collection);
+        if (refusal != null
+                && routing.router().confinement(describe(entityOf(type), key).dataset(), scope) != null) {
+            throw refusal;
+        }
+    }
+
+    /** Learns of an entity that may have been mapped by another converter than the application's main one. */
+    public void learn(Class<?> type) {
+        String collection = fixedCollection(entityOf(type));
+        if (collection != null) {
+            RoutingException unused = misplacement(type, collection);
+        }
+    }
+
+    /** False for a projection. */
+    boolean isEntityOf(Class<?> type, String collection) {
+        MongoPersistentEntity<?> entity = Proxy.isProxyClass(type)
+                ? null
+                : converter().getMappingContext().getPersistentEntity(type);
+        return entity != null
+                && (entity.isAnnotationPresent(org.springframework.data.mongodb.core.mapping.Document.class)
+                        || routing.entityKeys().of(type) != null
+                        || namesNow(entity, collection));
+    }
+
+    MongoConverter converter() {
+        return converter.get();
+    }
+
+    private MongoPersistentEntity<?> entityOf(Class<?> type) {
+        return converter().getMappingContext().getRequiredPersistentEntity(type);
     }
 
     private static boolean namesNow(MongoPersistentEntity<?> entity, String collection) {
@@ -187,11 +224,7 @@ public final class MongoCatalog implements Catalog {
         CollectionKey given = chosen == null ? configuredFor(collection) : null;
         CollectionKey key =
                 chosen != null ? chosen : given != null ? given : CollectionKey.none(collection, type.getSimpleName());
-        routing.keeper()
-                .declare(
-                        store,
-                        given == null ? collection : given.dataset().name(),
-                        key.dataset().key());
+        store.declare(routing.keeper(), key);
         mapped.put(collection, key);
         return key;
     }

@@ -1,7 +1,9 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.MongoClientException;
 import com.mongodb.MongoCommandException;
 import com.mongodb.MongoException;
+import com.mongodb.MongoTimeoutException;
 import com.mongodb.ReadConcern;
 import com.mongodb.WriteConcern;
 import com.mongodb.client.ClientSession;
@@ -33,6 +35,7 @@ import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
 import org.bson.BsonInt64;
+import org.bson.BsonNull;
 import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
@@ -67,7 +70,7 @@ public class MongoRoster implements Roster {
     /** The fence rests on retryable writes, so this tries whether a write is numbered. */
     @Override
     public boolean canFence(String shard) {
-        if (!on(shard, database -> command(database, "ismaster").containsKey("setName"))) {
+        if (!on(shard, database -> MongoStore.hello(database).containsKey("setName"))) {
             return false;
         }
         try (ClientSession session = session(shard)) {
@@ -138,8 +141,8 @@ public class MongoRoster implements Roster {
         }
         long leaseEnds = System.nanoTime() + (long) (seat.getInt64("lease").getValue() * LEASE_MARGIN * 1e6);
         // A session's id counts only together with its user.
-        if (!on(shard, MongoRoster::login).equals(seat.get("login"))) {
-            throw new Refusal("An instance that gives no answer uses another MongoDB user on shard '" + shard
+        if (seat.isNull("login") || !on(shard, MongoRoster::login).equals(seat.get("login"))) {
+            throw new Refusal("An instance that gives no answer may use another MongoDB user on shard '" + shard
                     + "', so it cannot be cut off. End it, delete its entry " + id + " from " + NAME + ", and resume.");
         }
         fence(shard, seat.getArray(SESSIONS));
@@ -180,7 +183,7 @@ public class MongoRoster implements Roster {
         abandonedOn(shard).add(session);
     }
 
-    static boolean isFencedOff(Throwable failure) {
+    public static boolean isFencedOff(Throwable failure) {
         return failure instanceof MongoException mongo && mongo.getCode() == TRANSACTION_TOO_OLD;
     }
 
@@ -198,8 +201,7 @@ public class MongoRoster implements Roster {
             for (BsonValue id : sessions) {
                 on(
                         shard,
-                        database -> database.getCollection(MongoStore.RECORDS)
-                                .withWriteConcern(WriteConcern.MAJORITY)
+                        database -> store.own(database, MongoStore.RECORDS)
                                 .updateOne(
                                         borrowing(own, id.asDocument()),
                                         new BsonDocument(Filters.ID, new BsonString("fence")),
@@ -232,7 +234,7 @@ public class MongoRoster implements Roster {
     }
 
     private ClientSession session(String shard) {
-        return store.direct().factory(shard).getSession(SessionPools.PLAIN);
+        return store.direct().factory(shard, MongoShards.Purpose.VERBATIM).getSession(SessionPools.PLAIN);
     }
 
     private <T extends @Nullable Object> T on(String shard, Function<MongoDatabase, T> work) {
@@ -249,18 +251,22 @@ public class MongoRoster implements Roster {
         }
     }
 
+    /** Null if the client may not ask, as the application's own may not under the strict Stable API or automatic encryption. */
     private static BsonValue login(MongoDatabase database) {
-        return command(database, "connectionStatus").getDocument("authInfo").getArray("authenticatedUsers");
+        try {
+            return database.runCommand(new BsonDocument("connectionStatus", new BsonInt32(1)), BsonDocument.class)
+                    .getDocument("authInfo")
+                    .getArray("authenticatedUsers");
+        } catch (MongoCommandException | MongoClientException refused) {
+            if (refused instanceof MongoTimeoutException) {
+                throw refused;
+            }
+            return BsonNull.VALUE;
+        }
     }
 
-    private static BsonDocument command(MongoDatabase database, String name) {
-        return database.runCommand(new BsonDocument(name, new BsonInt32(1)), BsonDocument.class);
-    }
-
-    private static MongoCollection<BsonDocument> seats(MongoDatabase database) {
-        return database.getCollection(NAME, BsonDocument.class)
-                .withWriteConcern(WriteConcern.MAJORITY)
-                .withReadConcern(ReadConcern.MAJORITY);
+    private MongoCollection<BsonDocument> seats(MongoDatabase database) {
+        return store.own(database, NAME);
     }
 
     private static BsonDocument seat(long id) {

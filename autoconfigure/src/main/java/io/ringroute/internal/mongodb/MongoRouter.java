@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb;
 
 import com.mongodb.client.MongoDatabase;
 import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Routing;
@@ -20,11 +21,14 @@ public final class MongoRouter {
     private final MongoCatalog catalog;
     private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
     private final EntityHints hints;
+    private final ReferenceReads references;
     private final SessionPools sessions;
     private final Targets targets;
 
     public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog, SessionPools sessions) {
+        ClientModels.selfTest();
         this.sessions = sessions;
+        this.references = new ReferenceReads(routing.scopes());
         this.routing = routing;
         this.store = store;
         this.catalog = catalog;
@@ -59,7 +63,7 @@ public final class MongoRouter {
                 .filter(shard -> routing.keeper().availability().isUp(Store.MONGODB, shard))
                 .findFirst()
                 .ifPresent(shard -> {
-                    MongoDatabase database = store.direct().database(shard);
+                    MongoDatabase database = store.direct().database(shard, Purpose.VERBATIM);
                     for (String name : MongoStore.collections(database, "*")) {
                         CollectionKey key = catalog.lookup(name);
                         if (key.isPartitioned()) {
@@ -72,12 +76,22 @@ public final class MongoRouter {
     }
 
     /** A session of the blocking driver, for a shard that can fence. Check the call's hold afterwards. */
-    public SessionPools.Loan borrowSession(String shard, SessionPools.Kind kind) {
-        return sessions.take(shard, kind, () -> store.direct().factory(shard).getSession(kind.options()));
+    public SessionPools.Loan borrowSession(String shard, SessionPools.Kind kind, Purpose client) {
+        return sessions.take(
+                shard, kind, () -> store.direct().factory(shard, client).getSession(kind.options()));
     }
 
     Targets targets() {
         return targets;
+    }
+
+    /** Takes a document that the calling thread is about to get. */
+    void loaded(CollectionKey key, @Nullable Object document, CodecRegistry codecs) {
+        RecordKey found = document instanceof Document && key.isPartitioned() ? key.findKey(document, codecs) : null;
+        if (found != null) {
+            references.checkReader(key, found.key());
+            remember(key, document, found, codecs);
+        }
     }
 
     /** Notes the key that a document has, to catch a later save with another. */
@@ -125,5 +139,9 @@ public final class MongoRouter {
 
     EntityHints hints() {
         return hints;
+    }
+
+    public ReferenceReads references() {
+        return references;
     }
 }

@@ -16,29 +16,78 @@ public final class MongoShards implements AutoCloseable {
     /** Collections with this prefix are ours, and hidden from the application's listings. */
     public static final String OWN_PREFIX = "ringroute_";
 
-    private final Map<String, MongoDatabaseFactory> factories;
-    private final Map<String, MongoDatabase> databases = new HashMap<>();
-    private final UuidRepresentation uuids;
-    private final Runnable closer;
+    /** Whose work a client does. One client does all of it unless the application's settings are in the way. */
+    public enum Purpose {
+        APPLICATION,
+        /** Sees documents as they are stored, never decrypted, and may send commands outside the Stable API. */
+        VERBATIM,
+        /** As {@link #VERBATIM}, and with no timeout, since reading a large partition takes as long as it takes. */
+        MOVER
+    }
 
-    public MongoShards(Map<String, MongoDatabaseFactory> factories, Runnable closer) {
-        this.factories = new TreeMap<>(factories);
-        this.closer = closer;
-        factories.forEach((shard, factory) -> databases.put(shard, factory.getMongoDatabase()));
+    /** What the application's client does about field encryption. */
+    public enum Encryption {
+        NONE,
+        /** It decrypts what it reads, and sends commands as they are. */
+        DECRYPTS,
+        /** It also rewrites commands, by the schema of their collection. */
+        REWRITES
+    }
+
+    /** Opens the clients. */
+    public interface Clients {
+        /** Gives the same factory each time, because a session works only with the client that made it. */
+        MongoDatabaseFactory factory(String shard, Purpose purpose);
+
+        default Encryption encryption() {
+            return Encryption.NONE;
+        }
+
+        default void close() {}
+    }
+
+    private final Clients clients;
+    private final Map<String, MongoDatabase> databases = new TreeMap<>();
+    private final Map<String, MongoDatabase> verbatim = new HashMap<>();
+    private final UuidRepresentation uuids;
+
+    public MongoShards(Set<String> names, Clients clients) {
+        this.clients = clients;
+        for (String shard : names) {
+            databases.put(shard, clients.factory(shard, Purpose.APPLICATION).getMongoDatabase());
+            verbatim.put(shard, clients.factory(shard, Purpose.VERBATIM).getMongoDatabase());
+        }
         uuids = BsonValues.uuidRepresentation(any().getCodecRegistry());
     }
 
     /** Sorted. */
     public Set<String> names() {
-        return factories.keySet();
+        return databases.keySet();
     }
 
     public MongoDatabase database(String shard) {
-        return require(databases.get(shard), shard);
+        return database(shard, Purpose.APPLICATION);
+    }
+
+    public MongoDatabase database(String shard, Purpose purpose) {
+        return switch (purpose) {
+            case APPLICATION -> require(databases.get(shard), shard);
+            case VERBATIM -> require(verbatim.get(shard), shard);
+            case MOVER -> factory(shard, purpose).getMongoDatabase();
+        };
     }
 
     public MongoDatabaseFactory factory(String shard) {
-        return require(factories.get(shard), shard);
+        return factory(shard, Purpose.APPLICATION);
+    }
+
+    public MongoDatabaseFactory factory(String shard, Purpose purpose) {
+        require(databases.get(shard), shard);
+        return clients.factory(shard, purpose);
+    }
+
+    Encryption encryption() {
+        return clients.encryption();
     }
 
     /** For the settings that all shards share, such as codecs. */
@@ -59,6 +108,6 @@ public final class MongoShards implements AutoCloseable {
 
     @Override
     public void close() {
-        closer.run();
+        clients.close();
     }
 }

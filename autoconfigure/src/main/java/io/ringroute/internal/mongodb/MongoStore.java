@@ -1,5 +1,6 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.MongoCommandException;
 import com.mongodb.MongoException;
 import com.mongodb.ReadConcern;
 import com.mongodb.ReadPreference;
@@ -11,10 +12,12 @@ import com.mongodb.client.model.ReplaceOptions;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.mongodb.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.ShardStore;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -29,6 +32,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.bson.BsonDocument;
+import org.bson.BsonInt32;
 import org.bson.BsonInt64;
 import org.bson.BsonString;
 import org.bson.RawBsonDocument;
@@ -38,16 +42,22 @@ import org.springframework.util.PatternMatchUtils;
 /** Keeps the topology record in MongoDB, and answers what the start-up checks ask about the data. */
 public final class MongoStore implements ShardStore {
 
-    static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
+    public static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
+    private static final int COMMAND_NOT_FOUND = 59;
     private static final long OPTIONS_MAX_AGE = TimeUnit.SECONDS.toNanos(10);
 
     private final MongoShards shards;
     private final Duration timeout;
+    private final boolean listed;
+    private volatile @Nullable Boolean hasArbiter;
     private final CollectionOptions options = new CollectionOptions();
+    private final Map<String, CollectionKey> declared = new ConcurrentHashMap<>();
     private final Map<String, Long> optionsLoaded = new ConcurrentHashMap<>();
     private final Map<String, Map<String, Runnable>> owedSchema = new ConcurrentHashMap<>();
 
-    public MongoStore(MongoShards shards, Duration timeout) {
+    /** @param listed false if the application's own database is the one shard */
+    public MongoStore(MongoShards shards, Duration timeout, boolean listed) {
+        this.listed = listed;
         this.shards = shards;
         this.timeout = timeout;
     }
@@ -86,6 +96,7 @@ public final class MongoStore implements ShardStore {
     public void loadOptions(String shard) {
         bounded(shard, database -> {
             options.load(shard, database);
+            hasArbiter = null;
             return optionsLoaded.put(shard, System.nanoTime());
         });
     }
@@ -168,8 +179,8 @@ public final class MongoStore implements ShardStore {
     @Override
     public void forEachKey(
             String shard, String dataset, KeyDefinition definition, Consumer<@Nullable RecordKey> action) {
-        CollectionKey key = CollectionKey.unmapped(dataset, definition, true, shards.uuids());
-        MongoDatabase database = shards.database(shard).withReadPreference(ReadPreference.primary());
+        CollectionKey key = Objects.requireNonNull(declared.get(dataset));
+        MongoDatabase database = shards.database(shard, Purpose.MOVER).withReadPreference(ReadPreference.primary());
         for (String name : collections(database, dataset)) {
             StoredKeys.forEach(
                     database.getCollection(name, RawBsonDocument.class),
@@ -177,6 +188,12 @@ public final class MongoStore implements ShardStore {
                     options,
                     (found, records) -> action.accept(found));
         }
+    }
+
+    /** Records a collection's key. Stored documents are checked by the derivation that calls will use. */
+    void declare(TopologyKeeper keeper, CollectionKey key) {
+        declared.put(key.dataset().name(), key);
+        keeper.declare(this, key.dataset().name(), key.dataset().key());
     }
 
     /** Keeps a change of schema for a shard that is away. One with the same description replaces the earlier. */
@@ -214,16 +231,46 @@ public final class MongoStore implements ShardStore {
     <T extends @Nullable Object> T bounded(String shard, Function<MongoDatabase, T> work) {
         return MongoFailures.naming(
                 shard,
-                () -> work.apply(shards.database(shard)
+                () -> work.apply(shards.database(shard, Purpose.VERBATIM)
                         .withReadPreference(ReadPreference.primary())
                         .withTimeout(timeout.toMillis(), TimeUnit.MILLISECONDS)));
     }
 
-    /** Nobody may route by a record that a failover could still roll back. */
-    private static MongoCollection<BsonDocument> records(MongoDatabase database) {
-        return database.getCollection(RECORDS, BsonDocument.class)
-                .withReadConcern(ReadConcern.MAJORITY)
-                .withWriteConcern(WriteConcern.MAJORITY);
+    private MongoCollection<BsonDocument> records(MongoDatabase database) {
+        return own(database, RECORDS);
+    }
+
+    /**
+     * One of our collections. Nobody may route by a record that a failover could still roll back, so a majority confirms
+     * reads and writes. But a set with an arbiter has a primary even without such a majority. An application that lists no
+     * shards has one placement only, and must keep working then.
+     */
+    MongoCollection<BsonDocument> own(MongoDatabase database, String name) {
+        boolean primaryAlone = !listed && hasArbiter(database);
+        return database.getCollection(name, BsonDocument.class)
+                .withReadConcern(primaryAlone ? ReadConcern.LOCAL : ReadConcern.MAJORITY)
+                .withWriteConcern(primaryAlone ? WriteConcern.W1.withJournal(true) : WriteConcern.MAJORITY);
+    }
+
+    private boolean hasArbiter(MongoDatabase database) {
+        Boolean known = hasArbiter;
+        if (known == null) {
+            known = hello(database).containsKey("arbiters");
+            hasArbiter = known;
+        }
+        return known;
+    }
+
+    /** The strict Stable API allows only the new name of this command, and embedded servers know only the old one. */
+    static BsonDocument hello(MongoDatabase database) {
+        try {
+            return database.runCommand(new BsonDocument("hello", new BsonInt32(1)), BsonDocument.class);
+        } catch (MongoCommandException failure) {
+            if (failure.getCode() != COMMAND_NOT_FOUND) {
+                throw failure;
+            }
+            return database.runCommand(new BsonDocument("ismaster", new BsonInt32(1)), BsonDocument.class);
+        }
     }
 
     private static BsonDocument recordId() {

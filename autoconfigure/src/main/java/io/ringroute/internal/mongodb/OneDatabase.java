@@ -3,13 +3,15 @@ package io.ringroute.internal.mongodb;
 import com.mongodb.client.MongoDatabase;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.KeyText;
-import java.lang.reflect.Field;
+import io.ringroute.internal.key.PrivateField;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.ReflectionUtils;
 
 /** Refuses a factory of the application's that gives now one database and now another, since a shard is one database. */
 final class OneDatabase {
+    private static final PrivateField<Object> EXECUTOR =
+            PrivateField.of("com.mongodb.client.internal.MongoDatabaseImpl", "executor", Object.class);
+
     private OneDatabase() {}
 
     static void require(MongoDatabase shard, MongoDatabase given) {
@@ -26,10 +28,9 @@ final class OneDatabase {
         }
     }
 
-    /** Something that a client shares with all of its databases. The driver has no public way to it, so it may be null. */
+    /** Something that a client shares with all of its databases. A wrapper around the driver's database hides it. */
     private static @Nullable Object clientOf(MongoDatabase database) {
-        Field executor = ReflectionUtils.findField(database.getClass(), "executor");
-        return (executor != null && executor.trySetAccessible()) ? ReflectionUtils.getField(executor, database) : null;
+        return EXECUTOR.isIn(database) ? EXECUTOR.read(database) : null;
     }
 
     private static RoutingException refusal(String given) {

@@ -3,14 +3,16 @@ package io.ringroute.internal.mongodb;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import java.util.Map;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
+import org.bson.BsonString;
+import org.bson.BsonValue;
 import org.bson.UuidRepresentation;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +31,8 @@ public final class ParcelFilter {
         CollectionKey unmapped = CollectionKey.unmapped(key.dataset().name(), definition, true, uuids);
         BiFunction<Integer, List<String>, BsonDocument> condition = (slot, texts) -> {
             KeyField field = key.fields().get(slot);
-            return field.condition(
+            return anyOf(
+                    field,
                     texts.stream()
                             .flatMap(text -> Stream.concat(
                                             field.forms(text).stream(),
@@ -46,13 +49,33 @@ public final class ParcelFilter {
                         Collectors.mapping(texts -> texts.get(texts.size() - 1), Collectors.toList())));
         BsonArray clauses = new BsonArray();
         byStart.forEach((start, ends) -> {
-            BsonDocument clause = new BsonDocument();
-            IntStream.range(0, start.size())
-                    .forEach(slot -> clause.putAll(condition.apply(slot, List.of(start.get(slot)))));
-            clauses.add(Filters.and(clause, condition.apply(start.size(), ends)));
+            BsonDocument clause = condition.apply(start.size(), ends);
+            for (int slot = 0; slot < start.size(); slot++) {
+                clause = Filters.and(condition.apply(slot, List.of(start.get(slot))), clause);
+            }
+            clauses.add(clause);
         });
         return clauses.isEmpty()
                 ? null
                 : clauses.size() == 1 ? clauses.get(0).asDocument() : new BsonDocument("$or", clauses);
+    }
+
+    /** No regular expression can hold a lone surrogate. A hash tells such text from what a collation takes for equal. */
+    private static BsonDocument anyOf(KeyField field, List<BsonValue> values, boolean collated) {
+        Map<Boolean, List<BsonValue>> byHash = values.stream()
+                .collect(Collectors.partitioningBy(value -> collated
+                        && value.isString()
+                        && !StandardCharsets.UTF_8
+                                .newEncoder()
+                                .canEncode(value.asString().getValue())));
+        BsonArray clauses = new BsonArray(List.of(field.condition(byHash.getOrDefault(false, List.of()), collated)));
+        for (BsonValue value : byHash.getOrDefault(true, List.of())) {
+            BsonArray hashes =
+                    new BsonArray(Stream.of(new BsonString("$" + field.path()), new BsonDocument("$literal", value))
+                            .map(operand -> new BsonDocument("$toHashedIndexKey", operand))
+                            .toList());
+            clauses.add(Filters.equal(field.path(), value).append("$expr", new BsonDocument("$eq", hashes)));
+        }
+        return clauses.size() == 1 ? clauses.get(0).asDocument() : new BsonDocument("$or", clauses);
     }
 }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.mongodb;
 
+import com.mongodb.ReadConcern;
 import com.mongodb.ReadPreference;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.model.Collation;
@@ -7,6 +8,7 @@ import com.mongodb.client.model.Projections;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
+import io.ringroute.internal.mongodb.MongoShards.Encryption;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.placement.Store;
@@ -90,7 +92,11 @@ final class Planning {
 
     @Nullable
     Key confinement(CollectionKey collection) {
-        return routing.router().confinement(collection.dataset(), request.scope());
+        Key confined = routing.router().confinement(collection.dataset(), request.scope());
+        if (confined != null) {
+            mongo.references().checkReader(collection, confined.text());
+        }
+        return confined;
     }
 
     /** The filter, limited to the scope's key if there is one. */
@@ -116,6 +122,9 @@ final class Planning {
 
     /** Confines, routes and admits a find, a count or a distinct. */
     Read read(@Nullable Object givenFilter, @Nullable Object givenCollation) {
+        if (givenFilter instanceof FilterProbe probe) {
+            probe.arrivedIn(request);
+        }
         BsonDocument collation = collation(givenCollation);
         BsonDocument filter = confine(document(givenFilter), collation != null);
         Call call = call(false, filter);
@@ -205,11 +214,25 @@ final class Planning {
                 .scatter(call, route, shard -> MongoFailures.naming(shard, () -> work.apply(shard)), unused -> {});
     }
 
+    /** What a merge reads from. Encrypted fields stay so until {@link #decrypted}, as they would on one database. */
+    Target gathered() {
+        return mongo.store().direct().encryption() == Encryption.DECRYPTS
+                ? request.target().verbatim()
+                : request.target();
+    }
+
+    /** Has the application's client decrypt the results of a merge, if it is one that decrypts. */
+    Results<BsonDocument> decrypted(Results<BsonDocument> results, Route route) {
+        return gathered().equals(request.target())
+                ? results
+                : new ServerMerge(this, route.shard(), null).decrypt(results);
+    }
+
     /** The request's collection on one shard, through the blocking driver. */
     @SuppressWarnings("unchecked") // The application chose the document class, and only its own documents pass through.
     MongoCollection<Object> collection(String shard) {
         MongoCollection<Object> collection =
-                (MongoCollection<Object>) mongo.targets().open(shard, request.target());
+                (MongoCollection<Object>) mongo.targets().open(shard, gathered());
         Surplus surplus = claims.surplusOn(shard, request.target());
         collection = surplus == null ? collection : surplus.hideIn(collection);
         // Without the caller's session, only the primary is sure to show the caller's own writes.
@@ -231,17 +254,18 @@ final class Planning {
                         session -> (session == null ? sent : sent.inserting(0, session)).applyTo(collection)));
     }
 
+    /** For finding what a write would match, which is the newest data whatever the application's reads see. */
     MongoCollection<Object> primary(String shard) {
-        return collection(shard).withReadPreference(ReadPreference.primary());
+        return collection(shard).withReadPreference(ReadPreference.primary()).withReadConcern(ReadConcern.LOCAL);
     }
 
     /** Hands merged documents to the caller in the class that it asked for. */
-    Results<@Nullable Object> decode(Results<BsonDocument> documents, boolean loadsDocuments) {
+    Results<@Nullable Object> decode(Results<BsonDocument> documents, Route route, boolean loadsDocuments) {
         Class<?> type = resultClass();
-        return documents.<@Nullable Object>map(document -> {
+        return decrypted(documents, route).<@Nullable Object>map(document -> {
             Object decoded = BsonValues.decode(document, type, codecs());
             if (loadsDocuments) {
-                mongo.remember(key, decoded, codecs());
+                mongo.loaded(key, decoded, codecs());
             }
             return decoded;
         });

@@ -44,10 +44,6 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
                 : new RoutingMongoDatabaseFactory(router, original, session);
     }
 
-    public @Nullable MongoDatabaseFactory original() {
-        return original;
-    }
-
     @Override
     public MongoDatabase getMongoDatabase() {
         return database(null);

@@ -1,6 +1,7 @@
 package io.ringroute.internal.mongodb;
 
 import com.mongodb.MongoCommandException;
+import com.mongodb.ReadConcern;
 import com.mongodb.ReadPreference;
 import com.mongodb.WriteConcern;
 import com.mongodb.client.AggregateIterable;
@@ -13,6 +14,7 @@ import com.mongodb.client.model.CollationMaxVariable;
 import com.mongodb.client.model.CollationStrength;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.mongodb.MongoShards.Encryption;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.placement.Store;
@@ -24,8 +26,10 @@ import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.bson.BsonArray;
+import org.bson.BsonBinarySubType;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
+import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
@@ -85,10 +89,44 @@ final class ServerMerge {
         return documents;
     }
 
+    /** The client decrypts only what a server sends, so the chunks that hold an encrypted value make one more trip. */
+    Results<BsonDocument> decrypt(Results<BsonDocument> input) {
+        return chunks(input, planning)
+                .flatMap(chunk -> chunk.stream().anyMatch(ServerMerge::holdsEncrypted)
+                        ? run(planning.request.target(), chunk, List.of())
+                        : Results.of(List.<BsonDocument>copyOf(chunk)));
+    }
+
+    private static boolean holdsEncrypted(BsonValue value) {
+        if (value.isBinary()) {
+            return value.asBinary().getType() == BsonBinarySubType.ENCRYPTED.getValue();
+        }
+        return value.isArray()
+                ? value.asArray().stream().anyMatch(ServerMerge::holdsEncrypted)
+                : value.isDocument() && value.asDocument().values().stream().anyMatch(ServerMerge::holdsEncrypted);
+    }
+
     Results<BsonDocument> run(List<RawBsonDocument> documents, List<Stage> stages) {
+        if (planning.mongo.store().direct().encryption() == Encryption.REWRITES) {
+            // Only that client can encrypt the query's values, and it decrypts all that it gathers.
+            throw planning.needsOneShard(
+                    "With automatic encryption, the stage " + stages.get(0).name());
+        }
+        return run(planning.gathered(), documents, stages);
+    }
+
+    private Results<BsonDocument> run(Target target, List<RawBsonDocument> documents, List<Stage> stages) {
         planning.routing.keeper().availability().require(Store.MONGODB, shard);
-        MongoDatabase database =
-                planning.mongo.store().direct().database(shard).withReadPreference(ReadPreference.primary());
+        // The caller's concerns hold for what the stages join and write.
+        MongoCollection<?> asked = (MongoCollection<?>) planning.mongo.targets().open(shard, target);
+        boolean joins = stages.stream()
+                .anyMatch(stage -> Filters.mentions(new BsonDocument(stage.name(), stage.body()), Joins.STAGES));
+        MongoDatabase database = planning.mongo
+                .targets()
+                .shardDatabase(shard, target)
+                .withReadPreference(ReadPreference.primary())
+                .withReadConcern(joins ? asked.getReadConcern() : ReadConcern.LOCAL)
+                .withWriteConcern(asked.getWriteConcern());
         // Each element of an array also stores its position.
         if (bytes(documents) + 10L * documents.size() <= INLINE_BYTES) {
             Stage source = new Stage("$documents", new BsonDocument("$literal", new BsonArray(documents)));
@@ -101,21 +139,40 @@ final class ServerMerge {
                 }
             }
         }
-        MongoCollection<BsonDocument> scratch = database.getCollection(
-                        MongoShards.OWN_PREFIX + "merge_" + UUID.randomUUID(), BsonDocument.class)
-                .withWriteConcern(WriteConcern.W1);
+        return throughScratch(
+                database.getCollection(MongoShards.OWN_PREFIX + "merge_" + UUID.randomUUID(), BsonDocument.class),
+                documents,
+                stages);
+    }
+
+    private Results<BsonDocument> throughScratch(
+            MongoCollection<BsonDocument> scratch, List<RawBsonDocument> documents, List<Stage> stages) {
+        // A read at any other level, the server's default included, may see only what a majority has.
+        boolean readsLocally = scratch.getReadConcern().equals(ReadConcern.LOCAL);
+        MongoCollection<BsonDocument> written =
+                scratch.withWriteConcern(readsLocally ? WriteConcern.W1 : WriteConcern.MAJORITY);
+        Runnable drop = scratch.withWriteConcern(WriteConcern.W1)::drop;
         try {
-            // The marker makes the collection exist even with no documents, as stages such as $facet expect.
-            List<BsonDocument> rows = new ArrayList<>(List.of(new BsonDocument(Filters.ID, new BsonInt32(0))));
+            List<BsonDocument> rows = new ArrayList<>();
             documents.forEach(document ->
-                    rows.add(new BsonDocument(Filters.ID, new BsonInt32(rows.size())).append("d", document)));
-            MongoFailures.naming(shard, () -> scratch.insertMany(rows));
+                    rows.add(new BsonDocument(Filters.ID, new BsonInt32(rows.size() + 1)).append("d", document)));
+            // The last row makes the collection exist even with no documents, as stages such as $facet expect.
+            BsonDocument last = new BsonDocument(Filters.ID, new BsonInt32(0));
+            rows.add(last);
+            MongoFailures.naming(shard, () -> written.insertMany(rows));
             List<Stage> source = Stage.listOf(
                     BsonArray.parse("[{$match: {_id: {$gt: 0}}}, {$sort: {_id: 1}}, {$replaceRoot: {newRoot: '$d'}}]"));
-            return open(scratch.aggregate(pipeline(source, stages), RawBsonDocument.class), stages, scratch::drop);
+            Results<BsonDocument> results =
+                    open(scratch.aggregate(pipeline(source, stages), RawBsonDocument.class), stages, drop);
+            if (MongoFailures.naming(shard, () -> scratch.countDocuments(last)) == 0) {
+                results.close();
+                throw new ShardUnavailableException(
+                        shard, "it lost part of a merge's input, as a change of primary can. Try again.", null);
+            }
+            return results;
         } catch (RuntimeException failure) {
             if (!(failure instanceof ShardUnavailableException)) {
-                scratch.drop();
+                drop.run();
             }
             throw failure;
         }
@@ -138,6 +195,7 @@ final class ServerMerge {
         Route route = new Route(planning.routing.router().topology(), List.of(shard), Route.Targeting.SCATTER, null);
         Results<BsonDocument> results = Results.of(List.of());
         if (planning.request.endsWith("toCollection")
+                && !stages.isEmpty()
                 && stages.get(stages.size() - 1).isOutput()) {
             MongoFailures.naming(shard, () -> Invocation.of("toCollection").invokeOn(aggregate));
         } else {

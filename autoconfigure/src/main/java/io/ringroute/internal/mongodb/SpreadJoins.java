@@ -107,7 +107,7 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation) {
                 "collation",
                 collation == null ? Collation.builder().locale("simple").build() : ServerMerge.toCollation(collation)));
         Request inner = new Request(
-                outer.target().sibling(collection),
+                planning.gathered().sibling(collection),
                 Invocation.of("aggregate", Stage.documents(subPipeline(stage)), RawBsonDocument.class),
                 modifiers,
                 null,

@@ -6,6 +6,7 @@ import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Collation;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.mongodb.bson.StoredText;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
 import org.bson.BsonDocument;
@@ -40,7 +41,7 @@ public final class StoredKeys {
         }
         try (MongoCursor<RawBsonDocument> cursor = groups.cursor()) {
             cursor.forEachRemaining(found -> action.accept(
-                    key.findKey(slot -> found.getDocument(Filters.ID).get("k" + slot)),
+                    key.findKey(slot -> StoredText.field(found.getDocument(Filters.ID), "k" + slot)),
                     found.getNumber("n").longValue()));
         }
     }

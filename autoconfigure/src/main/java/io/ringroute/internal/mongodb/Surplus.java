@@ -17,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 /** Hides from a request the documents that a rebalance has copied to a shard too early, or not yet removed from it. */
 record Surplus(MongoCatalog catalog, Target target, Parcels parcels, boolean collated, UuidRepresentation uuids) {
 
-    private static final Set<String> JOINS = Set.of("$lookup", "$unionWith", "$graphLookup");
     private static final Set<String> MUST_BE_FIRST = Set.of("$match", "$geoNear", "$search", "$vectorSearch");
     private static final Set<String> READ_NO_DOCUMENTS =
             Set.of("$collStats", "$indexStats", "$planCacheStats", "$listSearchIndexes");
@@ -64,7 +63,7 @@ record Surplus(MongoCatalog catalog, Target target, Parcels parcels, boolean col
 
     private boolean cannotBeFiltered(Invocation call, Operation operation) {
         return switch (operation) {
-            case AGGREGATE -> items(call).stream().anyMatch(stage -> Filters.mentions(document(stage), JOINS));
+            case AGGREGATE -> items(call).stream().anyMatch(stage -> Filters.mentions(document(stage), Joins.STAGES));
             case COMMAND ->
                 document(call.argument(0)).values().stream()
                         .limit(1)

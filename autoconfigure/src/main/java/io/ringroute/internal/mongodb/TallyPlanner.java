@@ -8,7 +8,6 @@ import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Route;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.SortedSet;
@@ -87,17 +86,18 @@ final class TallyPlanner {
                             .into(new ArrayList<>()));
             SortedSet<BsonValue> values = new TreeSet<>(BsonOrder::compare);
             parts.forEach(part -> part.forEach(value -> values.add(Objects.requireNonNullElse(value, BsonNull.VALUE))));
-            return (collation == null ? Results.of(values) : collate(values, route, collation))
-                    .<@Nullable Object>map(
-                            value -> BsonValues.decodeValue(value, planning.resultClass(), planning.codecs()));
+            Results<BsonDocument> wrapped = Results.of(values).map(value -> new BsonDocument("v", value));
+            return planning.decrypted(collation == null ? wrapped : collate(wrapped, route, collation), route)
+                    .<@Nullable Object>map(value -> BsonValues.decodeValue(
+                            value.get("v", BsonNull.VALUE), planning.resultClass(), planning.codecs()));
         });
     }
 
-    private Results<BsonValue> collate(Collection<BsonValue> values, Route route, BsonDocument collation) {
+    private Results<BsonDocument> collate(Results<BsonDocument> values, Route route, BsonDocument collation) {
         List<Stage> once = Stage.listOf(BsonArray.parse("[{$group: {_id: {v: '$v'}}}, {$sort: {_id: 1}}]"));
         return new ServerMerge(planning, route.shard(), collation)
-                .overAll(Results.of(values).map(value -> new BsonDocument("v", value)), once)
-                .map(group -> group.getDocument(Filters.ID).get("v"));
+                .overAll(values, once)
+                .map(group -> group.getDocument(Filters.ID));
     }
 
     private CountOptions exactOptions() {

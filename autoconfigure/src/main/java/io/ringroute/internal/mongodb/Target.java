@@ -23,12 +23,19 @@ final class Target {
     /** The blocking driver's objects by shard, kept because each new one must look up all its codecs again. */
     private final Map<String, Object> opened = new ConcurrentHashMap<>();
 
+    /** Whether documents come as they are stored, although the application's client would decrypt them. */
+    private final boolean verbatim;
+
+    private volatile @Nullable Target verbatimTwin;
+
     private Target(
+            boolean verbatim,
             @Nullable String database,
             @Nullable String collection,
             Class<?> documentClass,
             CodecRegistry codecs,
             List<Invocation> steps) {
+        this.verbatim = verbatim;
         this.database = database;
         this.collection = collection;
         this.documentClass = documentClass;
@@ -37,7 +44,7 @@ final class Target {
     }
 
     static Target ofDatabase(@Nullable String name, CodecRegistry codecs) {
-        return new Target(name, null, Document.class, codecs, List.of());
+        return new Target(false, name, null, Document.class, codecs, List.of());
     }
 
     /** Null for the shard's own. Any other lives on the home shard's server. */
@@ -64,6 +71,7 @@ final class Target {
         List<Invocation> longer = new ArrayList<>(steps);
         longer.add(step);
         return new Target(
+                verbatim,
                 database,
                 step.name().equals("getCollection") ? step.argument(String.class) : collection,
                 step.argument(step.arguments().size() - 1) instanceof Class<?> type ? type : documentClass,
@@ -74,6 +82,7 @@ final class Target {
     /** Another collection of the same database, with the same settings. */
     Target sibling(String name) {
         return new Target(
+                verbatim,
                 database,
                 name,
                 documentClass,
@@ -83,8 +92,21 @@ final class Target {
                         .toList());
     }
 
+    boolean isVerbatim() {
+        return verbatim;
+    }
+
+    Target verbatim() {
+        Target twin = verbatim ? this : verbatimTwin;
+        if (twin == null) {
+            twin = new Target(true, database, collection, documentClass, codecs, steps);
+            verbatimTwin = twin;
+        }
+        return twin;
+    }
+
     Target with(CodecRegistry changed) {
-        return new Target(database, collection, documentClass, changed, steps);
+        return new Target(verbatim, database, collection, documentClass, changed, steps);
     }
 
     /** The blocking driver's object for this target on a shard, whose database is asked for only once. */

@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb;
 
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
+import io.ringroute.internal.mongodb.MongoShards.Purpose;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
@@ -84,9 +85,10 @@ final class Targets {
 
     /** The blocking driver's database that the target is in, with none of the target's settings. */
     MongoDatabase shardDatabase(String shard, Target target) {
+        Purpose client = target.isVerbatim() ? Purpose.VERBATIM : Purpose.APPLICATION;
         return target.database() == null
-                ? shards.database(shard)
-                : shards.factory(shard).getMongoDatabase(target.database());
+                ? shards.database(shard, client)
+                : shards.factory(shard, client).getMongoDatabase(target.database());
     }
 
     /** The home shard's real object, for its settings. Making it opens no connection. */

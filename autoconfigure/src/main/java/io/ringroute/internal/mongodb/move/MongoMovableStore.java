@@ -1,9 +1,8 @@
 package io.ringroute.internal.mongodb.move;
 
-import com.mongodb.WriteConcern;
+import io.ringroute.internal.mongodb.KeyField;
 import io.ringroute.internal.mongodb.MongoRouter;
 import io.ringroute.internal.mongodb.StoredKeys;
-import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Membership;
@@ -12,12 +11,7 @@ import io.ringroute.internal.rebalance.Pace;
 import io.ringroute.internal.rebalance.Transfer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
-import org.bson.BsonArray;
-import org.bson.BsonDocument;
-import org.bson.BsonString;
 
 /** What a rebalance does in MongoDB. */
 public final class MongoMovableStore implements MovableStore {
@@ -40,51 +34,21 @@ public final class MongoMovableStore implements MovableStore {
 
     @Override
     public List<String> obstacles(String source, String target) {
-        List<String> obstacles = new ArrayList<>();
-        Map<String, BsonDocument> there = on(target).collections();
-        on(source).collections().forEach((name, description) -> {
-            BsonDocument options = optionsOf(description);
-            if (!description
-                            .getString("type", new BsonString("collection"))
-                            .getValue()
-                            .equals("collection")
-                    || options.containsKey("capped")
-                    || options.containsKey("encryptedFields")) {
+        MovingDocuments from = on(source);
+        List<String> obstacles = new ArrayList<>(new CollectionSchemas(from, on(target)).obstacles());
+        for (String name : from.collections().keySet()) {
+            if (from.key(name).fields().stream().anyMatch(KeyField::needsItsEntity)) {
                 obstacles.add(
-                        "'" + name
-                                + "' is a view, or a capped, time series or queryable-encrypted collection, whose documents cannot be moved. Copy them to a plain collection.");
-            } else if (there.containsKey(name)
-                    && !Objects.equals(
-                            options.get("collation"), optionsOf(there.get(name)).get("collation"))) {
-                obstacles.add("'" + name + "' has another collation on shard '" + target + "' than on '" + source
-                        + "'. Drop it there if it is empty, and it is made anew.");
+                        "The key of '" + name
+                                + "' is an enum, and this instance knows no entity that says how it is stored. Put @Document on the entity, in a package that is scanned.");
             }
-        });
+        }
         return obstacles;
     }
 
-    /** Goes by what is stored, so that options and indexes that were made by hand arrive too. */
     @Override
     public void prepare(String source, String target) {
-        MovingDocuments from = on(source);
-        MovingDocuments to = on(target);
-        Map<String, BsonDocument> there = to.collections();
-        from.collections().forEach((name, description) -> {
-            BsonDocument options = optionsOf(description);
-            if (!there.containsKey(name)) {
-                run(to, "create", name, options);
-            } else if (options.containsKey("validator")
-                    && !optionsOf(there.get(name)).containsKey("validator")) {
-                BsonDocument validation = Filters.copy(options);
-                validation.keySet().removeIf(option -> !option.startsWith("validat"));
-                run(to, "collMod", name, validation);
-            }
-            List<BsonDocument> missing = indexes(from, name);
-            missing.removeAll(indexes(to, name));
-            if (!missing.isEmpty()) {
-                run(to, "createIndexes", name, new BsonDocument("indexes", new BsonArray(missing)));
-            }
-        });
+        new CollectionSchemas(on(source), on(target)).copy();
         mongo.store().loadOptions(source);
     }
 
@@ -158,25 +122,5 @@ public final class MongoMovableStore implements MovableStore {
     private MovingDocuments on(String shard) {
         mongo.routing().keeper().availability().requireForMover(Store.MONGODB, shard);
         return new MovingDocuments(mongo, shard);
-    }
-
-    private static void run(MovingDocuments shard, String command, String collection, BsonDocument arguments) {
-        BsonDocument whole = new BsonDocument(command, new BsonString(collection));
-        whole.putAll(arguments);
-        whole.put("writeConcern", WriteConcern.MAJORITY.asDocument());
-        shard.named(() -> shard.database.runCommand(whole));
-    }
-
-    private static List<BsonDocument> indexes(MovingDocuments shard, String name) {
-        List<BsonDocument> indexes = shard.named(
-                () -> shard.collection(name).listIndexes(BsonDocument.class).into(new ArrayList<>()));
-        indexes.removeIf(index -> index.containsKey("clustered")
-                || index.getString("name").getValue().equals("_id_"));
-        indexes.forEach(index -> index.remove("ns"));
-        return indexes;
-    }
-
-    private static BsonDocument optionsOf(BsonDocument description) {
-        return description.getDocument("options", new BsonDocument());
     }
 }

@@ -1,6 +1,5 @@
 package io.ringroute.internal.mongodb.move;
 
-import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Move;
@@ -15,6 +14,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
@@ -187,7 +187,8 @@ final class MongoTransfer implements Transfer {
             }
             if (!unit.keys().isEmpty() && (event.key() == null || unit.contains(event.key()))) {
                 changes++;
-                Set<BsonValue> ids = changed.computeIfAbsent(event.collection(), name -> new HashSet<>());
+                Set<BsonValue> ids =
+                        changed.computeIfAbsent(event.collection(), name -> new TreeSet<>(MovingDocuments.BY_ID));
                 if (ids.add(event.id()) && ids.size() >= REPAIR_BATCH) {
                     repairAll(changed);
                 }
@@ -232,9 +233,10 @@ final class MongoTransfer implements Transfer {
         Map<BsonValue, RawBsonDocument> stored = target.fetch(name, MovingDocuments.idsOf(missing), unit);
         stored.forEach((id, copy) -> {
             if (!same(copy, wanted.get(id))) {
-                throw new Refusal("Shard '" + target.shard + "' changes a document of '" + name
-                        + "' as it stores it, so the copy cannot be exact. Rewrite the document with the id "
-                        + id + ".");
+                source.logId(name, id);
+                throw new Refusal(
+                        "Shard '" + target.shard + "' changes a document of '" + name
+                                + "' as it stores it, so the copy cannot be exact. Rewrite the document that the log names, and resume.");
             }
         });
         return wanted.size() - missing.size() + stored.size();
@@ -249,7 +251,7 @@ final class MongoTransfer implements Transfer {
 
     private void noteClashes(String name, List<BsonValue> keptOut) {
         if (!keptOut.isEmpty()) {
-            Set<BsonValue> ids = clashes.computeIfAbsent(name, absent -> new HashSet<>());
+            Set<BsonValue> ids = clashes.computeIfAbsent(name, absent -> new TreeSet<>(MovingDocuments.BY_ID));
             if (ids.addAll(keptOut) && ids.size() > MAX_CLASHES) {
                 requireNoClash();
             }
@@ -258,10 +260,7 @@ final class MongoTransfer implements Transfer {
 
     private void requireNoClash() {
         clashes.forEach((name, ids) -> {
-            throw new IllegalStateException("Documents of '" + name + "' cannot move to shard '" + target.shard
-                    + "', where another document has the same id or the same value in a unique index. One has the id "
-                    + KeyText.printable(ids.iterator().next().toString())
-                    + ". Change or delete one of the two, and resume.");
+            throw new IllegalStateException(target.clash(name, ids.iterator().next()));
         });
     }
 

@@ -2,6 +2,8 @@ package io.ringroute.internal.mongodb.move;
 
 import com.mongodb.ErrorCategory;
 import com.mongodb.MongoBulkWriteException;
+import com.mongodb.MongoExecutionTimeoutException;
+import com.mongodb.MongoServerException;
 import com.mongodb.ReadConcern;
 import com.mongodb.ReadPreference;
 import com.mongodb.TransactionOptions;
@@ -12,22 +14,29 @@ import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.CountOptions;
+import com.mongodb.client.model.DeleteOneModel;
 import com.mongodb.client.model.InsertManyOptions;
 import com.mongodb.client.model.Projections;
+import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.CollectionKey;
 import io.ringroute.internal.mongodb.MongoFailures;
+import io.ringroute.internal.mongodb.MongoRoster;
 import io.ringroute.internal.mongodb.MongoRouter;
+import io.ringroute.internal.mongodb.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.MongoStore;
 import io.ringroute.internal.mongodb.ParcelFilter;
 import io.ringroute.internal.mongodb.SessionPools;
+import io.ringroute.internal.mongodb.bson.BsonOrder;
 import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.mongodb.bson.StoredText;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.rebalance.Pace;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
@@ -40,6 +49,8 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
@@ -50,6 +61,10 @@ import org.jspecify.annotations.Nullable;
 /** A mover's way into one shard's partitioned collections. Documents pass as raw bytes, so every value arrives as it is. */
 final class MovingDocuments {
 
+    /** Ids are equal as the server sees it. To {@code equals}, {a: 1, b: 2} and {b: 2, a: 1} would be one id. */
+    static final Comparator<BsonValue> BY_ID = BsonOrder::compare;
+
+    private static final Log LOG = LogFactory.getLog(MovingDocuments.class);
     private static final int BATCH = 1000;
 
     /** At full speed, because each write waits for the disk. */
@@ -67,15 +82,18 @@ final class MovingDocuments {
     final String shard;
     final MongoDatabase database;
     private final MongoRouter mongo;
+    private volatile boolean transactionFailed;
 
     MovingDocuments(MongoRouter mongo, String shard) {
         this.mongo = mongo;
         this.shard = shard;
         database = mongo.store()
                 .direct()
-                .database(shard)
+                .database(shard, Purpose.MOVER)
                 .withReadPreference(ReadPreference.primary())
-                .withReadConcern(ReadConcern.MAJORITY)
+
+                // Without a change stream, nothing waits until a majority has the last writes before a cut-over.
+                .withReadConcern(isFenced() ? ReadConcern.MAJORITY : ReadConcern.LOCAL)
                 .withWriteConcern(WriteConcern.MAJORITY);
     }
 
@@ -172,7 +190,8 @@ final class MovingDocuments {
     Map<BsonValue, RawBsonDocument> fetch(String name, Collection<BsonValue> ids, Parcels parcels) {
         return withIds(name, ids).stream()
                 .filter(belonging(name, parcels))
-                .collect(Collectors.toMap(MovingDocuments::idOf, document -> document));
+                .collect(Collectors.toMap(
+                        MovingDocuments::idOf, document -> document, (one, same) -> one, () -> new TreeMap<>(BY_ID)));
     }
 
     /** The ids of those of the documents that this shard does not have, byte for byte. */
@@ -219,9 +238,10 @@ final class MovingDocuments {
                         && options.getBypassDocumentValidation() == null) {
                     invalid.add(documents.get(error.getIndex()));
                 } else {
+                    // The server's own words may quote the document.
                     throw new IllegalStateException(
-                            "Shard '" + shard + "' rejects a document of '" + name + "': " + error.getMessage(),
-                            failure);
+                            "Shard '" + shard + "' rejects a document of '" + name + "' with the error code "
+                                    + error.getCode() + ". Compare the collection's indexes on the two shards.");
                 }
             }
             // Documents may be older than their validator. Passing it takes a privilege, so it is asked for only then.
@@ -231,7 +251,10 @@ final class MovingDocuments {
         }
     }
 
-    /** In a transaction, because a plain {@code deleteMany} has no number by which it could be fenced off. */
+    /**
+     * A plain {@code deleteMany} has no number by which it could be fenced off, so this uses a transaction. One may be too
+     * much for the server's cache or time limit. Single deletes have numbers too, and are slower but never too much.
+     */
     void delete(String name, Collection<BsonValue> ids, Pace pace) {
         if (ids.isEmpty()) {
             return;
@@ -240,11 +263,37 @@ final class MovingDocuments {
             if (session == null) {
                 return collection(name).deleteMany(byIds(ids));
             }
-            session.startTransaction(DURABLE);
-            collection(name).deleteMany(session, byIds(ids));
-            session.commitTransaction();
-            return session;
+            if (!transactionFailed && pace.setbacks() == 0 && deleteAtOnce(session, name, ids)) {
+                return session;
+            }
+            // In the same session, so that the server drops the failed transaction and its locks at once.
+            return collection(name)
+                    .bulkWrite(
+                            session,
+                            ids.stream()
+                                    .map(id -> new DeleteOneModel<RawBsonDocument>(Filters.equal(Filters.ID, id)))
+                                    .toList());
         });
+    }
+
+    private boolean deleteAtOnce(ClientSession session, String name, Collection<BsonValue> ids) {
+        try {
+            return named(() -> {
+                session.startTransaction(DURABLE);
+                collection(name).deleteMany(session, byIds(ids));
+                session.commitTransaction();
+                return true;
+            });
+        } catch (MongoServerException | MongoExecutionTimeoutException failure) {
+            if (MongoRoster.isFencedOff(failure)) {
+                throw failure;
+            }
+            if (session.hasActiveTransaction()) {
+                session.abortTransaction();
+            }
+            transactionFailed = true;
+            return false;
+        }
     }
 
     /** The ids of the sessions that the next writes will use, since the last to be given back is the first to be lent. */
@@ -252,7 +301,7 @@ final class MovingDocuments {
         Deque<SessionPools.Loan> loans = new ArrayDeque<>();
         try {
             while (loans.size() < Overlap.WIDTH) {
-                loans.push(mongo.borrowSession(shard, MOVER));
+                loans.push(mongo.borrowSession(shard, MOVER, Purpose.MOVER));
             }
             return loans.stream()
                     .<BsonValue>map(loan ->
@@ -261,6 +310,19 @@ final class MovingDocuments {
         } finally {
             loans.forEach(loan -> loan.giveBack(true));
         }
+    }
+
+    /** Says that this shard cannot take a document. */
+    String clash(String name, BsonValue id) {
+        logId(name, id);
+        return "Documents of '" + name + "' cannot move to shard '" + shard
+                + "', where another document has the same id or the same value in a unique index. The log names one. Change or delete one of the two, and resume.";
+    }
+
+    /** An id may be a key, so it stays out of messages, which the endpoint shows. */
+    void logId(String name, BsonValue id) {
+        LOG.warn(KeyText.printable(
+                "The document " + new BsonDocument(Filters.ID, id).toJson() + " of '" + name + "' cannot move."));
     }
 
     boolean isFenced() {
@@ -276,7 +338,7 @@ final class MovingDocuments {
     }
 
     static BsonValue idOf(BsonDocument document) {
-        return Objects.requireNonNull(document.get(Filters.ID));
+        return Objects.requireNonNull(StoredText.field(document, Filters.ID));
     }
 
     static List<BsonValue> idsOf(List<RawBsonDocument> documents) {
@@ -292,7 +354,7 @@ final class MovingDocuments {
     }
 
     private <T> T write(Pace pace, Function<@Nullable ClientSession, T> work) {
-        SessionPools.Loan loan = isFenced() ? mongo.borrowSession(shard, MOVER) : null;
+        SessionPools.Loan loan = isFenced() ? mongo.borrowSession(shard, MOVER, Purpose.MOVER) : null;
         boolean answered = true;
         try {
             pace.check();
