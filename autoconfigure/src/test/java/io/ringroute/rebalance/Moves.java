@@ -25,11 +25,16 @@ public final class Moves {
         return transition != null && transition.control().state() == Transition.State.RUNNING;
     }
 
-    /** Also has every stored key checked. */
-    public static void awaitBalanced(ConfigurableApplicationContext app) {
+    /** Waits until the rebalance stops, and gives its note, or null if it has ended. */
+    public static String awaitNote(ConfigurableApplicationContext app) {
         await().atMost(Duration.ofMinutes(3)).until(() -> !isRunning(app));
         Transition left = transition(app);
-        assertThat(left == null ? null : left.control().note()).isNull();
+        return left == null ? null : left.control().note();
+    }
+
+    /** Also has every stored key checked. */
+    public static void awaitBalanced(ConfigurableApplicationContext app) {
+        assertThat(awaitNote(app)).isNull();
         Verification verified =
                 await().atMost(Duration.ofMinutes(1)).until(app.getBean(Rebalancer.class)::verify, Objects::nonNull);
         assertThat(verified.examples()).isEmpty();

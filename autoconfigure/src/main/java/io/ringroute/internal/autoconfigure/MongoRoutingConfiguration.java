@@ -40,13 +40,7 @@ final class MongoRoutingConfiguration {
             MongoStore store,
             ObjectProvider<MongoConverter> converter,
             RingrouteMongoProperties properties) {
-        return new MongoCatalog(
-                routing,
-                store,
-                late(converter),
-                properties.collections().stream()
-                        .map(RingrouteMongoProperties.CollectionKeys::checked)
-                        .toList());
+        return new MongoCatalog(routing, store, late(converter), properties.keys());
     }
 
     @Bean
@@ -70,8 +64,8 @@ final class MongoRoutingConfiguration {
     }
 
     @Bean
-    MovableStore ringrouteMongoMovableStore(MongoRouter router) {
-        return new MongoMovableStore(router);
+    MovableStore ringrouteMongoMovableStore(MongoRouter router, RingrouteMongoProperties properties) {
+        return new MongoMovableStore(router, properties.places());
     }
 
     @Bean

@@ -454,10 +454,6 @@ class MongoRebalanceTest {
                             .map(name -> found.get(name).asInt()))
                     .containsExactly(63, 2, 1, 1);
             source.deleteOne(new Document("_id", "keyless"));
-
-            app.command("{}");
-            assertThat(app.awaitState("failed").get("note").asString())
-                    .contains("Shard 's1' has records of keys that belong on 's0'");
             assertThat(target.deleteMany(new Document()).getDeletedCount()).isEqualTo(2);
 
             Document neighbour = new Document("_id", moving.get("_id")).append("tenant", tenantOn("s0"));

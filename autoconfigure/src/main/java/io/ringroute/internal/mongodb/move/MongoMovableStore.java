@@ -8,9 +8,11 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Membership;
 import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.Place;
 import io.ringroute.internal.rebalance.Transfer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** What a rebalance does in MongoDB. */
@@ -18,7 +20,11 @@ public final class MongoMovableStore implements MovableStore {
 
     private final MongoRouter mongo;
 
-    public MongoMovableStore(MongoRouter mongo) {
+    private final Map<String, Place> places;
+
+    /** @param places the declared place for each pattern of collection names, in the order given */
+    public MongoMovableStore(MongoRouter mongo, Map<String, Place> places) {
+        this.places = places;
         this.mongo = mongo;
     }
 
@@ -43,7 +49,18 @@ public final class MongoMovableStore implements MovableStore {
                                 + "' is an enum, and this instance knows no entity that says how it is stored. Put @Document on the entity, in a package that is scanned.");
             }
         }
+        obstacles.addAll(new StayingCollections(mongo, from, places).obstacles());
         return obstacles;
+    }
+
+    @Override
+    public List<String> staying(String shard) {
+        return new StayingCollections(mongo, on(shard), places).names();
+    }
+
+    @Override
+    public void merge(String source, String target, Parcels parcels, Pace pace) {
+        new OrphanMerge(on(source), on(target), parcels, pace).run();
     }
 
     @Override
