@@ -261,6 +261,9 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
             JsonNode result = app.recover("s1", "{'shard':'s1','unmatched':'keep'}");
             assertThat(result.get("deleted").asInt()).isEqualTo(1);
             assertThat(result.get("kept").asInt()).isEqualTo(onlyCopies.size() - 1);
+            assertThat(app.keeper().isPending()).isTrue();
+            app.rebalance();
+            assertThat(added.tenants()).containsExactlyInAnyOrderElementsOf(onlyCopies);
             assertThat(app.countAll()).isEqualTo(TENANTS.size() - 1 - fromHome.size());
         }
     }

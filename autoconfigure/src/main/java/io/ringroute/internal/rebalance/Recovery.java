@@ -1,5 +1,6 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Parcels;
 import io.ringroute.internal.topology.Restored;
@@ -9,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -82,10 +84,25 @@ public final class Recovery implements AutoCloseable {
                         + " If they were deleted after the move, add \"unmatched\": \"delete\"."
                         + " If the new shard has lost them, add \"unmatched\": \"keep\".");
             }
-            return found.stream()
+            List<Result> results = found.stream()
                     .map(each -> finish(each, choice == Unmatched.KEEP))
                     .toList();
+            if (results.stream().anyMatch(result -> result.kept() > 0)) {
+                leaveToRepair(shard);
+            }
+            return results;
         });
+    }
+
+    /** Makes a rebalance pending, whose {@link Repair} brings the kept orphans home. The shard cannot be dropped until then. */
+    private void leaveToRepair(String shard) {
+        try {
+            keeper.change(record -> record.withOrphaned(
+                    Stream.concat(record.orphaned().stream(), Stream.of(shard)).toList()));
+        } catch (ShardUnavailableException homeIsOut) {
+            LOG.warn("The records kept on shard '" + shard
+                    + "' could not be noted. Ask for /actuator/partitions/verify once the home shard is back.");
+        }
     }
 
     private Result finish(Orphans orphans, boolean keepUnmatched) {
