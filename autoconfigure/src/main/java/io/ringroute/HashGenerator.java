@@ -1,6 +1,6 @@
 package io.ringroute;
 
-import io.ringroute.internal.placement.Hashes;
+import io.ringroute.internal.placement.ring.Hashes;
 
 /** Maps bytes to a position on the ring. It must be thread-safe, and give the same answer in every process. */
 @FunctionalInterface

@@ -2,8 +2,8 @@ package io.ringroute;
 
 import io.ringroute.internal.key.DocumentKeys;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.placement.Ring;
-import io.ringroute.internal.placement.StandardRing;
+import io.ringroute.internal.placement.ring.Ring;
+import io.ringroute.internal.placement.ring.StandardRing;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -2,7 +2,7 @@ package io.ringroute;
 
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
-import io.ringroute.internal.placement.Ranges;
+import io.ringroute.internal.placement.ring.Ranges;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -33,7 +33,11 @@ class ArchitectureTest {
             Map.entry("key", List.of()),
             Map.entry("placement", List.of("key")),
             Map.entry("topology", List.of("placement")),
-            Map.entry("routing", List.of("topology")),
+            Map.entry("scope", List.of("key")),
+            Map.entry("catalog", List.of("topology")),
+            Map.entry("cutover", List.of("topology")),
+            Map.entry("scatter", List.of("cutover")),
+            Map.entry("routing", List.of("scope", "catalog", "scatter")),
             // A capability knows no store: the stores implement its interfaces.
             Map.entry("tenant", List.of("routing")),
             Map.entry("cache", List.of("routing")),
@@ -41,9 +45,10 @@ class ArchitectureTest {
             Map.entry("rebalance", List.of("routing")),
             Map.entry("mongodb", List.of("insight", "rebalance")),
             Map.entry("jdbc", List.of("insight", "rebalance")),
-            Map.entry("jpa", List.of("jdbc")),
-            Map.entry("repository", List.of("jpa")),
-            Map.entry("actuate", List.of("tenant", "mongodb", "repository")),
+            Map.entry("relational", List.of("jdbc")),
+            Map.entry("jpa", List.of("relational")),
+            Map.entry("datajdbc", List.of("relational")),
+            Map.entry("actuate", List.of("tenant", "mongodb", "jpa", "datajdbc")),
             Map.entry("autoconfigure", List.of("actuate", "cache")));
 
     @Test
@@ -73,7 +78,7 @@ class ArchitectureTest {
     void theCoreNeedsNoDriverAndTheRingNoSpring() {
         noClasses()
                 .that()
-                .resideInAnyPackage(packages(List.of("key", "placement", "topology", "routing")))
+                .resideInAnyPackage(packages(reachableFrom("routing").toList()))
                 .or()
                 .resideInAPackage("io.ringroute")
                 .should()
@@ -82,7 +87,7 @@ class ArchitectureTest {
                 .check(PRODUCT);
         noClasses()
                 .that()
-                .resideInAnyPackage("io.ringroute", INTERNAL + "placement")
+                .resideInAnyPackage("io.ringroute", INTERNAL + "placement..")
                 .and()
                 .doNotBelongToAnyOf(TenantSource.class)
                 .should()

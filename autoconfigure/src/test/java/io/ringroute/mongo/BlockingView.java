@@ -2,8 +2,8 @@ package io.ringroute.mongo;
 
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.MongoIterable;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;

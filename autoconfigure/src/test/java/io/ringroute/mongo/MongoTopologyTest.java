@@ -14,7 +14,7 @@ import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.mongo.Shop.Order;
 import io.ringroute.testing.Mongod;

@@ -9,12 +9,12 @@ import io.ringroute.Partitions;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.placement.Crossing;
-import io.ringroute.internal.placement.Leg;
-import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.PlacementRules;
+import io.ringroute.internal.placement.ShardPair;
 import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.placement.TransitionalPlacement;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.testing.Http;
 import io.ringroute.testing.ServerProcess;
@@ -368,13 +368,13 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
                         null));
         keeper.change(record -> record.withTransition(new Transition(
                 next.rules(),
-                Crossing.legsBetween(now, next),
-                new Move(
+                TransitionalPlacement.pairsBetween(now, next),
+                new ChunkMove(
                         "s1",
                         "s2",
                         0,
-                        Leg.END,
-                        Move.Phase.FROZEN,
+                        ShardPair.END,
+                        ChunkMove.Phase.FROZEN,
                         Set.of(),
                         Set.of(new RecordKey(tenant, null)),
                         Set.of(),

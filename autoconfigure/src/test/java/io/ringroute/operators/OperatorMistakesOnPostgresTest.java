@@ -1,10 +1,10 @@
 package io.ringroute.operators;
 
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.routing.Dataset;
 import io.ringroute.testing.Postgres;
 import io.ringroute.testing.ServerProcess;
 import io.ringroute.testing.SqlDatabase;

@@ -17,10 +17,10 @@ import static org.awaitility.Awaitility.await;
 import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.rebalance.Membership;
-import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.rebalance.Roster;
+import io.ringroute.internal.rebalance.store.Membership;
+import io.ringroute.internal.rebalance.store.MembershipTable;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.testing.SqlDatabase;
@@ -284,19 +284,19 @@ class CutOverTest {
                         .with(SqlApp.NO_JPA);
         try (SqlApp app = start(settings, "sale")) {
             Membership membership = app.bean(MovableStore.class).membership();
-            long seat = membership.seat(shard);
+            long seat = membership.member(shard);
             assertThatThrownBy(() -> app.inTransaction(() -> {
                         app.update(KEY, "update sale set amount = 5");
-                        app.bean(Roster.class).evict(shard, seat);
+                        app.bean(MembershipTable.class).evict(shard, seat);
                     }))
                     .isInstanceOf(RoutingException.class);
 
             await().atMost(PATIENCE)
                     .ignoreExceptionsInstanceOf(RoutingException.class)
                     .until(() -> app.query(KEY, "select amount from sale", Integer.class) == 0);
-            assertThat(app.bean(Roster.class).seats(shard))
-                    .extracting(Roster.Seat::id)
-                    .containsExactly(membership.seat(shard))
+            assertThat(app.bean(MembershipTable.class).members(shard))
+                    .extracting(MembershipTable.Member::id)
+                    .containsExactly(membership.member(shard))
                     .doesNotContain(seat);
         }
     }
@@ -314,7 +314,7 @@ class CutOverTest {
             lock.execute("select * from sale for update");
             assertThatThrownBy(() -> app.update(KEY, "update sale set amount = 5"))
                     .isInstanceOf(ShardUnavailableException.class);
-            app.bean(Roster.class).settle("s0");
+            app.bean(MembershipTable.class).settle("s0");
             assertThat(rows(
                             "select pid from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'",
                             first))

@@ -8,8 +8,8 @@ import static io.ringroute.sql.SqlApp.three;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.mappings.Mappings;
 import io.ringroute.sql.shop.Country;

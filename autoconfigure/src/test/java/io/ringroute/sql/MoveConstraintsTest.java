@@ -11,10 +11,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.DataMovedException;
-import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
+import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.testing.SqlDatabase;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -140,14 +140,14 @@ insert into line select g, 1 from generate_series(2, 3900) g""".formatted(KEY));
         assertThat(steps).containsExactly(2L, 25L, 25L, 25L, 23L);
     }
 
-    private static Transfer copied(Pace pace) {
+    private static Transfer copied(Throttle pace) {
         Transfer transfer = app.bean(MovableStore.class).open("s0", "s1", pace);
         transfer.begin();
         transfer.copy(parcels(List.of(KEY)));
         return transfer;
     }
 
-    private static Transfer verified(Pace pace) {
+    private static Transfer verified(Throttle pace) {
         Transfer transfer = copied(pace);
         transfer.verify();
         return transfer;

@@ -10,8 +10,8 @@ import static io.ringroute.sql.Moves.start;
 import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.testing.SqlDatabase;
 import java.util.ArrayList;
 import java.util.List;

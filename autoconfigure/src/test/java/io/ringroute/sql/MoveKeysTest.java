@@ -2,13 +2,13 @@ package io.ringroute.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Verification;
-import io.ringroute.internal.routing.Dataset;
 import io.ringroute.testing.SqlDatabase;
 import java.util.List;
 import java.util.Map;

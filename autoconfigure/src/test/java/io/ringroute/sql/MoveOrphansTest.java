@@ -11,11 +11,11 @@ import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.RebalancePlan;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.rebalance.Roster;
+import io.ringroute.internal.rebalance.mover.RebalancePlan;
+import io.ringroute.internal.rebalance.store.MembershipTable;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
@@ -74,7 +74,7 @@ class MoveOrphansTest {
         try (SqlApp app = start(plain(shards), "sale")) {
             sell(shards.get(1), 1, STAYING.get(0), 10);
             // A member with any number for its id, which has answered every barrier.
-            Roster members = app.bean(Roster.class);
+            MembershipTable members = app.bean(MembershipTable.class);
             members.add("s1", 7);
             members.report("s1", 7, Long.MAX_VALUE, Long.MAX_VALUE);
             run(
@@ -127,9 +127,9 @@ class MoveOrphansTest {
         try (SqlApp app = start(plain(shards), "sale")) {
             shards.forEach(shard -> sell(shard, 1, LEAVING.get(0), 10));
             sell(shards.get(1), 2, LEAVING.get(0), 20);
-            Move frozen = Move.merging("s0", "s1", Set.of(new RecordKey(LEAVING.get(0), null)))
-                    .in(Move.Phase.FROZEN)
-                    .with(Move.Flag.SQL_SURPLUS, true);
+            ChunkMove frozen = ChunkMove.merging("s0", "s1", Set.of(new RecordKey(LEAVING.get(0), null)))
+                    .in(ChunkMove.Phase.FROZEN)
+                    .with(ChunkMove.Flag.SQL_SURPLUS, true);
             app.bean(TopologyKeeper.class)
                     .change(record -> record.withTransition(new Transition(
                             record.rules(),

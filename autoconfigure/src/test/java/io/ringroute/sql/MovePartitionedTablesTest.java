@@ -6,9 +6,9 @@ import static io.ringroute.sql.Moves.rows;
 import static io.ringroute.sql.Moves.run;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.testing.SqlDatabase;
 import java.util.List;
 import org.junit.jupiter.api.Test;

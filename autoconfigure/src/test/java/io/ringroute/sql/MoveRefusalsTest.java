@@ -15,10 +15,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.testing.SqlDatabase;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -50,7 +50,7 @@ alter table sale enable always trigger audit""");
                 "create table extra (id int primary key, sale int references sale);\ncreate index on sale (amount);\nalter table scan add pages int");
         try (SqlApp app = start(plain(shards), "sale", "loose", "scan", "knot")) {
             app.bean(SqlTables.class)
-                    .declare(new io.ringroute.internal.routing.Dataset(Store.JDBC, "summary", "Summary", null, false));
+                    .declare(new io.ringroute.internal.catalog.Dataset(Store.JDBC, "summary", "Summary", null, false));
             assertThat(String.join("\n", obstacles(app)))
                     .contains(
                             "'loose' on shard 's0' has no primary key",

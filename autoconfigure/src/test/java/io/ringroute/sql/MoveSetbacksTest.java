@@ -12,8 +12,8 @@ import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.shop.Shop;
 import io.ringroute.testing.MariaDb;

@@ -12,7 +12,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.util.List;

@@ -5,16 +5,16 @@ import static org.awaitility.Awaitility.await;
 
 import io.ringroute.HashPartitionResolver;
 import io.ringroute.PartitionResolver;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.Pace;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.shop.Shop;
 import io.ringroute.testing.SqlDatabase;
@@ -45,7 +45,7 @@ final class Moves {
     static final String RESIDENT = "resident";
 
     /** Counts what is copied, and never slows it. */
-    static class Counter implements Pace {
+    static class Counter implements Throttle {
         final AtomicLong copied = new AtomicLong();
 
         @Override
@@ -136,8 +136,8 @@ final class Moves {
                         true));
     }
 
-    static Parcels parcels(Collection<String> keys) {
-        return new Parcels(
+    static ChunkKeys parcels(Collection<String> keys) {
+        return new ChunkKeys(
                 keys.stream().map(key -> new RecordKey(key, null)).collect(Collectors.toSet()), key -> false);
     }
 

@@ -11,7 +11,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.shop.Invoice;
 import io.ringroute.sql.shop.Shop;

@@ -10,8 +10,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.DataMovedException;
-import io.ringroute.internal.jdbc.PostgresRoster;
-import io.ringroute.internal.jdbc.SqlFence;
+import io.ringroute.internal.jdbc.shard.PostgresMembershipTable;
+import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.testing.PgBouncer;
 import io.ringroute.testing.Postgres;
 import io.ringroute.testing.SqlDatabase;
@@ -147,8 +147,8 @@ create policy own on sale using (tenant = current_setting('app.tenant', true))""
     }
 
     private static void evict() {
-        app.bean(PostgresRoster.class)
-                .evict("s0", app.bean(SqlFence.class).membership().seat("s0"));
+        app.bean(PostgresMembershipTable.class)
+                .evict("s0", app.bean(SqlFence.class).membership().member("s0"));
     }
 
     private static void rejoin() {

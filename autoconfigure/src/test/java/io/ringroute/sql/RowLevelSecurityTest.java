@@ -7,7 +7,7 @@ import static io.ringroute.sql.SqlApp.three;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.sql.shop.Invoice;
 import io.ringroute.sql.shop.Shop;
 import io.ringroute.testing.Postgres;

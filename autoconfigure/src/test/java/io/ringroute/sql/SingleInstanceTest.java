@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.testing.SqlDatabase;

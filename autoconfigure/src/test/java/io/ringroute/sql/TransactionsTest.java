@@ -20,9 +20,9 @@ import static org.springframework.transaction.TransactionDefinition.PROPAGATION_
 import com.zaxxer.hikari.HikariDataSource;
 import io.ringroute.CrossShardException;
 import io.ringroute.RoutingException;
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Route;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.TrafficListener;
 import io.ringroute.sql.shop.Shop;

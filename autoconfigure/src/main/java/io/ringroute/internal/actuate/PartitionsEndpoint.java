@@ -2,11 +2,11 @@ package io.ringroute.internal.actuate;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.insight.Advisor;
-import io.ringroute.internal.insight.HotSpots;
-import io.ringroute.internal.insight.StoredSize;
+import io.ringroute.internal.insight.advisor.Advisor;
+import io.ringroute.internal.insight.advisor.StoredSize;
+import io.ringroute.internal.insight.load.HotSpots;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.topology.Secrets;
 import java.util.Map;
 import java.util.concurrent.RejectedExecutionException;

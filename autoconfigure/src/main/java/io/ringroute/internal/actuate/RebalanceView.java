@@ -2,11 +2,11 @@ package io.ringroute.internal.actuate;
 
 import io.ringroute.internal.insight.KeyMask;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.RebalancePlan;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Verification;
+import io.ringroute.internal.rebalance.mover.RebalancePlan;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Locale;
 import java.util.Map;
@@ -37,7 +37,7 @@ public final class RebalanceView {
         Transition.Control control = transition.control();
         Transition.Progress progress = transition.progress();
         boolean running = control.state() == Transition.State.RUNNING;
-        Move move = transition.move();
+        ChunkMove move = transition.move();
         return JsonObject.of(
                 "state", control.state().name().toLowerCase(Locale.ROOT),
                 "cancelling", control.cancelled(),

@@ -21,7 +21,7 @@ public final class RecoveryView {
     }
 
     Map<String, Object> report() {
-        List<Recovery.Damage> found = recovery.survey();
+        List<Recovery.Damage> found = recovery.readCopies();
         return found == null
                 ? JsonObject.of("complete", false, "note", "The keys are still being read. Ask again.")
                 : JsonObject.of(
@@ -68,7 +68,7 @@ public final class RecoveryView {
 
     private static Map<String, Object> describe(Recovery.Damage damage) {
         Restored restored = damage.restored();
-        String shard = restored.site().shard();
+        String shard = restored.database().shard();
         List<String> sources = restored.missed().stream()
                 .filter(flow -> flow.to().equals(shard))
                 .map(MissedMoves.Flow::from)
@@ -76,7 +76,7 @@ public final class RecoveryView {
                 .toList();
         return JsonObject.of(
                 "shard", shard,
-                "store", restored.site().store().kind().id(),
+                "store", restored.database().store().kind().id(),
                 "backupVersion", restored.version(),
                 "lost",
                         "Every write to this database since the backup, and all records that were moved to it since"

@@ -1,16 +1,16 @@
 package io.ringroute.internal.actuate;
 
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.insight.KeyMask;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.PlacementRules;
-import io.ringroute.internal.placement.Ranges;
-import io.ringroute.internal.placement.Ring;
-import io.ringroute.internal.placement.StandardRing;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.routing.Catalog;
-import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.placement.ring.Ranges;
+import io.ringroute.internal.placement.ring.Ring;
+import io.ringroute.internal.placement.ring.StandardRing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.HexFormat;
 import java.util.List;

@@ -1,8 +1,8 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.TenantSource;
-import io.ringroute.internal.routing.Catalog;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.tenant.TenantGate;
 import io.ringroute.internal.tenant.TenantProperties;
 import io.ringroute.internal.tenant.TenantServletFilter;

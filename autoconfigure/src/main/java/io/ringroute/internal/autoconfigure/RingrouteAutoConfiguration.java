@@ -3,22 +3,27 @@ package io.ringroute.internal.autoconfigure;
 import io.ringroute.HashGenerator;
 import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
+import io.ringroute.internal.autoconfigure.mongodb.UnroutedMongoCheck;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.autoconfigure.properties.EarlyChecks;
+import io.ringroute.internal.autoconfigure.properties.PlacementSettings;
+import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.ScannedEntities;
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.placement.Placements;
-import io.ringroute.internal.rebalance.MovableStore;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.routing.Catalog;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.routing.Dispatcher;
-import io.ringroute.internal.routing.FanOut;
-import io.ringroute.internal.routing.Gate;
 import io.ringroute.internal.routing.LiveResolver;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
-import io.ringroute.internal.routing.ScannedEntities;
-import io.ringroute.internal.routing.ScopeRequirement;
 import io.ringroute.internal.routing.ScopedPartitions;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scatter.FanOut;
+import io.ringroute.internal.scope.ScopeRequirement;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.ShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.internal.topology.WantedTopology;
@@ -90,7 +95,7 @@ public final class RingrouteAutoConfiguration {
                 new LoadedKeys(),
                 properties.strictKeyCheck(),
                 properties.limits().mergeMemory().toBytes(),
-                new Gate(keeper, properties.rebalance().maxWait(), properties.lease()),
+                new CutOverGate(keeper, properties.rebalance().maxWait(), properties.lease()),
                 properties.lease());
     }
 

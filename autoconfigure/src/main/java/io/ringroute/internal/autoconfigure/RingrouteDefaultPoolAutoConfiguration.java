@@ -1,7 +1,10 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.DataSourceAdopter;
-import io.ringroute.internal.jdbc.ShardPools;
+import io.ringroute.internal.autoconfigure.jdbc.SqlConditions;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
+import io.ringroute.internal.jdbc.routing.DataSourceAdopter;
+import io.ringroute.internal.jdbc.shard.ShardPools;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;

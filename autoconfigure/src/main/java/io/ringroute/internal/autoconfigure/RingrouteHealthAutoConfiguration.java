@@ -1,9 +1,10 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.actuate.ShardHealth;
-import io.ringroute.internal.jdbc.RoutingDataSource;
-import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.jdbc.routing.RoutingDataSource;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.SQLException;

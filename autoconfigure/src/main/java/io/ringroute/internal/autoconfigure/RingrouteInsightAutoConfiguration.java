@@ -1,10 +1,11 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.micrometer.core.instrument.binder.MeterBinder;
-import io.ringroute.internal.insight.CallCounters;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.insight.InsightProperties;
-import io.ringroute.internal.insight.LiveLoad;
-import io.ringroute.internal.insight.RoutingMeters;
+import io.ringroute.internal.insight.load.CallCounters;
+import io.ringroute.internal.insight.load.LiveLoad;
+import io.ringroute.internal.insight.load.RoutingMeters;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import org.springframework.boot.LazyInitializationExcludeFilter;

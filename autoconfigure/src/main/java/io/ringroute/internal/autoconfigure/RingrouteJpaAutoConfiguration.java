@@ -1,9 +1,12 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.autoconfigure.jdbc.HibernateVersion;
+import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jpa.HibernateStarter;
-import io.ringroute.internal.jpa.JpaCatalog;
+import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.stream.Stream;
 import org.hibernate.Version;

@@ -1,12 +1,17 @@
 package io.ringroute.internal.autoconfigure;
 
 import com.mongodb.client.MongoClient;
+import io.ringroute.internal.autoconfigure.mongodb.BootMongoBeans;
+import io.ringroute.internal.autoconfigure.mongodb.MongoRoutingConfiguration;
+import io.ringroute.internal.autoconfigure.mongodb.MongoUse;
+import io.ringroute.internal.autoconfigure.mongodb.OwnMongoClients;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.MongoRouter;
-import io.ringroute.internal.mongodb.MongoShards;
-import io.ringroute.internal.mongodb.RoutingMongoDatabaseFactory;
-import io.ringroute.internal.mongodb.RoutingReactiveMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.guard.TemplateCheck;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.shard.MongoShards;
+import io.ringroute.internal.mongodb.spring.RoutingMongoDatabaseFactory;
+import io.ringroute.internal.mongodb.spring.RoutingReactiveMongoDatabaseFactory;
 import io.ringroute.internal.topology.WantedTopology;
 import java.util.Map;
 import java.util.Set;

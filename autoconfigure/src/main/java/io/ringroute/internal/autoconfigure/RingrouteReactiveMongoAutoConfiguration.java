@@ -2,9 +2,11 @@ package io.ringroute.internal.autoconfigure;
 
 import com.mongodb.reactivestreams.client.MongoClient;
 import com.mongodb.reactivestreams.client.MongoClients;
+import io.ringroute.internal.autoconfigure.mongodb.MongoClientSetup;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.MongoRouter;
-import io.ringroute.internal.mongodb.RoutingReactiveMongoDatabaseFactory;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.spring.RoutingReactiveMongoDatabaseFactory;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

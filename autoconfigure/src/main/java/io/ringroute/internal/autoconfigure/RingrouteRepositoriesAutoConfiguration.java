@@ -1,17 +1,18 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.datajdbc.AggregateCatalog;
+import io.ringroute.internal.datajdbc.DataAccessPostProcessor;
+import io.ringroute.internal.datajdbc.JdbcRepositories;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlTables;
-import io.ringroute.internal.jpa.JpaCatalog;
-import io.ringroute.internal.repository.RepositoryPostProcessor;
-import io.ringroute.internal.repository.ShardCalls;
-import io.ringroute.internal.repository.confine.ConfinementPostProcessor;
-import io.ringroute.internal.repository.datajdbc.AggregateCatalog;
-import io.ringroute.internal.repository.datajdbc.DataAccessPostProcessor;
-import io.ringroute.internal.repository.datajdbc.JdbcRepositories;
-import io.ringroute.internal.repository.jpa.EntityManagerFactoryCheck;
-import io.ringroute.internal.repository.jpa.JpaRepositories;
-import io.ringroute.internal.repository.jpa.RoutedSessions;
+import io.ringroute.internal.jpa.filter.TenantFilterPostProcessor;
+import io.ringroute.internal.jpa.mapping.JpaCatalog;
+import io.ringroute.internal.jpa.query.EntityManagerFactoryCheck;
+import io.ringroute.internal.jpa.query.JpaRepositories;
+import io.ringroute.internal.jpa.query.RoutedSessions;
+import io.ringroute.internal.relational.ShardCalls;
+import io.ringroute.internal.relational.repository.RepositoryPostProcessor;
 import io.ringroute.internal.routing.Routing;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -60,8 +61,8 @@ public final class RingrouteRepositoriesAutoConfiguration {
     static class Hibernate {
 
         @Bean
-        static ConfinementPostProcessor ringrouteJpaConfinement(BeanFactory beans) {
-            return new ConfinementPostProcessor(beans);
+        static TenantFilterPostProcessor ringrouteJpaTenantFilter(BeanFactory beans) {
+            return new TenantFilterPostProcessor(beans);
         }
 
         @Bean

@@ -1,6 +1,10 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.autoconfigure.jdbc.FlywayLogin;
+import io.ringroute.internal.autoconfigure.jdbc.LiquibaseLogin;
+import io.ringroute.internal.autoconfigure.jdbc.SqlConditions;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.FlywayTool;
 import io.ringroute.internal.jdbc.schema.LiquibaseTool;
 import io.ringroute.internal.jdbc.schema.MigrationDataSource;

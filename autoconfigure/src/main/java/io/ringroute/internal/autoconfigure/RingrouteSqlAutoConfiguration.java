@@ -1,17 +1,19 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.PostgresRoster;
-import io.ringroute.internal.jdbc.ShardPools;
-import io.ringroute.internal.jdbc.SqlFence;
-import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
+import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.schema.SqlTables;
-import io.ringroute.internal.rebalance.Roster;
+import io.ringroute.internal.jdbc.shard.PostgresMembershipTable;
+import io.ringroute.internal.jdbc.shard.ShardPools;
+import io.ringroute.internal.jdbc.shard.SqlFence;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
+import io.ringroute.internal.rebalance.store.MembershipTable;
 import io.ringroute.internal.routing.Routing;
-import io.ringroute.internal.routing.ScannedEntities;
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -47,14 +49,17 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    Roster ringrouteSqlRoster(SqlShardStore store, ShardPools pools) {
-        return new PostgresRoster(store, pools);
+    MembershipTable ringrouteSqlMembership(SqlShardStore store, ShardPools pools) {
+        return new PostgresMembershipTable(store, pools);
     }
 
     @Bean
     SqlFence ringrouteSqlFence(
-            SqlShardStore store, ShardPools pools, @Qualifier("ringrouteSqlRoster") Roster roster, Routing routing) {
-        return new SqlFence(store, pools, roster, routing);
+            SqlShardStore store,
+            ShardPools pools,
+            @Qualifier("ringrouteSqlRoster") MembershipTable membershipTable,
+            Routing routing) {
+        return new SqlFence(store, pools, membershipTable, routing);
     }
 
     @Bean

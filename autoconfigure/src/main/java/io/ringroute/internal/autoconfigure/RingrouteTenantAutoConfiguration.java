@@ -1,11 +1,12 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.TenantSource;
+import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.cache.CachePostProcessor;
 import io.ringroute.internal.cache.CacheProperties;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.ScopeRequirement;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.ScopeRequirement;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.tenant.ExecutorPostProcessor;
 import io.ringroute.internal.tenant.KeyParameterPostProcessor;
 import io.ringroute.internal.tenant.ScopeAccessor;

@@ -1,7 +1,7 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.routing.ScannedEntities;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.ApplicationContext;

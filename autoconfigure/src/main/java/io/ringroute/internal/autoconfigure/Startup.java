@@ -1,9 +1,9 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.routing.Catalog;
-import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.List;

@@ -1,4 +1,4 @@
-/** Binds the settings and wires the beans. */
+/** The auto-configurations. Applications name them in {@code exclude}, so their names stay. */
 @NullMarked
 package io.ringroute.internal.autoconfigure;
 

@@ -1,7 +1,7 @@
 package io.ringroute.internal.cache;
 
 import io.ringroute.internal.key.Key;
-import io.ringroute.internal.routing.Scope;
+import io.ringroute.internal.scope.Scope;
 import java.util.List;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;

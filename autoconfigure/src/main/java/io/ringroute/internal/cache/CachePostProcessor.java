@@ -1,7 +1,7 @@
 package io.ringroute.internal.cache;
 
 import io.ringroute.RoutingException;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scopes;
 import java.util.Collection;
 import java.util.Objects;
 import java.util.function.Supplier;

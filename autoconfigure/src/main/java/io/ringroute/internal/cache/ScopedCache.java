@@ -1,7 +1,7 @@
 package io.ringroute.internal.cache;
 
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;

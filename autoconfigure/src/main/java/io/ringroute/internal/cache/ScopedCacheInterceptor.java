@@ -1,8 +1,8 @@
 package io.ringroute.internal.cache;
 
-import io.ringroute.internal.routing.PublisherScopes;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.PublisherScopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.lang.reflect.Method;
 import java.util.Collection;
 import java.util.concurrent.CompletableFuture;

@@ -1,6 +1,6 @@
 package io.ringroute.internal.cache;
 
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scopes;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.Map;

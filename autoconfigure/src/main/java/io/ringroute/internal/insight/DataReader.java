@@ -1,8 +1,8 @@
 package io.ringroute.internal.insight;
 
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.routing.Catalog;
-import io.ringroute.internal.routing.Dataset;
 import java.util.List;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;

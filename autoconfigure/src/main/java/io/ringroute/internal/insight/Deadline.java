@@ -7,7 +7,7 @@ import java.util.concurrent.TimeUnit;
 /** When a request's time to read the shards runs out. */
 public record Deadline(Duration limit, long end) {
 
-    static Deadline after(Duration limit) {
+    public static Deadline after(Duration limit) {
         return new Deadline(limit, System.nanoTime() + limit.toNanos());
     }
 
@@ -16,7 +16,7 @@ public record Deadline(Duration limit, long end) {
         return Math.max(1, TimeUnit.NANOSECONDS.toMillis(end - System.nanoTime()));
     }
 
-    boolean hasPassed() {
+    public boolean hasPassed() {
         return System.nanoTime() - end >= 0;
     }
 
@@ -26,7 +26,7 @@ public record Deadline(Duration limit, long end) {
         }
     }
 
-    ShardUnavailableException missedBy(String shard) {
+    public ShardUnavailableException missedBy(String shard) {
         return new ShardUnavailableException(
                 shard,
                 "it was not read within " + limit.toMillis()

@@ -1,7 +1,7 @@
 package io.ringroute.internal.insight;
 
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.placement.Hashes;
+import io.ringroute.internal.placement.ring.Hashes;
 import java.nio.charset.StandardCharsets;
 import java.util.HexFormat;
 import java.util.UUID;
@@ -26,7 +26,7 @@ public final class KeyMask {
     }
 
     /** The key for a sentence. */
-    String quote(String key) {
+    public String quote(String key) {
         return KeyText.quote(show(key).replace(String.valueOf(KeyText.SEPARATOR), " + "));
     }
 }

@@ -1,4 +1,4 @@
-/** Shows how load and data are spread over keys and shards, and judges candidate keys. */
+/** What the live load and the advisor share, and what they need from a store. */
 @NullMarked
 package io.ringroute.internal.insight;
 

@@ -22,13 +22,13 @@ public final class SqlFailures {
     private SqlFailures() {}
 
     /** Whether a running server turned a new connection away, for want of room or of the right password. */
-    static boolean isRejection(@Nullable Throwable failure) {
+    public static boolean isRejection(@Nullable Throwable failure) {
         return failure instanceof SQLException refusal
                 && refusal.getSQLState() != null
                 && (refusal.getSQLState().equals(CONNECTION_REJECTED) || !isConnectionLost(refusal));
     }
 
-    static boolean isConnectionLost(SQLException failure) {
+    public static boolean isConnectionLost(SQLException failure) {
         String state = failure.getSQLState();
         return state == null
                 ? failure instanceof SQLTransientConnectionException
@@ -37,19 +37,19 @@ public final class SqlFailures {
     }
 
     /** Whether PostgreSQL has ended the session, as it does for an eviction. */
-    static boolean isEndedByServer(SQLException failure) {
+    public static boolean isEndedByServer(SQLException failure) {
         return "57P01".equals(failure.getSQLState());
     }
 
-    static boolean isDenied(SQLException failure) {
+    public static boolean isDenied(SQLException failure) {
         return "42501".equals(failure.getSQLState());
     }
 
-    static boolean isMissingTable(SQLException failure) {
+    public static boolean isMissingTable(SQLException failure) {
         return failure.getSQLState() != null && NO_TABLE.contains(failure.getSQLState());
     }
 
-    static boolean isDuplicate(SQLException failure) {
+    public static boolean isDuplicate(SQLException failure) {
         return failure.getSQLState() != null && failure.getSQLState().startsWith("23");
     }
 

@@ -1,4 +1,4 @@
-/** Routes JDBC: lends the shards' connections behind one that picks its shard at each statement. */
+/** What all JDBC code shares: failures, tables and work that may throw. */
 @NullMarked
 package io.ringroute.internal.jdbc;
 

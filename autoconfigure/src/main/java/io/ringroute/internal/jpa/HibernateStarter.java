@@ -1,8 +1,21 @@
 package io.ringroute.internal.jpa;
 
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jpa.event.ApplicationCallbacks;
+import io.ringroute.internal.jpa.event.HomeStatements;
+import io.ringroute.internal.jpa.event.Listeners;
+import io.ringroute.internal.jpa.event.QueryRouting;
+import io.ringroute.internal.jpa.event.SessionShards;
+import io.ringroute.internal.jpa.event.SideSessions;
+import io.ringroute.internal.jpa.mapping.EntityMapper;
+import io.ringroute.internal.jpa.mapping.JpaCatalog;
+import io.ringroute.internal.jpa.mapping.JpaMapping;
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.jpa.mapping.MappingChecks;
+import io.ringroute.internal.jpa.mapping.SchemaExport;
+import io.ringroute.internal.jpa.mapping.TableLinks;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.Routing;
 import jakarta.persistence.EntityManagerFactory;

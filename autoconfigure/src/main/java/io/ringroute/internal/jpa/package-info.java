@@ -1,4 +1,4 @@
-/** Routes Hibernate: knows each entity's table and key, and sends the EntityManager's operations and the schema tool to their shards. */
+/** Starts each persistence unit with routing in it. */
 @NullMarked
 package io.ringroute.internal.jpa;
 

@@ -43,13 +43,13 @@ public final class MissedMoves {
         if (then == null) {
             return since(copy.rules(), Stream.empty());
         }
-        Move move = then.move();
-        List<Transition> readings = move != null && move.phase() == Move.Phase.FROZEN
+        ChunkMove move = then.move();
+        List<Transition> readings = move != null && move.phase() == ChunkMove.Phase.FROZEN
                 ? List.of(then, then.committing(move))
                 : List.of(then);
         List<Set<Flow>> sameRebalance = readings.stream()
                 .filter(this::goesOn)
-                .map(reading -> own(progress(reading.legs())))
+                .map(reading -> own(progress(reading.pairs())))
                 .toList();
         if (sameRebalance.contains(Set.<Flow>of())) {
             return Set.of();
@@ -67,24 +67,26 @@ public final class MissedMoves {
         return now != null
                 && copy.rules().equals(latest.rules())
                 && then.target().equals(now.target())
-                && now.legs().stream().allMatch(leg -> {
-                    Leg before = earlier(leg, then.legs());
-                    return before.low() <= leg.low() && before.high() <= leg.high();
+                && now.pairs().stream().allMatch(pair -> {
+                    ShardPair before = earlier(pair, then.pairs());
+                    return before.low() <= pair.low() && before.high() <= pair.high();
                 });
     }
 
     private Set<Flow> ifFinished(Transition then) {
         return since(
                 then.target(),
-                then.legs().stream()
-                        .filter(leg -> leg.low() > 0 || leg.high() < Leg.END)
-                        .map(leg -> new Flow(leg.from(), leg.to())));
+                then.pairs().stream()
+                        .filter(pair -> pair.low() > 0 || pair.high() < ShardPair.END)
+                        .map(pair -> new Flow(pair.from(), pair.to())));
     }
 
     private Set<Flow> ifCancelled(Transition then) {
         return since(
                 copy.rules(),
-                then.legs().stream().filter(leg -> leg.low() < leg.high()).map(leg -> new Flow(leg.to(), leg.from())));
+                then.pairs().stream()
+                        .filter(pair -> pair.low() < pair.high())
+                        .map(pair -> new Flow(pair.to(), pair.from())));
     }
 
     /** The given flows, which led to these rules, and all that came after. */
@@ -102,32 +104,32 @@ public final class MissedMoves {
             return from.owners().stream()
                     .flatMap(source -> to.owners().stream().map(target -> new Flow(source, target)));
         }
-        return Crossing.legsBetween(placements.build(from), placements.build(to)).stream()
-                .map(leg -> new Flow(leg.from(), leg.to()));
+        return TransitionalPlacement.pairsBetween(placements.build(from), placements.build(to)).stream()
+                .map(pair -> new Flow(pair.from(), pair.to()));
     }
 
     /** What the rebalance under way has moved since it stood at these marks. */
-    private Stream<Flow> progress(List<Leg> marks) {
+    private Stream<Flow> progress(List<ShardPair> marks) {
         Set<Flow> flows = new HashSet<>();
-        for (Leg leg : latest.transition() == null
-                ? List.<Leg>of()
-                : latest.transition().legs()) {
-            Leg before = earlier(leg, marks);
-            if (leg.high() > before.high()) {
-                flows.add(new Flow(leg.from(), leg.to()));
+        for (ShardPair pair : latest.transition() == null
+                ? List.<ShardPair>of()
+                : latest.transition().pairs()) {
+            ShardPair before = earlier(pair, marks);
+            if (pair.high() > before.high()) {
+                flows.add(new Flow(pair.from(), pair.to()));
             }
-            if (leg.low() > before.low()) {
-                flows.add(new Flow(leg.to(), leg.from()));
+            if (pair.low() > before.low()) {
+                flows.add(new Flow(pair.to(), pair.from()));
             }
         }
         return flows.stream();
     }
 
-    private static Leg earlier(Leg leg, List<Leg> marks) {
+    private static ShardPair earlier(ShardPair pair, List<ShardPair> marks) {
         return marks.stream()
-                .filter(mark -> mark.joins(leg.from(), leg.to()))
+                .filter(mark -> mark.joins(pair.from(), pair.to()))
                 .findFirst()
-                .orElseGet(() -> new Leg(leg.from(), leg.to(), 0, 0));
+                .orElseGet(() -> new ShardPair(pair.from(), pair.to(), 0, 0));
     }
 
     private Set<Flow> own(Stream<Flow> flows) {

@@ -6,6 +6,10 @@ import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
+import io.ringroute.internal.placement.ring.Hashes;
+import io.ringroute.internal.placement.ring.Ranges;
+import io.ringroute.internal.placement.ring.Ring;
+import io.ringroute.internal.placement.ring.StandardRing;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
@@ -29,7 +33,7 @@ public final class Placement {
     private final PlacementRules rules;
     private final Ring ring;
     private final @Nullable PartitionResolver userResolver;
-    private final @Nullable Crossing crossing;
+    private final @Nullable TransitionalPlacement transitional;
     private final List<String> owners;
     private final Map<String, List<String>> alone = new HashMap<>();
     private final Map<String, List<String>> exceptions = new HashMap<>();
@@ -38,7 +42,7 @@ public final class Placement {
         this.rules = rules;
         this.ring = ring;
         this.userResolver = userResolver;
-        this.crossing = null;
+        this.transitional = null;
         this.owners = rules.owners();
         rules.weights().keySet().forEach(shard -> alone.put(shard, List.of(shard)));
         rules.pins().forEach((key, shard) -> exceptions.put(key, only(shard)));
@@ -46,27 +50,28 @@ public final class Placement {
     }
 
     /** During a rebalance. The rules and the ring are those that it started from. */
-    Placement(Crossing crossing) {
-        this.rules = crossing.from().rules;
-        this.ring = crossing.from().ring;
+    Placement(TransitionalPlacement transitional) {
+        this.rules = transitional.from().rules;
+        this.ring = transitional.from().ring;
         this.userResolver = null;
-        this.crossing = crossing;
-        this.owners = Stream.concat(crossing.from().owners.stream(), crossing.to().owners.stream())
+        this.transitional = transitional;
+        this.owners = Stream.concat(transitional.from().owners.stream(), transitional.to().owners.stream())
                 .distinct()
                 .sorted()
                 .toList();
-        alone.putAll(crossing.from().alone);
-        alone.putAll(crossing.to().alone);
+        alone.putAll(transitional.from().alone);
+        alone.putAll(transitional.to().alone);
     }
 
     /** Null unless a rebalance has begun. */
-    public @Nullable Crossing crossing() {
-        return crossing;
+    public @Nullable TransitionalPlacement transitional() {
+        return transitional;
     }
 
     /** Whether the records of some key may be on several shards. */
     public boolean hasSplits() {
-        return !rules.splits().isEmpty() || (crossing != null && crossing.to().hasSplits());
+        return !rules.splits().isEmpty()
+                || (transitional != null && transitional.to().hasSplits());
     }
 
     public PlacementRules rules() {
@@ -84,8 +89,8 @@ public final class Placement {
 
     /** Every shard that may hold records of the key. The first holds its entities that have no split key. */
     public List<String> ownersOf(String key) {
-        if (crossing != null) {
-            return crossing.ownersOf(key);
+        if (transitional != null) {
+            return transitional.ownersOf(key);
         }
         if (userResolver != null) {
             return userResolver.resolveForRead(key).stream()
@@ -102,8 +107,8 @@ public final class Placement {
     }
 
     public String ownerOf(String key, @Nullable String split) {
-        if (crossing != null) {
-            return crossing.ownerOf(key, split);
+        if (transitional != null) {
+            return transitional.ownerOf(key, split);
         }
         List<String> candidates = userResolver != null ? only(ring.ownerOf(key)) : ownersOf(key);
         return split == null || candidates.size() == 1
@@ -127,7 +132,7 @@ public final class Placement {
 
     /** The shards that may hold a record which passes the filter, sorted. */
     public List<String> shardsFor(KeyFilter filter, KeyDefinition definition) {
-        if (filter == KeyFilter.ANY && crossing == null) {
+        if (filter == KeyFilter.ANY && transitional == null) {
             return owners;
         }
         SortedSet<String> shards = new TreeSet<>();
@@ -184,8 +189,8 @@ public final class Placement {
     }
 
     private Collection<String> overlapping(List<KeyFilter.Bounds> all, int parts) {
-        if (crossing != null) {
-            return Stream.of(crossing.from(), crossing.to())
+        if (transitional != null) {
+            return Stream.of(transitional.from(), transitional.to())
                     .flatMap(side -> side.overlapping(all, parts).stream())
                     .toList();
         }

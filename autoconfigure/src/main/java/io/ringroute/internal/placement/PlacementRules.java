@@ -1,5 +1,6 @@
 package io.ringroute.internal.placement;
 
+import io.ringroute.internal.placement.ring.Ranges;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;

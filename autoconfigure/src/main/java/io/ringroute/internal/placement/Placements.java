@@ -3,6 +3,9 @@ package io.ringroute.internal.placement;
 import io.ringroute.HashGenerator;
 import io.ringroute.PartitionResolver;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.ring.Hashes;
+import io.ringroute.internal.placement.ring.Ring;
+import io.ringroute.internal.placement.ring.StandardRing;
 import java.time.LocalDate;
 import java.time.YearMonth;
 import java.util.HexFormat;
@@ -43,10 +46,10 @@ public record Placements(
         boolean unchanged = earlier.record().rules().equals(record.rules())
                 && ((before == null || now == null)
                         ? before == null && now == null
-                        : before.target().equals(now.target()) && before.legs().equals(now.legs()));
-        Crossing crossing = earlier.placement().crossing();
+                        : before.target().equals(now.target()) && before.pairs().equals(now.pairs()));
+        TransitionalPlacement transitional = earlier.placement().transitional();
         List<Placement> built =
-                crossing == null ? List.of(earlier.placement()) : List.of(crossing.from(), crossing.to());
+                transitional == null ? List.of(earlier.placement()) : List.of(transitional.from(), transitional.to());
         return new Topology(
                 record,
                 unchanged
@@ -64,7 +67,8 @@ public record Placements(
         Placement from = builder.apply(record.rules());
         return transition == null
                 ? from
-                : new Placement(new Crossing(from, builder.apply(transition.target()), transition.legs()));
+                : new Placement(
+                        new TransitionalPlacement(from, builder.apply(transition.target()), transition.pairs()));
     }
 
     public Placement build(PlacementRules rules) {

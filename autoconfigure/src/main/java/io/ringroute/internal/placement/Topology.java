@@ -40,24 +40,24 @@ public record Topology(TopologyRecord record, Placement placement) {
         return record.transition() != null && record.transition().isActive();
     }
 
-    public @Nullable Move move() {
+    public @Nullable ChunkMove move() {
         Transition transition = record.transition();
         return transition == null ? null : transition.move();
     }
 
     /** The records on the shard that belong to another for now, and that no call may see. Null if there are none. */
-    public @Nullable Parcels surplusOn(String shard) {
-        Move move = move();
-        return move == null || move.keys().isEmpty() || !move.surplus().equals(shard) ? null : parcels(move.keys());
+    public @Nullable ChunkKeys orphansOn(String shard) {
+        ChunkMove move = move();
+        return move == null || move.keys().isEmpty() || !move.orphans().equals(shard) ? null : chunkKeys(move.keys());
     }
 
     /** Only during a rebalance. */
-    public Parcels parcels(Collection<RecordKey> keys) {
-        return new Parcels(Set.copyOf(keys), crossing()::isSplit);
+    public ChunkKeys chunkKeys(Collection<RecordKey> keys) {
+        return new ChunkKeys(Set.copyOf(keys), transitional()::isSplit);
     }
 
     /** Only during a rebalance. */
-    public Crossing crossing() {
-        return Objects.requireNonNull(placement.crossing(), "No rebalance is under way.");
+    public TransitionalPlacement transitional() {
+        return Objects.requireNonNull(placement.transitional(), "No rebalance is under way.");
     }
 }

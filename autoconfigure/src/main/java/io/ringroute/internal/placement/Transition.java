@@ -11,7 +11,11 @@ import org.jspecify.annotations.Nullable;
  * @param move null while no leg is being worked on
  */
 public record Transition(
-        PlacementRules target, List<Leg> legs, @Nullable Move move, Control control, Progress progress) {
+        PlacementRules target,
+        List<ShardPair> pairs,
+        @Nullable ChunkMove move,
+        Control control,
+        Progress progress) {
 
     /** The names are part of the stored format. */
     public enum State {
@@ -58,35 +62,35 @@ public record Transition(
     }
 
     /** Hands the move's range to its target. */
-    public Transition committing(Move done) {
+    public Transition committing(ChunkMove done) {
         if (!done.merging().isEmpty()) {
             // The target has owned those keys all along.
             return this;
         }
-        Leg leg = legs.stream()
+        ShardPair pair = pairs.stream()
                 .filter(each -> each.joins(done.oldOwner(), done.newOwner()))
                 .findFirst()
                 .orElseThrow();
-        Leg next = done.has(Move.Flag.BACK)
-                ? new Leg(leg.from(), leg.to(), done.end(), leg.high())
-                : new Leg(leg.from(), leg.to(), leg.low(), done.end());
+        ShardPair next = done.has(ChunkMove.Flag.BACK)
+                ? new ShardPair(pair.from(), pair.to(), done.end(), pair.high())
+                : new ShardPair(pair.from(), pair.to(), pair.low(), done.end());
         return new Transition(
                 target,
-                legs.stream().map(each -> each.equals(leg) ? next : each).toList(),
+                pairs.stream().map(each -> each.equals(pair) ? next : each).toList(),
                 move,
                 control,
                 progress);
     }
 
-    public Transition with(@Nullable Move next) {
-        return new Transition(target, legs, next, control, progress);
+    public Transition with(@Nullable ChunkMove next) {
+        return new Transition(target, pairs, next, control, progress);
     }
 
     public Transition with(Control next) {
-        return new Transition(target, legs, move, next, progress);
+        return new Transition(target, pairs, move, next, progress);
     }
 
     public Transition with(Progress next) {
-        return new Transition(target, legs, move, control, next);
+        return new Transition(target, pairs, move, control, next);
     }
 }

@@ -1,8 +1,11 @@
 package io.ringroute.internal.rebalance;
 
-import io.ringroute.internal.placement.Move;
+import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.rebalance.mover.Journal;
+import io.ringroute.internal.rebalance.mover.Mover;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
@@ -47,8 +50,8 @@ final class Follower implements AutoCloseable {
     private final Map<List<Object>, Report> reported = new HashMap<>();
 
     private volatile @Nullable Mover mover;
-    private List<Long> lastPulse = List.of();
-    private long pulseSeen;
+    private List<Long> lastHeartbeat = List.of();
+    private long heartbeatSeen;
 
     Follower(
             Routing routing,
@@ -115,7 +118,7 @@ final class Follower implements AutoCloseable {
     }
 
     private void report(Topology now, Transition transition) {
-        Move move = transition.move();
+        ChunkMove move = transition.move();
         // The mover asks its own instance directly.
         if (move == null || isMover(transition)) {
             return;
@@ -125,12 +128,12 @@ final class Follower implements AutoCloseable {
         for (MovableStore store : stores) {
             for (String shard : move.shards()) {
                 if (keeper.availability().isUp(store.kind(), shard)
-                        || store.membership().isSeated(shard)) {
-                    List<Object> seat =
-                            List.of(store.kind(), shard, store.membership().seat(shard));
-                    if (!report.equals(reported.get(seat))) {
+                        || store.membership().isMember(shard)) {
+                    List<Object> member =
+                            List.of(store.kind(), shard, store.membership().member(shard));
+                    if (!report.equals(reported.get(member))) {
                         store.membership().report(shard, report.seen(), report.drained());
-                        reported.put(seat, report);
+                        reported.put(member, report);
                     }
                 }
             }
@@ -138,20 +141,20 @@ final class Follower implements AutoCloseable {
     }
 
     private void takeOverIfDue(Transition transition) {
-        List<Long> pulse = pulseOf(transition);
-        if (!pulse.equals(lastPulse)) {
-            lastPulse = pulse;
-            pulseSeen = System.nanoTime();
+        List<Long> heartbeat = heartbeatOf(transition);
+        if (!heartbeat.equals(lastHeartbeat)) {
+            lastHeartbeat = heartbeat;
+            heartbeatSeen = System.nanoTime();
         }
         boolean vacant = transition.control().mover() == 0
-                || System.nanoTime() - pulseSeen > routing.lease().toNanos();
+                || System.nanoTime() - heartbeatSeen > routing.lease().toNanos();
         if (!vacant || mover != null || !mayMove.getAsBoolean()) {
             return;
         }
         long token = random.nextLong(1, Long.MAX_VALUE);
         Transition taken = keeper.changeAtHome(record -> {
                     Transition latest = record.transition();
-                    return latest != null && pulseOf(latest).equals(pulse)
+                    return latest != null && heartbeatOf(latest).equals(heartbeat)
                             ? record.withTransition(latest.with(latest.control().by(token)))
                             : record;
                 })
@@ -170,7 +173,7 @@ final class Follower implements AutoCloseable {
         }
     }
 
-    private static List<Long> pulseOf(Transition transition) {
+    private static List<Long> heartbeatOf(Transition transition) {
         return List.of(transition.control().mover(), transition.progress().beat());
     }
 

@@ -1,9 +1,12 @@
 package io.ringroute.internal.rebalance;
 
-import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.placement.TransitionalPlacement;
+import io.ringroute.internal.rebalance.mover.RebalancePlan;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -143,7 +146,7 @@ public final class Rebalancer implements AutoCloseable {
         Placement wanted = keeper.placements().build(keeper.wanted().rules());
         Transition transition = new Transition(
                 wanted.rules(),
-                Crossing.legsBetween(known.placement(), wanted),
+                TransitionalPlacement.pairsBetween(known.placement(), wanted),
                 null,
                 rated(new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""), recordsPerSecond),
                 new Transition.Progress(0, plan == null ? -1 : plan.records(), 0, 0));
@@ -196,7 +199,7 @@ public final class Rebalancer implements AutoCloseable {
             singleInstance
                     .unfenced(store)
                     .ifPresent(shard -> hindrances.add(
-                            "The database of " + store.membership().site(shard)
+                            "The database of " + store.membership().database(shard)
                                     + " cannot fence other instances: only PostgreSQL and MongoDB replica sets with retryable writes can."
                                     + " Run one instance, with ringroute.rebalance.single-instance=true."));
         }

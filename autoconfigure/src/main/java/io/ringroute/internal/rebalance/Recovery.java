@@ -2,9 +2,12 @@ package io.ringroute.internal.rebalance;
 
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.topology.Restored;
-import io.ringroute.internal.topology.Site;
+import io.ringroute.internal.topology.ShardDatabase;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,7 +47,7 @@ public final class Recovery implements AutoCloseable {
 
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
-    private final SharedReading<List<Damage>> surveys = new SharedReading<>("recovery", this::takeSurvey);
+    private final SharedReading<List<Damage>> surveys = new SharedReading<>("recovery", this::countOrphans);
 
     public Recovery(TopologyKeeper keeper, List<MovableStore> stores) {
         this.keeper = keeper;
@@ -52,15 +55,15 @@ public final class Recovery implements AutoCloseable {
     }
 
     /** Changes no data. Null while the keys are still being read. */
-    public @Nullable List<Damage> survey() {
+    public @Nullable List<Damage> readCopies() {
         return surveys.get();
     }
 
-    private synchronized List<Damage> takeSurvey() {
+    private synchronized List<Damage> countOrphans() {
         List<Restored> restored = keeper.restored();
         return keeper.availability()
                 .repairing(
-                        sitesOf(restored),
+                        databasesOf(restored),
                         () -> assess(restored).stream().map(Orphans::damage).toList());
     }
 
@@ -68,13 +71,13 @@ public final class Recovery implements AutoCloseable {
     public synchronized List<Result> recover(String shard, @Nullable Unmatched choice) {
         List<Restored> restored = keeper.restored();
         List<Restored> own = restored.stream()
-                .filter(each -> each.site().shard().equals(shard))
+                .filter(each -> each.database().shard().equals(shard))
                 .toList();
         if (own.isEmpty()) {
             throw new Refusal("Shard '" + shard + "' has not been restored from a backup older than its last move,"
                     + " so there is nothing to recover.");
         }
-        return keeper.availability().repairing(sitesOf(restored), () -> {
+        return keeper.availability().repairing(databasesOf(restored), () -> {
             List<Orphans> found = assess(own);
             long unmatched =
                     found.stream().mapToLong(each -> each.damage().unmatched()).sum();
@@ -111,10 +114,10 @@ public final class Recovery implements AutoCloseable {
         Damage left = new Orphans(damage.restored()).damage();
         if (left.orphans() > (keepUnmatched ? left.unmatched() : 0)) {
             throw new Refusal(left.orphans() + " records of keys that have moved away are still on "
-                    + damage.restored().site() + ". Stop whatever writes there, and ask again.");
+                    + damage.restored().database() + ". Stop whatever writes there, and ask again.");
         }
         keeper.readmit(damage.restored());
-        LOG.warn("The database of " + damage.restored().site() + " is accepted as it was restored. "
+        LOG.warn("The database of " + damage.restored().database() + " is accepted as it was restored. "
                 + (damage.orphans() - left.orphans()) + " records of keys that have moved away were deleted, and "
                 + left.orphans() + " kept.");
         return new Result(damage, left.orphans());
@@ -124,12 +127,12 @@ public final class Recovery implements AutoCloseable {
         return restored.stream().map(Orphans::new).toList();
     }
 
-    private static List<Site> sitesOf(List<Restored> restored) {
-        return restored.stream().map(Restored::site).toList();
+    private static List<ShardDatabase> databasesOf(List<Restored> restored) {
+        return restored.stream().map(Restored::database).toList();
     }
 
     /** The orphans of one database, as they were counted when this was made. */
-    private final class Orphans implements Pace {
+    private final class Orphans implements Throttle {
 
         private final Restored restored;
         private final String shard;
@@ -140,17 +143,17 @@ public final class Recovery implements AutoCloseable {
 
         Orphans(Restored restored) {
             this.restored = restored;
-            shard = restored.site().shard();
+            shard = restored.database().shard();
             store = stores.stream()
-                    .filter(each -> each.kind() == restored.site().store().kind())
+                    .filter(each -> each.kind() == restored.database().store().kind())
                     .findFirst()
-                    .orElseThrow(() ->
-                            new Refusal("This instance cannot read the keys of " + restored.site() + ". Ask another."));
+                    .orElseThrow(() -> new Refusal(
+                            "This instance cannot read the keys of " + restored.database() + ". Ask another."));
             // The backup may be older than this instance's entry in the membership table.
             store.membership().renew(shard);
             records = inBatches((dataset, owner, keys) -> {
                 datasets.add(dataset);
-                twins += store.twins(shard, owner, dataset, Parcels.exactly(keys));
+                twins += store.twins(shard, owner, dataset, ChunkKeys.exactly(keys));
             });
         }
 
@@ -162,14 +165,15 @@ public final class Recovery implements AutoCloseable {
             inBatches((dataset, owner, keys) -> {
                 List<RecordKey> doomed = onlyMatchedKeys ? matched(owner, keys) : keys;
                 if (!doomed.isEmpty()) {
-                    store.remove(shard, Parcels.exactly(doomed), this);
+                    store.remove(shard, ChunkKeys.exactly(doomed), this);
                 }
             });
         }
 
         /** The keys of which the owner has any of the same records, and so has not lost what was moved to it. */
         private List<RecordKey> matched(String owner, List<RecordKey> keys) {
-            if (datasets.stream().allMatch(dataset -> store.twins(shard, owner, dataset, Parcels.exactly(keys)) == 0)) {
+            if (datasets.stream()
+                    .allMatch(dataset -> store.twins(shard, owner, dataset, ChunkKeys.exactly(keys)) == 0)) {
                 return List.of();
             } else if (keys.size() == 1) {
                 return keys;

@@ -1,5 +1,7 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.internal.rebalance.store.Membership;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.Optional;
@@ -38,7 +40,7 @@ final class SingleInstance {
     Optional<String> unfenced(MovableStore store) {
         return keeper.wanted().shards().stream()
                 .filter(shard -> keeper.availability().isUp(store.kind(), shard)
-                        && store.membership().seat(shard) == Membership.UNFENCED)
+                        && store.membership().member(shard) == Membership.UNFENCED)
                 .findFirst();
     }
 }

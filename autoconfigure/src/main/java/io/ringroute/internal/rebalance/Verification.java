@@ -1,10 +1,11 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.routing.Hold;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
@@ -46,7 +47,7 @@ public record Verification(
 
     /** Reads every key once. A rebalance waits meanwhile, and its copies under way are left out. */
     static Verification of(Routing routing, List<MovableStore> stores) {
-        try (Hold hold = routing.gate().holdEverything()) {
+        try (RouteLock routeLock = routing.gate().lockEverything()) {
             Topology topology = routing.keeper().current();
             Tally tally = new Tally(topology);
             for (MovableStore store : stores) {
@@ -58,7 +59,7 @@ public record Verification(
                             .availability()
                             .require(stores.get(0).kind(), shard));
             List<Difference> references = compareReferences(routing.keeper(), stores);
-            hold.check();
+            routeLock.check();
             noteOrphans(routing.keeper(), topology, tally.orphaned);
             return new Verification(
                     tally.checked, tally.misplaced, tally.duplicates, tally.keyless, tally.examples, references);
@@ -100,11 +101,11 @@ public record Verification(
         }
 
         void read(MovableStore store, String shard) {
-            Parcels surplus = topology.surplusOn(shard);
-            OrphanBatches batches = new OrphanBatches(
-                    (dataset, owner, keys) -> duplicates += store.twins(shard, owner, dataset, Parcels.exactly(keys)));
+            ChunkKeys orphans = topology.orphansOn(shard);
+            OrphanBatches batches = new OrphanBatches((dataset, owner, keys) ->
+                    duplicates += store.twins(shard, owner, dataset, ChunkKeys.exactly(keys)));
             store.forEachKey(shard, (dataset, key, records) -> {
-                if (key != null && surplus != null && surplus.contains(key)) {
+                if (key != null && orphans != null && orphans.contains(key)) {
                     return;
                 }
                 checked += records;

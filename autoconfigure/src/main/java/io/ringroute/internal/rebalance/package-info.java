@@ -1,4 +1,4 @@
-/** Moves data between shards while the application runs. docs/rebalancing.md gives the protocol. */
+/** An operator's commands (rebalance, verify, recover), and what every instance does during a move. */
 @NullMarked
 package io.ringroute.internal.rebalance;
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.placement.Store;
 import java.util.SortedSet;
 import java.util.function.Supplier;

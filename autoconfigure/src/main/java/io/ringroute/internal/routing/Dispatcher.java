@@ -2,6 +2,10 @@ package io.ringroute.internal.routing;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.scatter.FanOut;
+import io.ringroute.internal.scatter.Outcome;
+import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.topology.Availability;
 import java.util.List;
 import java.util.Set;

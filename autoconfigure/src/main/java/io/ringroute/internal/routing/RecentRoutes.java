@@ -1,5 +1,6 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Topology;
 import org.jspecify.annotations.Nullable;
 

@@ -2,15 +2,20 @@ package io.ringroute.internal.routing;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.cutover.CallLocks;
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.placement.Route.Targeting;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.routing.Route.Targeting;
+import io.ringroute.internal.scope.Scope;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -35,7 +40,7 @@ public final class Router {
     private final Map<String, KeyCheck> sqlKeyChecks = new ConcurrentHashMap<>();
     private final Supplier<Topology> topology;
     private final boolean scopeRequired;
-    private volatile @Nullable CallHolds sqlHolds;
+    private volatile @Nullable CallLocks sqlLocks;
     private volatile @Nullable RecentRoutes recent;
 
     public Router(Supplier<Topology> topology, boolean scopeRequired) {
@@ -44,8 +49,8 @@ public final class Router {
     }
 
     /** From now on each route for a SQL table is claimed before it is returned, which may wait for a cut-over. */
-    public void claimSqlRoutesIn(CallHolds holds) {
-        sqlHolds = holds;
+    public void lockSqlRoutesIn(CallLocks routeLocks) {
+        sqlLocks = routeLocks;
     }
 
     public void checkSqlKeys(String table, KeyCheck check) {
@@ -56,8 +61,8 @@ public final class Router {
         return dataset.store() == Store.JDBC ? sqlKeyChecks.get(dataset.name()) : null;
     }
 
-    private @Nullable CallHolds holdsOf(Dataset dataset) {
-        return dataset.store() == Store.JDBC ? sqlHolds : null;
+    private @Nullable CallLocks locksOf(Dataset dataset) {
+        return dataset.store() == Store.JDBC ? sqlLocks : null;
     }
 
     public Topology topology() {
@@ -71,7 +76,7 @@ public final class Router {
 
     private Route routeOfKey(Topology now, String key) {
         RecentRoutes routes = recent;
-        if (routes == null || !Gate.same(routes.topology, now)) {
+        if (routes == null || !CutOverGate.same(routes.topology, now)) {
             routes = new RecentRoutes(now);
             recent = routes;
         }
@@ -79,7 +84,7 @@ public final class Router {
     }
 
     /** The key that the store must limit this dataset to, or null. Refuses where that cannot be done. */
-    public @Nullable Key confinement(Dataset dataset, @Nullable Scope scope) {
+    public @Nullable Key tenantKey(Dataset dataset, @Nullable Scope scope) {
         KeyDefinition definition = dataset.key();
         if (definition == null || !dataset.scoped()) {
             return null;
@@ -105,14 +110,16 @@ public final class Router {
     /** Routes a query, update or delete. The store must also apply the {@link #confinement}. */
     public Route route(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
         Route route = byFilter(dataset, filter, scope);
-        CallHolds holds = holdsOf(dataset);
-        return holds == null || holds.tryClaim(route) ? route : holds.claim(() -> byFilter(dataset, filter, scope));
+        CallLocks routeLocks = locksOf(dataset);
+        return routeLocks == null || routeLocks.tryLock(route)
+                ? route
+                : routeLocks.lock(() -> byFilter(dataset, filter, scope));
     }
 
     private Route byFilter(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
         Topology now = topology();
         Placement placement = now.placement();
-        Key confined = confinement(dataset, scope);
+        Key tenantKey = tenantKey(dataset, scope);
         KeyDefinition definition = dataset.key();
         if (definition == null || (scope != null && scope.shard() != null)) {
             return unkeyed(now, scope);
@@ -122,10 +129,10 @@ public final class Router {
             for (KeyFilter.Term term : filter.terms()) {
                 term.slots().forEach((slot, texts) -> texts.forEach(text -> check.check(slot, text)));
             }
-            check.checkAll(confined == null ? List.of() : confined.parts());
+            check.checkAll(tenantKey == null ? List.of() : tenantKey.parts());
         }
         int parts = definition.parts().size();
-        String key = confined != null ? confined.text() : filter.soleKey(parts);
+        String key = tenantKey != null ? tenantKey.text() : filter.soleKey(parts);
         if (key != null) {
             Route whole = routeOfKey(now, key);
             if (whole.isSingle()) {
@@ -133,8 +140,8 @@ public final class Router {
             }
             List<String> shards = placement.shardsFor(key, definition, null);
             if (shards.size() > 1) {
-                List<String> narrowed =
-                        placement.shardsFor(confined == null ? filter : filter.and(KeyFilter.of(confined)), definition);
+                List<String> narrowed = placement.shardsFor(
+                        tenantKey == null ? filter : filter.and(KeyFilter.of(tenantKey)), definition);
                 shards = narrowed.isEmpty() ? shards.subList(0, 1) : narrowed;
             }
             return new Route(now, shards, Targeting.KEYED, key);
@@ -150,15 +157,17 @@ public final class Router {
     /** Routes the write of one whole record of a partitioned dataset. */
     public Route routeRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
         Route route = byRecord(dataset, record, scope);
-        CallHolds holds = holdsOf(dataset);
-        return holds == null || holds.tryClaim(route) ? route : holds.claim(() -> byRecord(dataset, record, scope));
+        CallLocks routeLocks = locksOf(dataset);
+        return routeLocks == null || routeLocks.tryLock(route)
+                ? route
+                : routeLocks.lock(() -> byRecord(dataset, record, scope));
     }
 
     private Route byRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
-        Key confined = confinement(dataset, scope);
-        if (confined != null && !confined.text().equals(record.key())) {
+        Key tenantKey = tenantKey(dataset, scope);
+        if (tenantKey != null && !tenantKey.text().equals(record.key())) {
             throw new ScopeViolationException("Cannot write this " + dataset.label() + " with the key "
-                    + KeyText.quote(record.key()) + " in the scope of " + confined
+                    + KeyText.quote(record.key()) + " in the scope of " + tenantKey
                     + ". Write it in its own scope, or in Partitions.acrossTenants(...).");
         }
         if (KeyText.isTooLong(record.key())) {
@@ -189,8 +198,8 @@ public final class Router {
 
     /** Routes a call on a SQL table that has no key, but whose rows live with those of a partitioned one. */
     public Route routeFollower(@Nullable Scope scope) {
-        CallHolds holds = sqlHolds;
-        return holds == null ? byScopeAlone(scope) : holds.claim(() -> byScopeAlone(scope));
+        CallLocks routeLocks = sqlLocks;
+        return routeLocks == null ? byScopeAlone(scope) : routeLocks.lock(() -> byScopeAlone(scope));
     }
 
     private Route byScopeAlone(@Nullable Scope scope) {

@@ -1,6 +1,8 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.key.EntityKeys;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 
@@ -20,5 +22,5 @@ public record Routing(
         LoadedKeys loadedKeys,
         boolean strictKeys,
         long mergeMemory,
-        Gate gate,
+        CutOverGate gate,
         Duration lease) {}

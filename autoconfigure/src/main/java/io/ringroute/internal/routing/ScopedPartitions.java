@@ -3,9 +3,14 @@ package io.ringroute.internal.routing;
 import io.ringroute.DataMovedException;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.cutover.CutOverGate;
+import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.scope.PublisherScopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Collections;
 import java.util.LinkedHashMap;
@@ -20,7 +25,7 @@ public final class ScopedPartitions implements Partitions {
 
     private final Scopes scopes;
     private final TopologyKeeper keeper;
-    private final Gate gate;
+    private final CutOverGate gate;
 
     public ScopedPartitions(Routing routing) {
         this.scopes = routing.scopes();
@@ -67,10 +72,10 @@ public final class ScopedPartitions implements Partitions {
         shards.addAll(keeper.current().record().shardsInUse());
         Map<String, T> results = new LinkedHashMap<>();
         // A cut-over between two shards' turns would show its records twice or not at all.
-        try (Hold hold = gate.holdEverything()) {
+        try (RouteLock routeLock = gate.lockEverything()) {
             Placement placement = keeper.current().placement();
             shards.forEach(shard -> results.put(shard, whileStill(placement, onShard(shard, work))));
-            hold.check();
+            routeLock.check();
         }
         return Collections.unmodifiableMap(results);
     }
@@ -81,7 +86,7 @@ public final class ScopedPartitions implements Partitions {
                 ? result
                 : PublisherScopes.checking(result, () -> {
                     if (keeper.current().isRebalancing()
-                            || !Gate.same(placement, keeper.current().placement())) {
+                            || !CutOverGate.same(placement, keeper.current().placement())) {
                         throw new DataMovedException(
                                 "The publishers of onEachShard cannot see each record once while a rebalance moves data. Use a query with no key, or wait.");
                     }

@@ -1,5 +1,7 @@
 package io.ringroute.internal.routing;
 
+import io.ringroute.internal.placement.Route;
+
 /** Hears of every routed call, on the calling thread. It must not block or throw. */
 public interface TrafficListener {
 

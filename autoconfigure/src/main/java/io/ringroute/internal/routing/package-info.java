@@ -1,4 +1,4 @@
-/** Turns a call into the shards that it needs, and runs it there: scopes, fan-out and ordered merge. */
+/** Turns a call into the shards that it needs, admits it, and runs it there. */
 @NullMarked
 package io.ringroute.internal.routing;
 

@@ -2,8 +2,8 @@ package io.ringroute.internal.tenant;
 
 import io.micrometer.context.ContextRegistry;
 import io.micrometer.context.ThreadLocalAccessor;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

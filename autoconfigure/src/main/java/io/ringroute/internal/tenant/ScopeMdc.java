@@ -3,7 +3,7 @@ package io.ringroute.internal.tenant;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Scope;
+import io.ringroute.internal.scope.Scope;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;

@@ -2,7 +2,7 @@ package io.ringroute.internal.tenant;
 
 import io.micrometer.context.ContextRegistry;
 import io.micrometer.context.ContextSnapshotFactory;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scopes;
 import org.springframework.core.task.support.ContextPropagatingTaskDecorator;
 
 /**

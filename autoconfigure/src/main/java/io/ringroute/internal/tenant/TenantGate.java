@@ -2,14 +2,14 @@ package io.ringroute.internal.tenant;
 
 import io.ringroute.RoutingException;
 import io.ringroute.TenantSource;
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.routing.Catalog;
-import io.ringroute.internal.routing.Dataset;
-import io.ringroute.internal.routing.Scope;
+import io.ringroute.internal.scope.Scope;
 import java.nio.charset.StandardCharsets;
 import java.security.Principal;
 import java.util.List;

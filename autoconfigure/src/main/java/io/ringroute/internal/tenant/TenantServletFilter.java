@@ -2,8 +2,8 @@ package io.ringroute.internal.tenant;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.FilterChain;
 import jakarta.servlet.ServletException;

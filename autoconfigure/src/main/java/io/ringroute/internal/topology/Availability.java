@@ -26,7 +26,7 @@ public final class Availability {
         volatile boolean underRepair;
     }
 
-    private final Map<Store, Map<String, Status>> sites = new EnumMap<>(Store.class);
+    private final Map<Store, Map<String, Status>> databases = new EnumMap<>(Store.class);
 
     private final Runnable onOutage;
 
@@ -36,7 +36,7 @@ public final class Availability {
         for (ShardStore store : stores) {
             Map<String, Status> shards = new HashMap<>();
             store.shards().forEach(shard -> shards.put(shard, new Status()));
-            sites.put(store.kind(), shards);
+            databases.put(store.kind(), shards);
         }
     }
 
@@ -55,17 +55,17 @@ public final class Availability {
     }
 
     public boolean isUnderRepair(Store store, String shard) {
-        Status status = sites.getOrDefault(store, Map.of()).get(shard);
+        Status status = databases.getOrDefault(store, Map.of()).get(shard);
         return status != null && status.underRepair;
     }
 
     /** Runs work that reads or deletes in restored databases, which take no traffic meanwhile. One thread at a time. */
-    public <T> T repairing(List<Site> restored, Supplier<T> work) {
-        restored.forEach(site -> statusOf(site).underRepair = true);
+    public <T> T repairing(List<ShardDatabase> restored, Supplier<T> work) {
+        restored.forEach(database -> statusOf(database).underRepair = true);
         try {
             return work.get();
         } finally {
-            restored.forEach(site -> statusOf(site).underRepair = false);
+            restored.forEach(database -> statusOf(database).underRepair = false);
         }
     }
 
@@ -75,7 +75,7 @@ public final class Availability {
 
     /** Why the site takes no traffic, or null if it does. */
     public @Nullable String problem(Store store, String shard) {
-        Status status = sites.getOrDefault(store, Map.of()).get(shard);
+        Status status = databases.getOrDefault(store, Map.of()).get(shard);
         return status == null ? NOT_CONFIGURED : status.problem;
     }
 
@@ -85,30 +85,30 @@ public final class Availability {
 
     /** Whether the shard takes traffic in every store. */
     public boolean isUp(String shard) {
-        return sites.keySet().stream().allMatch(store -> isUp(store, shard));
+        return databases.keySet().stream().allMatch(store -> isUp(store, shard));
     }
 
-    void markDown(Site site, RuntimeException failure) {
-        String reason = Secrets.describe(failure).replace("Shard '" + site.shard() + "' is unavailable: ", "");
-        if (swap(site, reason) == null) {
-            LOG.warn("Calls for " + site + " fail until it recovers: " + reason);
+    void markDown(ShardDatabase database, RuntimeException failure) {
+        String reason = Secrets.describe(failure).replace("Shard '" + database.shard() + "' is unavailable: ", "");
+        if (swap(database, reason) == null) {
+            LOG.warn("Calls for " + database + " fail until it recovers: " + reason);
         }
         onOutage.run();
     }
 
-    void markUp(Site site) {
-        if (swap(site, null) != null) {
-            LOG.info("The database of " + site + " is checked and takes traffic again.");
+    void markUp(ShardDatabase database) {
+        if (swap(database, null) != null) {
+            LOG.info("The database of " + database + " is checked and takes traffic again.");
         }
     }
 
-    private Status statusOf(Site site) {
+    private Status statusOf(ShardDatabase database) {
         return Objects.requireNonNull(
-                sites.getOrDefault(site.store().kind(), Map.of()).get(site.shard()));
+                databases.getOrDefault(database.store().kind(), Map.of()).get(database.shard()));
     }
 
-    private synchronized @Nullable String swap(Site site, @Nullable String problem) {
-        Status status = statusOf(site);
+    private synchronized @Nullable String swap(ShardDatabase database, @Nullable String problem) {
+        Status status = statusOf(database);
         String before = status.problem;
         status.problem = problem;
         return before;

@@ -31,28 +31,30 @@ final class CloneCheck {
     private static final int TEXTS_AS_PROOF = 4;
 
     /** A heartbeat in {@code live} says that it was written to {@code other} too, where it has not been seen. */
-    private record Doubt(Site live, Site other) {
+    private record Doubt(ShardDatabase live, ShardDatabase other) {
 
         Doubt reversed() {
             return new Doubt(/* live= */ other, /* other= */ live);
         }
     }
 
-    private final List<Site> sites;
-    private final Map<Site, Set<String>> seen = new HashMap<>();
+    private final List<ShardDatabase> databases;
+    private final Map<ShardDatabase, Set<String>> seen = new HashMap<>();
 
-    private CloneCheck(List<Site> sites) {
-        this.sites = new ArrayList<>(sites);
-        sites.forEach(site -> seen.put(site, new HashSet<>()));
+    private CloneCheck(List<ShardDatabase> databases) {
+        this.databases = new ArrayList<>(databases);
+        databases.forEach(database -> seen.put(database, new HashSet<>()));
     }
 
     /** A database that cannot be reached is left out, and returned. */
-    static Map<Site, ShardUnavailableException> run(List<Site> sites) {
-        return sites.stream().map(Site::shard).distinct().count() < 2 ? Map.of() : new CloneCheck(sites).watch();
+    static Map<ShardDatabase, ShardUnavailableException> run(List<ShardDatabase> databases) {
+        return databases.stream().map(ShardDatabase::shard).distinct().count() < 2
+                ? Map.of()
+                : new CloneCheck(databases).watch();
     }
 
-    private Map<Site, ShardUnavailableException> watch() {
-        Map<Site, ShardUnavailableException> unreachable = new HashMap<>();
+    private Map<ShardDatabase, ShardUnavailableException> watch() {
+        Map<ShardDatabase, ShardUnavailableException> unreachable = new HashMap<>();
         long evidence = 0;
         long lastChange = System.nanoTime();
         while (true) {
@@ -75,21 +77,23 @@ final class CloneCheck {
         }
     }
 
-    private void read(Map<Site, ShardUnavailableException> unreachable) {
-        Site.askAll(sites, site -> Optional.ofNullable(site.store().readHeartbeat(site.shard())))
-                .forEach((site, answer) -> {
+    private void read(Map<ShardDatabase, ShardUnavailableException> unreachable) {
+        ShardDatabase.askAll(
+                        databases,
+                        database -> Optional.ofNullable(database.store().readHeartbeat(database.shard())))
+                .forEach((database, answer) -> {
                     try {
-                        Threads.await(answer).ifPresent(textsOf(site)::add);
+                        Threads.await(answer).ifPresent(textsOf(database)::add);
                     } catch (ShardUnavailableException down) {
-                        unreachable.put(site, down);
+                        unreachable.put(database, down);
                     }
                 });
-        sites.removeAll(unreachable.keySet());
+        databases.removeAll(unreachable.keySet());
     }
 
     private List<Doubt> doubts() {
-        return sites.stream()
-                .flatMap(live -> sites.stream().map(other -> new Doubt(live, other)))
+        return databases.stream()
+                .flatMap(live -> databases.stream().map(other -> new Doubt(live, other)))
                 .filter(doubt -> Collections.disjoint(textsOf(doubt.live()), textsOf(doubt.other())))
                 .filter(doubt -> missed(doubt) > 0)
                 .toList();
@@ -101,8 +105,8 @@ final class CloneCheck {
                 .count();
     }
 
-    private Set<String> textsOf(Site site) {
-        return seen.getOrDefault(site, Set.of());
+    private Set<String> textsOf(ShardDatabase database) {
+        return seen.getOrDefault(database, Set.of());
     }
 
     /** With nobody running, a copy at another address looks just like a restore. */

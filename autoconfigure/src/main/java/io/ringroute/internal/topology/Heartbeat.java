@@ -27,13 +27,13 @@ final class Heartbeat implements AutoCloseable {
     private static final long RECENT_NANOS = TimeUnit.MILLISECONDS.toNanos(4 * PERIOD_MILLIS);
     private static final Log LOG = LogFactory.getLog(Heartbeat.class);
 
-    private final List<Site> sites;
+    private final List<ShardDatabase> databases;
     private final Availability availability;
     private final ScheduledExecutorService clock =
             Executors.newSingleThreadScheduledExecutor(Threads.named("check-clock"));
     private final ExecutorService writers = Executors.newCachedThreadPool(Threads.named("check-heartbeat"));
-    private final Set<Site> beingWritten = ConcurrentHashMap.newKeySet();
-    private final Set<Site> failing = ConcurrentHashMap.newKeySet();
+    private final Set<ShardDatabase> beingWritten = ConcurrentHashMap.newKeySet();
+    private final Set<ShardDatabase> failing = ConcurrentHashMap.newKeySet();
     private final String instance = UUID.randomUUID().toString();
     private long beats;
     private @Nullable String last;
@@ -44,18 +44,18 @@ final class Heartbeat implements AutoCloseable {
 
     private volatile long heardBefore = heardLast;
 
-    Heartbeat(List<Site> sites, Availability availability) {
-        this.sites = sites;
+    Heartbeat(List<ShardDatabase> databases, Availability availability) {
+        this.databases = databases;
         this.availability = availability;
     }
 
     /** Whether the text's writer says that it has written the same to this database. */
-    static boolean names(String text, Site site) {
-        return text.lines().anyMatch(line(site)::equals);
+    static boolean names(String text, ShardDatabase database) {
+        return text.lines().anyMatch(line(database)::equals);
     }
 
-    private static String line(Site site) {
-        return site.store().kind().id() + ":" + site.shard();
+    private static String line(ShardDatabase database) {
+        return database.store().kind().id() + ":" + database.shard();
     }
 
     /** Makes every other instance beat too, so that {@link #hearsAnotherInstance} can disprove the claim. */
@@ -72,8 +72,9 @@ final class Heartbeat implements AutoCloseable {
     }
 
     private void beat() {
-        List<Site> up = sites.stream()
-                .filter(site -> availability.isUp(site.store().kind(), site.shard()) && !beingWritten.contains(site))
+        List<ShardDatabase> up = databases.stream()
+                .filter(database -> availability.isUp(database.store().kind(), database.shard())
+                        && !beingWritten.contains(database))
                 .toList();
         if (up.size() < 2 || anotherBeatsFor(up)) {
             return;
@@ -81,15 +82,15 @@ final class Heartbeat implements AutoCloseable {
         beats++;
         String text = instance + " " + beats + (claimsToBeAlone ? "\n" + CLAIM : "")
                 + up.stream()
-                        .filter(site -> !failing.contains(site))
-                        .map(site -> "\n" + line(site))
+                        .filter(database -> !failing.contains(database))
+                        .map(database -> "\n" + line(database))
                         .collect(Collectors.joining());
         last = text;
         beingWritten.addAll(up);
-        up.forEach(site -> writers.execute(() -> write(site, text)));
+        up.forEach(database -> writers.execute(() -> write(database, text)));
     }
 
-    private boolean anotherBeatsFor(List<Site> up) {
+    private boolean anotherBeatsFor(List<ShardDatabase> up) {
         String before = last;
         try {
             last = up.get(0).store().readHeartbeat(up.get(0).shard());
@@ -104,19 +105,19 @@ final class Heartbeat implements AutoCloseable {
         heardLast = System.nanoTime();
         return !claimsToBeAlone
                 && found.lines().noneMatch(CLAIM::equals)
-                && up.stream().allMatch(site -> names(found, site));
+                && up.stream().allMatch(database -> names(found, database));
     }
 
     /** A failure is left to the regular check to judge: a database that has become read-only still serves reads. */
-    private void write(Site site, String text) {
+    private void write(ShardDatabase database, String text) {
         try {
-            site.store().writeHeartbeat(site.shard(), text);
-            failing.remove(site);
+            database.store().writeHeartbeat(database.shard(), text);
+            failing.remove(database);
         } catch (RuntimeException failure) {
-            failing.add(site);
-            LOG.debug("The heartbeat could not be written to " + site + ": " + Secrets.describe(failure));
+            failing.add(database);
+            LOG.debug("The heartbeat could not be written to " + database + ": " + Secrets.describe(failure));
         } finally {
-            beingWritten.remove(site);
+            beingWritten.remove(database);
         }
     }
 

@@ -4,9 +4,9 @@ import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.MissedMoves;
 import io.ringroute.internal.placement.Placements;
-import io.ringroute.internal.placement.TopologyFormat;
-import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
+import io.ringroute.internal.placement.format.TopologyFormat;
+import io.ringroute.internal.placement.format.TopologyFormat.Copy;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +26,7 @@ final class Records {
     private record Parsed(String text, Copy copy) {}
 
     private volatile @Nullable Parsed lastParsed;
-    private final List<Site> sites;
+    private final List<ShardDatabase> databases;
     private final boolean listed;
 
     /** With no shards listed, the name that the one database already has in the record. We see it as "default". */
@@ -36,34 +36,34 @@ final class Records {
     private final Availability availability;
 
     /** Those that could not be reached at the start, and so have not had the {@link CloneCheck}. */
-    private final Set<Site> unchecked = ConcurrentHashMap.newKeySet();
+    private final Set<ShardDatabase> unchecked = ConcurrentHashMap.newKeySet();
 
     /** Those that have failed it, which stands until a restart: the other environment may only have paused. */
-    private final Map<Site, SetupException> foreign = new ConcurrentHashMap<>();
+    private final Map<ShardDatabase, SetupException> foreign = new ConcurrentHashMap<>();
 
     Records(List<? extends ShardStore> stores, boolean listed, Placements placements, Availability availability) {
         this.placements = placements;
         this.availability = availability;
         this.listed = listed;
-        sites = stores.stream()
+        databases = stores.stream()
                 .sorted(Comparator.comparing(ShardStore::kind))
-                .flatMap(store -> store.shards().stream().sorted().map(shard -> new Site(store, shard)))
+                .flatMap(store -> store.shards().stream().sorted().map(shard -> new ShardDatabase(store, shard)))
                 .toList();
     }
 
     /** Sorted by store and then by name, alike in every instance. */
-    List<Site> sites() {
-        return sites;
+    List<ShardDatabase> databases() {
+        return databases;
     }
 
-    Site authority(String home) {
-        return new Site(sites.get(0).store(), home);
+    ShardDatabase authority(String home) {
+        return new ShardDatabase(databases.get(0).store(), home);
     }
 
     @Nullable
-    Copy read(Site site) {
-        String text = site.store().readRecord(site.shard());
-        Copy copy = text == null ? null : parse(site, text);
+    Copy read(ShardDatabase database) {
+        String text = database.store().readRecord(database.shard());
+        Copy copy = text == null ? null : parse(database, text);
         if (copy != null && !listed && copy.record().shardsInUse().size() > 1) {
             throw new SetupException(
                     "Shards " + copy.record().shardsInUse() + " hold data but are not listed under ringroute.shards.",
@@ -73,42 +73,43 @@ final class Records {
             return copy;
         }
         storedName = copy.shard();
-        return new Copy(site.shard(), renamed(copy.record(), site.shard()));
+        return new Copy(database.shard(), renamed(copy.record(), database.shard()));
     }
 
     /** The home shard's copy is read every few milliseconds during a rebalance, and has mostly not changed. */
-    private Copy parse(Site site, String text) {
+    private Copy parse(ShardDatabase database, String text) {
         Parsed last = lastParsed;
         if (last == null || !last.text().equals(text)) {
-            last = new Parsed(text, TopologyFormat.read(site.shard(), text));
+            last = new Parsed(text, TopologyFormat.read(database.shard(), text));
             lastParsed = last;
         }
         return last.copy();
     }
 
-    boolean write(Site site, long expectedVersion, TopologyRecord record) {
-        Copy copy = listed || storedName.equals(site.shard())
-                ? new Copy(site.shard(), record)
+    boolean write(ShardDatabase database, long expectedVersion, TopologyRecord record) {
+        Copy copy = listed || storedName.equals(database.shard())
+                ? new Copy(database.shard(), record)
                 : new Copy(storedName, renamed(record, storedName));
-        return site.store().writeRecord(site.shard(), expectedVersion, record.version(), TopologyFormat.write(copy));
+        return database.store()
+                .writeRecord(database.shard(), expectedVersion, record.version(), TopologyFormat.write(copy));
     }
 
     /**
      * Makes the site's copy at least as new as this record, and returns that copy. A database that is not the one that
      * the record describes is left as it is and marked down, and counts as unavailable.
      */
-    Copy raise(Site site, TopologyRecord record) {
-        checkLateComer(site);
+    Copy raise(ShardDatabase database, TopologyRecord record) {
+        checkLateComer(database);
         while (true) {
-            Copy copy = read(site);
+            Copy copy = read(database);
             try {
-                check(site, copy, record);
+                check(database, copy, record);
             } catch (SetupException wrongDatabase) {
-                throw shutOut(site, wrongDatabase.getMessage());
+                throw shutOut(database, wrongDatabase.getMessage());
             }
-            if (copy != null && isRestored(site, copy, record)) {
+            if (copy != null && isRestored(database, copy, record)) {
                 throw shutOut(
-                        site,
+                        database,
                         "its database was restored from a backup that is older than the last move of data to or from it,"
                                 + " so it lacks records or has ones that have moved away."
                                 + " Restore a newer backup, or see /actuator/partitions/recovery.");
@@ -116,62 +117,63 @@ final class Records {
             if (copy != null && copy.record().version() >= record.version()) {
                 return copy;
             }
-            if (write(site, copy == null ? 0 : copy.record().version(), record)) {
-                return new Copy(site.shard(), record);
+            if (write(database, copy == null ? 0 : copy.record().version(), record)) {
+                return new Copy(database.shard(), record);
             }
         }
     }
 
-    private ShardUnavailableException shutOut(Site site, @Nullable String reason) {
-        ShardUnavailableException down = new ShardUnavailableException(site.shard(), String.valueOf(reason), null);
-        availability.markDown(site, down);
+    private ShardUnavailableException shutOut(ShardDatabase database, @Nullable String reason) {
+        ShardUnavailableException down = new ShardUnavailableException(database.shard(), String.valueOf(reason), null);
+        availability.markDown(database, down);
         return down;
     }
 
     /** The copy must have been read after the record was known, or a move between the two would count as missed. */
-    boolean isRestored(Site site, Copy copy, TopologyRecord record) {
+    boolean isRestored(ShardDatabase database, Copy copy, TopologyRecord record) {
         return copy.record().version() <= record.version()
-                && missedMoves(site, copy, record).any();
+                && missedMoves(database, copy, record).any();
     }
 
-    MissedMoves missedMoves(Site site, Copy copy, TopologyRecord record) {
-        TopologyRecord then = copy.shard().equals(site.shard()) ? copy.record() : renamed(copy.record(), site.shard());
-        return new MissedMoves(placements, site.shard(), then, record);
+    MissedMoves missedMoves(ShardDatabase database, Copy copy, TopologyRecord record) {
+        TopologyRecord then =
+                copy.shard().equals(database.shard()) ? copy.record() : renamed(copy.record(), database.shard());
+        return new MissedMoves(placements, database.shard(), then, record);
     }
 
     /** Puts the {@link CloneCheck} of these off until they are first used. */
-    void checkLater(Set<Site> away) {
+    void checkLater(Set<ShardDatabase> away) {
         unchecked.addAll(away);
     }
 
-    void checkLateComer(Site site) {
-        if (!unchecked.contains(site)) {
+    void checkLateComer(ShardDatabase database) {
+        if (!unchecked.contains(database)) {
             return;
         }
-        if (!foreign.containsKey(site)) {
+        if (!foreign.containsKey(database)) {
             // Fails alone if the database is still away.
-            site.store().readHeartbeat(site.shard());
+            database.store().readHeartbeat(database.shard());
             try {
-                ShardUnavailableException away = CloneCheck.run(sites.stream()
-                                .filter(each -> each.equals(site)
+                ShardUnavailableException away = CloneCheck.run(databases.stream()
+                                .filter(each -> each.equals(database)
                                         || availability.isUp(each.store().kind(), each.shard()))
                                 .toList())
-                        .get(site);
+                        .get(database);
                 if (away != null) {
                     throw away;
                 }
-                unchecked.remove(site);
+                unchecked.remove(database);
                 return;
             } catch (SetupException mixed) {
-                foreign.put(site, mixed);
+                foreign.put(database, mixed);
             }
         }
-        throw shutOut(site, Objects.requireNonNull(foreign.get(site)).getMessage());
+        throw shutOut(database, Objects.requireNonNull(foreign.get(database)).getMessage());
     }
 
     /** Applies a change to the latest record, again if another instance changes it meanwhile. */
     TopologyRecord change(TopologyRecord known, UnaryOperator<TopologyRecord> change) {
-        Site authority = authority(known.home());
+        ShardDatabase authority = authority(known.home());
         while (true) {
             TopologyRecord latest = raise(authority, known).record();
             TopologyRecord changed = change.apply(latest);
@@ -193,56 +195,57 @@ final class Records {
         }
     }
 
-    private static void check(Site site, @Nullable Copy copy, TopologyRecord record) {
+    private static void check(ShardDatabase database, @Nullable Copy copy, TopologyRecord record) {
         if (copy == null) {
-            checkNotEmptied(site, record);
+            checkNotEmptied(database, record);
         } else {
-            checkIdentity(site, copy, record);
+            checkIdentity(database, copy, record);
         }
     }
 
     /** Refuses a copy that shows the site's URL to lead to some other database. */
-    static void checkIdentity(Site site, Copy copy, TopologyRecord record) {
+    static void checkIdentity(ShardDatabase database, Copy copy, TopologyRecord record) {
         if (!copy.record().id().equals(record.id())) {
             throw new SetupException(
-                    "The database of " + site + " belongs to another Ringroute installation than the other shards.",
+                    "The database of " + database + " belongs to another Ringroute installation than the other shards.",
                     "Correct its URL.");
         }
         boolean renameUnderWay = copy.shard().equals(WantedTopology.DEFAULT_SHARD)
-                && site.shard().equals(record.home())
+                && database.shard().equals(record.home())
                 && copy.record().version() < record.version();
-        if (!copy.shard().equals(site.shard()) && !renameUnderWay) {
+        if (!copy.shard().equals(database.shard()) && !renameUnderWay) {
             throw new SetupException(
-                    "The URL of " + site + " leads to the database of shard '" + copy.shard() + "'.",
-                    copy.shard().equalsIgnoreCase(site.shard())
+                    "The URL of " + database + " leads to the database of shard '" + copy.shard() + "'.",
+                    copy.shard().equalsIgnoreCase(database.shard())
                             ? "Names are case-sensitive: spell it '" + copy.shard() + "'."
                             : "Two URLs are swapped or the same, or a shard was renamed. Give each shard its own URL under its stored name.");
         }
     }
 
-    private static void checkNotEmptied(Site site, TopologyRecord record) {
-        if (record.shardsInUse().contains(site.shard())
-                && record.stores().contains(site.store().kind())) {
+    private static void checkNotEmptied(ShardDatabase database, TopologyRecord record) {
+        if (record.shardsInUse().contains(database.shard())
+                && record.stores().contains(database.store().kind())) {
             throw new SetupException(
-                    "The database of " + site + " has no topology record, although the shard holds part of the data.",
+                    "The database of " + database
+                            + " has no topology record, although the shard holds part of the data.",
                     "Correct its URL, or restore the database from a backup.");
         }
     }
 
     /** Refuses a site that has no record although it should, or whose data the record would hide. */
-    static void checkUnrecorded(Site site, TopologyRecord record, boolean adopt) {
-        checkNotEmptied(site, record);
-        boolean inUse = record.shardsInUse().contains(site.shard());
-        if (site.shard().equals(record.home()) || (adopt && inUse)) {
+    static void checkUnrecorded(ShardDatabase database, TopologyRecord record, boolean adopt) {
+        checkNotEmptied(database, record);
+        boolean inUse = record.shardsInUse().contains(database.shard());
+        if (database.shard().equals(record.home()) || (adopt && inUse)) {
             return;
         }
-        Set<String> hidden = new TreeSet<>(site.store().populated(site.shard()));
+        Set<String> hidden = new TreeSet<>(database.store().populated(database.shard()));
         if (!hidden.isEmpty() && !inUse) {
-            hidden = beyondReferenceData(site, hidden, record);
+            hidden = beyondReferenceData(database, hidden, record);
         }
         if (!hidden.isEmpty()) {
             throw new SetupException(
-                    "The database of " + site + " is new to the topology but already holds data in " + hidden
+                    "The database of " + database + " is new to the topology but already holds data in " + hidden
                             + ", which routing would hide.",
                     "Give the shard a database that is empty but for reference tables, which have no key and are filled on the home shard too."
                             + (inUse ? " If its keys are where the ring puts them, set ringroute.adopt=true." : ""));
@@ -250,15 +253,16 @@ final class Records {
     }
 
     /** Rows in a table that is not filled on the home shard suggest that the URL leads to another application's database. */
-    private static Set<String> beyondReferenceData(Site site, Set<String> populated, TopologyRecord record) {
-        ShardStore store = site.store();
+    private static Set<String> beyondReferenceData(
+            ShardDatabase database, Set<String> populated, TopologyRecord record) {
+        ShardStore store = database.store();
         Set<String> others = new TreeSet<>(populated);
         others.removeAll(store.populated(record.home()));
         String prefix = TopologyRecord.keyId(store.kind(), "");
         record.keys().keySet().stream()
                 .filter(id -> id.startsWith(prefix))
                 .map(id -> id.substring(prefix.length()))
-                .filter(dataset -> store.holdsData(site.shard(), dataset))
+                .filter(dataset -> store.holdsData(database.shard(), dataset))
                 .forEach(others::add);
         return others;
     }

@@ -9,4 +9,4 @@ import java.util.Set;
  * @param version that of the record in the backup
  * @param missed the moves since the backup, as far as the two placements show them
  */
-public record Restored(Site site, long version, Set<MissedMoves.Flow> missed) {}
+public record Restored(ShardDatabase database, long version, Set<MissedMoves.Flow> missed) {}

@@ -6,8 +6,8 @@ import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.placement.TopologyFormat.Copy;
 import io.ringroute.internal.placement.TopologyRecord;
+import io.ringroute.internal.placement.format.TopologyFormat.Copy;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -24,7 +24,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Holds the current topology and changes it on every shard. Its {@link SiteWatch} tells it of other instances' changes. */
+/** Holds the current topology and changes it on every shard. Its {@link ShardMonitor} tells it of other instances' changes. */
 public final class TopologyKeeper implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(TopologyKeeper.class);
@@ -34,7 +34,7 @@ public final class TopologyKeeper implements AutoCloseable {
     private final Placements placements;
     private final Records records;
     private final Availability availability;
-    private final SiteWatch watch;
+    private final ShardMonitor watch;
     private final Heartbeat heartbeat;
     private final ReentrantLock changing = new ReentrantLock();
     private final AtomicReference<Topology> current;
@@ -52,18 +52,18 @@ public final class TopologyKeeper implements AutoCloseable {
         availability = new Availability(
                 stores, () -> changed.getAndSet(new CompletableFuture<>()).complete(null));
         records = new Records(stores, wanted.listed(), placements, availability);
-        heartbeat = new Heartbeat(records.sites(), availability);
+        heartbeat = new Heartbeat(records.databases(), availability);
         TopologyRecord asWanted = TopologyRecord.first(Collections.min(wanted.shards()), wanted.rules());
-        Future<Agreement.Result> agreement = stores.isEmpty()
-                ? CompletableFuture.completedFuture(new Agreement.Result(asWanted, false, Map.of()))
-                : Threads.start(Threads.named("agree"), new Agreement(records, wanted)::reach);
+        Future<TopologyBootstrap.Result> bootstrap = stores.isEmpty()
+                ? CompletableFuture.completedFuture(new TopologyBootstrap.Result(asWanted, false, Map.of()))
+                : Threads.start(Threads.named("agree"), new TopologyBootstrap(records, wanted)::reach);
         // The stored ring is nearly always the wanted one, so that is built while the shards answer.
         Topology expected = placements.next(null, asWanted);
-        Agreement.Result agreed = Threads.await(agreement);
+        TopologyBootstrap.Result agreed = Threads.await(bootstrap);
         stored = agreed.stored();
         agreed.unreachable().forEach(availability::markDown);
         current = new AtomicReference<>(placements.next(expected, agreed.record()));
-        watch = new SiteWatch(
+        watch = new ShardMonitor(
                 records, availability, wanted.adopt(), () -> current().record(), this::install);
     }
 
@@ -88,44 +88,44 @@ public final class TopologyKeeper implements AutoCloseable {
     }
 
     /** Brings the site's copy and ours up to whichever is newer. */
-    public Topology refresh(Site site) {
-        return stored ? install(records.raise(site, current().record()).record()) : current();
+    public Topology refresh(ShardDatabase database) {
+        return stored ? install(records.raise(database, current().record()).record()) : current();
     }
 
     /** The database whose copy of the record every change is made on first. */
-    public Site authority() {
+    public ShardDatabase authority() {
         return records.authority(current().home());
     }
 
     /** Asks every database. One that is in use must answer, because it may be the only one with the latest record. */
     public List<Restored> restored() {
-        Survey survey = Survey.take(records);
-        survey.unreachable().forEach((site, down) -> {
-            if (current().record().shardsInUse().contains(site.shard())) {
+        RecordCopies copies = RecordCopies.take(records);
+        copies.unreachable().forEach((database, down) -> {
+            if (current().record().shardsInUse().contains(database.shard())) {
                 throw down;
             }
         });
-        survey.copies().forEach((site, copy) -> {
-            records.checkLateComer(site);
-            Records.checkIdentity(site, copy, current().record());
+        copies.copies().forEach((database, copy) -> {
+            records.checkLateComer(database);
+            Records.checkIdentity(database, copy, current().record());
         });
-        survey.newest().ifPresent(this::install);
+        copies.newest().ifPresent(this::install);
         TopologyRecord latest = current().record();
         List<Restored> restored = new ArrayList<>();
-        for (Site site : survey.copies().keySet()) {
-            Copy copy = records.read(site);
-            if (copy != null && records.isRestored(site, copy, latest)) {
+        for (ShardDatabase database : copies.copies().keySet()) {
+            Copy copy = records.read(database);
+            if (copy != null && records.isRestored(database, copy, latest)) {
                 restored.add(new Restored(
-                        site,
+                        database,
                         copy.record().version(),
-                        records.missedMoves(site, copy, latest).flows()));
+                        records.missedMoves(database, copy, latest).flows()));
             }
         }
         return restored;
     }
 
     public void requireUnchanged(Restored restored) {
-        Copy copy = records.read(restored.site());
+        Copy copy = records.read(restored.database());
         if (copy == null || copy.record().version() != restored.version()) {
             throw changedMeanwhile(restored);
         }
@@ -133,14 +133,14 @@ public final class TopologyKeeper implements AutoCloseable {
 
     /** Overwrites the old record, so that every instance's next check lets the database take traffic. */
     public void readmit(Restored restored) {
-        if (!records.write(restored.site(), restored.version(), current().record())) {
+        if (!records.write(restored.database(), restored.version(), current().record())) {
             throw changedMeanwhile(restored);
         }
     }
 
     private static SetupException changedMeanwhile(Restored restored) {
         return new SetupException(
-                "The topology record of " + restored.site() + " has changed during the recovery.",
+                "The topology record of " + restored.database() + " has changed during the recovery.",
                 "See whether another instance has recovered it, and otherwise ask again.");
     }
 
@@ -211,9 +211,9 @@ public final class TopologyKeeper implements AutoCloseable {
     /** Changes the record on the home shard and copies it to the others. The function may run more than once. */
     public Topology change(UnaryOperator<TopologyRecord> change) {
         Topology next = changeAtHome(change);
-        for (Site site : records.sites()) {
-            if (stored && availability.isUp(site.store().kind(), site.shard())) {
-                copyTo(site, next.record());
+        for (ShardDatabase database : records.databases()) {
+            if (stored && availability.isUp(database.store().kind(), database.shard())) {
+                copyTo(database, next.record());
             }
         }
         return next;
@@ -242,7 +242,7 @@ public final class TopologyKeeper implements AutoCloseable {
         if (!stored) {
             TopologyRecord adopted = current().record();
             TopologyRecord agreed =
-                    new Agreement(records, wanted).claim(adopted).record();
+                    new TopologyBootstrap(records, wanted).claim(adopted).record();
             current.set(placements.next(current(), agreed));
             stored = true;
         }
@@ -252,11 +252,11 @@ public final class TopologyKeeper implements AutoCloseable {
         }
     }
 
-    private void copyTo(Site site, TopologyRecord record) {
+    private void copyTo(ShardDatabase database, TopologyRecord record) {
         try {
-            records.raise(site, record);
+            records.raise(database, record);
         } catch (ShardUnavailableException down) {
-            availability.markDown(site, down);
+            availability.markDown(database, down);
         }
     }
 

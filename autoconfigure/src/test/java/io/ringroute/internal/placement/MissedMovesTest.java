@@ -2,6 +2,7 @@ package io.ringroute.internal.placement;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ringroute.internal.placement.format.TopologyFormat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -70,30 +71,31 @@ class MissedMovesTest {
 
     private void rebalance() {
         PlacementRules target = randomRules();
-        List<Leg> legs = Crossing.legsBetween(PLACEMENTS.build(latest.rules()), PLACEMENTS.build(target));
+        List<ShardPair> pairs =
+                TransitionalPlacement.pairsBetween(PLACEMENTS.build(latest.rules()), PLACEMENTS.build(target));
         change(latest.withTransition(new Transition(
                 target,
-                legs,
+                pairs,
                 null,
                 new Transition.Control(Transition.State.RUNNING, false, 0, 1, ""),
                 new Transition.Progress(0, 0, 0, 0))));
         boolean cancelled = false;
-        for (Leg leg : legs) {
-            for (long start = 0; start < Leg.END && !cancelled; start += Leg.END / 2) {
-                move(Move.along(leg, false).over(start, start + Leg.END / 2));
+        for (ShardPair pair : pairs) {
+            for (long start = 0; start < ShardPair.END && !cancelled; start += ShardPair.END / 2) {
+                move(ChunkMove.along(pair, false).over(start, start + ShardPair.END / 2));
                 cancelled = random.nextInt(10) == 0;
             }
         }
         if (cancelled) {
-            latest.transition().legs().stream()
-                    .filter(leg -> leg.high() > 0)
-                    .forEach(leg -> move(Move.along(leg, true).over(0, leg.high())));
+            latest.transition().pairs().stream()
+                    .filter(pair -> pair.high() > 0)
+                    .forEach(pair -> move(ChunkMove.along(pair, true).over(0, pair.high())));
         }
         change(latest.withPlacement("s0", cancelled ? latest.rules() : target).withTransition(null));
     }
 
-    private void move(Move move) {
-        change(latest.withTransition(latest.transition().with(move.in(Move.Phase.FROZEN))));
+    private void move(ChunkMove move) {
+        change(latest.withTransition(latest.transition().with(move.in(ChunkMove.Phase.FROZEN))));
         move.shards().forEach(this::copyTo);
         change(latest.withTransition(latest.transition().committing(move).with(move.idle())));
     }
@@ -121,7 +123,7 @@ class MissedMovesTest {
 
     private void copyTo(String shard) {
         Transition now = latest.transition();
-        boolean frozen = now != null && now.move() != null && now.move().phase() == Move.Phase.FROZEN;
+        boolean frozen = now != null && now.move() != null && now.move().phase() == ChunkMove.Phase.FROZEN;
         backups.get(shard)
                 .add(new Backup(
                         latest,

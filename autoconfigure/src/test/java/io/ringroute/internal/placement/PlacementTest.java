@@ -10,6 +10,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.format.TopologyFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;

@@ -2,10 +2,10 @@ package io.ringroute.rebalance.chaos;
 
 import com.mongodb.event.CommandListener;
 import com.mongodb.event.CommandStartedEvent;
-import io.ringroute.internal.mongodb.MongoRoster;
-import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Roster;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
+import io.ringroute.internal.rebalance.store.MembershipTable;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Transfer;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -42,7 +42,7 @@ public final class Traps implements BeanPostProcessor {
     public Object postProcessAfterInitialization(Object bean, String name) {
         if (bean instanceof MovableStore) {
             return advised(bean, this::step);
-        } else if (bean instanceof Roster roster && !fenced) {
+        } else if (bean instanceof MembershipTable roster && !fenced) {
             return advised(bean, call -> {
                 if (!call.getMethod().getName().equals("evict")) {
                     return call.proceed();
@@ -78,7 +78,7 @@ public final class Traps implements BeanPostProcessor {
 
     private static Object advised(Object target, MethodInterceptor advice) {
         ProxyFactory factory = new ProxyFactory(target);
-        factory.setProxyTargetClass(target instanceof MongoRoster);
+        factory.setProxyTargetClass(target instanceof MongoMembershipTable);
         factory.addAdvice(advice);
         return factory.getProxy();
     }

@@ -21,9 +21,9 @@ import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.placement.Crossing;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.placement.TransitionalPlacement;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.rebalance.mongo.Library.Book;
@@ -421,7 +421,7 @@ class MongoRebalanceTest {
                 Placement wanted = keeper.placements().build(keeper.wanted().rules());
                 keeper.changeAtHome(record -> record.withTransition(new Transition(
                         wanted.rules(),
-                        Crossing.legsBetween(keeper.current().placement(), wanted),
+                        TransitionalPlacement.pairsBetween(keeper.current().placement(), wanted),
                         null,
                         new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""),
                         new Transition.Progress(0, 30, 0, 0))));

@@ -169,7 +169,7 @@ class MongoMoveGeneratorTest {
                         "ringroute.mongodb.collections[0].name=loose_*",
                         "ringroute.mongodb.collections[0].key=/of/key",
                         "ringroute.rebalance.unit-records=80",
-                        "logging.level.io.ringroute.internal.mongodb.UniqueIndexes=error")
+                        "logging.level.io.ringroute.internal.mongodb.key.UniqueIndexes=error")
                 .start();
     }
 

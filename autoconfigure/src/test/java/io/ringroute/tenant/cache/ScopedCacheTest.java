@@ -8,7 +8,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.util.ArrayList;

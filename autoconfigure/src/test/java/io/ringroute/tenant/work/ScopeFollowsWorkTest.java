@@ -13,15 +13,15 @@ import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.autoconfigure.RingrouteAutoConfiguration;
 import io.ringroute.internal.autoconfigure.RingrouteTenantAutoConfiguration;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -262,7 +262,7 @@ class ScopeFollowsWorkTest {
         KeyDefinition key = new KeyDefinition(List.of(new KeyDefinition.Field("tenant", KeyType.STRING)), null);
         Dataset orders = new Dataset(Store.MONGODB, "orders", "Order", key, true);
         runner.withPropertyValues("ringroute.tenant.required=true")
-                .run(app -> assertThatThrownBy(() -> app.getBean(Router.class).confinement(orders, null))
+                .run(app -> assertThatThrownBy(() -> app.getBean(Router.class).tenantKey(orders, null))
                         .isInstanceOf(ScopeViolationException.class));
     }
 

@@ -4,7 +4,7 @@ import io.ringroute.HashGenerator;
 import io.ringroute.benchmarks.harness.Apps;
 import io.ringroute.benchmarks.harness.Report;
 import io.ringroute.benchmarks.harness.Samples;
-import io.ringroute.internal.placement.StandardRing;
+import io.ringroute.internal.placement.ring.StandardRing;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;

@@ -1,9 +1,9 @@
 package io.ringroute.benchmarks.rebalance;
 
-import io.ringroute.internal.placement.Leg;
+import io.ringroute.internal.placement.ShardPair;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.RebalancePlan;
 import io.ringroute.internal.rebalance.Rebalancer;
+import io.ringroute.internal.rebalance.mover.RebalancePlan;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
@@ -34,7 +34,7 @@ final class Operator {
     Times rebalance() {
         long start = System.nanoTime();
         rebalancer.start(null);
-        awaitEndOr(transition -> transition.legs().stream().allMatch(leg -> leg.high() == Leg.END));
+        awaitEndOr(transition -> transition.pairs().stream().allMatch(pair -> pair.high() == ShardPair.END));
         double owned = Times.secondsSince(start);
         awaitEndOr(transition -> false);
         return new Times(owned, Times.secondsSince(start));

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -12,7 +12,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Compares a whole unit with its copy, in memory that does not depend on its size. */
-record Comparison(Schema schema, Selection unit, Rows source, Rows target, Pace pace) {
+record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Throttle throttle) {
 
     /** Rows are summed in buckets, so that only a few of them need a closer look. */
     private static final int BUCKETS = 1 << 15;
@@ -55,7 +55,7 @@ record Comparison(Schema schema, Selection unit, Rows source, Rows target, Pace 
             schema.handles(table).stream()
                     .filter(handle -> handle.stream().anyMatch(Comparison::isRare))
                     .forEach(handle ->
-                            source.read(table, unit.of(table, "t"), rows -> requireFound(table, handle, rows)));
+                            source.read(table, chunk.of(table, "t"), rows -> requireFound(table, handle, rows)));
         }
     }
 
@@ -64,7 +64,7 @@ record Comparison(Schema schema, Selection unit, Rows source, Rows target, Pace 
     }
 
     private void requireFound(DbTable table, List<Column> handle, List<List<@Nullable Object>> rows) {
-        pace.check();
+        throttle.check();
         Set<List<Object>> missing = new HashSet<>();
         rows.forEach(row -> note(missing, Values.tuple(table, handle, row)));
         Db db = target.db;
@@ -96,8 +96,8 @@ record Comparison(Schema schema, Selection unit, Rows source, Rows target, Pace 
     }
 
     private void forEachRow(Rows side, DbTable table, Consumer<List<@Nullable Object>> action) {
-        side.read(table, unit.of(table, "t"), rows -> {
-            pace.check();
+        side.read(table, chunk.of(table, "t"), rows -> {
+            throttle.check();
             rows.forEach(action);
         });
     }

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;

@@ -3,12 +3,12 @@ package io.ringroute.internal.jdbc.move;
 import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.jdbc.MoverConnection;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.jdbc.shard.MoverConnection;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.nio.ByteBuffer;
 import java.sql.BatchUpdateException;
 import java.sql.Connection;
@@ -63,7 +63,7 @@ final class Db implements AutoCloseable {
     final Dialect dialect;
     private final MoverConnection lent;
     private boolean inTransaction;
-    private @Nullable Pace pace;
+    private @Nullable Throttle throttle;
 
     Db(MoverConnection lent) {
         this.lent = lent;
@@ -80,8 +80,8 @@ final class Db implements AutoCloseable {
     }
 
     /** Has long waits shown in the rebalance's note. */
-    void reportWaitsTo(Pace reporter) {
-        pace = reporter;
+    void reportWaitsTo(Throttle reporter) {
+        throttle = reporter;
     }
 
     /** Begins a transaction that sees one state of the data throughout. */
@@ -239,7 +239,7 @@ final class Db implements AutoCloseable {
     }
 
     private <T> T waiting(String note, Supplier<T> work) {
-        return pace == null ? work.get() : pace.waiting(note, work);
+        return throttle == null ? work.get() : throttle.waiting(note, work);
     }
 
     <T> List<T> list(Sql sql, SqlWork<ResultSet, T> reader) {

@@ -1,10 +1,10 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.StoredKeys;
 import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.jdbc.key.StoredKeys;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Place;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Place;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;

@@ -1,6 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -56,7 +56,7 @@ final class Differences {
     private final Selection unit;
     private final Rows source;
     private final Rows target;
-    private final Pace pace;
+    private final Throttle throttle;
     private final Map<Handle, Map<List<Object>, Change>> found = new LinkedHashMap<>();
 
     /** What the source has for each row that was found; null if the row has gone. */
@@ -64,12 +64,12 @@ final class Differences {
 
     private int count;
 
-    Differences(Schema schema, Selection unit, Rows source, Rows target, Pace pace) {
+    Differences(Schema schema, Selection unit, Rows source, Rows target, Throttle throttle) {
         this.schema = schema;
         this.unit = unit;
         this.source = source;
         this.target = target;
-        this.pace = pace;
+        this.throttle = throttle;
     }
 
     int count() {
@@ -78,12 +78,12 @@ final class Differences {
 
     /** Compares the rows that have these values, and the rows that have joined or left the unit along with them. */
     void examine(DbTable table, List<Column> columns, List<List<Object>> values) {
-        pace.check();
+        throttle.check();
         if (!table.primaryKey.isEmpty() && !columns.equals(table.primaryKey)) {
             // A row that has changed its owner has these values on one side only, and yet is on both.
             Set<List<Object>> ids = new HashSet<>();
             for (Db side : List.of(source.db, target.db)) {
-                side.forEach(Rows.select(side, table, table.primaryKey, inUnit(table, columns, values)), row -> {
+                side.forEach(Rows.select(side, table, table.primaryKey, inChunk(table, columns, values)), row -> {
                     ids.add(Rows.tuple(side, table.primaryKey, row));
                     limit(ids.size());
                 });
@@ -140,7 +140,7 @@ final class Differences {
             Rows side, Handle handle, List<Reference> dependents, List<List<Object>> values) {
         DbTable table = handle.table();
         Map<List<Object>, Seen> seen = new HashMap<>();
-        side.read(table, inUnit(table, handle.columns(), values), rows -> {
+        side.read(table, inChunk(table, handle.columns(), values), rows -> {
             for (List<@Nullable Object> row : rows) {
                 List<Set<List<Object>>> owned = dependents.stream()
                         .<Set<List<Object>>>map(join -> Stream.ofNullable(Values.tuple(table, join.toColumns(), row))
@@ -169,7 +169,7 @@ final class Differences {
                 .toList();
         unnamed.forEach(handle -> Values.inBatches(
                 changes(handle).keySet(),
-                owners -> target.delete(handle.table(), inUnit(handle.table(), handle.columns(), owners))));
+                owners -> target.delete(handle.table(), inChunk(handle.table(), handle.columns(), owners))));
         if (schema.parentsFirst.stream()
                 .anyMatch(table -> isRewritten(table)
                         && !ids(table, Change.GONE, Change.ALTERED).isEmpty())) {
@@ -215,7 +215,7 @@ final class Differences {
     /** A row may have been put back already, under another of its owners. */
     private void replace(Handle handle, List<List<Object>> owners) {
         DbTable table = handle.table();
-        Sql condition = inUnit(table, handle.columns(), owners);
+        Sql condition = inChunk(table, handle.columns(), owners);
         if (schema.handles(table).size() > 1) {
             target.delete(table, condition);
         }
@@ -245,7 +245,7 @@ final class Differences {
 
     private void fetch(DbTable table, List<List<Object>> ids, Consumer<List<List<@Nullable Object>>> action) {
         Values.inBatches(ids, batch -> {
-            pace.check();
+            throttle.check();
             source.read(table, byId(table, batch), action);
         });
     }
@@ -266,7 +266,7 @@ final class Differences {
         return Rows.among(target.db, table.primaryKey, ids);
     }
 
-    private Sql inUnit(DbTable table, List<Column> columns, List<List<Object>> values) {
+    private Sql inChunk(DbTable table, List<Column> columns, List<List<Object>> values) {
         return Sql.of(Rows.among(target.db, columns, values), " and ", unit.filter(table, "t"));
     }
 }

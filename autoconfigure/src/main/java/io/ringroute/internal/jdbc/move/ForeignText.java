@@ -1,6 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.HexFormat;

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -21,15 +21,15 @@ final class Merge {
     /** The target through a second connection, which does not see what this merge has written. */
     private final Rows targetBefore;
 
-    private final Pace pace;
+    private final Throttle throttle;
 
-    Merge(Schema schema, Selection selection, Db source, Db target, Db targetBefore, Pace pace) {
+    Merge(Schema schema, Selection selection, Db source, Db target, Db targetBefore, Throttle throttle) {
         this.schema = schema;
         this.selection = selection;
         this.source = new Rows(source, schema);
         this.target = new Rows(target, schema);
         this.targetBefore = new Rows(targetBefore, schema);
-        this.pace = pace;
+        this.throttle = throttle;
     }
 
     /** The source must be in a snapshot, and the target in a transaction, which this commits. */
@@ -61,14 +61,14 @@ final class Merge {
             });
         }
         new CrossReferences(db, schema).requireSharedRows(selection);
-        pace.check();
+        throttle.check();
         db.commit();
     }
 
     /** Gives the source's selected rows that the other side lacks, value for value. */
     private void forEachAbsent(DbTable table, Rows other, Consumer<List<List<@Nullable Object>>> action) {
         source.read(table, selection.of(table, "t"), rows -> {
-            pace.check();
+            throttle.check();
             Set<Digest> there = new HashSet<>();
             for (List<Column> handle : schema.handles(table)) {
                 Set<List<Object>> values = rows.stream()

@@ -1,6 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import java.util.List;
 
 /** Finds the identity columns in which a target would give out a number that the moved rows already have. */

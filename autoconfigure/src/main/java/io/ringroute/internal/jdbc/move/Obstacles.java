@@ -2,7 +2,7 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -148,7 +148,7 @@ final class Obstacles {
                     || source.finds(
                             table.sql,
                             " t where ",
-                            Selection.ofKeyed(source.dialect, Parcels.exactly(keys))
+                            Selection.ofKeyed(source.dialect, ChunkKeys.exactly(keys))
                                     .of(table, "t"))) {
                 return;
             }

@@ -2,7 +2,7 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.rebalance.Place;
+import io.ringroute.internal.rebalance.store.Place;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;

@@ -5,7 +5,7 @@ import io.ringroute.internal.jdbc.schema.DeclaredTable;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jdbc.schema.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.key.KeyType;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
@@ -25,18 +25,18 @@ final class Selection {
     private final Dialect dialect;
     private final Function<DbTable, List<List<Reference>>> paths;
     /** Null for every key. */
-    private final @Nullable Parcels parcels;
+    private final @Nullable ChunkKeys chunkKeys;
 
     private final Map<String, Sql> known = new HashMap<>();
 
-    Selection(Dialect dialect, Schema schema, Parcels parcels) {
-        this(dialect, schema.ownership::paths, parcels);
+    Selection(Dialect dialect, Schema schema, ChunkKeys chunkKeys) {
+        this(dialect, schema.ownership::paths, chunkKeys);
     }
 
-    private Selection(Dialect dialect, Function<DbTable, List<List<Reference>>> paths, @Nullable Parcels parcels) {
+    private Selection(Dialect dialect, Function<DbTable, List<List<Reference>>> paths, @Nullable ChunkKeys chunkKeys) {
         this.dialect = dialect;
         this.paths = paths;
-        this.parcels = parcels;
+        this.chunkKeys = chunkKeys;
     }
 
     /** The rows that belong to any key at all. */
@@ -45,8 +45,8 @@ final class Selection {
     }
 
     /** Only for tables that have a key. */
-    static Selection ofKeyed(Dialect dialect, Parcels parcels) {
-        return new Selection(dialect, table -> List.of(List.of()), parcels);
+    static Selection ofKeyed(Dialect dialect, ChunkKeys chunkKeys) {
+        return new Selection(dialect, table -> List.of(List.of()), chunkKeys);
     }
 
     Sql of(DbTable table, String alias) {
@@ -86,11 +86,11 @@ final class Selection {
     }
 
     private Sql byKey(DbTable table, String alias) {
-        if (parcels == null) {
+        if (chunkKeys == null) {
             return Sql.of("1 = 1");
         }
         Map<Integer, List<List<Object>>> byLength = new TreeMap<>();
-        for (List<String> texts : parcels.conditions(Objects.requireNonNull(table.key))) {
+        for (List<String> texts : chunkKeys.conditions(Objects.requireNonNull(table.key))) {
             List<Object> values = IntStream.range(0, texts.size())
                     .boxed()
                     .flatMap(i -> Optional.ofNullable(table.keys().written(i, texts.get(i)))

@@ -1,19 +1,19 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.SqlFence;
-import io.ringroute.internal.jdbc.SqlShardStore;
 import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.shard.SqlFence;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.PlacementRules;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.TopologyRecord;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.Membership;
-import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.rebalance.store.Membership;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
+import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
 import java.util.ArrayList;
@@ -119,16 +119,16 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
-    public void merge(String source, String target, Parcels parcels, Pace pace) {
+    public void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
         try (Db from = begin(source);
                 Db to = begin(target);
                 Db before = begin(target)) {
-            pace.check();
+            throttle.check();
             Schema schema = read(from);
             from.commit();
             from.beginSnapshot();
 
-            new Merge(schema, new Selection(from.dialect, schema, parcels), from, to, before, pace).run();
+            new Merge(schema, new Selection(from.dialect, schema, chunkKeys), from, to, before, throttle).run();
         }
     }
 
@@ -146,15 +146,15 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
-    public boolean holdsAny(String shard, Parcels parcels) {
+    public boolean holdsAny(String shard, ChunkKeys chunkKeys) {
         try (Db db = begin(shard)) {
-            Selection selection = Selection.ofKeyed(db.dialect, parcels);
+            Selection selection = Selection.ofKeyed(db.dialect, chunkKeys);
             return keyed(db).stream().anyMatch(table -> db.finds(table.sql, " t where ", selection.of(table, "t")));
         }
     }
 
     @Override
-    public long twins(String shard, String other, String dataset, Parcels parcels) {
+    public long twins(String shard, String other, String dataset, ChunkKeys chunkKeys) {
         try (Db here = begin(shard);
                 Db there = begin(other)) {
             Predicate<DbTable> named = table -> table.dataset.equals(dataset);
@@ -185,7 +185,7 @@ public final class SqlMovableStore implements MovableStore {
                             here,
                             table,
                             columns,
-                            Selection.ofKeyed(here.dialect, parcels).of(table, "t")),
+                            Selection.ofKeyed(here.dialect, chunkKeys).of(table, "t")),
                     row -> {
                         if (batch.add(Rows.tuple(here, columns, row)) && batch.size() == Db.BATCH) {
                             count.run();
@@ -197,21 +197,21 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
-    public Transfer open(String source, String target, Pace pace) {
+    public Transfer open(String source, String target, Throttle throttle) {
         Db from = begin(source);
         Db to = null;
         try {
             to = begin(target);
-            from.reportWaitsTo(pace);
-            to.reportWaitsTo(pace);
-            pace.check();
+            from.reportWaitsTo(throttle);
+            to.reportWaitsTo(throttle);
+            throttle.check();
             Schema schema = read(from);
             Schema targets = read(to);
             from.commit();
             to.commit();
-            ChangeLog log = from.dialect instanceof PostgresDialect ? capture(schema, from, to, pace) : null;
+            ChangeLog log = from.dialect instanceof PostgresDialect ? capture(schema, from, to, throttle) : null;
             schemas.putAll(Map.of(source, schema, target, targets));
-            return new SqlTransfer(schema, from, to, log, pace, this::recordedKeys, schemas::clear);
+            return new SqlTransfer(schema, from, to, log, throttle, this::recordedKeys, schemas::clear);
         } catch (RuntimeException failure) {
             from.close();
             Optional.ofNullable(to).ifPresent(Db::close);
@@ -219,9 +219,9 @@ public final class SqlMovableStore implements MovableStore {
         }
     }
 
-    private static ChangeLog capture(Schema schema, Db from, Db to, Pace pace) {
-        Capture source = new Capture(from, pace::check);
-        Capture target = new Capture(to, pace::check);
+    private static ChangeLog capture(Schema schema, Db from, Db to, Throttle throttle) {
+        Capture source = new Capture(from, throttle::check);
+        Capture target = new Capture(to, throttle::check);
         source.remove();
         target.dropIndexes();
         List<String> indexes = source.missingIndexes(schema);
@@ -233,18 +233,18 @@ public final class SqlMovableStore implements MovableStore {
 
     /** In one transaction and at full speed, because scatters wait for it. */
     @Override
-    public void remove(String shard, Parcels parcels, Pace pace) {
+    public void remove(String shard, ChunkKeys chunkKeys, Throttle throttle) {
         try (Db db = begin(shard)) {
-            pace.check();
-            db.reportWaitsTo(pace);
+            throttle.check();
+            db.reportWaitsTo(throttle);
             Schema schema = Objects.requireNonNullElseGet(schemas.get(shard), () -> read(db));
             if (!schema.parentsFirst.isEmpty()) {
-                Selection selection = new Selection(db.dialect, schema, parcels);
+                Selection selection = new Selection(db.dialect, schema, chunkKeys);
                 db.dialect.limitLockWait(db, Db.CLEAN_UP_LOCK_SECONDS);
                 db.dialect.beginWriting(db, schema);
                 new CrossReferences(db, schema).requireNone(selection);
                 // The two ways take turns, because either may be what has failed.
-                if (pace.setbacks() % 2 == 0) {
+                if (throttle.setbacks() % 2 == 0) {
                     db.dialect.remove(db, schema, selection);
                 } else {
                     db.dialect.removeInSteps(db, schema, selection);
@@ -258,12 +258,12 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
-    public void tidy(String shard, Pace pace) {
+    public void tidy(String shard, Throttle throttle) {
         try (Db db = new Db(fence.lendToMover(shard))) {
-            pace.check();
-            db.reportWaitsTo(pace);
+            throttle.check();
+            db.reportWaitsTo(throttle);
             if (db.dialect instanceof PostgresDialect) {
-                new Capture(db, pace::check).remove();
+                new Capture(db, throttle::check).remove();
             }
         }
     }

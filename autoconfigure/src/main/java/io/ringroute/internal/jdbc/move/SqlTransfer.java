@@ -3,10 +3,10 @@ package io.ringroute.internal.jdbc.move;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Parcels;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
+import io.ringroute.internal.rebalance.store.Transfer;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,16 +27,16 @@ import org.jspecify.annotations.Nullable;
 final class SqlTransfer implements Transfer {
 
     private static final Log LOG = LogFactory.getLog(SqlTransfer.class);
-    private static final Parcels NOTHING = Parcels.exactly(List.of());
+    private static final ChunkKeys NOTHING = ChunkKeys.exactly(List.of());
 
     private final Schema schema;
     private final Rows source;
     private final Rows target;
     private final @Nullable ChangeLog log;
-    private final Pace pace;
+    private final Throttle throttle;
     private final Supplier<Map<String, KeyDefinition>> recordedKeys;
     private final Runnable onClose;
-    private Parcels unit = NOTHING;
+    private ChunkKeys unit = NOTHING;
     private Selection selection;
 
     /** From then on the source may be frozen. */
@@ -53,14 +53,14 @@ final class SqlTransfer implements Transfer {
             Db source,
             Db target,
             @Nullable ChangeLog log,
-            Pace pace,
+            Throttle throttle,
             Supplier<Map<String, KeyDefinition>> recordedKeys,
             Runnable onClose) {
         this.schema = schema;
         this.source = new Rows(source, schema);
         this.target = new Rows(target, schema);
         this.log = log;
-        this.pace = pace;
+        this.throttle = throttle;
         this.recordedKeys = recordedKeys;
         this.onClose = onClose;
         this.selection = select(unit);
@@ -95,15 +95,15 @@ final class SqlTransfer implements Transfer {
     }
 
     @Override
-    public long copy(Parcels parcels) {
+    public long copy(ChunkKeys chunkKeys) {
         return inSnapshot(() -> {
             follow();
-            if (parcels.keys().isEmpty() || schema.parentsFirst.isEmpty()) {
+            if (chunkKeys.keys().isEmpty() || schema.parentsFirst.isEmpty()) {
                 return 0;
             }
-            unit = unit.and(parcels);
+            unit = unit.and(chunkKeys);
             selection = select(unit);
-            Selection added = select(parcels);
+            Selection added = select(chunkKeys);
             return copyWhole(added, progressOf(added));
         });
     }
@@ -156,7 +156,7 @@ final class SqlTransfer implements Transfer {
 
     private Optional<DbTable> firstUnequal(Selection rows) {
         return schema.parentsFirst.stream()
-                .filter(new Comparison(schema, rows, source, target, pace)::differsIn)
+                .filter(new Comparison(schema, rows, source, target, throttle)::differsIn)
                 .findFirst();
     }
 
@@ -181,7 +181,7 @@ final class SqlTransfer implements Transfer {
                 throw refusal(violation);
             }
         }
-        pace.check();
+        throttle.check();
         target.db.commit();
     }
 
@@ -211,7 +211,7 @@ final class SqlTransfer implements Transfer {
             Optional.ofNullable(log).ifPresent(ChangeLog::dropChanges);
             return 0;
         }
-        Differences differences = new Differences(schema, selection, source, target, pace);
+        Differences differences = new Differences(schema, selection, source, target, throttle);
         preferIndexes(true);
         try {
             if (log != null) {
@@ -275,7 +275,7 @@ final class SqlTransfer implements Transfer {
             db.begin();
             db.dialect.limitLockWait(db, verified ? Db.SHORT_LOCK_SECONDS : Db.LONG_LOCK_SECONDS);
             checksOff = db.dialect.beginWriting(db, schema);
-            pace.check();
+            throttle.check();
         }
         unchecked = true;
         AtomicLong copied = new AtomicLong();
@@ -287,7 +287,7 @@ final class SqlTransfer implements Transfer {
                     target.insert(table, batch);
                     records.addAndGet(table.key == null ? 0 : batch.size());
                     long before = progress.applyAsLong(copied.get());
-                    pace.worked(batch.size(), progress.applyAsLong(copied.addAndGet(batch.size())) - before);
+                    throttle.worked(batch.size(), progress.applyAsLong(copied.addAndGet(batch.size())) - before);
                 });
             }
             schema.parentsFirst.forEach(table -> fillLateColumns(table, rows));
@@ -306,18 +306,18 @@ final class SqlTransfer implements Transfer {
         if (!filled.isEmpty()) {
             target.db.dialect.beforeBulk(target.db);
             source.read(table, Sql.of(rows.of(table, "t"), " and ", Sql.anyOf(filled)), batch -> {
-                pace.check();
+                throttle.check();
                 target.update(table, batch, true);
             });
         }
     }
 
     private Comparison comparison() {
-        return new Comparison(schema, selection, source, target, pace);
+        return new Comparison(schema, selection, source, target, throttle);
     }
 
-    private Selection select(Parcels parcels) {
-        return new Selection(source.db.dialect, schema, parcels);
+    private Selection select(ChunkKeys chunkKeys) {
+        return new Selection(source.db.dialect, schema, chunkKeys);
     }
 
     @Override

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.placement.ChunkKeys;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -125,7 +125,7 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
         }
         AtomicBoolean found = new AtomicBoolean();
         Values.inBatches(values, batch -> {
-            Selection selection = Selection.ofKeyed(source.dialect, new Parcels(Set.copyOf(batch), key -> false));
+            Selection selection = Selection.ofKeyed(source.dialect, new ChunkKeys(Set.copyOf(batch), key -> false));
             found.set(found.get()
                     || keyed.stream().anyMatch(each -> source.finds(each.sql, " t where ", selection.of(each, "t"))));
         });

@@ -1,13 +1,13 @@
 package io.ringroute.internal.jdbc.schema;
 
-import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.TopologyRecord;
-import io.ringroute.internal.routing.Dataset;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.SQLException;

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.rebalance.Place;
+import io.ringroute.internal.rebalance.store.Place;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.PatternMatchUtils;

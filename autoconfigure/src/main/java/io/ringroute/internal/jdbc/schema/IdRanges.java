@@ -1,6 +1,6 @@
 package io.ringroute.internal.jdbc.schema;
 
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.sql.Connection;
 import java.util.List;
 import java.util.Map;

@@ -2,7 +2,7 @@ package io.ringroute.internal.jdbc.schema;
 
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.util.DriverDataSource;
-import io.ringroute.internal.jdbc.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.sql.Connection;
 import java.sql.SQLException;
 import javax.sql.DataSource;

@@ -1,9 +1,9 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Routing;
-import io.ringroute.internal.routing.ScannedEntities;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -1,9 +1,9 @@
 package io.ringroute.internal.jdbc.schema;
 
-import io.ringroute.internal.jdbc.RecordTable;
 import io.ringroute.internal.jdbc.SqlFailures;
-import io.ringroute.internal.jdbc.SqlRouter;
-import io.ringroute.internal.jdbc.SqlShardStore;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.shard.RecordTable;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.topology.Secrets;
 import java.util.TreeSet;

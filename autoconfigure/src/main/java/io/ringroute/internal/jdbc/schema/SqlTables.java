@@ -1,20 +1,19 @@
 package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.jdbc.ColumnCodec;
-import io.ringroute.internal.jdbc.LossyKeys;
-import io.ringroute.internal.jdbc.SqlShardStore;
-import io.ringroute.internal.jdbc.StoredKeys;
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.key.ColumnCodec;
+import io.ringroute.internal.jdbc.key.StoredKeys;
+import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.rebalance.Place;
-import io.ringroute.internal.routing.Dataset;
+import io.ringroute.internal.rebalance.store.Place;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
-import io.ringroute.internal.topology.Site;
+import io.ringroute.internal.topology.ShardDatabase;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
 import java.util.Collection;
@@ -240,7 +239,7 @@ public final class SqlTables {
             for (String table : keeper.current().keysOf(Store.JDBC).keySet()) {
                 // Another instance may have begun the rebalance meanwhile.
                 if (store.holdsData(shard, table)
-                        && !keeper.refresh(new Site(store, shard))
+                        && !keeper.refresh(new ShardDatabase(store, shard))
                                 .record()
                                 .shardsInUse()
                                 .contains(shard)) {

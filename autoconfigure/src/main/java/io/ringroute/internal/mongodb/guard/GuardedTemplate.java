@@ -2,10 +2,10 @@ package io.ringroute.internal.mongodb.guard;
 
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.EntityKey;
-import io.ringroute.internal.mongodb.FilterProbe;
-import io.ringroute.internal.mongodb.MongoRouter;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.request.FilterProbe;
 import io.ringroute.internal.routing.Routing;
-import io.ringroute.internal.routing.Scope;
+import io.ringroute.internal.scope.Scope;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;

@@ -1,9 +1,9 @@
 package io.ringroute.internal.mongodb.guard;
 
-import io.ringroute.internal.mongodb.FilterProbe;
-import io.ringroute.internal.mongodb.MongoStore;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.mongodb.request.FilterProbe;
+import io.ringroute.internal.mongodb.shard.MongoStore;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
 import java.util.Set;

@@ -2,8 +2,8 @@ package io.ringroute.internal.mongodb.guard;
 
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.MongoRouter;
-import io.ringroute.internal.mongodb.MongoShards;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.routing.Routing;
 import java.util.List;
 import java.util.Map;

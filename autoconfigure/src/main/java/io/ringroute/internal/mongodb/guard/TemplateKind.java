@@ -1,8 +1,8 @@
 package io.ringroute.internal.mongodb.guard;
 
-import io.ringroute.internal.mongodb.FilterProbe;
-import io.ringroute.internal.routing.Scope;
-import io.ringroute.internal.routing.Scopes;
+import io.ringroute.internal.mongodb.request.FilterProbe;
+import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;

@@ -6,13 +6,13 @@ import com.mongodb.client.model.Aggregates;
 import com.mongodb.client.model.Projections;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.mongodb.MongoFailures;
-import io.ringroute.internal.mongodb.MongoShards;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Paths;
+import io.ringroute.internal.mongodb.shard.MongoFailures;
+import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -40,12 +40,12 @@ final class ChangeCapture implements AutoCloseable {
     record Event(String collection, BsonValue id, @Nullable RecordKey key) {}
 
     private final MovingDocuments source;
-    private final Pace pace;
+    private final Throttle throttle;
     private final MongoCursor<RawBsonDocument> stream;
 
-    ChangeCapture(MovingDocuments source, Topology topology, Pace pace) {
+    ChangeCapture(MovingDocuments source, Topology topology, Throttle throttle) {
         this.source = source;
-        this.pace = pace;
+        this.throttle = throttle;
         // The mover only deletes on the source. Asked by session alone, the server skips each transaction unopened.
         BsonDocument ownCleanUp =
                 new BsonDocument("lsid.id", new BsonDocument("$in", new BsonArray(source.nextSessions())));
@@ -74,7 +74,7 @@ final class ChangeCapture implements AutoCloseable {
                 .withWriteConcern(WriteConcern.MAJORITY)
                 .insertOne(new BsonDocument(Filters.ID, marker)));
         while (true) {
-            pace.check();
+            throttle.check();
             BsonDocument change = MongoFailures.<@Nullable BsonDocument>naming(source.shard, stream::tryNext);
             if (change == null) {
                 continue;

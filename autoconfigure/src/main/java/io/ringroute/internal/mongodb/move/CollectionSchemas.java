@@ -5,7 +5,7 @@ import com.mongodb.MongoCommandException;
 import com.mongodb.WriteConcern;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.mongodb.bson.BsonOrder;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.rebalance.store.Refusal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,15 +1,15 @@
 package io.ringroute.internal.mongodb.move;
 
-import io.ringroute.internal.mongodb.KeyField;
-import io.ringroute.internal.mongodb.MongoRouter;
-import io.ringroute.internal.mongodb.StoredKeys;
-import io.ringroute.internal.placement.Parcels;
+import io.ringroute.internal.mongodb.key.KeyField;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.shard.StoredKeys;
+import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.rebalance.Membership;
-import io.ringroute.internal.rebalance.MovableStore;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Place;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.rebalance.store.Membership;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Place;
+import io.ringroute.internal.rebalance.store.Throttle;
+import io.ringroute.internal.rebalance.store.Transfer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -59,8 +59,8 @@ public final class MongoMovableStore implements MovableStore {
     }
 
     @Override
-    public void merge(String source, String target, Parcels parcels, Pace pace) {
-        new OrphanMerge(on(source), on(target), parcels, pace).run();
+    public void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
+        new OrphanMerge(on(source), on(target), chunkKeys, throttle).run();
     }
 
     @Override
@@ -85,51 +85,51 @@ public final class MongoMovableStore implements MovableStore {
     }
 
     @Override
-    public boolean holdsAny(String shard, Parcels parcels) {
+    public boolean holdsAny(String shard, ChunkKeys chunkKeys) {
         MovingDocuments documents = on(shard);
-        return documents.collections().keySet().stream().anyMatch(name -> documents.count(name, parcels, 1) > 0);
+        return documents.collections().keySet().stream().anyMatch(name -> documents.count(name, chunkKeys, 1) > 0);
     }
 
     @Override
-    public long twins(String shard, String other, String dataset, Parcels parcels) {
+    public long twins(String shard, String other, String dataset, ChunkKeys chunkKeys) {
         AtomicLong twins = new AtomicLong();
         on(shard)
                 .forEachBatch(
                         dataset,
-                        parcels,
+                        chunkKeys,
                         false,
                         batch -> twins.addAndGet(on(other)
-                                .fetch(dataset, MovingDocuments.idsOf(batch), parcels)
+                                .fetch(dataset, MovingDocuments.idsOf(batch), chunkKeys)
                                 .size()));
         return twins.get();
     }
 
     @Override
-    public Transfer open(String source, String target, Pace pace) {
-        return new MongoTransfer(this, mongo.routing().keeper(), on(source), on(target), pace);
+    public Transfer open(String source, String target, Throttle throttle) {
+        return new MongoTransfer(this, mongo.routing().keeper(), on(source), on(target), throttle);
     }
 
     @Override
-    public void remove(String shard, Parcels parcels, Pace pace) {
+    public void remove(String shard, ChunkKeys chunkKeys, Throttle throttle) {
         MovingDocuments documents = on(shard);
         for (String name : documents.collections().keySet()) {
             documents.overlapping(
                     name,
-                    parcels,
+                    chunkKeys,
                     false,
-                    pace,
+                    throttle,
                     batch -> {
-                        documents.delete(name, MovingDocuments.idsOf(batch), pace);
+                        documents.delete(name, MovingDocuments.idsOf(batch), throttle);
                         return (long) batch.size();
                     },
-                    pace::worked);
+                    throttle::worked);
         }
     }
 
     @Override
-    public void tidy(String shard, Pace pace) {
+    public void tidy(String shard, Throttle throttle) {
         MovingDocuments documents = on(shard);
-        pace.check();
+        throttle.check();
         documents.named(() -> {
             documents.collection(ChangeCapture.MARKERS).drop();
             return shard;

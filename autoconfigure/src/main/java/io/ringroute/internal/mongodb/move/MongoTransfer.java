@@ -1,12 +1,12 @@
 package io.ringroute.internal.mongodb.move;
 
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.placement.Crossing;
-import io.ringroute.internal.placement.Move;
-import io.ringroute.internal.placement.Parcels;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
-import io.ringroute.internal.rebalance.Transfer;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.placement.ChunkMove;
+import io.ringroute.internal.placement.TransitionalPlacement;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
+import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -38,7 +38,7 @@ final class MongoTransfer implements Transfer {
     private final TopologyKeeper keeper;
     private final MovingDocuments source;
     private final MovingDocuments target;
-    private final Pace pace;
+    private final Throttle throttle;
     private final @Nullable ChangeCapture capture;
 
     private final Set<String> prepared = new HashSet<>();
@@ -48,19 +48,23 @@ final class MongoTransfer implements Transfer {
     /** Documents that a unique index kept out, perhaps only because the copy is of several moments. */
     private final Map<String, Set<BsonValue>> clashes = new HashMap<>();
 
-    private Parcels unit = Parcels.exactly(Set.of());
+    private ChunkKeys unit = ChunkKeys.exactly(Set.of());
     private long changes;
     private long drainedInFreeze;
 
     MongoTransfer(
-            MongoMovableStore store, TopologyKeeper keeper, MovingDocuments source, MovingDocuments target, Pace pace) {
+            MongoMovableStore store,
+            TopologyKeeper keeper,
+            MovingDocuments source,
+            MovingDocuments target,
+            Throttle throttle) {
         this.store = store;
         this.keeper = keeper;
         this.source = source;
         this.target = target;
-        this.pace = pace;
+        this.throttle = throttle;
         prepared.addAll(target.collections().keySet());
-        capture = source.isFenced() ? new ChangeCapture(source, keeper.current(), pace) : null;
+        capture = source.isFenced() ? new ChangeCapture(source, keeper.current(), throttle) : null;
         try {
             drain();
         } catch (RuntimeException failure) {
@@ -76,7 +80,7 @@ final class MongoTransfer implements Transfer {
 
     @Override
     public void begin() {
-        unit = Parcels.exactly(Set.of());
+        unit = ChunkKeys.exactly(Set.of());
         changed.clear();
         clashes.clear();
     }
@@ -95,21 +99,21 @@ final class MongoTransfer implements Transfer {
     }
 
     @Override
-    public long copy(Parcels parcels) {
-        unit = unit.and(parcels);
+    public long copy(ChunkKeys chunkKeys) {
+        unit = unit.and(chunkKeys);
         AtomicLong copied = new AtomicLong();
         for (String name : source.collections().keySet()) {
             prepare(name);
             source.overlapping(
                     name,
-                    parcels,
+                    chunkKeys,
                     true,
-                    pace,
-                    batch -> new Outcome(batch.size(), target.insert(name, batch, pace)),
+                    throttle,
+                    batch -> new Outcome(batch.size(), target.insert(name, batch, throttle)),
                     outcome -> {
                         noteClashes(name, outcome.amiss());
                         copied.addAndGet(outcome.documents());
-                        pace.worked(outcome.documents());
+                        throttle.worked(outcome.documents());
                     });
         }
         return copied.get();
@@ -154,18 +158,18 @@ final class MongoTransfer implements Transfer {
                     name,
                     unit,
                     true,
-                    pace,
+                    throttle,
                     batch -> new Outcome(batch.size(), target.lacking(name, batch)),
                     outcome -> {
                         present.addAndGet(outcome.documents() - outcome.amiss().size() + repair(name, outcome.amiss()));
-                        pace.check();
+                        throttle.check();
                     });
             if (capture == null || target.count(name, unit, 0) != present.get()) {
                 target.forEachBatch(name, unit, false, batch -> {
                     List<BsonValue> ids = new ArrayList<>(MovingDocuments.idsOf(batch));
                     ids.removeAll(source.fetch(name, ids, unit).keySet());
                     repair(name, ids);
-                    pace.check();
+                    throttle.check();
                 });
             }
         }
@@ -173,17 +177,17 @@ final class MongoTransfer implements Transfer {
 
     /** Once the source is frozen, one reading has all that concerns the unit. */
     private void drain() {
-        Move move = keeper.current().move();
-        long freeze = move != null && move.phase() == Move.Phase.FROZEN ? move.since() : 0;
+        ChunkMove move = keeper.current().move();
+        long freeze = move != null && move.phase() == ChunkMove.Phase.FROZEN ? move.since() : 0;
         if (capture == null || (freeze != 0 && freeze == drainedInFreeze)) {
             return;
         }
-        Crossing crossing = keeper.current().crossing();
+        TransitionalPlacement transitional = keeper.current().transitional();
         capture.drain(event -> {
             if (event.key() != null
                     && arrivals.size() < MAX_ARRIVALS
-                    && (move == null || crossing.isOnLegOf(move, event.key()))) {
-                arrivals.add(crossing.parcelOf(event.key()));
+                    && (move == null || transitional.isInPairOf(move, event.key()))) {
+                arrivals.add(transitional.chunkKeyOf(event.key()));
             }
             if (!unit.keys().isEmpty() && (event.key() == null || unit.contains(event.key()))) {
                 changes++;
@@ -221,7 +225,7 @@ final class MongoTransfer implements Transfer {
                 copies.keySet().stream()
                         .filter(id -> !same(copies.get(id), wanted.get(id)))
                         .toList(),
-                pace);
+                throttle);
         List<RawBsonDocument> missing = wanted.values().stream()
                 .filter(document -> !same(document, copies.get(MovingDocuments.idOf(document))))
                 .toList();
@@ -229,7 +233,7 @@ final class MongoTransfer implements Transfer {
             return wanted.size();
         }
         prepare(name);
-        noteClashes(name, target.insert(name, missing, pace));
+        noteClashes(name, target.insert(name, missing, throttle));
         Map<BsonValue, RawBsonDocument> stored = target.fetch(name, MovingDocuments.idsOf(missing), unit);
         stored.forEach((id, copy) -> {
             if (!same(copy, wanted.get(id))) {

@@ -19,19 +19,19 @@ import com.mongodb.client.model.InsertManyOptions;
 import com.mongodb.client.model.Projections;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.mongodb.CollectionKey;
-import io.ringroute.internal.mongodb.MongoFailures;
-import io.ringroute.internal.mongodb.MongoRoster;
-import io.ringroute.internal.mongodb.MongoRouter;
-import io.ringroute.internal.mongodb.MongoShards.Purpose;
-import io.ringroute.internal.mongodb.MongoStore;
-import io.ringroute.internal.mongodb.ParcelFilter;
-import io.ringroute.internal.mongodb.SessionPools;
 import io.ringroute.internal.mongodb.bson.BsonOrder;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.StoredText;
-import io.ringroute.internal.placement.Parcels;
-import io.ringroute.internal.rebalance.Pace;
+import io.ringroute.internal.mongodb.key.ChunkFilter;
+import io.ringroute.internal.mongodb.key.CollectionKey;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.shard.MongoFailures;
+import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
+import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
+import io.ringroute.internal.mongodb.shard.MongoStore;
+import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -124,23 +124,23 @@ final class MovingDocuments {
     }
 
     /** Gives the documents of the keys in batches, whole or with their id and key alone. */
-    void forEachBatch(String name, Parcels parcels, boolean whole, Consumer<List<RawBsonDocument>> action) {
-        read(name, parcels, whole, BATCH, action);
+    void forEachBatch(String name, ChunkKeys chunkKeys, boolean whole, Consumer<List<RawBsonDocument>> action) {
+        read(name, chunkKeys, whole, BATCH, action);
     }
 
     /** Makes a request for each batch, on another thread while this one reads on and takes the answers. */
     <T> void overlapping(
             String name,
-            Parcels parcels,
+            ChunkKeys chunkKeys,
             boolean whole,
-            Pace pace,
+            Throttle throttle,
             Function<List<RawBsonDocument>, T> request,
             Consumer<T> answered) {
         try (Overlap overlap = new Overlap()) {
-            read(name, parcels, whole, pace.isLimited() ? BATCH : LARGE_BATCH, batch -> {
+            read(name, chunkKeys, whole, throttle.isLimited() ? BATCH : LARGE_BATCH, batch -> {
                 overlap.start(() -> request.apply(batch), answered);
                 // Only one batch with a very large document is in the heap at a time.
-                if (pace.isLimited() || sizeOf(batch.get(batch.size() - 1)) > BATCH_BYTES) {
+                if (throttle.isLimited() || sizeOf(batch.get(batch.size() - 1)) > BATCH_BYTES) {
                     overlap.finish();
                 }
             });
@@ -148,12 +148,13 @@ final class MovingDocuments {
         }
     }
 
-    private void read(String name, Parcels parcels, boolean whole, int size, Consumer<List<RawBsonDocument>> action) {
-        BsonDocument filter = selection(name, parcels);
+    private void read(
+            String name, ChunkKeys chunkKeys, boolean whole, int size, Consumer<List<RawBsonDocument>> action) {
+        BsonDocument filter = selection(name, chunkKeys);
         if (filter == null) {
             return;
         }
-        Predicate<BsonDocument> belongs = belonging(name, parcels);
+        Predicate<BsonDocument> belongs = belonging(name, chunkKeys);
         try (MongoCursor<RawBsonDocument> cursor = named(() -> collection(name)
                 .find(filter)
                 .projection(whole ? null : keyFields(name))
@@ -179,17 +180,17 @@ final class MovingDocuments {
         }
     }
 
-    long count(String name, Parcels parcels, int limit) {
-        BsonDocument filter = selection(name, parcels);
+    long count(String name, ChunkKeys chunkKeys, int limit) {
+        BsonDocument filter = selection(name, chunkKeys);
         return filter == null
                 ? 0
                 : named(() -> collection(name).countDocuments(filter, new CountOptions().limit(limit)));
     }
 
     /** Those of the documents with these ids that belong to the keys. */
-    Map<BsonValue, RawBsonDocument> fetch(String name, Collection<BsonValue> ids, Parcels parcels) {
+    Map<BsonValue, RawBsonDocument> fetch(String name, Collection<BsonValue> ids, ChunkKeys chunkKeys) {
         return withIds(name, ids).stream()
-                .filter(belonging(name, parcels))
+                .filter(belonging(name, chunkKeys))
                 .collect(Collectors.toMap(
                         MovingDocuments::idOf, document -> document, (one, same) -> one, () -> new TreeMap<>(BY_ID)));
     }
@@ -211,15 +212,16 @@ final class MovingDocuments {
     }
 
     /** Returns the ids of the documents that a unique index kept out. */
-    List<BsonValue> insert(String name, List<RawBsonDocument> documents, Pace pace) {
-        return insert(name, documents, new InsertManyOptions().ordered(false), pace);
+    List<BsonValue> insert(String name, List<RawBsonDocument> documents, Throttle throttle) {
+        return insert(name, documents, new InsertManyOptions().ordered(false), throttle);
     }
 
-    private List<BsonValue> insert(String name, List<RawBsonDocument> documents, InsertManyOptions options, Pace pace) {
+    private List<BsonValue> insert(
+            String name, List<RawBsonDocument> documents, InsertManyOptions options, Throttle throttle) {
         try {
             if (!documents.isEmpty()) {
                 write(
-                        pace,
+                        throttle,
                         session -> session == null
                                 ? collection(name).insertMany(documents, options)
                                 : collection(name).insertMany(session, documents, options));
@@ -245,8 +247,8 @@ final class MovingDocuments {
                 }
             }
             // Documents may be older than their validator. Passing it takes a privilege, so it is asked for only then.
-            clashes.addAll(
-                    insert(name, invalid, new InsertManyOptions().ordered(false).bypassDocumentValidation(true), pace));
+            clashes.addAll(insert(
+                    name, invalid, new InsertManyOptions().ordered(false).bypassDocumentValidation(true), throttle));
             return clashes;
         }
     }
@@ -255,15 +257,15 @@ final class MovingDocuments {
      * A plain {@code deleteMany} has no number by which it could be fenced off, so this uses a transaction. One may be too
      * much for the server's cache or time limit. Single deletes have numbers too, and are slower but never too much.
      */
-    void delete(String name, Collection<BsonValue> ids, Pace pace) {
+    void delete(String name, Collection<BsonValue> ids, Throttle throttle) {
         if (ids.isEmpty()) {
             return;
         }
-        write(pace, session -> {
+        write(throttle, session -> {
             if (session == null) {
                 return collection(name).deleteMany(byIds(ids));
             }
-            if (!transactionFailed && pace.setbacks() == 0 && deleteAtOnce(session, name, ids)) {
+            if (!transactionFailed && throttle.setbacks() == 0 && deleteAtOnce(session, name, ids)) {
                 return session;
             }
             // In the same session, so that the server drops the failed transaction and its locks at once.
@@ -285,7 +287,7 @@ final class MovingDocuments {
                 return true;
             });
         } catch (MongoServerException | MongoExecutionTimeoutException failure) {
-            if (MongoRoster.isFencedOff(failure)) {
+            if (MongoMembershipTable.isFencedOff(failure)) {
                 throw failure;
             }
             if (session.hasActiveTransaction()) {
@@ -298,17 +300,17 @@ final class MovingDocuments {
 
     /** The ids of the sessions that the next writes will use, since the last to be given back is the first to be lent. */
     List<BsonValue> nextSessions() {
-        Deque<SessionPools.Loan> loans = new ArrayDeque<>();
+        Deque<SessionPools.BorrowedSession> borrowings = new ArrayDeque<>();
         try {
-            while (loans.size() < Overlap.WIDTH) {
-                loans.push(mongo.borrowSession(shard, MOVER, Purpose.MOVER));
+            while (borrowings.size() < Overlap.WIDTH) {
+                borrowings.push(mongo.borrowSession(shard, MOVER, Purpose.MOVER));
             }
-            return loans.stream()
-                    .<BsonValue>map(loan ->
-                            loan.session.getServerSession().getIdentifier().getBinary("id"))
+            return borrowings.stream()
+                    .<BsonValue>map(borrowed ->
+                            borrowed.session.getServerSession().getIdentifier().getBinary("id"))
                     .toList();
         } finally {
-            loans.forEach(loan -> loan.giveBack(true));
+            borrowings.forEach(borrowed -> borrowed.giveBack(true));
         }
     }
 
@@ -353,37 +355,37 @@ final class MovingDocuments {
         return bytesOf(document).remaining();
     }
 
-    private <T> T write(Pace pace, Function<@Nullable ClientSession, T> work) {
-        SessionPools.Loan loan = isFenced() ? mongo.borrowSession(shard, MOVER, Purpose.MOVER) : null;
+    private <T> T write(Throttle throttle, Function<@Nullable ClientSession, T> work) {
+        SessionPools.BorrowedSession borrowed = isFenced() ? mongo.borrowSession(shard, MOVER, Purpose.MOVER) : null;
         boolean answered = true;
         try {
-            pace.check();
+            throttle.check();
             answered = false;
-            T result = named(() -> work.apply(loan == null ? null : (ClientSession) loan.session));
+            T result = named(() -> work.apply(borrowed == null ? null : (ClientSession) borrowed.session));
             answered = true;
             return result;
         } catch (MongoBulkWriteException rejected) {
             answered = true;
             throw rejected;
         } finally {
-            if (loan != null) {
-                loan.giveBack(answered);
+            if (borrowed != null) {
+                borrowed.giveBack(answered);
             }
         }
     }
 
-    private Predicate<BsonDocument> belonging(String name, Parcels parcels) {
+    private Predicate<BsonDocument> belonging(String name, ChunkKeys chunkKeys) {
         CollectionKey key = key(name);
         return document -> {
             RecordKey found = key.findKey(document, database.getCodecRegistry());
-            return found != null && parcels.contains(found);
+            return found != null && chunkKeys.contains(found);
         };
     }
 
-    private @Nullable BsonDocument selection(String name, Parcels parcels) {
-        return ParcelFilter.of(
+    private @Nullable BsonDocument selection(String name, ChunkKeys chunkKeys) {
+        return ChunkFilter.of(
                 key(name),
-                parcels,
+                chunkKeys,
                 mongo.store().options().collation(name) != null,
                 mongo.store().direct().uuids());
     }

@@ -1,9 +1,9 @@
 package io.ringroute.internal.mongodb.move;
 
 import io.ringroute.ShardUnavailableException;
-import io.ringroute.internal.placement.Parcels;
-import io.ringroute.internal.rebalance.Pace;
-import io.ringroute.internal.rebalance.Refusal;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Throttle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,15 +17,15 @@ final class OrphanMerge {
 
     private final MovingDocuments source;
     private final MovingDocuments target;
-    private final Parcels keys;
-    private final Pace pace;
+    private final ChunkKeys keys;
+    private final Throttle throttle;
     private final List<Added> added = new ArrayList<>();
 
-    OrphanMerge(MovingDocuments source, MovingDocuments target, Parcels keys, Pace pace) {
+    OrphanMerge(MovingDocuments source, MovingDocuments target, ChunkKeys keys, Throttle throttle) {
         this.source = source;
         this.target = target;
         this.keys = keys;
-        this.pace = pace;
+        this.throttle = throttle;
     }
 
     void run() {
@@ -43,13 +43,13 @@ final class OrphanMerge {
     }
 
     private void add(String name, List<RawBsonDocument> batch) {
-        pace.check();
+        throttle.check();
         Map<BsonValue, RawBsonDocument> present = target.fetch(name, MovingDocuments.idsOf(batch), keys);
         List<RawBsonDocument> missing = batch.stream()
                 .filter(document -> !present.containsKey(MovingDocuments.idOf(document)))
                 .toList();
         added.add(new Added(name, MovingDocuments.idsOf(missing)));
-        target.insert(name, missing, pace);
+        target.insert(name, missing, throttle);
         List<BsonValue> amiss = target.lacking(name, batch);
         if (!amiss.isEmpty()) {
             throw new Refusal(target.clash(name, amiss.get(0)));
@@ -62,6 +62,6 @@ final class OrphanMerge {
         target.delete(
                 batch.collection(),
                 batch.ids().stream().filter(stored::containsKey).toList(),
-                pace);
+                throttle);
     }
 }

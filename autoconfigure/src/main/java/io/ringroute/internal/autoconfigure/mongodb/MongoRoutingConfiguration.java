@@ -1,0 +1,101 @@
+package io.ringroute.internal.autoconfigure.mongodb;
+
+import io.ringroute.internal.autoconfigure.properties.RingrouteMongoProperties;
+import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
+import io.ringroute.internal.mongodb.catalog.MongoCatalog;
+import io.ringroute.internal.mongodb.guard.CollectionGuard;
+import io.ringroute.internal.mongodb.guard.ReactiveCollectionGuard;
+import io.ringroute.internal.mongodb.move.MongoMovableStore;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
+import io.ringroute.internal.mongodb.shard.MongoShards;
+import io.ringroute.internal.mongodb.shard.MongoStore;
+import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.mongodb.spring.RepositoryDeletes;
+import io.ringroute.internal.rebalance.store.Membership;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.routing.Routing;
+import java.util.function.Supplier;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.data.mongodb.core.convert.MongoConverter;
+import org.springframework.util.function.SingletonSupplier;
+
+/** The beans that route MongoDB, wherever the shards come from. */
+@Configuration(proxyBeanMethods = false)
+@EnableConfigurationProperties(RingrouteMongoProperties.class)
+public final class MongoRoutingConfiguration {
+
+    @Bean
+    MongoStore ringrouteMongoStore(MongoShards shards, RingrouteProperties properties) {
+        return new MongoStore(
+                shards, properties.limits().shardTimeout(), !properties.shards().isEmpty());
+    }
+
+    @Bean
+    MongoCatalog ringrouteMongoCatalog(
+            Routing routing,
+            MongoStore store,
+            ObjectProvider<MongoConverter> converter,
+            RingrouteMongoProperties properties) {
+        return new MongoCatalog(routing, store, late(converter), properties.keys());
+    }
+
+    @Bean
+    MongoRouter ringrouteMongoRouter(
+            Routing routing,
+            MongoStore store,
+            MongoCatalog catalog,
+            Membership ringrouteMongoMembership,
+            MongoMembershipTable membershipTable) {
+        return new MongoRouter(routing, store, catalog, new SessionPools(ringrouteMongoMembership, membershipTable));
+    }
+
+    @Bean
+    MongoMembershipTable ringrouteMongoMembership(MongoStore store, RingrouteProperties properties) {
+        return new MongoMembershipTable(store, properties.lease());
+    }
+
+    @Bean
+    Membership ringrouteMongoMembership(MongoStore store, MongoMembershipTable membershipTable, Routing routing) {
+        return new Membership(store, membershipTable, routing);
+    }
+
+    @Bean
+    MovableStore ringrouteMongoMovableStore(MongoRouter router, RingrouteMongoProperties properties) {
+        return new MongoMovableStore(router, properties.places());
+    }
+
+    @Bean
+    CollectionGuard ringrouteMongoCollectionGuard(ObjectProvider<MongoRouter> router) {
+        return new CollectionGuard(late(router));
+    }
+
+    @Bean
+    static RepositoryDeletes ringrouteMongoRepositoryDeletes(ObjectProvider<MongoRouter> router) {
+        return new RepositoryDeletes(late(router));
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteMongoIndexCheck(MongoRouter router) {
+        return router::checkIndexes;
+    }
+
+    public static <T> Supplier<T> late(ObjectProvider<T> bean) {
+        return SingletonSupplier.of(bean::getObject)::obtain;
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = {"com.mongodb.reactivestreams.client.MongoClient", "reactor.core.publisher.Flux"})
+    static final class Reactive {
+
+        @Bean
+        ReactiveCollectionGuard ringrouteReactiveMongoCollectionGuard(CollectionGuard guard) {
+            return new ReactiveCollectionGuard(guard);
+        }
+    }
+}

@@ -1,0 +1,197 @@
+package io.ringroute.internal.datajdbc;
+
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.schema.GeneratedIds;
+import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.relational.ShardCalls;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
+import org.springframework.data.jdbc.core.convert.JdbcConverter;
+import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
+import org.springframework.data.relational.core.mapping.Table;
+import org.springframework.data.relational.core.sql.SqlIdentifier;
+import org.springframework.util.ClassUtils;
+
+/** The aggregate roots of Spring Data JDBC. Their children have no entry: they live with their root. */
+public final class AggregateCatalog implements Catalog {
+
+    private static final Log LOG = LogFactory.getLog(AggregateCatalog.class);
+
+    private final List<DataAccessStrategy> routed = new CopyOnWriteArrayList<>();
+    private final ShardCalls calls;
+    private final SqlTables declared;
+    private final ObjectProvider<JdbcConverter> converter;
+    private final ObjectProvider<DataAccessStrategy> strategies;
+    private final Map<Class<?>, AggregateTable> tables = new ConcurrentHashMap<>();
+
+    public AggregateCatalog(
+            ShardCalls calls,
+            SqlTables declared,
+            ObjectProvider<JdbcConverter> converter,
+            ObjectProvider<DataAccessStrategy> strategies) {
+        this.calls = calls;
+        this.declared = declared;
+        this.converter = converter;
+        this.strategies = strategies;
+    }
+
+    @Override
+    public List<Entry> entries() {
+        // A lazy strategy is routed as it is made.
+        strategies.forEach(strategy -> {});
+        routed.stream().findFirst().ifPresent(this::declareRoots);
+        return tables.values().stream()
+                .map(table -> new Entry(table.dataset(), table.type()))
+                .sorted(Comparator.comparing(entry -> entry.dataset().name()))
+                .toList();
+    }
+
+    DataAccessStrategy route(DataAccessStrategy access) {
+        routed.add(access);
+        return new RoutedDataAccess(access, calls, this);
+    }
+
+    private void declareRoots(DataAccessStrategy access) {
+        var entities = converter.getObject().getMappingContext().getPersistentEntities();
+        Set<Class<?>> children = new HashSet<>();
+        entities.forEach(entity -> entity.forEach(property -> children.add(property.getActualType())));
+        entities.stream()
+                .filter(entity -> entity.isAnnotationPresent(Table.class) && !children.contains(entity.getType()))
+                .forEach(entity -> table(entity.getType(), access));
+    }
+
+    /** The table of an aggregate root, whose key is declared to the keeper at first sight. */
+    AggregateTable table(Class<?> type, DataAccessStrategy access) {
+        AggregateTable known = tables.get(type);
+        if (known != null) {
+            return known;
+        }
+        AggregateTable table = map(type, access);
+        if (table.isPartitioned()) {
+            DataJdbcVersion.check(DataAccessStrategy.class, type);
+        }
+        for (AggregateTable other : tables.values()) {
+            checkNotAChild(table, other);
+            checkNotAChild(other, table);
+        }
+        declared.declare(
+                table.dataset(),
+                table.isPartitioned() ? table.key() : null,
+                path -> ConverterCodec.of(converter.getObject(), type, path));
+        if (table.isPartitioned()) {
+            declared.declareLinks(ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect()));
+        }
+        if (table.isPartitioned() && hasGeneratedId(table)) {
+            declared.checkGeneratedIds(generatedIds(table, access));
+        }
+        return Objects.requireNonNullElse(tables.putIfAbsent(type, table), table);
+    }
+
+    /** As a root with no key it would be looked for on the home shard alone, and no scope would limit it. */
+    private void checkNotAChild(AggregateTable child, AggregateTable root) {
+        if (!child.isPartitioned()
+                && root.isPartitioned()
+                && !converter
+                        .getObject()
+                        .getMappingContext()
+                        .findPersistentPropertyPaths(
+                                root.type(),
+                                property -> !property.isEmbedded() && property.getActualType() == child.type())
+                        .isEmpty()) {
+            declared.unsafe(
+                    child.dataset().label() + " is used as an aggregate root with no key, but its rows are children of "
+                            + root.dataset().label() + " and lie on every shard.",
+                    "Reach them through " + root.dataset().label() + ", or store the same @PartitionKey in both.");
+        }
+    }
+
+    /** Notes the key that an aggregate was just loaded or stored with, and gives the aggregate back. */
+    public Object remember(Object entity) {
+        AggregateTable table = tables.get(entity.getClass());
+        if (table != null) {
+            table.remember(entity);
+        }
+        return entity;
+    }
+
+    private AggregateTable map(Class<?> type, DataAccessStrategy access) {
+        JdbcConverter mapping = converter.getObject();
+        Columns columns = new Columns(
+                mapping.getMappingContext().getRequiredPersistentEntity(type), mapping, access.getDialect());
+        EntityKey key = calls.routing().entityKeys().of(type);
+        KeyDefinition definition = key == null
+                ? null
+                : key.definition(part -> {
+                    List<Columns.Leaf> leaves = columns.under(part.path());
+                    if (leaves.size() != 1) {
+                        throw new SetupException(
+                                "The key " + type.getSimpleName() + "." + part.path()
+                                        + " is not stored in one column of the aggregate's root table.",
+                                "Put @PartitionKey on a property of the root, of its id, or of an @Embedded object.");
+                    }
+                    return leaves.get(0).column().name();
+                });
+        Dataset dataset =
+                new Dataset(Store.JDBC, columns.table(), type.getSimpleName(), definition, key != null && key.scoped());
+        return new AggregateTable(dataset, key, columns, calls, access);
+    }
+
+    /** The mapping does not say whether the database makes the id, so the table is asked. */
+    private boolean hasGeneratedId(AggregateTable table) {
+        RelationalPersistentProperty id = table.columns().entity().getIdProperty();
+        if (id == null || !Number.class.isAssignableFrom(ClassUtils.resolvePrimitiveIfNecessary(id.getType()))) {
+            return false;
+        }
+        String sql = "select " + table.idColumns().get(0).name() + " from "
+                + table.columns().table() + " where 1 = 0";
+        return id.hasSequence()
+                || calls.sql().direct(calls.sql().anyShard(), connection -> {
+                    try (Statement statement = connection.createStatement();
+                            ResultSet none = statement.executeQuery(sql)) {
+                        return none.getMetaData().isAutoIncrement(1);
+                    } catch (SQLException notThereYet) {
+                        LOG.debug("The ids of " + table.dataset().label() + " will be checked at the first insert.");
+                        return false;
+                    }
+                });
+    }
+
+    private static GeneratedIds generatedIds(AggregateTable table, DataAccessStrategy access) {
+        SqlIdentifier sequence =
+                table.columns().entity().getRequiredIdProperty().getSequence();
+        return new GeneratedIds(
+                table.dataset().label(),
+                table.columns().table(),
+                table.idColumns().get(0).name(),
+                sequence == null
+                        ? new GeneratedIds.Identity()
+                        : new GeneratedIds.Sequence(
+                                sequence.toSql(access.getDialect().getIdentifierProcessing()), false));
+    }
+
+    /** For an insert that leaves a numeric id to the database. */
+    void checkGeneratedId(AggregateTable table) {
+        Class<?> id = table.columns().entity().getRequiredIdProperty().getType();
+        if (Number.class.isAssignableFrom(ClassUtils.resolvePrimitiveIfNecessary(id))) {
+            declared.checkGeneratedIds(table.dataset().label());
+        }
+    }
+}

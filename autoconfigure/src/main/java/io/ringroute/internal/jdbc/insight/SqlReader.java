@@ -1,0 +1,218 @@
+package io.ringroute.internal.jdbc.insight;
+
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.insight.Deadline;
+import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.key.ColumnCodec;
+import io.ringroute.internal.jdbc.key.StoredKeys;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.key.KeyType;
+import io.ringroute.internal.placement.Store;
+import java.lang.reflect.Field;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.sql.Timestamp;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.UncategorizedSQLException;
+
+/** Reads tables for the advisor and the stored size. Every name in its SQL comes from the mapping. */
+public final class SqlReader implements DataReader {
+
+    private static final int FETCH_SIZE = 2000;
+
+    /** Past this many rows, PostgreSQL's own estimate saves a scan. */
+    private static final long ESTIMATE_ABOVE = 2_000_000;
+
+    private interface RowHandler {
+        void accept(ResultSet row) throws SQLException;
+    }
+
+    private final SqlRouter router;
+    private final Supplier<Stream<SqlMapping>> mappings;
+
+    /** For each table's fields that could be a key, which are read as a call would give them. */
+    private final Map<String, Map<Field, ColumnCodec>> codecs = new ConcurrentHashMap<>();
+
+    public SqlReader(SqlRouter router, Supplier<Stream<SqlMapping>> mappings) {
+        this.router = router;
+        this.mappings = mappings;
+    }
+
+    @Override
+    public Store store() {
+        return Store.JDBC;
+    }
+
+    @Override
+    public List<Field> fields(Catalog.Entry entity) {
+        Class<?> type = entity.type();
+        if (type == null) {
+            return List.of();
+        }
+        for (SqlMapping mapping : mappings.get().toList()) {
+            List<Field> fields = mapping.fieldsOf(type);
+            if (!fields.isEmpty()) {
+                codecs.put(
+                        entity.dataset().name(),
+                        fields.stream()
+                                .filter(field -> KeyType.of(field.type()) != null)
+                                .collect(Collectors.toMap(
+                                        field -> field, field -> mapping.codecOf(type, field.name()))));
+                return fields;
+            }
+        }
+        return List.of();
+    }
+
+    @Override
+    public boolean isSpread(Catalog.Entry entity) {
+        Class<?> type = entity.type();
+        return entity.dataset().key() != null
+                || (type != null && mappings.get().anyMatch(mapping -> mapping.followsRoot(type)));
+    }
+
+    @Override
+    public long count(String shard, Dataset dataset, Deadline deadline) {
+        return on(shard, connection -> number(connection, "select count(*) from " + dataset.name(), deadline));
+    }
+
+    @Override
+    public long estimate(String shard, Dataset dataset, Deadline deadline) {
+        long guess = on(
+                shard,
+                connection -> RowSampling.of(connection) == RowSampling.POSTGRESQL
+                        ? number(
+                                connection,
+                                "select reltuples::bigint from pg_class where oid = to_regclass('"
+                                        + dataset.name().replace("'", "''") + "')",
+                                deadline)
+                        : 0);
+        return guess > ESTIMATE_ABOVE ? guess : count(shard, dataset, deadline);
+    }
+
+    @Override
+    public List<Group> largest(String shard, Dataset dataset, List<Field> fields, int limit, Deadline deadline) {
+        String sql = "select " + columns(dataset, fields) + ", count(*) from " + dataset.name() + " t group by "
+                + fields.stream().map(field -> "t." + field.stored()).collect(Collectors.joining(", "))
+                + " order by count(*) desc";
+        return on(shard, connection -> {
+            List<Group> groups = new ArrayList<>();
+            query(
+                    connection,
+                    sql,
+                    limit,
+                    deadline,
+                    row -> groups.add(new Group(
+                            IntStream.range(0, fields.size())
+                                    .mapToObj(i -> value(row, i + 1, dataset, fields.get(i)))
+                                    .toList(),
+                            row.getLong(fields.size() + 1))));
+            return groups;
+        });
+    }
+
+    @Override
+    public void read(String shard, Dataset dataset, List<Field> fields, double chance, Deadline deadline, Rows rows) {
+        on(shard, connection -> {
+            RowSampling sampling = RowSampling.of(connection);
+            String position = sampling.position(connection, dataset.name());
+            String filter = chance < 1 ? sampling.byChance(chance) : "";
+            SplittableRandom random = new SplittableRandom(shard.hashCode());
+            String sql = "select " + columns(dataset, fields) + (position == null ? "" : ", " + position) + " from "
+                    + dataset.name() + " t" + Objects.requireNonNullElse(filter, "");
+            query(connection, sql, 0, deadline, row -> {
+                deadline.check(shard);
+                if (filter != null || random.nextDouble() < chance) {
+                    rows.accept(
+                            position == null ? Rows.UNORDERED : sampling.positionIn(row, fields.size() + 1),
+                            i -> value(row, i + 1, dataset, fields.get(i)));
+                }
+            });
+            return shard;
+        });
+    }
+
+    /** In a transaction, because PostgreSQL's driver streams rows only in one. */
+    private <T> T on(String shard, SqlWork<Connection, T> work) {
+        return router.direct(shard, connection -> {
+            try {
+                connection.setAutoCommit(false);
+                try {
+                    return work.apply(connection);
+                } finally {
+                    connection.rollback();
+                }
+            } catch (SQLException failure) {
+                throw new UncategorizedSQLException("Reading shard '" + shard + "'", null, failure);
+            }
+        });
+    }
+
+    private static long number(Connection connection, String sql, Deadline deadline) throws SQLException {
+        AtomicLong number = new AtomicLong();
+        query(connection, sql, 1, deadline, row -> number.set(row.getLong(1)));
+        return number.get();
+    }
+
+    private static void query(Connection connection, String sql, int maxRows, Deadline deadline, RowHandler handler)
+            throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            // H2 keeps a timeout for the whole connection, which goes back to the pool.
+            int usualTimeout = statement.getQueryTimeout();
+            statement.setQueryTimeout((int) Math.min(Integer.MAX_VALUE / 1000, (deadline.millisLeft() + 999) / 1000));
+            statement.setMaxRows(maxRows);
+            statement.setFetchSize(maxRows == 0 ? FETCH_SIZE : maxRows);
+            try (ResultSet rows = statement.executeQuery(sql)) {
+                while (rows.next()) {
+                    handler.accept(rows);
+                }
+            } finally {
+                statement.setQueryTimeout(usualTimeout);
+            }
+        }
+    }
+
+    private Optional<ColumnCodec> codecOf(Dataset dataset, Field field) {
+        return Optional.ofNullable(codecs.getOrDefault(dataset.name(), Map.of()).get(field));
+    }
+
+    private String columns(Dataset dataset, List<Field> fields) {
+        return fields.stream()
+                .map(field -> codecOf(dataset, field)
+                        .map(codec -> codec.readExpression("t"))
+                        .orElse("t." + field.stored()))
+                .collect(Collectors.joining(", "));
+    }
+
+    private @Nullable Object value(ResultSet row, int column, Dataset dataset, Field field) {
+        try {
+            ColumnCodec codec = codecOf(dataset, field).orElse(null);
+            Object value = codec == null ? row.getObject(column) : StoredKeys.load(codec, row, column);
+            if (value instanceof Timestamp time) {
+                return field.type() == Instant.class ? time.toInstant() : time.toLocalDateTime();
+            } else if (value instanceof java.sql.Date date) {
+                return date.toLocalDate();
+            }
+            return value;
+        } catch (SQLException failure) {
+            throw new UncategorizedSQLException("Reading " + field.name(), null, failure);
+        }
+    }
+}

@@ -1,0 +1,230 @@
+package io.ringroute.internal.jdbc.routing;
+
+import io.ringroute.DataMovedException;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.shard.BorrowedConnection;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.scope.Scope;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** Checks at each execution that the statement is still on the right shard, reports it, and names the shard in an outage. */
+class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
+
+    static final Call QUERY = new Call(Store.JDBC, null, "query", false, null);
+    static final Call UPDATE = new Call(Store.JDBC, null, "update", true, null);
+    static final Call EXECUTE = new Call(Store.JDBC, null, "execute", true, null);
+
+    private final RoutedConnection connection;
+    private final BorrowedConnection borrowed;
+    private final @Nullable Route route;
+    private final @Nullable Scope madeIn;
+
+    /**
+     * A share of the hold that the statement was routed in. An adapter's statement keeps it until it is closed, because its
+     * rows may be streamed. Any other keeps it until it has run once, and claims its route again for each later run.
+     */
+    private @Nullable RouteLock routeLock;
+
+    private @Nullable GuardedStatement<?> earlierHolder;
+
+    GuardedStatement(S target, RoutedConnection connection, BorrowedConnection borrowed, @Nullable RouteLock routedIn) {
+        super(target);
+        this.connection = connection;
+        this.borrowed = borrowed;
+        route = connection.route;
+        madeIn = connection.router.routing.scopes().current();
+        if (routedIn != null && routedIn.share()) {
+            routeLock = routedIn;
+            earlierHolder = connection.holders;
+            connection.holders = this;
+            if (route != null) {
+                routedIn.rest();
+            }
+        }
+    }
+
+    /** Takes the statement's share away from it. */
+    private @Nullable RouteLock takeLock() {
+        RouteLock taken = routeLock;
+        if (taken == null) {
+            return null;
+        }
+        routeLock = null;
+        if (equals(connection.holders)) {
+            connection.holders = earlierHolder;
+        }
+        for (GuardedStatement<?> later = connection.holders; later != null; later = later.earlierHolder) {
+            if (equals(later.earlierHolder)) {
+                later.earlierHolder = earlierHolder;
+            }
+        }
+        if (route != null) {
+            taken.wake();
+        }
+        return taken;
+    }
+
+    final void releaseLock() {
+        RouteLock taken = takeLock();
+        if (taken != null) {
+            taken.close();
+        }
+    }
+
+    @Override
+    public void close() throws SQLException {
+        try {
+            target.close();
+        } finally {
+            releaseLock();
+        }
+    }
+
+    final <R> R run(Call call, SqlWork<S, R> execution) throws SQLException {
+        Scope scope = connection.router.routing.scopes().current();
+        if (route == null) {
+            if (routeLock != null) {
+                routeLock.check();
+            }
+            return run(call, null, scope, execution);
+        }
+        RouteLock first = takeLock();
+        try (RouteLock held = first != null ? first : Objects.requireNonNull(connection.shareLock())) {
+            Route now = route;
+            if (!Objects.equals(scope, madeIn) || (first == null && route.targeting() != Route.Targeting.HOME)) {
+                now = reroute(held, scope);
+            }
+            // A statement may outlive a commit, and then begins the next transaction.
+            connection.bind(borrowed.shard, held, Subject.UNKNOWN);
+            held.check();
+            return run(call, now, scope, execution);
+        }
+    }
+
+    private <R> R run(Call call, @Nullable Route now, @Nullable Scope scope, SqlWork<S, R> execution)
+            throws SQLException {
+        SqlRouter router = connection.router;
+        Dispatcher dispatcher = router.routing.dispatcher();
+
+        if (now != null) {
+            dispatcher.admit(call, now, scope);
+        }
+        long start = now == null ? 0 : System.nanoTime();
+        boolean failed = true;
+        try {
+            R result = SessionState.execute(router, borrowed, scope, target, execution);
+            failed = false;
+            return result;
+        } catch (SQLException failure) {
+            throw borrowed.explain(failure);
+        } finally {
+            if (now != null) {
+                dispatcher.executed(call, now, borrowed.shard, start, failed);
+            }
+        }
+    }
+
+    private Route reroute(RouteLock held, @Nullable Scope scope) {
+        Route now = connection.router.lockPlain(held, scope, borrowed.shard);
+        if (!now.shard().equals(borrowed.shard)) {
+            if (Objects.equals(scope, madeIn)) {
+                throw new DataMovedException(
+                        "A rebalance has moved this statement's key since the statement was made.");
+            }
+            connection.router.bind(now.shard(), null);
+            throw new RoutingException("This statement was made for shard '" + borrowed.shard
+                    + "', but its scope now needs '" + now.shard() + "'. Make a statement in each scope.");
+        }
+        return now;
+    }
+
+    @Override
+    public Connection getConnection() {
+        return connection;
+    }
+
+    @Override
+    public ResultSet executeQuery(String sql) throws SQLException {
+        return run(QUERY, statement -> statement.executeQuery(sql));
+    }
+
+    @Override
+    public int executeUpdate(String sql) throws SQLException {
+        return run(UPDATE, statement -> statement.executeUpdate(sql));
+    }
+
+    @Override
+    public int executeUpdate(String sql, int generatedKeys) throws SQLException {
+        return run(UPDATE, statement -> statement.executeUpdate(sql, generatedKeys));
+    }
+
+    @Override
+    public int executeUpdate(String sql, int[] columns) throws SQLException {
+        return run(UPDATE, statement -> statement.executeUpdate(sql, columns));
+    }
+
+    @Override
+    public int executeUpdate(String sql, String[] columns) throws SQLException {
+        return run(UPDATE, statement -> statement.executeUpdate(sql, columns));
+    }
+
+    @Override
+    public long executeLargeUpdate(String sql) throws SQLException {
+        return run(UPDATE, statement -> statement.executeLargeUpdate(sql));
+    }
+
+    @Override
+    public long executeLargeUpdate(String sql, int generatedKeys) throws SQLException {
+        return run(UPDATE, statement -> statement.executeLargeUpdate(sql, generatedKeys));
+    }
+
+    @Override
+    public long executeLargeUpdate(String sql, int[] columns) throws SQLException {
+        return run(UPDATE, statement -> statement.executeLargeUpdate(sql, columns));
+    }
+
+    @Override
+    public long executeLargeUpdate(String sql, String[] columns) throws SQLException {
+        return run(UPDATE, statement -> statement.executeLargeUpdate(sql, columns));
+    }
+
+    @Override
+    public boolean execute(String sql) throws SQLException {
+        return run(EXECUTE, statement -> statement.execute(sql));
+    }
+
+    @Override
+    public boolean execute(String sql, int generatedKeys) throws SQLException {
+        return run(EXECUTE, statement -> statement.execute(sql, generatedKeys));
+    }
+
+    @Override
+    public boolean execute(String sql, int[] columns) throws SQLException {
+        return run(EXECUTE, statement -> statement.execute(sql, columns));
+    }
+
+    @Override
+    public boolean execute(String sql, String[] columns) throws SQLException {
+        return run(EXECUTE, statement -> statement.execute(sql, columns));
+    }
+
+    @Override
+    public int[] executeBatch() throws SQLException {
+        return run(UPDATE, Statement::executeBatch);
+    }
+
+    @Override
+    public long[] executeLargeBatch() throws SQLException {
+        return run(UPDATE, Statement::executeLargeBatch);
+    }
+}

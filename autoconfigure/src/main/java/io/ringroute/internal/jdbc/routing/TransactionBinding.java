@@ -1,0 +1,66 @@
+package io.ringroute.internal.jdbc.routing;
+
+import io.ringroute.CrossShardException;
+import io.ringroute.internal.scope.Scope;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.Ordered;
+import org.springframework.transaction.support.TransactionSynchronization;
+
+/** The shard of one Spring transaction. It steps aside while the transaction is suspended. */
+final class TransactionBinding implements TransactionSynchronization {
+
+    final String shard;
+
+    /** The last scope that the transaction worked in, which its flush belongs to if it comes after the scope has ended. */
+    @Nullable
+    Scope lastScope;
+
+    /** What chose the shard. */
+    Subject subject = Subject.UNKNOWN;
+
+    private final ThreadState thread;
+    private @Nullable CrossShardException refusal;
+
+    TransactionBinding(String shard, ThreadState thread) {
+        this.shard = shard;
+        this.thread = thread;
+    }
+
+    CrossShardException refuse(Collection<String> wanted, Subject wantedFor) {
+        CrossShardException exception = new CrossShardException(shard, subject.name(), wanted, wantedFor.name());
+        if (refusal == null) {
+            refusal = exception;
+        }
+        return exception;
+    }
+
+    /** Even if the application caught the refusal: half of its work must not commit. */
+    @Override
+    public void beforeCommit(boolean readOnly) {
+        if (refusal != null) {
+            throw refusal;
+        }
+    }
+
+    @Override
+    public void suspend() {
+        thread.binding = null;
+    }
+
+    @Override
+    public void resume() {
+        thread.binding = this;
+    }
+
+    @Override
+    public void afterCompletion(int status) {
+        thread.binding = null;
+    }
+
+    /** First, so that listeners that run after the commit are free to use any shard. */
+    @Override
+    public int getOrder() {
+        return Ordered.HIGHEST_PRECEDENCE;
+    }
+}

@@ -1,0 +1,152 @@
+package io.ringroute.internal.jdbc.shard;
+
+import io.ringroute.DataMovedException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.SqlFailures;
+import io.ringroute.internal.rebalance.store.Membership;
+import io.ringroute.internal.rebalance.store.MembershipTable;
+import io.ringroute.internal.routing.Routing;
+import java.lang.reflect.Method;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+
+/** Lends connections that are under this instance's seat, so that a mover can cut them off. See {@link PostgresMembershipTable}. */
+public final class SqlFence implements AutoCloseable {
+
+    /** After an eviction a pool may hand out each of its ended connections once. */
+    private static final int MAX_ATTEMPTS = 100;
+
+    private static final String DRIVER_CONNECTION = "org.postgresql.jdbc.PgConnection";
+
+    private final ShardPools pools;
+    private final MembershipTable membershipTable;
+    private final Membership membership;
+    private final Class<?> physicalType;
+
+    /** By physical connection. */
+    private final Map<Connection, PostgresMembershipTable.Backend> backends = new ConcurrentHashMap<>();
+
+    /** The physical connections that lead to a pooler. */
+    private final Set<Connection> pooled = ConcurrentHashMap.newKeySet();
+
+    public SqlFence(SqlShardStore store, ShardPools pools, MembershipTable membershipTable, Routing routing) {
+        this.pools = pools;
+        this.membershipTable = membershipTable;
+        membership = new Membership(store, membershipTable, routing);
+        physicalType = ClassUtils.isPresent(DRIVER_CONNECTION, null)
+                ? ClassUtils.resolveClassName(DRIVER_CONNECTION, null)
+                : Connection.class;
+    }
+
+    public Membership membership() {
+        return membership;
+    }
+
+    public BorrowedConnection lend(String shard, AtomicInteger held) {
+        return lend(shard, held, false);
+    }
+
+    /** A connection for moving data, which takes none from the application. Check the mover's hold afterwards. */
+    public MoverConnection lendToMover(String shard) {
+        return new MoverConnection(lend(shard, new AtomicInteger(), true), pools, this);
+    }
+
+    private BorrowedConnection lend(String shard, AtomicInteger held, boolean mover) {
+        for (int attempt = 1; ; attempt++) {
+            // Taking a seat needs a connection, so we must not be sitting on the pool's last one.
+            long seat = membership.member(shard);
+            BorrowedConnection borrowed = pools.lend(shard, held, mover);
+            try {
+                if (seat == Membership.UNFENCED || putUnder(seat, borrowed)) {
+                    return borrowed;
+                }
+                pools.takeBackQuietly(borrowed);
+                membership.lost(shard, seat);
+            } catch (SQLException failure) {
+                pools.takeBackQuietly(borrowed);
+                if (attempt >= MAX_ATTEMPTS || !SqlFailures.isEndedByServer(failure)) {
+                    throw SqlFailures.unavailable(shard, failure);
+                }
+            }
+            if (attempt >= MAX_ATTEMPTS) {
+                throw new ShardUnavailableException(
+                        shard,
+                        "its connections do not see this instance's row in " + PostgresMembershipTable.NAME + ".",
+                        null);
+            }
+        }
+    }
+
+    private boolean putUnder(long seat, BorrowedConnection borrowed) throws SQLException {
+        Connection physical = borrowed.connection.isWrapperFor(physicalType)
+                ? (Connection) borrowed.connection.unwrap(physicalType)
+                : borrowed.connection.unwrap(Connection.class);
+        PostgresMembershipTable.Backend backend = backends.get(physical);
+        if ((backend == null || backend.member() != seat) && !pooled.contains(physical)) {
+            boolean autoCommit = borrowed.connection.getAutoCommit();
+            borrowed.connection.setAutoCommit(true);
+            int pid = pidAtLogin(physical);
+            boolean direct = PostgresMembershipTable.lockOwnSession(borrowed.connection, seat, pid);
+            boolean member = PostgresMembershipTable.isMember(borrowed.connection, seat);
+            borrowed.connection.setAutoCommit(autoCommit);
+            if (!member) {
+                return false;
+            }
+            backends.keySet().removeIf(SqlFence::isClosed);
+            pooled.removeIf(SqlFence::isClosed);
+            if (direct) {
+                backend = new PostgresMembershipTable.Backend(borrowed.shard, seat, pid);
+                backends.put(physical, backend);
+                // The server has given an ended process's number to this one.
+                pools.abandoned.remove(backend);
+            } else {
+                pooled.add(physical);
+            }
+        }
+        borrowed.backend = backend;
+        borrowed.ownsSession = backend != null;
+        borrowed.pooledMember = backend != null ? Membership.UNFENCED : seat;
+        return true;
+    }
+
+    /** 0 if a wrapper hides the driver, which then counts as a pooler. */
+    private static int pidAtLogin(Connection physical) {
+        Method getter = ReflectionUtils.findMethod(physical.getClass(), "getBackendPID");
+        return getter != null && ReflectionUtils.invokeMethod(getter, physical) instanceof Integer pid ? pid : 0;
+    }
+
+    /** Behind a pooler, lets a mover cut the open transaction off. A direct connection is fenced already. */
+    public void fenceTransaction(BorrowedConnection borrowed) throws SQLException {
+        long member = borrowed.pooledMember;
+        if (member != Membership.UNFENCED) {
+            borrowed.backend = PostgresMembershipTable.lockTransaction(
+                    borrowed.connection, borrowed.shard, member, () -> membershipTable.holds(borrowed.shard, member));
+            if (borrowed.backend == null) {
+                membership.lost(borrowed.shard, member);
+                throw new DataMovedException("This instance was cut off from shard '" + borrowed.shard + "'.");
+            }
+            // Whatever this process was doing for a lost connection has ended.
+            pools.abandoned.remove(borrowed.backend);
+            borrowed.fenced = true;
+        }
+    }
+
+    private static boolean isClosed(Connection connection) {
+        try {
+            return connection.isClosed();
+        } catch (SQLException broken) {
+            return true;
+        }
+    }
+
+    @Override
+    public void close() {
+        membership.close();
+    }
+}

@@ -1,0 +1,5 @@
+/** One SQL shard's pool, topology record, membership table and fence. */
+@NullMarked
+package io.ringroute.internal.jdbc.shard;
+
+import org.jspecify.annotations.NullMarked;

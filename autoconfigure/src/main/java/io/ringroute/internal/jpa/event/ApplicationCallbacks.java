@@ -1,0 +1,82 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import java.util.function.BiConsumer;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.event.spi.EventType;
+import org.hibernate.jpa.event.spi.CallbackRegistry;
+import org.hibernate.jpa.event.spi.CallbackRegistryConsumer;
+import org.hibernate.jpa.event.spi.CallbackType;
+
+/** Runs the entities' callbacks, such as {@code @PrePersist}, so that their plain SQL is routed as the application's. */
+public record ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) implements CallbackRegistry {
+
+    /** Must come before {@link Listeners}, which hides Hibernate's own listeners. */
+    public static void install(SessionFactoryImplementor factory, SqlRouter sql) {
+        CallbackRegistry ours =
+                new ApplicationCallbacks(factory.getEventEngine().getCallbackRegistry(), sql);
+        for (EventType<?> type : EventType.values()) {
+            factory.getEventListenerRegistry()
+                    .getEventListenerGroup(type)
+                    .fireEventOnEachListener(ours, (listener, registry) -> {
+                        if (listener instanceof CallbackRegistryConsumer consumer) {
+                            consumer.injectCallbackRegistry(registry);
+                        }
+                    });
+        }
+    }
+
+    @Override
+    public boolean hasRegisteredCallbacks(Class<?> entity, CallbackType type) {
+        return real.hasRegisteredCallbacks(entity, type);
+    }
+
+    @Override
+    public void preCreate(Object entity) {
+        run(entity, CallbackType.PRE_PERSIST, CallbackRegistry::preCreate);
+    }
+
+    @Override
+    public void postCreate(Object entity) {
+        run(entity, CallbackType.POST_PERSIST, CallbackRegistry::postCreate);
+    }
+
+    @Override
+    public boolean preUpdate(Object entity) {
+        return run(entity, CallbackType.PRE_UPDATE, CallbackRegistry::preUpdate);
+    }
+
+    @Override
+    public void postUpdate(Object entity) {
+        run(entity, CallbackType.POST_UPDATE, CallbackRegistry::postUpdate);
+    }
+
+    @Override
+    public void preRemove(Object entity) {
+        run(entity, CallbackType.PRE_REMOVE, CallbackRegistry::preRemove);
+    }
+
+    @Override
+    public void postRemove(Object entity) {
+        run(entity, CallbackType.POST_REMOVE, CallbackRegistry::postRemove);
+    }
+
+    @Override
+    public boolean postLoad(Object entity) {
+        return run(entity, CallbackType.POST_LOAD, CallbackRegistry::postLoad);
+    }
+
+    @Override
+    public void release() {
+        real.release();
+    }
+
+    /** Returns whether the entity has such a callback. */
+    private boolean run(Object entity, CallbackType type, BiConsumer<CallbackRegistry, Object> callback) {
+        return real.hasRegisteredCallbacks(entity.getClass(), type)
+                && sql.callingBack(() -> {
+                    callback.accept(real, entity);
+                    return true;
+                });
+    }
+}

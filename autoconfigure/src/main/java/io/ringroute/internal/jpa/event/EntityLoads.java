@@ -1,0 +1,173 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.jpa.mapping.ReferenceTables;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scope;
+import java.util.List;
+import org.hibernate.Hibernate;
+import org.hibernate.engine.spi.EntityKey;
+import org.hibernate.event.spi.EventSource;
+import org.hibernate.event.spi.LoadEvent;
+import org.hibernate.event.spi.LoadEventListener;
+import org.hibernate.event.spi.LoadEventListener.LoadType;
+import org.jspecify.annotations.Nullable;
+
+/** Routes loads by id, and loads of what an entity refers to. */
+final class EntityLoads {
+
+    private final SessionShards shards;
+
+    EntityLoads(SessionShards shards) {
+        this.shards = shards;
+    }
+
+    void load(LoadEvent event, LoadType type, Runnable hibernates) {
+        Runnable proceed = apart(event.getSession(), hibernates);
+        MappedEntity entity = shards.named(event.getEntityClassName());
+        EventSource session = event.getSession();
+        boolean lazy = type.equals(LoadEventListener.IMMEDIATE_LOAD);
+        boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
+        if (entity != null && !entity.isOnHome() && (asked || type.equals(LoadEventListener.LOAD))) {
+            checkHeld(entity, event, asked);
+        }
+        if (entity == null
+                || !(asked || lazy)
+                || shards.sql.isPinned()
+                || isInSession(entity, event)
+                || (lazy && entity.isOnHome())) {
+            shards.following(proceed);
+            return;
+        }
+        String bound = shards.boundShard(session);
+        // What a loaded entity refers to belongs to its transaction, whichever scope the reference is used in.
+        Route route = route(entity, event, lazy && bound != null ? Scope.ACROSS_TENANTS : shards.scope());
+        Call call = Call.on(entity.dataset(), "find", false, null);
+        if (route.isSingle()) {
+            shards.dispatch(session, call, route, proceed);
+        } else if (bound != null && route.shards().contains(bound)) {
+            shards.dispatch(
+                    session, call, new Route(route.topology(), List.of(bound), Route.Targeting.SHARD, null), proceed);
+            if (event.getResult() == null) {
+                List<String> others = route.shards().stream()
+                        .filter(shard -> !shard.equals(bound))
+                        .toList();
+                // Binding to the shard that has it refuses the call, and names both.
+                search(
+                        entity,
+                        event,
+                        call,
+                        new Route(route.topology(), others, route.targeting(), route.key()),
+                        proceed);
+            }
+        } else {
+            search(entity, event, call, route, proceed);
+        }
+    }
+
+    /** Keeps the load from fetching, in one batch with its own, what the session has from other shards or scopes. */
+    private Runnable apart(EventSource session, Runnable load) {
+        return () -> {
+            shards.origins(session).beforeLoad();
+            load.run();
+        };
+    }
+
+    /** The session answers a look-up or a reference with what it holds, which may be another shard's record. */
+    private void checkHeld(MappedEntity entity, LoadEvent event, boolean asked) {
+        EventSource session = event.getSession();
+        EntityKey id = session.generateEntityKey(event.getEntityId(), shards.persister(entity));
+        boolean held = session.getPersistenceContextInternal().containsEntityHolder(id);
+        Scope scope = shards.scope();
+        boolean narrow = scope != null && (scope.key() != null || scope.shard() != null);
+        if ((asked && !held) || !(narrow || shards.sql.isPinned())) {
+            return;
+        }
+        List<String> wanted = shards.sql.isPinned()
+                ? List.of(shards.sql.presentShard())
+                : route(entity, event, scope).shards();
+        SessionOrigins.Tracker origins = shards.origins(session);
+        for (String shard : wanted) {
+            // A scope hides a keyed neighbour by itself, so that is a fault only if this shard has the id too.
+            if (origins.otherShard(id, shard) != null
+                    && ((wanted.size() == 1 && (scope == null || scope.key() == null))
+                            || shards.isOn(session, shard, entity, event.getEntityId()))) {
+                origins.requireFrom(shard, id);
+            }
+        }
+        if (!held && wanted.size() == 1) {
+            origins.moveTo(wanted.get(0));
+        }
+    }
+
+    private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
+        shards.routing.dispatcher().admit(call, route, shards.scope());
+        List<String> holders = shards.holders(event.getSession(), entity, event.getEntityId(), call, route);
+        if (holders.size() > 1) {
+            throw new RoutingException(
+                    "Shards " + holders + " each have a " + entity.dataset().label()
+                            + " with this id. Look it up in Partitions.call(key, ...), and use ids that are unique everywhere.");
+        }
+        holders.forEach(
+                shard -> shards.on(event.getSession(), shard, entity.dataset().label(), proceed));
+    }
+
+    private boolean isInSession(MappedEntity entity, LoadEvent event) {
+        EventSource session = event.getSession();
+        return session.getPersistenceContextInternal()
+                .containsEntity(session.generateEntityKey(event.getEntityId(), shards.persister(entity)));
+    }
+
+    private Route route(MappedEntity entity, LoadEvent event, @Nullable Scope scope) {
+        Router router = shards.routing.router();
+        if (entity.copied()) {
+            return ReferenceTables.route(router, scope, shards.boundShard(event.getSession()));
+        }
+        if (!entity.follower() || (scope != null && scope.shard() != null)) {
+            return router.route(entity.dataset(), keyIn(entity, event), scope);
+        }
+        return router.routeFollower(entity.scoped() ? scope : null);
+    }
+
+    private KeyFilter keyIn(MappedEntity entity, LoadEvent event) {
+        KeyFilter filter = KeyFilter.ANY;
+        if (entity.key() != null && !entity.keyInId().isEmpty()) {
+            Object blank = shards.persister(entity).instantiate(event.getEntityId(), event.getSession());
+            for (KeyProperty property : entity.keyInId()) {
+                Object value = property.read(blank);
+                filter = filter.and(
+                        value == null
+                                ? KeyFilter.NONE
+                                : KeyFilter.equalTo(
+                                        entity.key().properties().indexOf(property), KeyText.ofPart(value)));
+            }
+        }
+        return filter;
+    }
+
+    /** For a refresh, a lock or a lazy collection of an entity that the session has. */
+    void beside(@Nullable Object owner, EventSource session, Runnable hibernates) {
+        Runnable proceed = apart(session, hibernates);
+        Object instance = owner == null || !Hibernate.isInitialized(owner) ? null : Hibernate.unproxy(owner);
+        MappedEntity entity = instance == null ? null : shards.of(instance);
+        if (instance == null || entity == null) {
+            shards.following(proceed);
+            return;
+        }
+        Route route = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
+        if (route == null) {
+            shards.requireOrigin(instance, session);
+        }
+        if (route == null || (route.key() == null && (shards.sql.isPinned() || shards.boundShard(session) != null))) {
+            shards.following(proceed);
+        } else {
+            shards.on(session, route.shard(), entity.dataset().label(), proceed);
+        }
+    }
+}

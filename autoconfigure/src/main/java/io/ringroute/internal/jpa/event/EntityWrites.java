@@ -1,0 +1,167 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.jpa.mapping.ReferenceTables;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.scope.Scope;
+import org.hibernate.Hibernate;
+import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.event.spi.AbstractPreDatabaseOperationEvent;
+import org.hibernate.event.spi.EventSource;
+import org.hibernate.event.spi.MergeEvent;
+import org.hibernate.event.spi.PersistEvent;
+import org.hibernate.event.spi.PreDeleteEvent;
+import org.hibernate.event.spi.PreInsertEvent;
+import org.hibernate.event.spi.PreUpdateEvent;
+
+/** Routes persist, merge and remove by the entity's key, or by that of the entity that it lives with. */
+final class EntityWrites {
+
+    private final SessionShards shards;
+    private final KeyChanges changes;
+    private final References references;
+
+    EntityWrites(SessionShards shards, KeyChanges changes, References references) {
+        this.shards = shards;
+        this.changes = changes;
+        this.references = references;
+    }
+
+    void persist(PersistEvent event, Runnable proceed) {
+        EventSource session = event.getSession();
+        boolean added = session.getPersistenceContextInternal().getEntry(event.getObject()) == null;
+        if (!write("persist", event.getObject(), session, references.explaining(event.getObject(), session, proceed))) {
+            bindLate(event.getObject(), session);
+        }
+        references.checkUnloaded(event.getObject(), added, session);
+    }
+
+    /** A child that is found at flush has not met the scope yet. The scope may be over by then, which is no fault. */
+    void persistAtFlush(PersistEvent event, Runnable proceed) {
+        Scope scope = shards.scope();
+        if (scope != null && event.getSession().getPersistenceContextInternal().getEntry(event.getObject()) == null) {
+            shards.routeOf(event.getObject(), scope, event.getSession());
+        }
+        proceed.run();
+    }
+
+    void merge(MergeEvent event, Runnable proceed) {
+        EventSource session = event.getSession();
+        if (Hibernate.isInitialized(event.getOriginal())) {
+            changes.checkDetached(Hibernate.unproxy(event.getOriginal()), session);
+            references.compareKeys(Hibernate.unproxy(event.getOriginal()), session);
+        }
+        boolean routed = write(
+                "merge", event.getOriginal(), session, references.explaining(event.getOriginal(), session, proceed));
+        if (Hibernate.isInitialized(event.getResult())) {
+            changes.checkManaged(Hibernate.unproxy(event.getResult()), session);
+            if (!routed) {
+                bindLate(event.getResult(), session);
+            }
+            references.checkUnloaded(Hibernate.unproxy(event.getResult()), false, session);
+        }
+    }
+
+    /** Runs the operation on the entity's shard. Returns false if the entity did not tell which that is. */
+    boolean write(String operation, Object object, EventSource session, Runnable proceed) {
+        Object instance = Hibernate.isInitialized(object) ? Hibernate.unproxy(object) : object;
+        MappedEntity entity = shards.of(instance);
+        changes.checkManaged(instance, session);
+        Route route = shards.routeOf(instance, shards.scope(), session);
+        if (entity == null || route == null) {
+            shards.following(proceed);
+            return false;
+        }
+        shards.dispatch(session, Call.on(entity.dataset(), operation, true, null), route, proceed);
+        return true;
+    }
+
+    /** The key may be a generated id, or be set by a @PrePersist callback. If it is still missing, this throws. */
+    private void bindLate(Object object, EventSource session) {
+        Object instance = Hibernate.isInitialized(object) ? Hibernate.unproxy(object) : object;
+        MappedEntity entity = shards.of(instance);
+        if (entity != null && entity.key() != null) {
+            Route route = shards.routing
+                    .router()
+                    .routeRecord(entity.dataset(), entity.key().recordKeyOf(instance), shards.scope());
+            shards.dispatch(session, Call.on(entity.dataset(), "persist", true, null), route, () -> {});
+        }
+    }
+
+    /** A row from before the table had a key may lack one, and must stay deletable. */
+    boolean beforeDelete(AbstractPreDatabaseOperationEvent event) {
+        Object instance = event.getEntity();
+        MappedEntity entity = instance == null ? null : shards.of(instance);
+        return instance != null
+                && entity != null
+                && (entity.key() == null || entity.keyIfSet(instance) != null)
+                && beforeRow(event);
+    }
+
+    /** The last word before each row is written, whatever led to it. It never vetoes: it throws. */
+    boolean beforeRow(AbstractPreDatabaseOperationEvent event) {
+        Object instance = event.getEntity();
+        MappedEntity entity = instance == null ? null : shards.of(instance);
+        if (instance == null || entity == null) {
+            return false;
+        }
+        SharedSessionContractImplementor session = event.getSession();
+        if (entity.copied()) {
+            ReferenceTables.checkWrite(shards.routing, entity.dataset());
+        } else if (session instanceof StatelessSession && !entity.isOnHome()) {
+            checkStateless(event, instance, entity);
+        }
+        if (!(event instanceof PreDeleteEvent)) {
+            references.checkKeys(instance, entity, session);
+        }
+        if (event instanceof PreUpdateEvent && session instanceof EventSource stateful) {
+            references.checkUnloaded(instance, false, stateful);
+        }
+        if (entity.follower()) {
+            if (session instanceof EventSource && shards.routeOf(instance, Scope.ACROSS_TENANTS, session) == null) {
+                shards.requireOrigin(instance, session);
+            }
+            return false;
+        }
+        String shard;
+        if (entity.key() == null) {
+            shard = shards.routing.router().routeUnkeyed(shards.scope()).shard();
+        } else {
+            RecordKey key = entity.key().recordKeyOf(instance);
+            shard = shards.routing
+                    .router()
+                    .routeRecord(entity.dataset(), key, Scope.ACROSS_TENANTS)
+                    .shard();
+            changes.remember(entity, event.getId(), key);
+        }
+        shards.bind(session, shard, entity.dataset().label());
+        if (entity.key() != null && shards.boundShard(session) == null && !shard.equals(shards.sql.presentShard())) {
+            throw new RoutingException("This " + entity.dataset().label() + " belongs on shard '" + shard
+                    + "', but is written in the scope of another. Write it in a transaction, or in its own scope.");
+        }
+        return false;
+    }
+
+    /** A stateless session has no earlier event, and changes a row by its id without having loaded it. */
+    private void checkStateless(AbstractPreDatabaseOperationEvent event, Object instance, MappedEntity entity) {
+        SharedSessionContractImplementor session = event.getSession();
+        Scope scope = shards.scope();
+        Route route = shards.routeOf(instance, scope, session);
+        if (!(event instanceof PreInsertEvent)) {
+            if (scope != null && scope.key() != null && entity.scoped()) {
+                throw new ScopeViolationException("A StatelessSession writes a "
+                        + entity.dataset().label() + " by its id alone, which cannot be limited to the scope of "
+                        + scope.key() + ". Use the EntityManager, a repository or an update query.");
+            }
+            changes.checkDetached(instance, session);
+        }
+        if (route != null) {
+            shards.bind(session, route.shard(), entity.dataset().label());
+        }
+    }
+}

@@ -1,0 +1,115 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.scope.Scope;
+import java.util.ArrayList;
+import java.util.List;
+import org.hibernate.bytecode.enhance.spi.LazyPropertyInitializer;
+import org.hibernate.engine.spi.EntityEntry;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.event.spi.PostLoadEvent;
+import org.hibernate.metamodel.mapping.AttributeMapping;
+import org.hibernate.metamodel.mapping.EmbeddableValuedModelPart;
+import org.jspecify.annotations.Nullable;
+
+/** Refuses an entity whose key or split key is not the one that it is stored with. */
+final class KeyChanges {
+
+    private final SessionShards shards;
+
+    KeyChanges(SessionShards shards) {
+        this.shards = shards;
+    }
+
+    void loaded(PostLoadEvent event) {
+        MappedEntity entity = shards.of(event.getEntity());
+        RecordKey key = entity == null ? null : entity.keyIfSet(event.getEntity());
+        if (entity != null && key != null) {
+            remember(entity, event.getId(), key);
+        }
+    }
+
+    void remember(MappedEntity entity, @Nullable Object id, RecordKey key) {
+        if (id != null) {
+            shards.routing.loadedKeys().remember(entity.dataset().name(), id, key);
+        }
+    }
+
+    void checkManaged(Object instance, SharedSessionContractImplementor session) {
+        check(instance, session.getPersistenceContextInternal().getEntry(instance));
+    }
+
+    /** Hibernate itself refuses a change to the id. */
+    void check(Object instance, @Nullable EntityEntry entry) {
+        MappedEntity entity = shards.of(instance);
+        if (entity == null || entity.key() == null || entry == null || entry.getLoadedState() == null) {
+            return;
+        }
+        for (KeyProperty property : entity.key().properties()) {
+            Object stored = entity.keyInId().contains(property) ? null : stored(entry, property.path());
+            if (stored != null
+                    && !stored.equals(LazyPropertyInitializer.UNFETCHED_PROPERTY)
+                    && !stored.equals(property.read(instance))) {
+                throw LoadedKeys.keyChanged(entity.dataset().label());
+            }
+        }
+    }
+
+    private static @Nullable Object stored(EntityEntry entry, String path) {
+        int dot = path.indexOf('.');
+        AttributeMapping attribute = entry.getPersister().findAttributeMapping(dot < 0 ? path : path.substring(0, dot));
+        Object value = entry.getLoadedState()[attribute.getStateArrayPosition()];
+        while (dot >= 0 && value != null) {
+            int start = dot + 1;
+            dot = path.indexOf('.', start);
+            attribute = ((EmbeddableValuedModelPart) attribute)
+                    .getEmbeddableTypeDescriptor()
+                    .findAttributeMapping(path.substring(start, dot < 0 ? path.length() : dot));
+            value = attribute.getValue(value);
+        }
+        return value;
+    }
+
+    /** A change within one shard needs no look here: the merge loads the stored row, which is then a managed entity. */
+    void checkDetached(Object instance, SharedSessionContractImplementor session) {
+        MappedEntity entity = shards.of(instance);
+        if (entity == null
+                || entity.key() == null
+                || session.getPersistenceContextInternal().getEntry(instance) != null) {
+            return;
+        }
+        Object id = shards.persister(entity).getIdentifier(instance, session);
+        if (id == null || entity.keyInId().size() == entity.key().properties().size()) {
+            return;
+        }
+        RecordKey key = entity.key().recordKeyOf(instance);
+        Route route = shards.routing.router().routeRecord(entity.dataset(), key, shards.scope());
+        Placement placement = route.topology().placement();
+        RecordKey earlier =
+                shards.routing.loadedKeys().otherKey(entity.dataset().name(), id, key);
+        List<String> suspects = new ArrayList<>();
+        if (shards.routing.strictKeys()) {
+            suspects.addAll(placement.owners());
+        } else if (earlier != null) {
+            suspects.add(placement.ownerOf(earlier.key(), earlier.split()));
+        }
+        suspects.remove(route.shard());
+        if (!suspects.isEmpty()) {
+            Route others = new Route(route.topology(), suspects, Route.Targeting.SHARD, null);
+            Call call = Call.on(entity.dataset(), "exists", false, null);
+            // The stored row has another key, which the scope would hide.
+            if (!shards.routing
+                    .scopes()
+                    .within(Scope.ACROSS_TENANTS, () -> shards.holders(session, entity, id, call, others))
+                    .isEmpty()) {
+                throw LoadedKeys.keyChanged(entity.dataset().label());
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.List;
+import org.hibernate.event.service.spi.EventListenerGroup;
+import org.hibernate.event.service.spi.EventListenerRegistry;
+import org.hibernate.event.spi.DeleteEvent;
+import org.hibernate.event.spi.EventType;
+import org.hibernate.event.spi.FlushEvent;
+import org.hibernate.event.spi.InitializeCollectionEvent;
+import org.hibernate.event.spi.LoadEvent;
+import org.hibernate.event.spi.LoadEventListener;
+import org.hibernate.event.spi.LockEvent;
+import org.hibernate.event.spi.MergeEvent;
+import org.hibernate.event.spi.PersistEvent;
+import org.hibernate.event.spi.RefreshEvent;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ReflectionUtils;
+
+/** Puts routing around Hibernate's own listeners. */
+public final class Listeners {
+
+    /** Its arguments are the event, and then the context of a cascade or the type of a load. */
+    private interface Around {
+        void run(Object[] arguments, Runnable proceed);
+    }
+
+    private final EventListenerRegistry registry;
+
+    private final SqlRouter sql;
+
+    private Listeners(EventListenerRegistry registry, SqlRouter sql) {
+        this.registry = registry;
+        this.sql = sql;
+    }
+
+    public static void install(EventListenerRegistry registry, SessionShards shards, SideSessions sideSessions) {
+        KeyChanges changes = new KeyChanges(shards);
+        References references = new References(shards);
+        EntityWrites writes = new EntityWrites(shards, changes, references);
+        EntityLoads loads = new EntityLoads(shards);
+        Listeners listeners = new Listeners(registry, shards.sql);
+
+        listeners.around(EventType.PERSIST, (event, proceed) -> writes.persist((PersistEvent) event[0], proceed));
+        listeners.around(
+                EventType.PERSIST_ONFLUSH, (event, proceed) -> writes.persistAtFlush((PersistEvent) event[0], proceed));
+        listeners.around(EventType.MERGE, (event, proceed) -> writes.merge((MergeEvent) event[0], proceed));
+        listeners.around(EventType.DELETE, (event, proceed) -> {
+            DeleteEvent delete = (DeleteEvent) event[0];
+            if (event.length > 1 || delete.isOrphanRemovalBeforeUpdates()) {
+                shards.following(proceed);
+            } else {
+                writes.write("remove", delete.getObject(), delete.getSession(), proceed);
+            }
+        });
+        listeners.around(EventType.LOAD, (event, proceed) -> {
+            LoadEvent load = (LoadEvent) event[0];
+            sideSessions.load(
+                    load.getSession(), () -> loads.load(load, (LoadEventListener.LoadType) event[1], proceed));
+        });
+        listeners.around(EventType.INIT_COLLECTION, (event, proceed) -> {
+            InitializeCollectionEvent collection = (InitializeCollectionEvent) event[0];
+            sideSessions.load(
+                    collection.getSession(),
+                    () -> loads.beside(collection.getAffectedOwnerOrNull(), collection.getSession(), proceed));
+        });
+        listeners.around(EventType.REFRESH, (event, proceed) -> {
+            RefreshEvent refresh = (RefreshEvent) event[0];
+            loads.beside(refresh.getObject(), refresh.getSession(), proceed);
+        });
+        listeners.around(EventType.LOCK, (event, proceed) -> {
+            LockEvent lock = (LockEvent) event[0];
+            loads.beside(lock.getObject(), lock.getSession(), proceed);
+        });
+        Around flush = (event, proceed) ->
+                shards.following(references.explaining(null, ((FlushEvent) event[0]).getSession(), proceed));
+        listeners.around(EventType.FLUSH, flush);
+        listeners.around(EventType.AUTO_FLUSH, flush);
+
+        registry.getEventListenerGroup(EventType.POST_LOAD)
+                .prependListener(event -> shards.origins(event.getSession()).loaded());
+        registry.getEventListenerGroup(EventType.POST_LOAD).appendListener(changes::loaded);
+        registry.getEventListenerGroup(EventType.FLUSH_ENTITY)
+                .appendListener(event -> changes.check(event.getEntity(), event.getEntityEntry()));
+        registry.getEventListenerGroup(EventType.PRE_INSERT).appendListener(writes::beforeRow);
+        registry.getEventListenerGroup(EventType.PRE_UPDATE).appendListener(writes::beforeRow);
+        registry.getEventListenerGroup(EventType.PRE_UPSERT).appendListener(writes::beforeRow);
+        registry.getEventListenerGroup(EventType.PRE_DELETE).appendListener(writes::beforeDelete);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(references::checkElements);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(references::checkElements);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_REMOVE).appendListener(references::bindToOwner);
+    }
+
+    private <T> void around(EventType<T> type, Around around) {
+        EventListenerGroup<T> group = registry.getEventListenerGroup(type);
+        List<T> originals = new ArrayList<>();
+        group.fireEventOnEachListener(originals, (listener, list) -> list.add(listener));
+        Class<T> listenerType = type.baseListenerInterface();
+        InvocationHandler handler = (proxy, method, arguments) -> {
+            if (method.getDeclaringClass() == Object.class) {
+                return method.invoke(around, arguments);
+            }
+            return sql.<@Nullable Object>holding(() -> {
+                around.run(
+                        arguments,
+                        () -> originals.forEach(listener -> ReflectionUtils.invokeMethod(method, listener, arguments)));
+                return null;
+            });
+        };
+        group.clearListeners();
+        group.appendListener(listenerType.cast(
+                Proxy.newProxyInstance(listenerType.getClassLoader(), new Class<?>[] {listenerType}, handler)));
+    }
+}

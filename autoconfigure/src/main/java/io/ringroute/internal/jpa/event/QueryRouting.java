@@ -1,0 +1,19 @@
+package io.ringroute.internal.jpa.event;
+
+import jakarta.persistence.EntityManagerFactory;
+import java.util.List;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+
+/** Has the queries of a persistence unit find their own shards. */
+public interface QueryRouting {
+    /**
+     * The factory that the application gets in place of Hibernate's own.
+     *
+     * @param scopedEntities those for which the tenant filter must prove to be in force
+     */
+    EntityManagerFactory standIn(
+            SessionFactoryImplementor factory, SideSessions sideSessions, List<Class<?>> scopedEntities);
+
+    /** The text to send for a statement that Hibernate is about to prepare and run on this thread. */
+    String fitted(String statement);
+}

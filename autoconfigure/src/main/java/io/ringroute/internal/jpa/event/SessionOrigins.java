@@ -1,0 +1,230 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.scope.Scope;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.Map;
+import java.util.WeakHashMap;
+import org.hibernate.SessionEventListener;
+import org.hibernate.engine.extension.spi.Extension;
+import org.hibernate.engine.extension.spi.ExtensionIntegration;
+import org.hibernate.engine.extension.spi.ExtensionIntegrationContext;
+import org.hibernate.engine.spi.EntityEntry;
+import org.hibernate.engine.spi.EntityHolder;
+import org.hibernate.engine.spi.EntityKey;
+import org.hibernate.engine.spi.EntityUniqueKey;
+import org.hibernate.engine.spi.PersistenceContext;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.support.AopUtils;
+
+/**
+ * Knows which shard each entity of a session came from. A session that outlives a transaction, as with open-in-view, can
+ * visit several shards, and Hibernate takes two rows with one id for the same entity.
+ *
+ * <p>A session that stays in one place pays nothing for each entity. When it moves on, all that it has gained is noted as
+ * coming from the place that it leaves. Once it holds another shard's entities, its look-ups by id are watched.
+ */
+public final class SessionOrigins implements Extension {
+
+    /** Found by Hibernate as a service, to give each session an instance. */
+    public static final class Integration implements ExtensionIntegration<SessionOrigins> {
+        @Override
+        public Class<SessionOrigins> getExtensionType() {
+            return SessionOrigins.class;
+        }
+
+        @Override
+        public SessionOrigins createExtension(ExtensionIntegrationContext context) {
+            return new SessionOrigins(context.getSession());
+        }
+    }
+
+    /** A shard, and the key of the scope in which it was read. */
+    private record Place(String shard, @Nullable Key key) {
+        boolean includes(Place other) {
+            return shard.equals(other.shard) && (key == null || key.equals(other.key));
+        }
+    }
+
+    private final SharedSessionContractImplementor session;
+    private @Nullable Tracker tracker;
+
+    private SessionOrigins(SharedSessionContractImplementor session) {
+        this.session = session;
+    }
+
+    /** Stops the start unless Hibernate gives the session this extension, and reads its entities from the field. */
+    @SuppressWarnings("ReferenceEquality") // The very object must come back.
+    public static void prove(SharedSessionContractImplementor session) {
+        if (session.getExtension(SessionOrigins.class) == null) {
+            throw new SetupException(
+                    "Hibernate did not load Ringroute's session extension, so one EntityManager could mix two shards' records.",
+                    "Keep the files in Ringroute's META-INF/services when you repackage the application.");
+        }
+        PrivateField<PersistenceContext> field = contextField(session);
+        if (field.read(session) != session.getPersistenceContextInternal()) {
+            throw PrivateField.unsupported(
+                    "a Hibernate session that keeps its entities in the field persistenceContext");
+        }
+    }
+
+    private static PrivateField<PersistenceContext> contextField(SharedSessionContractImplementor session) {
+        return PrivateField.of(session.getClass(), "persistenceContext", PersistenceContext.class);
+    }
+
+    static Tracker of(SharedSessionContractImplementor session, SessionShards shards) {
+        SessionOrigins origins = session.getExtension(SessionOrigins.class);
+        if (origins.tracker == null) {
+            origins.tracker = new Tracker(origins.session, shards);
+            session.getEventListenerManager().addListener(origins.tracker);
+        }
+        return origins.tracker;
+    }
+
+    /** The state of a session of a routed persistence unit. */
+    @SuppressWarnings("serial") // Hibernate does not serialise a session's listeners.
+    static final class Tracker implements SessionEventListener {
+
+        private final SharedSessionContractImplementor session;
+        private final SessionShards shards;
+        private final PersistenceContext context;
+        private final Map<EntityHolder, Place> origins = new WeakHashMap<>(0);
+        private @Nullable Place present;
+        private boolean holdsOthers;
+        private boolean watched;
+
+        private Tracker(SharedSessionContractImplementor session, SessionShards shards) {
+            this.session = session;
+            this.shards = shards;
+            context = session.getPersistenceContextInternal();
+        }
+
+        @Override
+        public void jdbcPrepareStatementEnd() {
+            moveTo(shards.sql.latestShard());
+        }
+
+        /** For a session that may have run its first statement before it had this listener. */
+        void loaded() {
+            if (present == null) {
+                moveTo(shards.sql.latestShard());
+            }
+        }
+
+        void moveTo(@Nullable String shard) {
+            Scope scope = shards.scope();
+            Place next = shard == null ? null : new Place(shard, scope == null ? null : scope.key());
+            Place left = present;
+            if (next == null || next.equals(left)) {
+                return;
+            }
+            present = next;
+            holdsOthers = false;
+            Map<EntityKey, EntityHolder> holders = context.getEntityHoldersByKey();
+            if (left == null || holders == null) {
+                return;
+            }
+            for (EntityHolder holder : holders.values()) {
+                if (isStoredOnAShard(holder)) {
+                    Place origin = origins.computeIfAbsent(holder, added -> left);
+                    holdsOthers |= !next.includes(origin);
+                    // A stateless session forgets its entities after each call.
+                    if (!watched && !session.isStateless() && !origin.shard.equals(next.shard)) {
+                        watch();
+                    }
+                }
+            }
+        }
+
+        private boolean isStoredOnAShard(EntityHolder holder) {
+            MappedEntity entity = shards.named(holder.getDescriptor().getEntityName());
+            EntityEntry entry = holder.getEntityEntry();
+            return entity != null && !entity.isOnHome() && (entry == null || entry.isExistsInDatabase());
+        }
+
+        /** A batch or subselect fetch would look for another place's collections here, and leave them empty. */
+        void beforeLoad() {
+            if (holdsOthers) {
+                context.getBatchFetchQueue().clear();
+            }
+        }
+
+        /** Refuses to take the session's entity with this id for a row of the shard, if it stands for another's. */
+        void requireFrom(String shard, EntityKey id) {
+            EntityHolder holder = context.getEntityHolder(id);
+            String other = holder == null ? null : otherShard(holder, shard);
+            if (other != null) {
+                throw new RoutingException("This EntityManager holds a "
+                        + id.getPersister().getMappedClass().getSimpleName() + " of shard '" + other
+                        + "', and cannot tell it from a record with the same id on shard '" + shard
+                        + "'. Call EntityManager.clear() between tenants, or turn spring.jpa.open-in-view off, or use"
+                        + " ids that are unique everywhere.");
+            }
+        }
+
+        /** The shard of the session's entity with this id, unless that is the given one or there is no such entity. */
+        @Nullable
+        String otherShard(EntityKey id, String shard) {
+            EntityHolder holder = context.getEntityHolder(id);
+            return holder == null ? null : otherShard(holder, shard);
+        }
+
+        private @Nullable String otherShard(EntityHolder holder, String shard) {
+            Place origin = origins.getOrDefault(holder, present);
+            MappedEntity entity = shards.named(holder.getDescriptor().getEntityName());
+            if (origin == null || origin.shard.equals(shard) || entity == null || !isStoredOnAShard(holder)) {
+                return null;
+            }
+            Object instance = holder.isInitialized() ? holder.getEntity() : null;
+            String owner = instance == null ? null : shards.ownerOf(instance);
+            // A rebalance may have moved the record since, and a bare reference may never have had a shard.
+            boolean same = instance == null
+                    ? !shards.isOn(
+                            session, origin.shard, entity, holder.getEntityKey().getIdentifier())
+                    : shard.equals(owner);
+            if (same) {
+                origins.put(holder, new Place(shard, origin.key));
+            }
+            return same ? null : origin.shard;
+        }
+
+        /** Hibernate has no event for a row whose entity it holds already, so this stands in for its map of entities. */
+        private void watch() {
+            PersistenceContext watching = (PersistenceContext) Proxy.newProxyInstance(
+                    PersistenceContext.class.getClassLoader(),
+                    new Class<?>[] {PersistenceContext.class},
+                    (proxy, method, arguments) -> invokeWatched(method, arguments));
+            contextField(session).write(session, watching);
+            watched = true;
+        }
+
+        private @Nullable Object invokeWatched(Method method, Object[] arguments) throws Throwable {
+            Object first = method.getParameterCount() == 0 ? null : arguments[0];
+            boolean readingRow = (first instanceof EntityKey || first instanceof EntityUniqueKey)
+                    && (method.getName().startsWith("getEntity")
+                            || method.getName().startsWith("claim"))
+                    && !context.getLoadContexts().isLoadingFinished();
+            if (readingRow && shards.sql.isPinned()) {
+                // A stream is read on after other calls.
+                moveTo(shards.sql.presentShard());
+            }
+            String shard = readingRow && present != null ? present.shard : null;
+            if (shard != null && first instanceof EntityKey id) {
+                requireFrom(shard, id);
+            }
+            Object result = AopUtils.invokeJoinpointUsingReflection(context, method, arguments);
+            EntityEntry byUniqueKey =
+                    first instanceof EntityUniqueKey && result != null ? context.getEntry(result) : null;
+            // Told that there is none, Hibernate loads this shard's own.
+            return shard != null && byUniqueKey != null && otherShard(byUniqueKey.getEntityKey(), shard) != null
+                    ? null
+                    : result;
+        }
+    }
+}

@@ -1,0 +1,258 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.jpa.mapping.ReferenceTables;
+import io.ringroute.internal.key.Fields;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.scope.Scope;
+import java.sql.Connection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.hibernate.Hibernate;
+import org.hibernate.Session;
+import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.EntityEntry;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.spi.NavigablePath;
+import org.jspecify.annotations.Nullable;
+
+/** What the listeners of one persistence unit share: where an entity lives, and which shard a session is on. */
+public final class SessionShards {
+
+    /** Ends the walk along parents that refer to each other. */
+    private static final int MAX_ANCESTORS = 32;
+
+    final Routing routing;
+    final SqlRouter sql;
+    private final SessionFactoryImplementor factory;
+    private final Map<String, MappedEntity> byName;
+    private final Map<Class<?>, MappedEntity> byType = new HashMap<>();
+
+    public SessionShards(
+            Routing routing, SqlRouter sql, SessionFactoryImplementor factory, Map<String, MappedEntity> entities) {
+        this.routing = routing;
+        this.sql = sql;
+        this.factory = factory;
+        byName = entities;
+        entities.values().forEach(entity -> byType.put(entity.type(), entity));
+    }
+
+    @Nullable
+    MappedEntity named(String name) {
+        return byName.get(name);
+    }
+
+    /** Null for a lazy proxy too. */
+    @Nullable
+    MappedEntity of(Object instance) {
+        return byType.get(instance.getClass());
+    }
+
+    EntityPersister persister(MappedEntity entity) {
+        return factory.getMappingMetamodel().getEntityDescriptor(entity.name());
+    }
+
+    @Nullable
+    Scope scope() {
+        return routing.scopes().current();
+    }
+
+    /** Where the instance belongs, or null if only its transaction can say. */
+    @Nullable
+    Route routeOf(Object instance, @Nullable Scope scope, SharedSessionContractImplementor session) {
+        Object current = instance;
+        for (int depth = 0; current != null && depth < MAX_ANCESTORS; depth++) {
+            MappedEntity entity = of(current);
+            if (entity == null) {
+                return null;
+            } else if (entity.copied()) {
+                return ReferenceTables.route(routing.router(), scope, boundShard(session));
+            } else if (entity.isOnHome()) {
+                return routing.router().routeUnkeyed(scope);
+            } else if (entity.key() != null) {
+                RecordKey key = entity.keyIfSet(current);
+                return key == null ? null : routing.router().routeRecord(entity.dataset(), key, scope);
+            }
+            current = parentOf(current, entity, session);
+        }
+        return null;
+    }
+
+    /** The value of one of the entity's {@code parents}, which may lie in an embeddable or in the id. */
+    @Nullable
+    Object referenceOf(Object instance, MappedEntity entity, String path) {
+        EntityPersister persister = persister(entity);
+        if (!path.contains(".")) {
+            return persister.getPropertyValue(instance, path);
+        }
+        String id = persister.getIdentifierPropertyName();
+        String fields = isInId(path) ? (id == null ? "" : id + ".") + path.substring(path.indexOf('.') + 1) : path;
+        return Fields.read(instance, fields);
+    }
+
+    static boolean isInId(String path) {
+        return path.startsWith("id.") || path.startsWith(NavigablePath.IDENTIFIER_MAPPER_PROPERTY + ".");
+    }
+
+    private @Nullable Object parentOf(Object child, MappedEntity entity, SharedSessionContractImplementor session) {
+        for (String property : entity.parents()) {
+            Object parent = referenceOf(child, entity, property);
+            // A parent that is only a reference is loaded if nothing else tells the shard.
+            if (parent != null
+                    && (Hibernate.isInitialized(parent)
+                            || (session instanceof Session stateful
+                                    && stateful.contains(parent)
+                                    && boundShard(session) == null))) {
+                return Hibernate.unproxy(parent);
+            }
+        }
+        return null;
+    }
+
+    @Nullable
+    String boundShard(SharedSessionContractImplementor session) {
+        return hasOwnTransaction(session) ? sql.boundShard(connection(session)) : sql.boundShard();
+    }
+
+    /** @param entity what a refusal names */
+    void bind(SharedSessionContractImplementor session, String shard, @Nullable String entity) {
+        if (hasOwnTransaction(session)) {
+            sql.bind(connection(session), shard, entity);
+        } else {
+            sql.bind(shard, entity);
+        }
+    }
+
+    void on(SharedSessionContractImplementor session, String shard, @Nullable String entity, Runnable work) {
+        bind(session, shard, entity);
+        origins(session).moveTo(shard);
+        sql.on(shard, () -> {
+            work.run();
+            return shard;
+        });
+    }
+
+    SessionOrigins.Tracker origins(SharedSessionContractImplementor session) {
+        return SessionOrigins.of(session, this);
+    }
+
+    /** For a managed instance that does not tell its shard: refuses to use it on another than the one it came from. */
+    void requireOrigin(Object instance, SharedSessionContractImplementor session) {
+        MappedEntity entity = of(instance);
+        EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
+        if (entity != null && entity.follower() && entry != null && entry.isExistsInDatabase()) {
+            String bound = boundShard(session);
+            origins(session).requireFrom(bound != null ? bound : sql.presentShard(), entry.getEntityKey());
+        }
+    }
+
+    /** The shard of the instance's own key, or null if it has none. */
+    @Nullable
+    String ownerOf(Object instance) {
+        MappedEntity entity = of(instance);
+        RecordKey key = entity == null ? null : entity.keyIfSet(instance);
+        return entity == null || key == null
+                ? null
+                : routing.router()
+                        .routeRecord(entity.dataset(), key, Scope.ACROSS_TENANTS)
+                        .shard();
+    }
+
+    /** Whether the shard has a row with the id, whatever its key. */
+    boolean isOn(SharedSessionContractImplementor session, String shard, MappedEntity entity, Object id) {
+        return routing.router().topology().placement().owners().contains(shard)
+                && routing.scopes()
+                        .within(
+                                new Scope(null, shard),
+                                () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
+    }
+
+    /** As {@link #on}, and reports the call unless it is part of one that is reported already. */
+    void dispatch(SharedSessionContractImplementor session, Call call, Route route, Runnable work) {
+        String entity = call.dataset() == null ? null : call.dataset().label();
+        if (sql.isPinned()) {
+            on(session, route.shard(), entity, work);
+            return;
+        }
+        routing.dispatcher().admit(call, route, scope());
+        routing.dispatcher().run(call, route, route.shard(), () -> {
+            on(session, route.shard(), entity, work);
+            return route;
+        });
+    }
+
+    void following(Runnable work) {
+        sql.following(() -> {
+            work.run();
+            return work;
+        });
+    }
+
+    /** Those of the route's shards that have a row with the id, asked outside the caller's transaction. */
+    List<String> holders(
+            SharedSessionContractImplementor session, MappedEntity entity, Object id, Call call, Route route) {
+        Dispatcher dispatcher = routing.dispatcher();
+        List<String> shards = route.shards();
+        Scope scope = scope();
+        Key key = scope == null ? null : scope.key();
+        Function<String, Boolean> ask = shard -> routing.scopes()
+                .within(
+                        new Scope(key, shard),
+                        () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
+        // Hibernate calls a tenant resolver as it opens each session, and the resolver may read a thread-local.
+        List<Boolean> answers =
+                sql.holdsConnection() || route.isSingle() || factory.getCurrentTenantIdentifierResolver() != null
+                        ? shards.stream()
+                                .map(shard -> dispatcher.run(call, route, shard, () -> ask.apply(shard)))
+                                .toList()
+                        : dispatcher.scatter(call, route, ask, late -> {});
+        return IntStream.range(0, shards.size())
+                .filter(answers::get)
+                .mapToObj(shards::get)
+                .toList();
+    }
+
+    /** Whether the session's own transaction sees a row with the id, among those of the key if one is given. */
+    boolean sees(
+            SharedSessionContractImplementor session, String shard, @Nullable Key key, MappedEntity entity, Object id) {
+        return routing.scopes()
+                .within(
+                        new Scope(key, shard),
+                        () -> sql.on(shard, () -> hasRow(session, connection(session), entity, id)));
+    }
+
+    /** The application's own filters are left to the load that follows, to which only some of them apply. */
+    private boolean hasRow(
+            SharedSessionContractImplementor caller, Connection connection, MappedEntity entity, Object id) {
+        try (StatelessSession probe = factory.withStatelessOptions()
+                .tenantIdentifier(caller.getTenantIdentifierValue())
+                .connection(connection)
+                .openStatelessSession()) {
+            factory.getDefinedFilterNames().forEach(probe::disableFilter);
+            return !probe.createSelectionQuery("select 1 from " + entity.name() + " e where id(e) = :id", Integer.class)
+                    .setParameter("id", id)
+                    .getResultList()
+                    .isEmpty();
+        }
+    }
+
+    /** One that the application began with EntityManager.getTransaction(). */
+    private static boolean hasOwnTransaction(SharedSessionContractImplementor session) {
+        return !SqlRouter.inTransaction() && session.isTransactionInProgress();
+    }
+
+    private static Connection connection(SharedSessionContractImplementor session) {
+        return session.getJdbcCoordinator().getLogicalConnection().getPhysicalConnection();
+    }
+}

@@ -1,0 +1,280 @@
+package io.ringroute.internal.jpa.mapping;
+
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.EntityKeys;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.rebalance.store.Place;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.hibernate.MappingException;
+import org.hibernate.boot.Metadata;
+import org.hibernate.engine.spi.CascadingActions;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.mapping.Column;
+import org.hibernate.mapping.Component;
+import org.hibernate.mapping.ManyToOne;
+import org.hibernate.mapping.OneToMany;
+import org.hibernate.mapping.PersistentClass;
+import org.hibernate.mapping.Property;
+import org.hibernate.mapping.Table;
+import org.hibernate.mapping.ToOne;
+import org.hibernate.mapping.UnionSubclass;
+import org.hibernate.mapping.Value;
+import org.jspecify.annotations.Nullable;
+
+/** Reads Hibernate's mapping: each entity's table and key columns, and which entities live with another. */
+public final class EntityMapper {
+
+    /**
+     * An association.
+     *
+     * @param owns whether the target is a child that is saved with this entity and belongs to no other
+     * @param toOne whether the property holds one entity
+     */
+    record Link(PersistentClass from, String property, PersistentClass to, boolean owns, boolean toOne) {}
+
+    private final Metadata metadata;
+    private final SessionFactoryImplementor factory;
+    private final EntityKeys keys;
+    private final List<PersistentClass> classes;
+    private final List<Link> links = new ArrayList<>();
+
+    /** The roots of the hierarchies whose rows are on every shard. */
+    private final Set<String> spread = new HashSet<>();
+
+    /** The roots of the other hierarchies that those refer to, directly or not. */
+    private final Set<String> copied = new HashSet<>();
+
+    /** The roots of the hierarchies that a scope limits. */
+    private final Set<String> scoped = new HashSet<>();
+
+    public EntityMapper(Metadata metadata, SessionFactoryImplementor factory, EntityKeys keys) {
+        this.metadata = metadata;
+        this.factory = factory;
+        this.keys = keys;
+        classes = metadata.getEntityBindings().stream()
+                .filter(PersistentClass::hasPojoRepresentation)
+                .toList();
+        for (PersistentClass entity : classes) {
+            entity.getPropertyClosure().forEach(property -> addLinks(entity, property.getName(), property));
+            if (entity.getIdentifier() instanceof Component id) {
+                id.getProperties().forEach(part -> addLinks(entity, "id." + part.getName(), part));
+            }
+            EntityKey key = keys.of(entity.getMappedClass());
+            if (key != null) {
+                spread.add(rootOf(entity));
+            }
+            if (key != null && key.scoped()) {
+                scoped.add(rootOf(entity));
+            }
+        }
+        grow(spread, link -> follow(link, spread));
+        grow(scoped, link -> follow(link, scoped));
+        grow(copied, this::copyAlong);
+    }
+
+    private void grow(Set<String> roots, Consumer<Link> step) {
+        int known;
+        do {
+            known = roots.size();
+            links.forEach(step);
+        } while (roots.size() > known);
+    }
+
+    private static String rootOf(PersistentClass entity) {
+        return entity.getRootClass().getEntityName();
+    }
+
+    private void addLinks(PersistentClass entity, String path, Property property) {
+        Value value = property.getValue();
+        boolean cascades = property.getCascadeStyle().doCascade(CascadingActions.PERSIST);
+        if (value instanceof Component embedded) {
+            embedded.getProperties().forEach(part -> addLinks(entity, path + "." + part.getName(), part));
+        } else if (value instanceof ToOne one) {
+            addLink(entity, path, one.getReferencedEntityName(), cascades && !isShared(one), true);
+        } else if (value instanceof org.hibernate.mapping.Collection many) {
+            if (many.getElement() instanceof OneToMany child) {
+                addLink(entity, path, child.getReferencedEntityName(), true, false);
+            } else if (many.getElement() instanceof ToOne joined) {
+                addLink(entity, path, joined.getReferencedEntityName(), cascades, false);
+            } else {
+                referencesIn(many.getElement())
+                        .forEach(one -> addLink(entity, path, one.getReferencedEntityName(), false, false));
+            }
+        }
+    }
+
+    /** The to-one associations that a value is or embeds. */
+    public static Stream<ToOne> referencesIn(Value value) {
+        return value instanceof Component embedded
+                ? embedded.getProperties().stream().flatMap(part -> referencesIn(part.getValue()))
+                : value instanceof ToOne one ? Stream.of(one) : Stream.empty();
+    }
+
+    /** Whether other entities may refer to the same target. */
+    public static boolean isShared(ToOne value) {
+        return value instanceof ManyToOne many && !many.isLogicalOneToOne();
+    }
+
+    private void addLink(PersistentClass from, String path, String target, boolean owns, boolean toOne) {
+        PersistentClass to = metadata.getEntityBinding(target);
+        if (to != null) {
+            links.add(new Link(from, path, to, owns, toOne));
+        }
+    }
+
+    /** Adds the end of the link that has no key, if it lives with one of the roots. */
+    private void follow(Link link, Set<String> roots) {
+        if (link.owns()
+                && roots.contains(rootOf(link.from()))
+                && keys.of(link.to().getMappedClass()) == null) {
+            roots.add(rootOf(link.to()));
+        } else if (link.toOne()
+                && roots.contains(rootOf(link.to()))
+                && keys.of(link.from().getMappedClass()) == null) {
+            roots.add(rootOf(link.from()));
+        }
+    }
+
+    private void copyAlong(Link link) {
+        if (!isSpread(link.to()) && (isSpread(link.from()) || isCopied(link.from()))) {
+            copied.add(rootOf(link.to()));
+        }
+    }
+
+    private boolean isCopied(PersistentClass entity) {
+        return copied.contains(rootOf(entity));
+    }
+
+    /** Whether a scope must limit the entity, by its own key or that of one it lives with. */
+    public boolean isScoped(PersistentClass entity) {
+        return scoped.contains(rootOf(entity));
+    }
+
+    public boolean isSpread(PersistentClass entity) {
+        return spread.contains(rootOf(entity));
+    }
+
+    /** The associations between an entity that is on every shard and one that is on the home shard. */
+    public List<Link> linksToOrFromHome() {
+        return links.stream()
+                .filter(link -> isSpread(link.from()) != isSpread(link.to()))
+                .toList();
+    }
+
+    /** By Hibernate's entity name. */
+    public Map<String, MappedEntity> map() {
+        Map<String, MappedEntity> entities = new LinkedHashMap<>();
+        classes.forEach(entity -> entities.put(entity.getEntityName(), map(entity)));
+        return entities;
+    }
+
+    private MappedEntity map(PersistentClass entity) {
+        Class<?> type = entity.getMappedClass();
+        EntityKey key = keys.of(type);
+        PersistentClass root = entity.getRootClass();
+        if (!pathsOf(key).equals(pathsOf(keys.of(root.getMappedClass())))) {
+            throw new SetupException(
+                    type.getSimpleName() + " has another key than "
+                            + root.getMappedClass().getSimpleName() + ", whose queries return it too.",
+                    "Declare the key on " + root.getMappedClass().getSimpleName() + " alone.");
+        }
+        boolean tablePerClass = entity instanceof UnionSubclass;
+        Table table = tablePerClass ? entity.getTable() : root.getTable();
+        String name = table.isSubselect()
+                ? type.getName()
+                : factory.getSqlStringGenerationContext().format(table.getQualifiedTableName());
+        KeyDefinition definition = key == null
+                ? null
+                : key.definition(part -> keyColumn(root, part)
+                        .getQuotedName(factory.getJdbcServices().getDialect()));
+        List<String> parents = links.stream()
+                .filter(link -> link.from().equals(entity) && link.toOne() && isSpread(link.to()))
+                .map(Link::property)
+                .toList();
+        List<KeyProperty> keyInId = key == null
+                ? List.of()
+                : key.properties().stream().filter(part -> isInId(root, part)).toList();
+        return new MappedEntity(
+                entity.getEntityName(),
+                type,
+                new Dataset(Store.JDBC, name, type.getSimpleName(), definition, key != null && key.scoped()),
+                key,
+                key == null && isSpread(entity),
+                scoped.contains(rootOf(entity)),
+                isCopied(entity),
+                (tablePerClass || entity.equals(root)) && table.isPhysicalTable(),
+                parents,
+                keyInId);
+    }
+
+    private static boolean isInId(PersistentClass entity, KeyProperty part) {
+        return entity.getIdentifier()
+                .getColumns()
+                .containsAll(entity.getRecursiveProperty(part.path()).getValue().getColumns());
+    }
+
+    /** Gives the name of every table, those of collections too, and whether it is on the home shard alone. */
+    public void forEachTable(BiConsumer<String, Boolean> action) {
+        forEachTableAndOwner((table, owner) -> action.accept(table, !isSpread(owner)));
+    }
+
+    /** Gives the name and the place of every table whose rows belong to no key. */
+    public void forEachUnkeyedTable(BiConsumer<String, Place> action) {
+        forEachTableAndOwner((table, owner) -> {
+            if (!isSpread(owner)) {
+                action.accept(table, isCopied(owner) ? Place.REFERENCE : Place.HOME);
+            }
+        });
+    }
+
+    private void forEachTableAndOwner(BiConsumer<String, PersistentClass> action) {
+        BiConsumer<Table, PersistentClass> each = (table, owner) -> {
+            if (table.isPhysicalTable()) {
+                action.accept(factory.getSqlStringGenerationContext().format(table.getQualifiedTableName()), owner);
+            }
+        };
+        for (PersistentClass entity : classes) {
+            each.accept(entity.getTable(), entity);
+            entity.getJoins().forEach(join -> each.accept(join.getTable(), entity));
+        }
+        metadata.getCollectionBindings().stream()
+                .filter(many -> !many.isInverse())
+                .forEach(many -> each.accept(many.getCollectionTable(), many.getOwner()));
+    }
+
+    private static List<String> pathsOf(@Nullable EntityKey key) {
+        return key == null
+                ? List.of()
+                : key.properties().stream().map(KeyProperty::path).toList();
+    }
+
+    /** The column of a part of the key, which must be in the table of the hierarchy's root. */
+    public static Column keyColumn(PersistentClass entity, KeyProperty part) {
+        String problem = "The key " + entity.getMappedClass().getSimpleName() + "." + part.path()
+                + " is not stored in one column of the entity's table.";
+        String remedy = "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable.";
+        try {
+            Value value = entity.getRecursiveProperty(part.path()).getValue();
+            if (value.getSelectables().size() == 1
+                    && value.getSelectables().get(0) instanceof Column column
+                    && value.getTable().equals(entity.getTable())) {
+                return column;
+            }
+        } catch (MappingException unmapped) {
+            throw new SetupException(problem, remedy, unmapped);
+        }
+        throw new SetupException(problem, remedy);
+    }
+}

@@ -1,0 +1,56 @@
+package io.ringroute.internal.jpa.mapping;
+
+import io.ringroute.internal.jdbc.schema.GeneratedIds;
+import io.ringroute.internal.key.PrivateField;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.generator.Generator;
+import org.hibernate.id.IncrementGenerator;
+import org.hibernate.id.NativeGenerator;
+import org.hibernate.id.enhanced.SequenceStyleGenerator;
+import org.hibernate.id.enhanced.TableGenerator;
+import org.hibernate.id.enhanced.TableStructure;
+import org.hibernate.metamodel.mapping.SelectableMapping;
+import org.hibernate.persister.entity.EntityPersister;
+
+/** Says where the database keeps the counter behind one of Hibernate's id generators. */
+final class IdSources {
+
+    private IdSources() {}
+
+    static GeneratedIds of(String entity, EntityPersister persister, SessionFactoryImplementor factory) {
+        SelectableMapping id = persister.getIdentifierMapping().getSelectable(0);
+        String table = id.getContainingTableExpression();
+        String column = id.getSelectionExpression();
+        Generator generator = persister.getGenerator() instanceof NativeGenerator chooser
+                ? PrivateField.of(NativeGenerator.class, "dialectNativeGenerator", Generator.class)
+                        .require(chooser)
+                : persister.getGenerator();
+        GeneratedIds.Source source = new GeneratedIds.Identity();
+        if (generator instanceof SequenceStyleGenerator sequence) {
+            source = of(sequence, factory);
+        } else if (generator instanceof TableGenerator rows) {
+            source = new GeneratedIds.Counted(
+                    "select max(" + rows.getValueColumnName() + ") from " + rows.getTableName() + " where "
+                            + rows.getSegmentColumnName() + " = '"
+                            + rows.getSegmentValue().replace("'", "''") + "'",
+                    rows.getInitialValue());
+        } else if (generator instanceof IncrementGenerator) {
+            source = new GeneratedIds.Counted("select max(" + column + ") from " + table, 1);
+        }
+        return new GeneratedIds(entity, table, column, source);
+    }
+
+    /** On a database without sequences, Hibernate keeps the number in a table of one row. */
+    private static GeneratedIds.Source of(SequenceStyleGenerator sequence, SessionFactoryImplementor factory) {
+        String name = factory.getSqlStringGenerationContext()
+                .format(sequence.getDatabaseStructure().getPhysicalName());
+        return sequence.getDatabaseStructure() instanceof TableStructure table
+                ? new GeneratedIds.Counted(
+                        "select max("
+                                + table.getLogicalValueColumnNameIdentifier()
+                                        .render(factory.getJdbcServices().getDialect())
+                                + ") - 1 from " + name,
+                        table.getInitialValue())
+                : new GeneratedIds.Sequence(name, sequence.getOptimizer().getIncrementSize() > 1);
+    }
+}

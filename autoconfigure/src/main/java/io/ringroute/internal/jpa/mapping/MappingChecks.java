@@ -1,0 +1,90 @@
+package io.ringroute.internal.jpa.mapping;
+
+import io.ringroute.internal.jdbc.schema.SqlTables;
+import jakarta.persistence.GenerationType;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.hibernate.engine.spi.SessionFactoryImplementor;
+import org.hibernate.generator.Generator;
+import org.hibernate.id.IncrementGenerator;
+import org.hibernate.id.NativeGenerator;
+import org.hibernate.id.PersistentIdentifierGenerator;
+import org.hibernate.persister.entity.EntityPersister;
+import org.jspecify.annotations.Nullable;
+
+/** Refuses the mappings and settings that are harmless on one database and corrupt data on several. */
+public final class MappingChecks {
+
+    private final SessionFactoryImplementor factory;
+    private final SqlTables report;
+
+    public MappingChecks(SessionFactoryImplementor factory, SqlTables report) {
+        this.factory = factory;
+        this.report = report;
+    }
+
+    public void check(Map<String, MappedEntity> entities, List<EntityMapper.Link> linksToOrFromHome) {
+        List<MappedEntity> spread =
+                entities.values().stream().filter(entity -> !entity.isOnHome()).toList();
+        spread.forEach(this::check);
+        factory.getMappingMetamodel().forEachCollectionDescriptor(collection -> {
+            MappedEntity owner =
+                    entities.get(collection.getOwnerEntityPersister().getEntityName());
+            if (collection.hasCache() && owner != null && !owner.isOnHome()) {
+                cached(collection.getRole());
+            }
+        });
+        if (!spread.isEmpty() && factory.getSessionFactoryOptions().isQueryCacheEnabled()) {
+            report.unsafe(
+                    "Hibernate's query cache is on. Its keys hold no shard, so one shard's result would answer for another.",
+                    "Set hibernate.cache.use_query_cache=false.");
+        }
+        linksToOrFromHome.forEach(link ->
+                checkLink(link, Objects.requireNonNull(entities.get(link.from().getEntityName()))));
+    }
+
+    private void check(MappedEntity entity) {
+        EntityPersister persister = factory.getMappingMetamodel().getEntityDescriptor(entity.name());
+        boolean idHoldsKey = entity.key() != null
+                && entity.keyInId().size() == entity.key().properties().size()
+                && persister.getIdentifierMapping().getJdbcTypeCount() > 1;
+        if (!idHoldsKey && isLocal(persister.getGenerator())) {
+            report.checkGeneratedIds(IdSources.of(entity.dataset().label(), persister, factory));
+        }
+        if (persister.canWriteToCache() || persister.hasNaturalIdCache()) {
+            cached(entity.dataset().label());
+        }
+    }
+
+    private static boolean isLocal(@Nullable Generator generator) {
+        return generator != null
+                && (generator.generatedOnExecution()
+                        || generator instanceof PersistentIdentifierGenerator
+                        || generator instanceof IncrementGenerator
+                        || (generator instanceof NativeGenerator chosen
+                                && chosen.getGenerationType() != GenerationType.UUID));
+    }
+
+    private void cached(String name) {
+        report.unsafe(
+                name + " is in Hibernate's second-level cache, whose keys hold no shard and which no scope limits.",
+                "Remove its @Cache or @Cacheable. Entities that live on the home shard may stay cached.");
+    }
+
+    private void checkLink(EntityMapper.Link link, MappedEntity from) {
+        String association = from.dataset().label() + "." + link.property();
+        String target = link.to().getMappedClass().getSimpleName();
+        if (from.isOnHome()) {
+            report.unsafe(
+                    association + " is on the home shard, but holds " + target + " rows, which are on every shard.",
+                    "Give " + from.dataset().label()
+                            + " the same @PartitionKey, or replace the association with a query.");
+        } else {
+            report.warn(
+                    association + " refers to " + target + ", which has no key. It is read on the shard of the "
+                            + from.dataset().label()
+                            + ", so every shard needs its rows. Write them with a migration or in Partitions.onEachShard(...), or refer to it by id.");
+        }
+    }
+}

@@ -1,0 +1,29 @@
+package io.ringroute.internal.jpa.query;
+
+import io.ringroute.RoutingException;
+import jakarta.persistence.RollbackException;
+import org.hibernate.Transaction;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/** Lets a refusal that comes in a commit's flush reach the application as itself. */
+final class Commits {
+
+    private Commits() {}
+
+    /**
+     * Spring would wrap the refusal in a TransactionSystemException. A transaction that the application commits by itself
+     * still throws JPA's RollbackException.
+     */
+    static Object reportingRefusals(Transaction real) {
+        return HibernateProxies.of(real, (proxy, method, arguments) -> {
+            try {
+                return HibernateProxies.forward(proxy, real, method, arguments);
+            } catch (RollbackException failure) {
+                throw failure.getCause() instanceof RoutingException refusal
+                                && TransactionSynchronizationManager.isActualTransactionActive()
+                        ? refusal
+                        : failure;
+            }
+        });
+    }
+}

@@ -1,0 +1,162 @@
+package io.ringroute.internal.jpa.query;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.SqlTransactions;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.relational.EntityTable;
+import io.ringroute.internal.relational.ShardCalls;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.scope.Scope;
+import jakarta.persistence.EntityManager;
+import jakarta.persistence.criteria.CriteriaDelete;
+import jakarta.persistence.criteria.CriteriaUpdate;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Method;
+import java.util.function.Supplier;
+import org.hibernate.query.Query;
+import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
+import org.hibernate.query.sqm.tree.SqmCopyContext;
+import org.hibernate.query.sqm.tree.SqmStatement;
+import org.hibernate.query.sqm.tree.expression.SqmLiteralNull;
+import org.hibernate.query.sqm.tree.insert.SqmInsertStatement;
+import org.hibernate.query.sqm.tree.update.SqmUpdateStatement;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ReflectionUtils;
+
+/** A query that picks its shards when it is run, since only then does it have its arguments. */
+final class RoutedQuery implements InvocationHandler {
+
+    private final JpaUnit unit;
+    private final ShardCalls calls;
+    private final AbstractSqmSelectionQuery<?> query;
+    private final QuerySettings settings;
+
+    RoutedQuery(JpaUnit unit, AbstractSqmSelectionQuery<?> query) {
+        this.unit = unit;
+        this.calls = unit.calls;
+        this.query = query;
+        this.settings = new QuerySettings(query);
+    }
+
+    @Override
+    @SuppressWarnings("ReferenceEquality") // A setter returns the query itself.
+    public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
+        Terminal terminal = Terminal.of(method.getName());
+        if (terminal != null) {
+            return calls.sql().holding(() -> run(terminal, method, arguments));
+        }
+        if (method.getName().equals("unwrap") && arguments[0] == null) {
+            return proxy;
+        }
+        if (method.getName().equals("setProperties")) {
+            settings.addProperties(() -> ReflectionUtils.invokeMethod(method, query, arguments));
+            return proxy;
+        }
+        Object result = HibernateProxies.forward(proxy, query, method, arguments);
+        if (result != query || method.getName().equals("unwrap")) {
+            return result;
+        }
+        settings.add(method, arguments);
+        return proxy;
+    }
+
+    private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
+        boolean write = terminal == Terminal.UPDATE;
+        Supplier<@Nullable Object> itself =
+                () -> calls.withListeners(() -> ReflectionUtils.invokeMethod(method, query, arguments));
+        ParsedQuery parsed = unit.parsed(query);
+        Sources sources = parsed.sources();
+        if (sources.hasUnknown() || sources.free().isEmpty()) {
+            // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
+            EntityTable routed = calls.routedQuery();
+            return !sources.hasUnknown() || (routed != null && routed.isSpread())
+                    ? itself.get()
+                    : calls.sql().unpinned(itself);
+        }
+        JpaTable first = sources.free().get(0).table();
+        if (write) {
+            first.checkCopyWrite(calls);
+            checkReferences(first);
+        }
+        if (sources.free().size() == 1 && calls.isRoutedQuery(first)) {
+            return itself.get();
+        }
+        QueryReading reading = QueryReading.of(unit, query, sources, write);
+        JpaTable table = reading.table();
+        Call call = reading.call();
+        Route route = reading.route();
+        boolean managedBySpring = SqlTransactions.isActive();
+        boolean hasTransaction = managedBySpring || query.getSession().isTransactionInProgress();
+        if (write && !hasTransaction) {
+            // Hibernate refuses, as on one database.
+            return itself.get();
+        } else if (write && route.targeting() == Route.Targeting.EMPTY) {
+            return 0;
+        } else if (calls.isDirect(route)) {
+            return calls.on(table, call, route, itself);
+        } else if (hasTransaction && !managedBySpring) {
+            throw calls.inOneTransaction(call, route.shards());
+        }
+        ShardSessions sessions = new ShardSessions(unit, query.getSession(), hasTransaction);
+        if (write) {
+            return updateEach(sessions, table, call, route);
+        }
+        SelectPart part = parsed.part(table, query.getExpectedResultType());
+        ScatteredSelect select = new ScatteredSelect(unit, query, part, reading, sessions, this::applySettings);
+        if (calls.inTransaction() && !calls.scatters().forbidsScatter()) {
+            sessions.keepForTransaction();
+        }
+        return switch (terminal) {
+            case LIST -> select.list(false);
+            case STREAM -> select.list(true).stream();
+            case COUNT -> select.count();
+            case SINGLE, SINGLE_OR_NULL, OPTIONAL -> select.single(terminal, itself);
+            case UPDATE, OTHER -> throw Unmergeable.because("is run by " + method.getName() + "()");
+        };
+    }
+
+    /** Refuses a bulk statement that could make a row refer to another partition, since no listener sees its rows. */
+    private void checkReferences(JpaTable target) {
+        SqmStatement<?> statement = query.getSqmStatement();
+        boolean refers = statement instanceof SqmUpdateStatement<?> update
+                ? update.getSetClause().getAssignments().stream()
+                        .anyMatch(each -> unit.identified(each.getTargetPath()) != null
+                                && !(each.getValue() instanceof SqmLiteralNull<?>))
+                : statement instanceof SqmInsertStatement<?> && target.isSpread();
+        Scope scope = calls.scope();
+        if (refers && (calls.routing().keeper().hasSeveralShards() || (scope != null && scope.key() != null))) {
+            throw new RoutingException("This statement writes ids or associations of "
+                    + target.dataset().label()
+                    + ", and cannot be checked to keep each row within its partition. Save the entities instead.");
+        }
+    }
+
+    private int updateEach(ShardSessions sessions, JpaTable table, Call call, Route route) {
+        Supplier<Integer> update = () -> sessions.run(table, this::updateIn);
+        return sessions.scatters().writeEach(table, call, route, update).stream()
+                .mapToInt(Integer::intValue)
+                .sum();
+    }
+
+    private int updateIn(EntityManager shard) {
+        SqmStatement<?> statement = query.getSqmStatement();
+        Query<?> part;
+        // Copying fills caches in the tree that it reads, so the shards' threads take turns.
+        synchronized (statement) {
+            SqmStatement<?> own = statement.copy(SqmCopyContext.noParamCopyContext());
+            part = (own instanceof SqmUpdateStatement<?>
+                            ? shard.createQuery((CriteriaUpdate<?>) own)
+                            : shard.createQuery((CriteriaDelete<?>) own))
+                    .unwrap(Query.class);
+        }
+        applySettings(part);
+        return part.executeUpdate();
+    }
+
+    private void applySettings(Query<?> part) {
+        // The caller stops waiting at this time, and the statement should not go on holding its connection.
+        long seconds = calls.routing().dispatcher().fanOut().timeout().toSeconds() + 1;
+        part.setTimeout((int) Math.min(seconds, Short.MAX_VALUE));
+        settings.applyTo(part);
+    }
+}

@@ -1,0 +1,17 @@
+package io.ringroute.internal.jpa.query;
+
+import io.ringroute.RoutingException;
+
+/** The refusal of a query whose shards' answers cannot be put together. */
+final class Unmergeable {
+
+    private Unmergeable() {}
+
+    /** @param obstacle what the query has, or is */
+    static RoutingException because(String obstacle) {
+        return new RoutingException(
+                "This query needs several shards, and their answers cannot be merged because it " + obstacle
+                        + ". Give it the partition key (in its conditions, a @PartitionKey parameter or Partitions.call(key, ...)), or"
+                        + " run it with Partitions.onEachShard(...) and merge the answers yourself.");
+    }
+}

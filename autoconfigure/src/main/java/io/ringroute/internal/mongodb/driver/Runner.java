@@ -1,0 +1,24 @@
+package io.ringroute.internal.mongodb.driver;
+
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.request.Request;
+import java.lang.reflect.Method;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Carries out requests for one of the two drivers. */
+interface Runner {
+
+    MongoRouter router();
+
+    /** Gives what the driver's method would return: a result, or a publisher of it. */
+    @Nullable
+    Object call(Request request);
+
+    /** Handles a method of an iterable or publisher that is not a modifier. */
+    @Nullable
+    Object finish(Request request, Object proxy, Method method, List<@Nullable Object> arguments) throws Throwable;
+
+    /** Whether the type is one whose modifiers are collected until the results are asked for. */
+    boolean isChain(Class<?> type);
+}

@@ -1,0 +1,158 @@
+package io.ringroute.internal.mongodb.plan;
+
+import com.mongodb.client.MongoDatabase;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.mongodb.bson.BsonValues;
+import io.ringroute.internal.mongodb.bson.Filters;
+import io.ringroute.internal.mongodb.catalog.MongoCatalog;
+import io.ringroute.internal.mongodb.key.CollectionKey;
+import io.ringroute.internal.mongodb.key.EntityHints;
+import io.ringroute.internal.mongodb.key.UniqueIndexes;
+import io.ringroute.internal.mongodb.request.ClientModels;
+import io.ringroute.internal.mongodb.request.ReferenceReads;
+import io.ringroute.internal.mongodb.request.Request;
+import io.ringroute.internal.mongodb.request.Targets;
+import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
+import io.ringroute.internal.mongodb.shard.MongoStore;
+import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Routing;
+import org.bson.BsonDocument;
+import org.bson.BsonInt64;
+import org.bson.BsonValue;
+import org.bson.Document;
+import org.bson.codecs.configuration.CodecRegistry;
+import org.jspecify.annotations.Nullable;
+
+/** Plans every request, for the blocking and the reactive path alike. */
+public final class MongoRouter {
+
+    private final Routing routing;
+    private final MongoStore store;
+    private final MongoCatalog catalog;
+    private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
+    private final EntityHints hints;
+    private final ReferenceReads references;
+    private final SessionPools sessions;
+    private final Targets targets;
+
+    public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog, SessionPools sessions) {
+        ClientModels.selfTest();
+        this.sessions = sessions;
+        this.references = new ReferenceReads(routing.scopes());
+        this.routing = routing;
+        this.store = store;
+        this.catalog = catalog;
+        this.targets = new Targets(store.direct(), this::home);
+        this.hints = new EntityHints(routing.entityKeys());
+    }
+
+    /** Throws {@link RequestLock.Wait} if it has to be called again. */
+    public Plan plan(Request request, RequestLock claims) {
+        Planning planning = new Planning(this, request, claims);
+        return switch (request.operation()) {
+            case FIND -> new FindPlanner(planning).plan();
+            case COUNT -> new CountPlanner(planning).count();
+            case DISTINCT -> new CountPlanner(planning).distinct();
+            case AGGREGATE -> new AggregatePlanner(planning).plan();
+            case INSERT -> new WritePlanner(planning).insert();
+            case CHANGE -> new WritePlanner(planning).change();
+            case BATCH -> new BatchPlanner(planning).plan();
+            case ADD_SCHEMA -> new SchemaPlanner(planning).add();
+            case CHANGE_SCHEMA -> new SchemaPlanner(planning).change();
+            case LIST -> new SchemaPlanner(planning).list();
+            case COMMAND -> new CommandPlanner(planning).command();
+            case WHOLE -> new CommandPlanner(planning).whole();
+            case SETTING, DERIVE ->
+                throw new IllegalStateException(request.call().name() + " needs no plan.");
+        };
+    }
+
+    /** Warns of stored unique indexes that hold only within a shard. */
+    public void checkIndexes() {
+        store.shards().stream()
+                .filter(shard -> routing.keeper().availability().isUp(Store.MONGODB, shard))
+                .findFirst()
+                .ifPresent(shard -> {
+                    MongoDatabase database = store.direct().database(shard, Purpose.VERBATIM);
+                    for (String name : MongoStore.collections(database, "*")) {
+                        CollectionKey key = catalog.lookup(name);
+                        if (key.isPartitioned()) {
+                            database.getCollection(name)
+                                    .listIndexes(BsonDocument.class)
+                                    .forEach(index -> uniqueIndexes.check(key, index));
+                        }
+                    }
+                });
+    }
+
+    /** A session of the blocking driver, for a shard that can fence. Check the call's hold afterwards. */
+    public SessionPools.BorrowedSession borrowSession(String shard, SessionPools.Kind kind, Purpose client) {
+        return sessions.take(
+                shard, kind, () -> store.direct().factory(shard, client).getSession(kind.options()));
+    }
+
+    public Targets targets() {
+        return targets;
+    }
+
+    /** Takes a document that the calling thread is about to get. */
+    public void loaded(CollectionKey key, @Nullable Object document, CodecRegistry codecs) {
+        RecordKey found = document instanceof Document && key.isPartitioned() ? key.findKey(document, codecs) : null;
+        if (found != null) {
+            references.checkReader(key, found.key());
+            remember(key, document, found, codecs);
+        }
+    }
+
+    /** Notes the key that a document has, to catch a later save with another. */
+    public void remember(CollectionKey key, @Nullable Object document, CodecRegistry codecs) {
+        RecordKey found = document instanceof Document && key.isPartitioned() ? key.findKey(document, codecs) : null;
+        if (found != null) {
+            remember(key, document, found, codecs);
+        }
+    }
+
+    void remember(CollectionKey key, @Nullable Object document, RecordKey found, CodecRegistry codecs) {
+        if (document instanceof Document stored && stored.get(Filters.ID) != null) {
+            routing.loadedKeys()
+                    .remember(key.dataset().name(), comparable(BsonValues.of(stored.get(Filters.ID), codecs)), found);
+        }
+    }
+
+    static BsonValue comparable(BsonValue id) {
+        return id.isInt32() ? new BsonInt64(id.asInt32().getValue()) : id;
+    }
+
+    String home() {
+        return routing.router().topology().home();
+    }
+
+    public Routing routing() {
+        return routing;
+    }
+
+    public MongoStore store() {
+        return store;
+    }
+
+    public MongoCatalog catalog() {
+        return catalog;
+    }
+
+    UniqueIndexes uniqueIndexes() {
+        return uniqueIndexes;
+    }
+
+    public SessionPools sessions() {
+        return sessions;
+    }
+
+    public EntityHints hints() {
+        return hints;
+    }
+
+    public ReferenceReads references() {
+        return references;
+    }
+}

@@ -1,0 +1,213 @@
+package io.ringroute.internal.mongodb.request;
+
+import com.mongodb.ClientSessionOptions;
+import com.mongodb.TransactionOptions;
+import com.mongodb.session.ServerSession;
+import io.ringroute.CrossShardException;
+import io.ringroute.DataMovedException;
+import io.ringroute.RoutingException;
+import io.ringroute.internal.cutover.CutOverGate;
+import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.mongodb.proxy.Invocation;
+import io.ringroute.internal.mongodb.proxy.Proxies;
+import io.ringroute.internal.mongodb.shard.MongoFailures;
+import io.ringroute.internal.mongodb.shard.SessionPools;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.bson.BsonDocument;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A session that opens a real one on a shard only when it first needs that shard. A transaction binds to the shard of
+ * its first operation. This holds the state for both drivers; the real sessions are whichever driver's.
+ */
+public final class RoutedSession {
+
+    private final ClientSessionOptions options;
+    private final Map<String, SessionPools.BorrowedSession> opened = new LinkedHashMap<>();
+    private @Nullable TransactionOptions transaction;
+    private boolean active;
+    private boolean begun;
+    private @Nullable String bound;
+    private @Nullable RoutingException doomed;
+    private @Nullable RouteLock routeLock;
+
+    private boolean closed;
+
+    public RoutedSession(ClientSessionOptions options) {
+        this.options = options;
+    }
+
+    public ClientSessionOptions options() {
+        return options;
+    }
+
+    /** A snapshot, like a transaction, exists on one server only. */
+    public synchronized boolean isPinned() {
+        return active || Boolean.TRUE.equals(options.isSnapshot());
+    }
+
+    public synchronized boolean isInTransaction() {
+        return active;
+    }
+
+    public synchronized @Nullable String boundShard() {
+        return bound;
+    }
+
+    /** Makes the transaction fail at its commit, even if the caller swallows this. */
+    public synchronized CrossShardException doom(String shard, Collection<String> wanted) {
+        CrossShardException refusal = new CrossShardException(
+                shard, wanted.stream().filter(other -> !other.equals(shard)).toList());
+        doomed = refusal;
+        return refusal;
+    }
+
+    /** Lasts until the transaction has ended for certain. */
+    public synchronized RouteLock hold(CutOverGate gate, boolean blocking) {
+        if (routeLock == null) {
+            routeLock = (blocking ? gate.open() : gate.openUnthreaded()).asSnapshot();
+        }
+        return routeLock;
+    }
+
+    public synchronized void failed(Throwable failure) {
+        if (!MongoFailures.isAnswer(failure) && !(failure instanceof RoutingException)) {
+            opened.values().forEach(SessionPools.BorrowedSession::abandon);
+        }
+    }
+
+    /** The commit or abort has gone through. */
+    public synchronized void ended() {
+        if (routeLock != null) {
+            routeLock.close();
+            routeLock = null;
+        }
+    }
+
+    /** Binds to the shard, and gives the real session there if one is open. */
+    public synchronized com.mongodb.session.@Nullable ClientSession bind(String shard) {
+        if (closed) {
+            throw new IllegalStateException("The session is closed.");
+        }
+        if (isPinned()) {
+            if (bound != null && !bound.equals(shard)) {
+                throw doom(bound, List.of(shard));
+            }
+            bound = shard;
+        }
+        SessionPools.BorrowedSession open = opened.get(shard);
+        if (open != null && !(active && begun) && open.isCutOff()) {
+            opened.remove(shard);
+            open.giveBack(false);
+            return null;
+        }
+        return open == null ? null : enlist(shard, open);
+    }
+
+    /** Takes a newly opened session, unless a parallel call was first, and begins the transaction on it. */
+    public synchronized com.mongodb.session.ClientSession enlist(String shard, SessionPools.BorrowedSession fresh) {
+        SessionPools.BorrowedSession borrowed = opened.computeIfAbsent(shard, name -> fresh);
+        if (!borrowed.equals(fresh)) {
+            fresh.giveBack(true);
+        }
+        com.mongodb.session.ClientSession session = borrowed.session;
+        if (active && !begun) {
+            Invocation.of("startTransaction", transaction).invokeOn(session);
+            begun = true;
+        }
+        return session;
+    }
+
+    synchronized void start(@Nullable TransactionOptions given) {
+        if (active) {
+            throw new IllegalStateException("Transaction already in progress");
+        }
+        ended();
+        transaction = given != null ? given : TransactionOptions.builder().build();
+        active = true;
+        begun = false;
+        bound = null;
+        doomed = null;
+    }
+
+    /** What ending the transaction takes: the real session, if it began anywhere, and the reason it may not commit. */
+    public record Ending(
+            @Nullable String shard,
+            @Nullable Object session,
+            @Nullable RoutingException doomed) {}
+
+    /** A commit may be repeated, as on a real session. */
+    public synchronized Ending end() {
+        if (transaction == null) {
+            throw new IllegalStateException("There is no transaction started");
+        }
+        if (active && doomed == null && routeLock != null) {
+            try {
+                routeLock.check();
+            } catch (DataMovedException moved) {
+                doomed = moved;
+            }
+        }
+        SessionPools.BorrowedSession borrowed = begun && (active || doomed == null) ? opened.get(bound) : null;
+        Ending ending = new Ending(bound, borrowed == null ? null : borrowed.session, doomed);
+        active = false;
+        return ending;
+    }
+
+    /** Answers the methods that are the same in both drivers and need no server. */
+    public synchronized @Nullable Object answer(String method, List<@Nullable Object> arguments) {
+        return switch (method) {
+            case "startTransaction" -> {
+                start(arguments.isEmpty() ? null : (TransactionOptions) arguments.get(0));
+                yield null;
+            }
+            case "hasActiveTransaction" -> active;
+            case "getTransactionOptions" -> transaction;
+            case "getOptions" -> options;
+            case "isCausallyConsistent" -> !Boolean.FALSE.equals(options.isCausallyConsistent());
+            case "getServerSession" ->
+                Proxies.of(ServerSession.class, (proxy, called, none) -> describeServerSession(called.getName()));
+            case "close" -> {
+                close();
+                yield null;
+            }
+            default -> askRealSession(method, arguments);
+        };
+    }
+
+    private void close() {
+        if (!closed) {
+            closed = true;
+            opened.values().forEach(borrowed -> borrowed.giveBack(!(active && begun)));
+            opened.clear();
+            ended();
+        }
+    }
+
+    private @Nullable Object askRealSession(String method, List<@Nullable Object> arguments) {
+        if (opened.size() == 1) {
+            return new Invocation(method, arguments)
+                    .invokeOn(opened.values().iterator().next().session);
+        } else if (method.startsWith("get")) {
+            return null;
+        }
+        throw new RoutingException(
+                "The session's method '" + method + "' concerns one server, but this session is on " + opened.keySet()
+                        + ". Call it after the session's first operation, and keep the session to one partition.");
+    }
+
+    /** Spring reads this to log the session and to decide whether to close it. */
+    private synchronized Object describeServerSession(String method) {
+        return switch (method) {
+            case "isClosed" -> closed;
+            case "getIdentifier" -> new BsonDocument();
+            case "getTransactionNumber" -> 0L;
+            default ->
+                throw new RoutingException(
+                        "A routed session has no server session of its own, so '" + method + "' is not available.");
+        };
+    }
+}

@@ -1,0 +1,29 @@
+package io.ringroute.internal.mongodb.spring;
+
+import com.mongodb.client.result.DeleteResult;
+import io.ringroute.internal.mongodb.key.EntityHints;
+import io.ringroute.internal.mongodb.plan.MongoRouter;
+import org.springframework.data.mongodb.MongoDatabaseFactory;
+import org.springframework.data.mongodb.core.MongoTemplate;
+import org.springframework.data.mongodb.core.convert.MongoConverter;
+
+/** A stock template is routed too. This one also deletes an entity without asking the other shards. */
+public class RoutingMongoTemplate extends MongoTemplate {
+
+    private final EntityHints hints;
+
+    public RoutingMongoTemplate(MongoDatabaseFactory factory, MongoConverter converter, MongoRouter router) {
+        super(factory, converter);
+        this.hints = router.hints();
+    }
+
+    @Override
+    public DeleteResult remove(Object entity, String collectionName) {
+        Object outer = hints.swap(entity);
+        try {
+            return super.remove(entity, collectionName);
+        } finally {
+            hints.swap(outer);
+        }
+    }
+}

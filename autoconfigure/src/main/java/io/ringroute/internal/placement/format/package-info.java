@@ -1,0 +1,5 @@
+/** The stored text of the topology record. It is a format: see docs/placement.md. */
+@NullMarked
+package io.ringroute.internal.placement.format;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,237 @@
+package io.ringroute.internal.rebalance.mover;
+
+import io.ringroute.DataMovedException;
+import io.ringroute.RoutingException;
+import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.placement.ChunkMove;
+import io.ringroute.internal.placement.ShardPair;
+import io.ringroute.internal.placement.Transition;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.Threads;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+
+/** Carries a rebalance on from wherever the record says it is, for as long as the record names this mover. */
+public final class Mover implements Runnable {
+
+    private static final Log LOG = LogFactory.getLog(Mover.class);
+    private static final int ATTEMPTS = 3;
+
+    /** More, because a server that restarts or an eviction breaks a connection too. */
+    private static final int BROKEN_CONNECTIONS = 5;
+
+    private static final long RETRY_MILLIS = 500;
+
+    public final long token;
+    private final Routing routing;
+    private final Journal journal;
+    private final MoverLease moverLease;
+    private final CopyThrottle throttle;
+    private final MoverContext context;
+    private final MoverHeartbeat heartbeat;
+    private boolean repaired;
+    private int failures;
+    private int brokenConnections;
+    private String lastFailure = "";
+
+    public Mover(Routing routing, List<MovableStore> stores, long token, int unitRecords) {
+        this.routing = routing;
+        this.token = token;
+        journal = new Journal(routing.keeper(), token);
+        moverLease = new MoverLease(journal);
+        throttle = new CopyThrottle(journal, moverLease);
+        context = new MoverContext(
+                stores,
+                journal,
+                new Barrier(routing, stores, journal, moverLease),
+                moverLease,
+                throttle,
+                unitRecords,
+                routing.gate().maxWait());
+        heartbeat = new MoverHeartbeat(journal, throttle, routing.lease());
+    }
+
+    public void stop() {
+        moverLease.stop();
+    }
+
+    @Override
+    public void run() {
+        try (heartbeat) {
+            heartbeat.start();
+            while (!attempt()) {
+                throttle.resetCopied();
+            }
+        } catch (Journal.Deposed | CancellationException stopped) {
+            LOG.info("This instance has stopped moving data. Another goes on with the rebalance, if any runs.");
+        }
+    }
+
+    /** Returns whether there is nothing more to do. */
+    private boolean attempt() {
+        try (RouteLock routeLock = routing.gate().open()) {
+            moverLease.under(routeLock);
+            routing.keeper().refresh();
+            moverLease.recovering(this::recover);
+            return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : rest();
+        } catch (MoverLease.Halted halted) {
+            return false;
+        } catch (Journal.Deposed deposed) {
+            throw deposed;
+        } catch (RuntimeException failure) {
+            failed(failure);
+            return false;
+        }
+    }
+
+    /** Rolls a broken-off unit forward if it had passed the commit point, and else back. */
+    private void recover() {
+        if (journal.transition().move() == null) {
+            return;
+        }
+        new OrphanRepair(context).recover();
+        journal.settle();
+        context.barrier().pass();
+        ChunkMove broken = journal.move();
+        context.removeOrphans();
+        tidy(broken);
+        journal.update(now -> now.with((ChunkMove) null));
+    }
+
+    /** A target that is down has at most a spare index left, and must not keep a cancellation from ending. */
+    private void tidy(ChunkMove move) {
+        for (MovableStore store : context.stores()) {
+            store.tidy(move.source(), throttle);
+            if (routing.keeper().availability().isUp(store.kind(), move.target())) {
+                store.tidy(move.target(), throttle);
+            }
+        }
+    }
+
+    /** Steps down, unless the rebalance has been resumed meanwhile. */
+    private boolean rest() {
+        journal.progressed();
+        journal.update(now -> now.control().state() == Transition.State.RUNNING
+                ? now
+                : steppedDown(heartbeat.noting("", heartbeat.measured(now))));
+        Transition left = routing.keeper().current().record().transition();
+        return left == null || left.control().mover() != token;
+    }
+
+    private static Transition steppedDown(Transition transition) {
+        return transition.with(transition.control().by(0));
+    }
+
+    private boolean moveAll() {
+        boolean back = journal.transition().control().cancelled();
+        estimate(back);
+        // An orphan on a target would be taken for a part of the copy.
+        if (!back && !repaired && !journal.transition().pairs().isEmpty()) {
+            repair();
+        }
+        for (ShardPair pair : journal.transition().pairs()) {
+            long from = back ? pair.low() : pair.high();
+            long until = back ? pair.high() : ShardPair.END;
+            if (from < until) {
+                ChunkMove along = ChunkMove.along(pair, back);
+                try (ShardPairMover mover = new ShardPairMover(context, along)) {
+                    mover.move(from, until, this::committed);
+                }
+                moverLease.recovering(() -> tidy(along));
+            }
+        }
+        journal.update(now -> now.with((ChunkMove) null));
+        if (!back) {
+            repair();
+        }
+        boolean finished = journal.finish(back);
+        if (finished) {
+            LOG.info("The rebalance has " + (back ? "been cancelled, and moved back " : "ended, and moved ")
+                    + heartbeat.moved() + " records.");
+        }
+        return finished;
+    }
+
+    private void committed(long records) {
+        failures = 0;
+        brokenConnections = 0;
+        throttle.resetSetbacks();
+        journal.progressed();
+        heartbeat.committed(records);
+    }
+
+    private void repair() {
+        new OrphanRepair(context).run(RebalancePlan.shardsToRead(routing.keeper()), this::committed);
+        if (journal.transition().move() != null) {
+            journal.update(now -> now.with((ChunkMove) null));
+        }
+        repaired = true;
+    }
+
+    private void estimate(boolean back) {
+        Transition.Progress known = journal.transition().progress();
+        long total = known.total();
+        if (total < 0) {
+            RebalancePlan plan = RebalancePlan.of(
+                    context.stores(),
+                    RebalancePlan.shardsToRead(routing.keeper()),
+                    journal.topology().placement(),
+                    journal.topology().transitional().to(),
+                    moverLease::check);
+            Refusal.ifAny(plan.obstacles());
+            total = plan.records();
+        }
+        heartbeat.restart(known.total() < 0 ? 0 : known.moved(), total, back);
+    }
+
+    /** An outage is waited out. Anything else fails the rebalance once it has happened a few times in a row. */
+    private void failed(RuntimeException failure) {
+        moverLease.checkNotStopped();
+        throttle.countSetback();
+        boolean passing = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
+        boolean cutShort = failure instanceof ShardUnavailableException outage && keepsBreaking(outage.getShard());
+        boolean fatal = cutShort || (!passing && (failure instanceof Refusal || ++failures >= ATTEMPTS));
+        String reason = Secrets.describe(failure)
+                + (cutShort
+                        ? " Yet that shard answers short calls. Lift the time or size limit of the driver, proxy or server that ends the mover's long ones, or lower ringroute.rebalance.unit-records, and resume."
+                        : "");
+        if (fatal || !reason.equals(lastFailure)) {
+            LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
+        }
+        lastFailure = reason;
+        try {
+            if (fatal) {
+                journal.update(now -> now.with(now.control().in(Transition.State.FAILED, reason)));
+            } else {
+                journal.retrying(reason);
+            }
+        } catch (RoutingException homeIsDown) {
+            LOG.debug("The failure could not be recorded: " + Secrets.describe(homeIsDown));
+        }
+        // Callers may be waiting for the unit to be undone.
+        ChunkMove move = journal.transition().move();
+        if (move == null || move.phase() != ChunkMove.Phase.FROZEN || passing) {
+            Threads.sleep(RETRY_MILLIS);
+        }
+    }
+
+    /** Whether the shard has seemed down time after time while it was answering, which no waiting will mend. */
+    private boolean keepsBreaking(String shard) {
+        try {
+            for (MovableStore store : context.stores()) {
+                routing.keeper().availability().require(store.kind(), shard);
+                routing.keeper().refresh(store.membership().database(shard));
+            }
+            return ++brokenConnections >= BROKEN_CONNECTIONS;
+        } catch (RoutingException down) {
+            brokenConnections = 0;
+            return false;
+        }
+    }
+}

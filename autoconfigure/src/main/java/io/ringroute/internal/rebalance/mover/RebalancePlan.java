@@ -1,0 +1,95 @@
+package io.ringroute.internal.rebalance.mover;
+
+import io.ringroute.internal.placement.Placement;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/**
+ * What it takes to reach a placement.
+ *
+ * @param obstacles what must be mended first
+ */
+public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Staying> staying) {
+
+    /** The records that go from one shard to another, as counted just now. Rows of child tables are not counted. */
+    public record Step(String from, String to, long records) {}
+
+    /** A collection or table whose records stay behind on these shards while keys leave them. */
+    public record Staying(Store store, String dataset, List<String> shards) {}
+
+    /** The shards in use, and the other listed ones that are up: a drained shard may still hold orphans. */
+    public static List<String> shardsToRead(TopologyKeeper keeper) {
+        return Stream.concat(
+                        keeper.current().record().shardsInUse().stream(),
+                        keeper.wanted().shards().stream()
+                                .filter(shard -> keeper.stores().stream()
+                                        .allMatch(store -> keeper.availability().isUp(store.kind(), shard))))
+                .distinct()
+                .sorted()
+                .toList();
+    }
+
+    /** Reads every key once, and calls the check for each. An orphan goes to its present owner first. */
+    public static RebalancePlan of(
+            List<MovableStore> stores, List<String> shards, Placement now, Placement wanted, Runnable check) {
+        Map<String, Map<String, Long>> counts = new TreeMap<>();
+        Set<String> obstacles = new LinkedHashSet<>();
+        for (String shard : shards) {
+            for (MovableStore store : stores) {
+                store.forEachKey(shard, (dataset, key, records) -> {
+                    check.run();
+                    if (key == null) {
+                        obstacles.add(keyless(dataset, shard));
+                    } else {
+                        String owner = now.ownerOf(key.key(), key.split());
+                        count(counts, shard, owner, records);
+                        count(counts, owner, wanted.ownerOf(key.key(), key.split()), records);
+                    }
+                });
+            }
+        }
+        List<Step> steps = new ArrayList<>();
+        counts.forEach((source, targets) -> targets.forEach((target, records) -> {
+            steps.add(new Step(source, target, records));
+            stores.forEach(store -> obstacles.addAll(store.obstacles(source, target)));
+        }));
+        return new RebalancePlan(
+                steps,
+                List.copyOf(obstacles),
+                stores.stream()
+                        .flatMap(store -> staying(store, counts.keySet()))
+                        .toList());
+    }
+
+    private static void count(Map<String, Map<String, Long>> counts, String from, String to, long records) {
+        if (!from.equals(to)) {
+            counts.computeIfAbsent(from, absent -> new TreeMap<>()).merge(to, records, Long::sum);
+        }
+    }
+
+    private static Stream<Staying> staying(MovableStore store, Set<String> sources) {
+        Map<String, List<String>> shards = new TreeMap<>();
+        sources.forEach(source -> store.staying(source)
+                .forEach(dataset -> shards.computeIfAbsent(dataset, absent -> new ArrayList<>())
+                        .add(source)));
+        return shards.entrySet().stream()
+                .map(dataset -> new Staying(store.kind(), dataset.getKey(), dataset.getValue()));
+    }
+
+    static String keyless(String dataset, String shard) {
+        return "'" + dataset + "' has records without a valid key on shard '" + shard
+                + "': it is missing, or not stored as the application would store it. Give each a key, or delete it.";
+    }
+
+    public long records() {
+        return steps.stream().mapToLong(Step::records).sum();
+    }
+}

@@ -1,0 +1,163 @@
+package io.ringroute.internal.rebalance.mover;
+
+import io.ringroute.DataMovedException;
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.placement.ChunkMove;
+import io.ringroute.internal.placement.TransitionalPlacement;
+import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.rebalance.store.Refusal;
+import io.ringroute.internal.rebalance.store.Transfer;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
+
+/** Moves one leg's keys, unit by unit. */
+final class ShardPairMover implements AutoCloseable {
+
+    /** The unit's keys stand in the record, and in the filter of MongoDB's scatters. */
+    static final int CHUNK_KEYS = 1000;
+
+    private static final int MAX_KEYS = 5 * CHUNK_KEYS;
+    private static final int MAX_ROUNDS = 20;
+    private static final long SHORT_ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(60);
+    private static final long FEW_CHANGES = 200;
+
+    private final MoverContext context;
+    private final Journal journal;
+    private final List<Transfer> transfers = new ArrayList<>();
+    private final KeyQueue queue = new KeyQueue();
+    private final ChunkMove pair;
+    private long records;
+
+    ShardPairMover(MoverContext context, ChunkMove pair) {
+        this.context = context;
+        this.journal = context.journal();
+        this.pair = pair;
+    }
+
+    /** Moves the keys whose positions are in the range, and tells how many records each unit had. */
+    void move(long from, long until, LongConsumer committed) {
+        journal.announce(pair);
+        context.barrier().pass();
+        for (MovableStore store : context.stores()) {
+            store.tidy(pair.source(), context.throttle());
+            Refusal.ifAny(store.obstacles(pair.source(), pair.target()));
+            store.prepare(pair.source(), pair.target());
+        }
+        context.stores().forEach(store -> transfers.add(store.open(pair.source(), pair.target(), context.throttle())));
+        for (long cursor = from; cursor < until; ) {
+            if (queue.isExhausted()) {
+                scan(cursor, until);
+            }
+            cursor = moveChunk(cursor);
+            committed.accept(records);
+            context.removeOrphans();
+        }
+    }
+
+    private void scan(long from, long until) {
+        queue.reset(from, until);
+        TransitionalPlacement transitional = journal.topology().transitional();
+        for (MovableStore store : context.stores()) {
+            store.forEachKey(pair.source(), (dataset, key, count) -> {
+                context.mandate().check();
+                if (key == null) {
+                    throw new Refusal(RebalancePlan.keyless(dataset, pair.source()));
+                } else if (transitional.isInPairOf(pair, key)) {
+                    queue.offer(transitional.chunkKeyOf(key), count);
+                }
+            });
+        }
+    }
+
+    private long moveChunk(long start) {
+        records = 0;
+        transfers.forEach(Transfer::begin);
+        newKeys(pair, false);
+        KeyQueue.Chunk unit = queue.take(CHUNK_KEYS, context.unitRecords());
+        add(pair.over(start, unit.end()), unit.keys());
+        catchUp();
+        transfers.forEach(Transfer::verify);
+        context.freeze(context.hasSql(), this::catchUp);
+        addNewKeys(true);
+        transfers.forEach(Transfer::catchUp);
+        transfers.forEach(Transfer::publish);
+        journal.commit(journal.move());
+        return unit.end();
+    }
+
+    /** The record names the keys before any is copied, so that calls can hide them and a later mover can remove them. */
+    private void add(ChunkMove move, Set<RecordKey> keys) {
+        ChunkKeys chunkKeys = journal.topology().chunkKeys(keys);
+        if (!keys.isEmpty() && context.stores().stream().anyMatch(store -> store.holdsAny(move.target(), chunkKeys))) {
+            throw new Refusal(
+                    "Shard '" + move.target() + "' already has records of keys that belong on '" + move.source()
+                            + "'. See /actuator/partitions/verify, remove them or put them in their place, and resume.");
+        }
+        context.requireReadableByAll(move.with(keys));
+        if (move.phase() == ChunkMove.Phase.FROZEN) {
+            journal.update(now -> now.with(move.with(keys)));
+        } else {
+            journal.announce(move.with(keys));
+            context.barrier().pass();
+        }
+        for (Transfer transfer : transfers) {
+            records += context.throttle().copying(() -> transfer.copy(chunkKeys));
+        }
+    }
+
+    private void addNewKeys(boolean frozen) {
+        ChunkMove move = journal.move();
+        Set<RecordKey> late = newKeys(move, frozen);
+        if (!late.isEmpty()) {
+            add(move, late);
+        }
+    }
+
+    /** Returns the new keys that are in the move's range, and queues those of later units. */
+    private Set<RecordKey> newKeys(ChunkMove move, boolean frozen) {
+        TransitionalPlacement transitional = journal.topology().transitional();
+        Set<RecordKey> late = new HashSet<>();
+        for (Transfer transfer : transfers) {
+            if (frozen || transfer.capturesChanges()) {
+                transfer.newKeys(key -> {
+                    RecordKey chunkKey = transitional.chunkKeyOf(key);
+                    if (!transitional.isIn(move, chunkKey)) {
+                        if (transitional.isInPairOf(pair, chunkKey)) {
+                            queue.offer(chunkKey, 0);
+                        }
+                    } else if (!move.keys().contains(chunkKey)
+                            && late.add(chunkKey)
+                            && late.size() + move.keys().size() > MAX_KEYS) {
+                        throw new DataMovedException("New keys are being made faster than they can be moved.");
+                    }
+                });
+            }
+        }
+        return late;
+    }
+
+    /** Until what is left for the freeze is little. */
+    private void catchUp() {
+        for (int round = 0; round < MAX_ROUNDS; round++) {
+            long start = System.nanoTime();
+            addNewKeys(false);
+            long changes = transfers.stream()
+                    .filter(Transfer::capturesChanges)
+                    .mapToLong(Transfer::catchUp)
+                    .sum();
+            if (System.nanoTime() - start < SHORT_ROUND_NANOS || (round > 0 && changes < FEW_CHANGES)) {
+                return;
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        transfers.forEach(Transfer::close);
+    }
+}

@@ -1,0 +1,73 @@
+package io.ringroute.internal.rebalance.store;
+
+import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.placement.Store;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rebalance needs from one kind of database. Calls go straight to the shards, and cover every collection or table
+ * that the topology records a key for, with the tables that belong to those.
+ */
+public interface MovableStore {
+
+    /** Gets the stored keys. The same key may come more than once. */
+    interface KeyVisitor {
+
+        /** The key has its split key if the dataset has one, and is null for records that lack a part of it. */
+        void visit(String dataset, @Nullable RecordKey key, long records);
+    }
+
+    Store kind();
+
+    Membership membership();
+
+    /** What cannot be moved safely between the two, each as a sentence with its name and the remedy. Changes nothing. */
+    List<String> obstacles(String source, String target);
+
+    /** The names of the application's collections or tables that a move leaves on the shard. */
+    default List<String> staying(String shard) {
+        return List.of();
+    }
+
+    /** For each reference table that is not the same on the two shards, how many records differ or are on one only. */
+    default Map<String, Long> differingReferenceRecords(String shard, String other) {
+        return Map.of();
+    }
+
+    /**
+     * Copies the source's records of the keys to a target that may have other records of those keys, which stay as they
+     * are. A record that the target has already is skipped, so this may be called again. Calls for the keys are frozen.
+     *
+     * @throws Refusal with nothing copied, if the target has a different record with the same id or unique value
+     */
+    default void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
+        if (holdsAny(source, chunkKeys)) {
+            throw new Refusal("Shard '" + source + "' has records of keys that belong on '" + target
+                    + "'. See /actuator/partitions/verify, remove them or put them in their place, and resume.");
+        }
+    }
+
+    /** Gives the target the schema and indexes that it lacks. It may be called again. */
+    void prepare(String source, String target);
+
+    /** Streams the keys in bounded memory. Rows of child tables are not counted. */
+    void forEachKey(String shard, KeyVisitor visitor);
+
+    /** Whether the shard has a committed record of any of the keys. */
+    boolean holdsAny(String shard, ChunkKeys chunkKeys);
+
+    /** How many of the dataset's records of these keys have a twin with the same id and key on the other shard. */
+    long twins(String shard, String other, String dataset, ChunkKeys chunkKeys);
+
+    /** Starts to capture the source's changes. A {@link #forEachKey} that begins later misses no key that this misses. */
+    Transfer open(String source, String target, Throttle throttle);
+
+    /** Deletes every record of the keys, children first, in bounded memory. It may be called again after a failure. */
+    void remove(String shard, ChunkKeys chunkKeys, Throttle throttle);
+
+    /** Removes whatever a capture has left on the shard, if anything. */
+    void tidy(String shard, Throttle throttle);
+}

@@ -1,0 +1,127 @@
+package io.ringroute.internal.relational;
+
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlTransactions;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.WriteLedger;
+import io.ringroute.internal.scatter.Outcome;
+import io.ringroute.internal.scope.Scope;
+import java.sql.Connection;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/**
+ * Runs a call on several shards, within the rules of transactions. A thread that holds a connection never waits for
+ * other threads, but asks the shards in turn, so the pools cannot deadlock.
+ */
+public final class Scatters {
+
+    private final ShardCalls calls;
+    private final Routing routing;
+    private final SqlRouter sql;
+    private final boolean inTurn;
+
+    /** With {@code inTurn}, every part runs on the calling thread. */
+    Scatters(ShardCalls calls, boolean inTurn) {
+        this.calls = calls;
+        this.routing = calls.routing();
+        this.sql = calls.sql();
+        this.inTurn = inTurn;
+    }
+
+    /** Reads from every shard of the route at once, outside the caller's transaction. */
+    public <T extends @Nullable Object> List<T> readEach(EntityTable table, Call call, Route route, Supplier<T> work) {
+        if (!route.isSingle() && forbidsScatter()) {
+            throw calls.inOneTransaction(call, route.shards());
+        }
+        return search(table, call, route, work);
+    }
+
+    /** Whether the caller's transaction must see all that it reads through its own connection. */
+    public boolean forbidsScatter() {
+        Integer isolation = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
+        return calls.inTransaction()
+                && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
+                        || sql.boundShard() != null
+                        || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED));
+    }
+
+    /** As {@link #readEach}, for a search that a write transaction may make before it has a shard. */
+    public <T extends @Nullable Object> List<T> search(EntityTable table, Call call, Route route, Supplier<T> work) {
+        if (sql.boundShard() != null) {
+            throw calls.inOneTransaction(call, route.shards());
+        }
+        calls.admit(call, route);
+        return ask(call, route, staysOnThread() ? shard -> aside(table, shard, work) : inScope(table, work));
+    }
+
+    /** Runs work that takes a connection of its own on each shard of an admitted route. */
+    <T extends @Nullable Object> List<T> ask(Call call, Route route, Function<String, T> work) {
+        if (!staysOnThread()) {
+            return routing.dispatcher().scatter(call, route, work, unused -> {});
+        }
+        List<T> results = new ArrayList<>();
+        for (String shard : route.shards()) {
+            results.add(routing.dispatcher().run(call, route, shard, () -> work.apply(shard)));
+        }
+        return results;
+    }
+
+    /** Writes on every shard of the route at once, each in a transaction of its own. */
+    public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
+        if (calls.inTransaction() || sql.boundShard() != null) {
+            throw calls.inOneTransaction(call, route.shards());
+        }
+        calls.admit(call, route);
+        WriteLedger ledger = new WriteLedger(call, 0);
+        List<T> results = new ArrayList<>();
+        List<Outcome<T>> outcomes = staysOnThread()
+                ? route.shards().stream()
+                        .map(shard -> writeHere(table, call, route, shard, work))
+                        .toList()
+                : routing.dispatcher().scatterWrite(call, route, inScope(table, work));
+        for (Outcome<T> outcome : outcomes) {
+            if (outcome.failure() != null) {
+                ledger.failed(outcome.shard(), outcome.failure(), List.of());
+            } else {
+                ledger.written(outcome.shard(), List.of());
+                results.add(outcome.value());
+            }
+        }
+        if (ledger.hasFailed()) {
+            throw ledger.toException();
+        }
+        return results;
+    }
+
+    private <T extends @Nullable Object> Outcome<T> writeHere(
+            EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
+        try {
+            return new Outcome<>(
+                    shard, routing.dispatcher().run(call, route, shard, () -> aside(table, shard, work)), null);
+        } catch (RuntimeException failure) {
+            return new Outcome<>(shard, null, failure);
+        }
+    }
+
+    /** Runs one shard's part on this thread, with the thread's transaction set aside. */
+    public <T extends @Nullable Object> T aside(EntityTable table, String shard, Supplier<T> work) {
+        return SqlTransactions.suspending(() -> calls.at(table, shard, work));
+    }
+
+    /** A listener's writes to another store must join the caller's transaction there, which is bound to the thread. */
+    private boolean staysOnThread() {
+        return inTurn || sql.holdsConnection() || SqlTransactions.isOtherStoreActive();
+    }
+
+    private <T extends @Nullable Object> Function<String, T> inScope(EntityTable table, Supplier<T> work) {
+        Scope scope = calls.scope();
+        return shard -> routing.scopes().within(scope, () -> calls.at(table, shard, work));
+    }
+}

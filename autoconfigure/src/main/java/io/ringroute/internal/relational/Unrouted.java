@@ -1,0 +1,19 @@
+package io.ringroute.internal.relational;
+
+import io.ringroute.internal.key.SetupException;
+
+/** The refusal of an entity with a key on anything that is not shown to be routed, where no scope would limit it. */
+public final class Unrouted {
+
+    private Unrouted() {}
+
+    /** The user is what would reach the entity, such as "The repository Orders". */
+    public static SetupException refusal(String user, Class<?> entity, String remedy) {
+        return new SetupException(
+                user + " is not routed, but " + entity.getSimpleName()
+                        + " has a @PartitionKey, so every tenant would see all of its rows.",
+                remedy
+                        + " With listed shards, they need a jdbc.url; with none, that DataSource must be the primary one."
+                        + " For another database, use entities that have no key.");
+    }
+}

@@ -1,0 +1,42 @@
+package io.ringroute.internal.relational.merge;
+
+import io.ringroute.RoutingException;
+
+/**
+ * The part of a merged answer that is wanted. Every shard must return the rows before it too, so this bounds them.
+ *
+ * @param limit {@link #ALL} for no limit
+ * @param perShard how many rows a shard may return that only pass through the merge
+ * @param streamed whether the caller expects to hold one row at a time, so that every row counts against the bound
+ */
+public record Paging(long offset, int limit, int perShard, boolean streamed) {
+
+    public static final int ALL = Integer.MAX_VALUE;
+
+    /** What a mapped row is taken to cost, since its true size cannot be known. */
+    private static final int ROW_BYTES = 1024;
+
+    public static Paging of(long offset, int limit, boolean streamed, long mergeMemory, int shards) {
+        return new Paging(
+                offset, limit, (int) Math.max(1, Math.min(ALL - 2, mergeMemory / ROW_BYTES / shards)), streamed);
+    }
+
+    /** The limit of each shard's query, whose offset is zero. */
+    public int fetch() {
+        return isTooDeep() ? perShard + 1 : (int) Math.min(ALL, offset + limit);
+    }
+
+    /** Refuses unless the shard has returned all that the page could need. */
+    void check(int rows) {
+        if (isTooDeep() && rows > perShard) {
+            throw new RoutingException((streamed ? "This stream" : "The offset " + offset)
+                    + " would hold more than " + perShard + " rows of a shard in memory while the shards are merged."
+                    + " Use keyset paging (a Window with ScrollPosition.keyset(), or a condition on the last sort value"
+                    + " seen), give the partition key, or raise ringroute.limits.merge-memory.");
+        }
+    }
+
+    private boolean isTooDeep() {
+        return (streamed ? offset + limit : offset) > perShard;
+    }
+}

@@ -1,0 +1,195 @@
+package io.ringroute.internal.relational.repository;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.relational.EntityTable;
+import io.ringroute.internal.relational.MethodResults;
+import io.ringroute.internal.relational.ShardCalls;
+import io.ringroute.internal.relational.repository.RepositoryRouting.Plan;
+import io.ringroute.internal.routing.Call;
+import java.lang.reflect.Method;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.data.domain.Limit;
+import org.springframework.data.domain.Pageable;
+import org.springframework.util.ClassUtils;
+
+/** The plans for a method that runs a query, by where the query comes from. */
+final class QueryPlans {
+
+    private static final Pattern WRITES = Pattern.compile("save|delete|remove|update|insert");
+
+    private final ShardCalls calls;
+    private final RepositoryAdapter adapter;
+    private final EntityTable table;
+    private final Method method;
+
+    private final KeyArguments keys;
+    private final Call call;
+    private volatile boolean hasDeleted;
+
+    QueryPlans(ShardCalls calls, RepositoryAdapter adapter, Method method, KeyArguments keys) {
+        this.calls = calls;
+        this.adapter = adapter;
+        this.table = adapter.table();
+        this.method = method;
+        this.keys = keys;
+        String name = method.getName();
+        boolean write = WRITES.matcher(name).lookingAt()
+                || Stream.of(method.getAnnotations())
+                        .anyMatch(each -> each.annotationType().getSimpleName().equals("Modifying"));
+        String operation = Stream.of("save", "delete", "count", "exists")
+                .filter(name::startsWith)
+                .findFirst()
+                .orElse(write ? "update" : "find");
+        this.call = Call.on(table.dataset(), operation, write, null);
+    }
+
+    Plan home() {
+        return invocation -> {
+            if (call.write()) {
+                table.checkCopyWrite(calls);
+            }
+            return direct(calls.route(table, KeyFilter.ANY), invocation);
+        };
+    }
+
+    /** The user's own code is routed as any other: by its scope, and by the calls that it makes. */
+    Plan fragment() {
+        return invocation -> {
+            Route route = calls.route(table, keys.filter(invocation));
+            return route.isSingle()
+                            && route.targeting() == Route.Targeting.KEYED
+                            && !keys.positions().isEmpty()
+                    ? calls.at(table, route.shard(), () -> asApplications(invocation))
+                    : Invocations.proceed(invocation);
+        };
+    }
+
+    Plan handWritten() {
+        return invocation -> {
+            Route route = calls.route(table, keys.filter(invocation));
+            if (!route.isSingle()) {
+                throw new RoutingException("The SQL of " + describe() + " would have to run on the shards "
+                        + route.shards() + ", and its answers cannot be merged. Mark a parameter with @PartitionKey,"
+                        + " call it in Partitions.call(key, ...), or run it with Partitions.onEachShard(...) and merge"
+                        + " the answers yourself.");
+            }
+            return calls.on(table, call, route, () -> asApplications(invocation));
+        };
+    }
+
+    /** A query that the store can read, and so route by its entities and its conditions. */
+    Plan readable() {
+        return invocation -> {
+            Route route = calls.route(table, keys.filter(invocation));
+            // A key parameter is all that the query itself cannot tell.
+            return route.isSingle()
+                            && !keys.positions().isEmpty()
+                            && table.isPartitioned()
+                            && !table.dataset().scoped()
+                    ? direct(route, invocation)
+                    : calls.unrouted(() -> Invocations.proceed(invocation));
+        };
+    }
+
+    Plan deleteAll() {
+        return invocation -> {
+            Route route = calls.route(table, KeyFilter.ANY);
+            return route.isSingle()
+                    ? direct(route, invocation)
+                    : MethodResults.join(
+                            method,
+                            calls.scatters(table.needsCallersThread())
+                                    .writeEach(table, call, route, () -> Invocations.proceed(copy(invocation))));
+        };
+    }
+
+    /** For a method that loads its matches and removes each. In the caller's transaction its query must find one shard. */
+    Plan deleteMatches() {
+        Plan inTransaction = readable();
+        Plan onEachShard = deleteAll();
+        return invocation -> (calls.inTransaction() ? inTransaction : onEachShard).run(invocation);
+    }
+
+    Plan derived(DerivedQuery query) {
+        MethodInterceptor substitute = adapter.substitute(method, query);
+
+        return invocation -> {
+            KeyFilter filter = query.filter(invocation.getArguments());
+            Route route = calls.route(table, filter.and(keys.filter(invocation)));
+            Key tenantKey = substitute == null ? null : calls.tenantKey(table);
+            MethodInterceptor confining = tenantKey == null
+                            || tenantKey
+                                    .text()
+                                    .equals(filter.soleKey(tenantKey.parts().size()))
+                    ? null
+                    : substitute;
+            if (calls.isDirect(route)) {
+                return calls.on(table, query.call(), route, () -> proceed(invocation, confining));
+            } else if (query.tree().isDelete()
+                    && !(substitute == null && calls.scatters().forbidsScatter())) {
+                return deleteOnEach(query, route, invocation, confining);
+            }
+            return calls.unrouted(() -> proceed(invocation, substitute));
+        };
+    }
+
+    private @Nullable Object deleteOnEach(
+            DerivedQuery query, Route route, MethodInvocation invocation, @Nullable MethodInterceptor confining) {
+        Supplier<@Nullable Object> work = () -> proceed(copy(invocation), confining);
+        if (route.targeting() == Route.Targeting.EMPTY) {
+            return calls.scatters(table.needsCallersThread())
+                    .readEach(table, query.call(), route, work)
+                    .get(0);
+        }
+        Class<?> returned = ClassUtils.resolvePrimitiveIfNecessary(method.getReturnType());
+        if (query.tree().isLimiting()
+                || returned == Optional.class
+                || returned.isAssignableFrom(table.type())
+                || Stream.of(method.getParameterTypes()).anyMatch(QueryPlans::limits)) {
+            throw new RoutingException(describe() + " deletes only some of its matches, which cannot be agreed between"
+                    + " the shards " + route.shards() + ". Give it the partition key, or find the records first and"
+                    + " pass them to deleteAll(...).");
+        }
+        // Spring Data JDBC fills a plain HashMap as it first builds a delete, so the first asks the shards in turn.
+        List<@Nullable Object> results =
+                calls.scatters(!hasDeleted || table.needsCallersThread()).writeEach(table, query.call(), route, work);
+        hasDeleted = true;
+        return MethodResults.join(method, results);
+    }
+
+    private static boolean limits(Class<?> parameter) {
+        return parameter == Limit.class || Pageable.class.isAssignableFrom(parameter);
+    }
+
+    private @Nullable Object direct(Route route, MethodInvocation invocation) {
+        return calls.on(table, call, route, () -> Invocations.proceed(invocation));
+    }
+
+    /** Proceeds into code or SQL of the application's, whose queries the call was not routed for. */
+    private @Nullable Object asApplications(MethodInvocation invocation) {
+        calls.expectOnlyOwnCalls();
+        return Invocations.proceed(invocation);
+    }
+
+    private static @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {
+        return inner == null ? Invocations.proceed(invocation) : Invocations.proceedInto(invocation, inner);
+    }
+
+    private static MethodInvocation copy(MethodInvocation invocation) {
+        return Invocations.copy(invocation, invocation.getArguments());
+    }
+
+    private String describe() {
+        return method.getDeclaringClass().getSimpleName() + "." + method.getName();
+    }
+}
