@@ -57,7 +57,7 @@ public final class RingrouteSqlAutoConfiguration {
     SqlFence ringrouteSqlFence(
             SqlShardStore store,
             ShardPools pools,
-            @Qualifier("ringrouteSqlRoster") MembershipTable membershipTable,
+            @Qualifier("ringrouteSqlMembership") MembershipTable membershipTable,
             Routing routing) {
         return new SqlFence(store, pools, membershipTable, routing);
     }

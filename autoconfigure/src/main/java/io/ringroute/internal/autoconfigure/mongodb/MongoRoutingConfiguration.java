@@ -56,7 +56,7 @@ public final class MongoRoutingConfiguration {
     }
 
     @Bean
-    MongoMembershipTable ringrouteMongoMembership(MongoStore store, RingrouteProperties properties) {
+    MongoMembershipTable ringrouteMongoMembershipTable(MongoStore store, RingrouteProperties properties) {
         return new MongoMembershipTable(store, properties.lease());
     }
 
