@@ -20,10 +20,12 @@ import io.ringroute.internal.routing.LiveResolver;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.RoutingSettings;
 import io.ringroute.internal.routing.ScopedPartitions;
 import io.ringroute.internal.scatter.FanOut;
 import io.ringroute.internal.scope.ScopeRequirement;
 import io.ringroute.internal.scope.Scopes;
+import io.ringroute.internal.topology.Availability;
 import io.ringroute.internal.topology.ShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.internal.topology.WantedTopology;
@@ -84,19 +86,57 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
+    Availability ringrouteAvailability(TopologyKeeper keeper) {
+        return keeper.availability();
+    }
+
+    @Bean
+    Dispatcher ringrouteDispatcher(Availability availability, FanOut fanOut, RingrouteProperties properties) {
+        return new Dispatcher(availability, fanOut, properties.scatter());
+    }
+
+    @Bean
+    CutOverGate ringrouteCutOverGate(TopologyKeeper keeper, RingrouteProperties properties) {
+        return new CutOverGate(keeper, properties.rebalance().maxWait(), properties.lease());
+    }
+
+    @Bean
+    EntityKeys ringrouteEntityKeys() {
+        return new EntityKeys();
+    }
+
+    @Bean
+    LoadedKeys ringrouteLoadedKeys() {
+        return new LoadedKeys();
+    }
+
+    @Bean
+    RoutingSettings ringrouteRoutingSettings(RingrouteProperties properties) {
+        return new RoutingSettings(
+                properties.strictKeyCheck(), properties.limits().mergeMemory().toBytes(), properties.lease());
+    }
+
+    @Bean
     Routing ringrouteRouting(
-            Router router, FanOut fanOut, Scopes scopes, TopologyKeeper keeper, RingrouteProperties properties) {
+            Router router,
+            Dispatcher dispatcher,
+            Scopes scopes,
+            TopologyKeeper keeper,
+            EntityKeys entityKeys,
+            LoadedKeys loadedKeys,
+            RoutingSettings settings,
+            CutOverGate gate) {
         return new Routing(
                 router,
-                new Dispatcher(keeper.availability(), fanOut, properties.scatter()),
+                dispatcher,
                 scopes,
                 keeper,
-                new EntityKeys(),
-                new LoadedKeys(),
-                properties.strictKeyCheck(),
-                properties.limits().mergeMemory().toBytes(),
-                new CutOverGate(keeper, properties.rebalance().maxWait(), properties.lease()),
-                properties.lease());
+                entityKeys,
+                loadedKeys,
+                settings.strictKeys(),
+                settings.mergeMemory(),
+                gate,
+                settings.lease());
     }
 
     @Bean
