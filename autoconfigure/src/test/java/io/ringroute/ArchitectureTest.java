@@ -10,6 +10,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaField;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import io.ringroute.internal.key.PrivateField;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -124,6 +125,17 @@ class ArchitectureTest {
                 .dependOnClassesThat()
                 .areAssignableTo(DirectFieldAccessor.class)
                 .check(PRODUCT);
+    }
+
+    /** The other classes that may look up a private field deal with MongoDB, Hibernate or MariaDB's driver. */
+    @Test
+    void springsPrivateFieldsAreListedInOnePlace() {
+        assertThat(PRODUCT.get(PrivateField.class).getMethodCallsToSelf().stream()
+                        .filter(call -> call.getName().equals("of"))
+                        .map(call -> call.getOriginOwner())
+                        .filter(caller -> !caller.getPackageName().matches(".*\\.(mongodb|jpa)(\\..*)?"))
+                        .map(JavaClass::getSimpleName))
+                .containsOnly("PrivateField", "SpringField", "MariaDbSockets");
     }
 
     /** Two applications can share a JVM. */

@@ -1,6 +1,7 @@
 package io.ringroute.internal.datajdbc;
 
 import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.relational.EntityTable;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.repository.DerivedQuery;
@@ -26,7 +27,7 @@ import org.springframework.data.repository.core.support.RepositoryFactoryBeanSup
 public final class JdbcRepositories implements RepositoryModule {
 
     private final PrivateField<JdbcAggregateOperations> operations =
-            PrivateField.of(SimpleJdbcRepository.class, "entityOperations", JdbcAggregateOperations.class);
+            SpringField.REPOSITORY_TEMPLATE.as(JdbcAggregateOperations.class);
     private final AggregateCatalog catalog;
     private final TemplateListeners listeners;
     private final ShardCalls calls;

@@ -2,6 +2,7 @@ package io.ringroute.internal.datajdbc;
 
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.relational.ShardCalls;
 import java.util.Objects;
 import java.util.function.Supplier;
@@ -11,7 +12,6 @@ import org.springframework.data.jdbc.core.JdbcAggregateOperations;
 import org.springframework.data.jdbc.core.JdbcAggregateTemplate;
 import org.springframework.data.mapping.callback.EntityCallback;
 import org.springframework.data.mapping.callback.EntityCallbacks;
-import org.springframework.data.relational.core.EntityLifecycleEventDelegate;
 import org.springframework.data.relational.core.mapping.RelationalMappingContext;
 import org.springframework.data.relational.core.mapping.RelationalPersistentEntity;
 import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
@@ -21,11 +21,10 @@ import org.springframework.data.relational.core.mapping.event.BeforeSaveCallback
 final class TemplateListeners {
 
     private final PrivateField<EntityCallbacks> entityCallbacks =
-            PrivateField.of(JdbcAggregateTemplate.class, "entityCallbacks", EntityCallbacks.class);
-    private final PrivateField<Object> eventDelegate =
-            PrivateField.of(JdbcAggregateTemplate.class, "eventDelegate", Object.class);
+            SpringField.TEMPLATE_CALLBACKS.as(EntityCallbacks.class);
+    private final PrivateField<Object> eventDelegate = SpringField.TEMPLATE_EVENT_DELEGATE.as(Object.class);
     private final PrivateField<ApplicationEventPublisher> eventPublisher =
-            PrivateField.of(EntityLifecycleEventDelegate.class, "publisher", ApplicationEventPublisher.class);
+            SpringField.DELEGATE_PUBLISHER.as(ApplicationEventPublisher.class);
     private final ShardCalls calls;
 
     TemplateListeners(ShardCalls calls) {

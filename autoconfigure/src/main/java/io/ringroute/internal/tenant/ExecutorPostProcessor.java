@@ -1,6 +1,7 @@
 package io.ringroute.internal.tenant;
 
 import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SpringField;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -13,10 +14,9 @@ import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 /** Has the application's own executor beans carry the scope, around whatever decorator they have. */
 public final class ExecutorPostProcessor implements BeanPostProcessor {
 
-    private final PrivateField<TaskDecorator> poolDecorator =
-            PrivateField.of(ThreadPoolTaskExecutor.class, "taskDecorator", TaskDecorator.class);
+    private final PrivateField<TaskDecorator> poolDecorator = SpringField.POOL_TASK_DECORATOR.as(TaskDecorator.class);
     private final PrivateField<TaskDecorator> simpleDecorator =
-            PrivateField.of(SimpleAsyncTaskExecutor.class, "taskDecorator", TaskDecorator.class);
+            SpringField.SIMPLE_TASK_DECORATOR.as(TaskDecorator.class);
     private final Supplier<ScopeTaskDecorator> decorator;
 
     public ExecutorPostProcessor(Supplier<ScopeTaskDecorator> decorator) {

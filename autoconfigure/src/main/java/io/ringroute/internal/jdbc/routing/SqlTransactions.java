@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.routing;
 
 import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SpringField;
 import java.sql.Connection;
 import java.util.HashMap;
 import java.util.List;
@@ -16,7 +17,6 @@ import org.springframework.transaction.support.DefaultTransactionDefinition;
 import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.ResourceHolder;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
-import org.springframework.util.ClassUtils;
 
 /**
  * Spring's SQL transactions, known by the resources that they bind to the thread. No transaction manager is asked: an
@@ -24,12 +24,11 @@ import org.springframework.util.ClassUtils;
  */
 public final class SqlTransactions {
 
-    private static final String JPA_HOLDER = "org.springframework.orm.jpa.EntityManagerHolder";
-
     /** For each kind of SQL resource, whether a transaction began on it or it merely serves another store's. */
-    private static final List<PrivateField<Boolean>> BEGUN = Stream.of(ConnectionHolder.class.getName(), JPA_HOLDER)
-            .filter(holder -> ClassUtils.isPresent(holder, null))
-            .map(holder -> PrivateField.of(holder, "transactionActive", Boolean.class))
+    private static final List<PrivateField<Boolean>> BEGUN = Stream.of(
+                    SpringField.JDBC_TRANSACTION_ACTIVE, SpringField.JPA_TRANSACTION_ACTIVE)
+            .filter(SpringField::isOwnerPresent)
+            .map(field -> field.as(Boolean.class))
             .toList();
 
     private SqlTransactions() {}

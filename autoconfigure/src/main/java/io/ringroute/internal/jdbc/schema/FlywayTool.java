@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.key.SpringField;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -64,7 +65,9 @@ public final class FlywayTool implements SchemaTools.Tool {
     }
 
     private static Flyway flywayOf(Object bean) {
-        Flyway flyway = bean instanceof Flyway itself ? itself : SchemaTools.field(bean, "flyway", Flyway.class);
+        Flyway flyway = bean instanceof Flyway itself
+                ? itself
+                : SpringField.INITIALIZER_FLYWAY.as(Flyway.class).read(bean);
         return Objects.requireNonNull(flyway);
     }
 

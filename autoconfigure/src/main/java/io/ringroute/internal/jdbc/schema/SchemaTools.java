@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.schema;
 
-import io.ringroute.internal.key.PrivateField;
 import java.io.IOException;
 import java.lang.reflect.Method;
 import java.util.Map;
@@ -102,10 +101,5 @@ public final class SchemaTools implements BeanPostProcessor {
         } catch (IOException unreadable) {
             return Stream.empty();
         }
-    }
-
-    /** For what a tool's bean was given and has no getter for. */
-    static <T> @Nullable T field(Object bean, String name, Class<T> type) {
-        return PrivateField.of(bean.getClass(), name, type).read(bean);
     }
 }

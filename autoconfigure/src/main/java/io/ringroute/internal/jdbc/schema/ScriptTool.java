@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.key.SpringField;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Supplier;
@@ -7,6 +8,7 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.jdbc.EmbeddedDatabaseConnection;
+import org.springframework.boot.jdbc.autoconfigure.ApplicationDataSourceScriptDatabaseInitializer;
 import org.springframework.boot.jdbc.init.DataSourceScriptDatabaseInitializer;
 import org.springframework.boot.sql.init.DatabaseInitializationMode;
 import org.springframework.boot.sql.init.DatabaseInitializationSettings;
@@ -39,9 +41,7 @@ public final class ScriptTool implements SchemaTools.Tool {
     /** Boot makes its initializer for every application. Standing in for it would slow each start. */
     private boolean hasNothingToRun(Object bean) {
         DatabaseInitializationSettings settings =
-                bean.getClass().getSimpleName().equals("ApplicationDataSourceScriptDatabaseInitializer")
-                        ? SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class)
-                        : null;
+                bean.getClass() == ApplicationDataSourceScriptDatabaseInitializer.class ? settingsOf(bean) : null;
         return settings != null
                 && Stream.of(settings.getSchemaLocations(), settings.getDataLocations())
                         .filter(Objects::nonNull)
@@ -51,7 +51,10 @@ public final class ScriptTool implements SchemaTools.Tool {
 
     @Override
     public @Nullable DataSource dataSourceOf(Object bean) {
-        return SchemaTools.field(bean, "dataSource", DataSource.class);
+        SpringField field = bean instanceof DataSourceInitializer
+                ? SpringField.INITIALIZER_DATA_SOURCE
+                : SpringField.SCRIPT_DATA_SOURCE;
+        return field.as(DataSource.class).read(bean);
     }
 
     /** Unlike a migration, a data script runs at every start, so it is refused even while one shard has all of the data. */
@@ -86,7 +89,9 @@ public final class ScriptTool implements SchemaTools.Tool {
     private static @Nullable DatabaseInitializationSettings settingsOf(Object bean) {
         return bean instanceof DataSourceInitializer
                 ? null
-                : SchemaTools.field(bean, "settings", DatabaseInitializationSettings.class);
+                : SpringField.SCRIPT_SETTINGS
+                        .as(DatabaseInitializationSettings.class)
+                        .read(bean);
     }
 
     private boolean exists(String location) {

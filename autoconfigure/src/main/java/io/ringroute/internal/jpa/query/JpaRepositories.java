@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.query;
 
 import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.relational.EntityTable;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.repository.DerivedQuery;
@@ -17,7 +18,6 @@ import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.data.jpa.repository.Query;
 import org.springframework.data.jpa.repository.aot.AotRepositoryFragmentSupport;
 import org.springframework.data.jpa.repository.query.Procedure;
-import org.springframework.data.jpa.repository.support.JpaRepositoryFactoryBean;
 import org.springframework.data.jpa.repository.support.JpaRepositoryImplementation;
 import org.springframework.data.jpa.repository.support.SimpleJpaRepository;
 import org.springframework.data.repository.core.NamedQueries;
@@ -29,7 +29,7 @@ import org.springframework.orm.jpa.EntityManagerFactoryInfo;
 public final class JpaRepositories implements RepositoryModule {
 
     private final PrivateField<EntityManager> entityManager =
-            PrivateField.of(JpaRepositoryFactoryBean.class, "entityManager", EntityManager.class);
+            SpringField.REPOSITORY_ENTITY_MANAGER.as(EntityManager.class);
     private final ShardCalls calls;
     private final RoutedSessions sessions;
 

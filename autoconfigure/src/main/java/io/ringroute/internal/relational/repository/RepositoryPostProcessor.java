@@ -3,6 +3,7 @@ package io.ringroute.internal.relational.repository;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.Unrouted;
 import java.util.Map;
@@ -31,8 +32,7 @@ import org.springframework.data.repository.core.support.TransactionalRepositoryF
 public final class RepositoryPostProcessor implements BeanPostProcessor, SmartInitializingSingleton {
 
     /** A query from a properties file must not be mistaken for a derived one. */
-    private final PrivateField<NamedQueries> namedQueries =
-            PrivateField.of(RepositoryFactoryBeanSupport.class, "namedQueries", NamedQueries.class);
+    private final PrivateField<NamedQueries> namedQueries = SpringField.REPOSITORY_NAMED_QUERIES.as(NamedQueries.class);
 
     private final EntityKeys keys = new EntityKeys();
     private final Map<String, RepositoryAdapter> routed = new ConcurrentHashMap<>();
