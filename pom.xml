@@ -26,6 +26,9 @@
     <hash4j.version>0.31.0</hash4j.version>
     <mongo-java-server.version>1.47.0</mongo-java-server.version>
     <archunit.version>1.5.1</archunit.version>
+    <!-- Passed on to the tests. The profiles below change them. -->
+    <tests.quick>false</tests.quick>
+    <tests.timeout>disabled_on_debug</tests.timeout>
     <!-- Only the sample application runs, so that spring-boot:run works from the root. -->
     <spring-boot.run.skip>true</spring-boot.run.skip>
   </properties>
@@ -86,6 +89,10 @@
             <forkCount>2</forkCount>
             <runOrder>reversealphabetical</runOrder>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
+            <systemPropertyVariables>
+              <tests.quick>${tests.quick}</tests.quick>
+              <junit.jupiter.execution.timeout.mode>${tests.timeout}</junit.jupiter.execution.timeout.mode>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>
@@ -110,6 +117,38 @@
   </build>
 
   <profiles>
+    <!-- Every test that needs no server process. A test is skipped when it asks Prerequisites for a program. -->
+    <profile>
+      <id>quick</id>
+      <properties>
+        <tests.quick>true</tests.quick>
+        <maven.javadoc.skip>true</maven.javadoc.skip>
+        <maven.source.skip>true</maven.source.skip>
+      </properties>
+    </profile>
+    <!-- These two properties make a single test as long as the caller likes, so they lift the timeout. -->
+    <profile>
+      <id>long-chaos</id>
+      <activation>
+        <property>
+          <name>chaos.moves</name>
+        </property>
+      </activation>
+      <properties>
+        <tests.timeout>disabled</tests.timeout>
+      </properties>
+    </profile>
+    <profile>
+      <id>long-differential</id>
+      <activation>
+        <property>
+          <name>differential.cases</name>
+        </property>
+      </activation>
+      <properties>
+        <tests.timeout>disabled</tests.timeout>
+      </properties>
+    </profile>
     <!-- Spotless and Error Prone on all code, NullAway on the source alone. -->
     <profile>
       <id>lint</id>

@@ -76,7 +76,9 @@ class MongoDifferentialTest {
 
     @AfterAll
     static void stop() {
-        cluster.close();
+        if (cluster != null) {
+            cluster.close();
+        }
     }
 
     /** Empties the shards and the plain database, and gives the routed one. */

@@ -9,7 +9,12 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 
-/** Finds the programs and files that some tests need. A missing one skips the test, or fails it in CI. */
+/**
+ * Finds the programs and files that some tests need. A missing one skips the test, or fails it in CI.
+ *
+ * <p>Under {@code -Pquick}, asking for a program skips the test. So ask in a test or a {@code @Before} method, and
+ * not in a static initializer, where JUnit would report the skip as an error.
+ */
 public final class Prerequisites {
 
     private Prerequisites() {}
@@ -20,6 +25,7 @@ public final class Prerequisites {
     }
 
     static Path program(String name, Predicate<Path> suitable) {
+        Assumptions.assumeFalse(Boolean.getBoolean("tests.quick"), "The quick profile does not start '" + name + "'.");
         List<Path> folders = new ArrayList<>();
         Stream.of(System.getenv("PATH").split(java.io.File.pathSeparator, -1))
                 .map(Path::of)

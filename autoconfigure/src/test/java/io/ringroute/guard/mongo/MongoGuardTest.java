@@ -152,7 +152,9 @@ class MongoGuardTest {
 
     @AfterAll
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     private static Object as(String tenant, Supplier<Object> call) {
