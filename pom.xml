@@ -84,7 +84,7 @@
           <version>3.6.1</version>
           <configuration>
             <!-- The optimising compiler costs tests more than it gains. Without it, the default code cache is too small. -->
-            <argLine>-Xms1g -Xmx2g -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC</argLine>
+            <argLine>-Xms1g -Xmx2g -XX:MetaspaceSize=256m -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC</argLine>
             <!-- Many tests wait for servers. This order keeps the longest ones from coming last. -->
             <forkCount>2</forkCount>
             <runOrder>reversealphabetical</runOrder>

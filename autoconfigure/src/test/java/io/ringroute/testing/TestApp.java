@@ -94,6 +94,8 @@ public final class TestApp {
         web = type;
         return with(
                 "server.port=0",
+                // Or closing a reactive application idles for two seconds.
+                "spring.reactor.netty.shutdown-quiet-period=0s",
                 "server.address=127.0.0.1",
                 "management.endpoints.web.exposure.include=partitions,health");
     }

@@ -45,6 +45,10 @@ final class Node implements AutoCloseable {
                 "-Xmx256m",
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
+                // Instances start often. These spare each start its full collections, and the verifying of libraries.
+                "-XX:MetaspaceSize=128m",
+                "-XX:+UnlockDiagnosticVMOptions",
+                "-XX:-BytecodeVerificationRemote",
                 "-Dsun.net.httpserver.nodelay=true"));
         command.addAll(jvmOptions);
         command.addAll(List.of("-cp", classPath, Instance.class.getName(), store, "" + port));
