@@ -5,7 +5,7 @@ import com.mongodb.MongoClientSettings;
 import com.mongodb.connection.TransportSettings;
 import io.ringroute.internal.autoconfigure.properties.RingrouteMongoProperties;
 import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
-import io.ringroute.internal.autoconfigure.properties.Setting;
+import io.ringroute.internal.autoconfigure.properties.Settings;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
@@ -161,7 +161,7 @@ public final class MongoClientSetup {
                 uri.contains("?") ? "&" + uri.substring(uri.indexOf('?') + 1).toLowerCase(Locale.ROOT) : "";
         StringBuilder full = new StringBuilder(uri);
         mongo.options().forEach((option, value) -> {
-            String name = Setting.uniform(option);
+            String name = Settings.uniform(option);
             checkOption(option, name);
             if (!own.contains("&" + name + "=")) {
                 full.append(full.indexOf("?") < 0 ? '?' : '&')

@@ -37,7 +37,7 @@ public record EarlyChecks(Environment environment) implements BeanFactoryPostPro
         }
     }
 
-    /** Ahead-of-time processing fixes the beans in the build. This definition is fixed with them, and says for what. */
+    /** Ahead-of-time processing freezes the bean definitions at build time. One more definition records which stores were listed then, so that a start with other stores is refused. */
     private static void checkWiredFor(ListedStores listed, ConfigurableListableBeanFactory beans) {
         if (!beans.containsBeanDefinition(WIRED_FOR)) {
             ((BeanDefinitionRegistry) beans)

@@ -99,8 +99,8 @@ public record RingrouteJdbcProperties(
                     ignoredColumns);
         }
 
-        private void require(boolean routeLocks, String remedy) {
-            if (!routeLocks) {
+        private void require(boolean valid, String remedy) {
+            if (!valid) {
                 throw new SetupException(
                         "The entry " + KeyText.quote(String.valueOf(name)) + " of ringroute.jdbc.tables is not valid.",
                         remedy);

@@ -2,9 +2,9 @@ package io.ringroute.internal.autoconfigure.properties;
 
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -12,17 +12,18 @@ import java.util.Objects;
 import java.util.Optional;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.core.ResolvableType;
 import org.springframework.core.env.ConfigurableEnvironment;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.StandardEnvironment;
-import org.springframework.util.unit.DataSize;
 
-/** Refuses settings that Boot's binder would ignore or alter in silence, because either can change placement. */
+/**
+ * Refuses names that Boot's binder would ignore or alter in silence, because either can change placement. Boot's own
+ * {@code NoUnboundElementsBindHandler} sees a name only after its case and other characters have been dropped.
+ */
 final class SettingsCheck {
 
     private static final Log LOG = LogFactory.getLog(SettingsCheck.class);
-
-    private final Setting.Group root = Setting.root();
 
     /** The shard names that sources other than variables spell out, by their uniform form. */
     private final Map<String, String> spellings = new HashMap<>();
@@ -36,76 +37,61 @@ final class SettingsCheck {
     static void run(Environment environment) {
         if (environment instanceof ConfigurableEnvironment sources) {
             SettingsCheck check = new SettingsCheck(environment);
-            List<WrittenSetting> all = WrittenSetting.allIn(sources);
-            all.stream().filter(each -> !each.isVariable()).forEach(check::check);
-            all.stream().filter(WrittenSetting::isVariable).forEach(check::check);
+            // Variables come last, because they reach a shard with a hyphen only by a name that a file has spelled out.
+            WrittenSetting.allIn(sources).stream()
+                    .sorted(Comparator.comparing(WrittenSetting::isVariable))
+                    .forEach(written -> check.check(written, Settings.ROOT, 1));
         }
     }
 
-    private void check(WrittenSetting written) {
-        check(written, root, 1);
-    }
-
-    private void check(WrittenSetting written, Setting setting, int at) {
+    /** Follows the name from its word at index {@code at}, which must be something that the type has. */
+    private void check(WrittenSetting written, ResolvableType type, int at) {
+        Class<?> raw = type.toClass();
         if (at == written.words().size()) {
-            checkValue(written, setting);
-        } else if (setting instanceof Setting.Group group) {
-            checkMember(written, group, at);
-        } else if (setting instanceof Setting.Shards shards) {
-            check(written, shards.shard(), afterShardName(written, at));
-        } else if (setting instanceof Setting.ListOf list) {
+            checkValue(written, raw == List.class ? type.getGeneric(0) : type);
+        } else if (raw.isRecord()) {
+            checkMember(written, Settings.in(type), at);
+        } else if (raw == List.class) {
             if (!written.words().get(at).matches("\\[?\\d+]?")) {
                 throw written.mistake(
                         "treats a list as a map.", "Start each entry with '- ' in YAML, or number it from [0].");
             }
-            check(written, list.element(), at + 1);
-        } else if (setting instanceof Setting.Value) {
+            check(written, type.getGeneric(0), at + 1);
+        } else if (raw != Map.class) {
             throw written.mistake(
                     "is not a Ringroute setting.", "Give '" + written.words().get(at - 1) + "' a plain value.");
+        } else if (type.getGeneric(1).toClass().isRecord()) {
+            // The shards. A map of plain values holds options of a library, which are checked where they are applied.
+            check(written, type.getGeneric(1), afterShardName(written, at));
         }
     }
 
-    private void checkValue(WrittenSetting written, Setting setting) {
-        Setting leaf = setting instanceof Setting.ListOf list ? list.element() : setting;
-        if (leaf instanceof Setting.Value value) {
-            written.checkUnaltered(value.type());
-            checkUnit(written, value.type());
+    private void checkValue(WrittenSetting written, ResolvableType type) {
+        Class<?> raw = type.toClass();
+        if (!raw.isRecord() && raw != Map.class) {
+            ValueCheck.run(written, raw, environment);
         } else if (!Objects.toString(written.value(), "").isEmpty()) {
             throw written.mistake(
                     "has a value, but is a group of settings.",
-                    leaf instanceof Setting.Group group
-                            ? "Put the value under one of " + group.members().keySet() + "."
+                    raw.isRecord()
+                            ? "Put the value under one of " + Settings.in(type).keySet() + "."
                             : "Put each value under a name of its own.");
         }
     }
 
-    /** Boot reads a bare number as milliseconds or bytes. So few of either cannot be what was meant. */
-    private void checkUnit(WrittenSetting written, Class<?> type) {
-        if (type != Duration.class && type != DataSize.class) {
-            return;
-        }
-        String text =
-                environment.resolvePlaceholders(String.valueOf(written.value())).strip();
-        boolean time = type == Duration.class;
-        if (text.matches(time ? "[1-9]\\d?" : "[1-9]\\d{0,2}")) {
-            throw written.mistake(
-                    "has no unit, so it means " + text + (time ? " milliseconds" : " bytes") + ", too few to work.",
-                    "Add the unit, as in " + text + (time ? "s." : "MB."));
-        }
-    }
-
-    private void checkMember(WrittenSetting written, Setting.Group group, int at) {
+    /** In a variable a name may span several words, as VIRTUAL_NODES does. */
+    private void checkMember(WrittenSetting written, Map<String, ResolvableType> members, int at) {
         int last = written.isVariable() ? written.words().size() : at + 1;
         for (int end = at + 1; end <= last; end++) {
-            for (Map.Entry<String, Setting> member : group.members().entrySet()) {
-                if (Setting.uniform(member.getKey()).equals(joined(written, at, end))) {
+            for (Map.Entry<String, ResolvableType> member : members.entrySet()) {
+                if (Settings.uniform(member.getKey()).equals(joined(written, at, end))) {
                     check(written, member.getValue(), end);
                     return;
                 }
             }
         }
-        Optional<String> meant = nearest(group.members().keySet(), joined(written, at, at + 1))
-                .or(() -> nearest(group.members().keySet(), joined(written, at, last)));
+        Optional<String> meant = nearest(members.keySet(), joined(written, at, at + 1))
+                .or(() -> nearest(members.keySet(), joined(written, at, last)));
         // Scripts and other programs set these too, as in RINGROUTE_VERSION.
         boolean shared = written.isVariable()
                 || written.source().getName().equals(StandardEnvironment.SYSTEM_PROPERTIES_PROPERTY_SOURCE_NAME);
@@ -114,7 +100,7 @@ final class SettingsCheck {
             return;
         }
         String remedy = meant.map(name -> "Did you mean '" + name + "'?")
-                .orElse("The settings at that level are " + group.members().keySet() + ".");
+                .orElse("The settings at that level are " + members.keySet() + ".");
         if (written.isVariable() && at == 3 && written.words().get(1).equals("shards") && meant.isEmpty()) {
             remedy += " A variable cannot bring in a shard with a hyphen in its name: name that shard in a file too.";
         }
@@ -138,7 +124,7 @@ final class SettingsCheck {
                     "Put each shard under its name, as in ringroute.shards.s0, and put a name such as 01 in quotes.");
         }
         String name = PlacementSettings.checkName(word.replaceFirst("^\\[(.*)]$", "$1"));
-        String other = spellings.put(Setting.uniform(name), name);
+        String other = spellings.put(Settings.uniform(name), name);
         if (other != null && !other.equals(name)) {
             throw new SetupException(
                     "The shard names " + KeyText.quote(other) + " and " + KeyText.quote(name)
@@ -149,13 +135,13 @@ final class SettingsCheck {
     }
 
     private static String joined(WrittenSetting written, int from, int to) {
-        return Setting.uniform(String.join("", written.words().subList(from, to)));
+        return Settings.uniform(String.join("", written.words().subList(from, to)));
     }
 
-    /** The name that one slip of the finger, or two in a long name, would turn into this. */
+    /** The first name within one typing error of the given one, or within two if that is long. */
     private static Optional<String> nearest(Collection<String> names, String given) {
         return names.stream()
-                .filter(name -> distance(Setting.uniform(name), given) <= (given.length() > 5 ? 2 : 1))
+                .filter(name -> distance(Settings.uniform(name), given) <= (given.length() > 5 ? 2 : 1))
                 .findFirst();
     }
 

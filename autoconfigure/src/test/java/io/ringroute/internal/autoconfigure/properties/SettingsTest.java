@@ -7,29 +7,35 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.core.ResolvableType;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
 /** The settings that are accepted, those that the metadata describes and those in the manual are the same. */
-class SettingTest {
+class SettingsTest {
 
     /** The metadata stops at a list or a map, whose members an IDE reads from their type. */
-    private static Stream<String> names(String prefix, Setting setting, boolean deep) {
-        if (setting instanceof Setting.Group group) {
-            return group.members().entrySet().stream()
+    private static Stream<String> names(String prefix, ResolvableType type, boolean deep) {
+        if (type.toClass().isRecord()) {
+            return Settings.in(type).entrySet().stream()
                     .flatMap(member -> names(prefix + "." + member.getKey(), member.getValue(), deep));
-        } else if (deep && setting instanceof Setting.Shards shards) {
-            return names(prefix + ".<name>", shards.shard(), true);
-        } else if (deep && setting instanceof Setting.ListOf list && list.element() instanceof Setting.Group) {
-            return names(prefix + "[]", list.element(), true);
+        } else if (deep && type.asMap().getGeneric(1).toClass().isRecord()) {
+            return names(prefix + ".<name>", type.getGeneric(1), true);
+        } else if (deep && type.asCollection().getGeneric(0).toClass().isRecord()) {
+            return names(prefix + "[]", type.getGeneric(0), true);
         }
         return Stream.of(prefix);
     }
 
     @Test
-    void theMetadataDescribesEveryProperty() throws IOException {
+    void theMetadataDescribesEveryProperty() throws Exception {
         JsonNode properties = JsonMapper.shared()
-                .readTree(Files.readString(Path.of("target/classes/META-INF/spring-configuration-metadata.json")))
+                .readTree(Files.readString(Path.of(Settings.class
+                                .getProtectionDomain()
+                                .getCodeSource()
+                                .getLocation()
+                                .toURI())
+                        .resolve("META-INF/spring-configuration-metadata.json")))
                 .get("properties");
 
         assertThat(properties
@@ -37,7 +43,7 @@ class SettingTest {
                         .map(each -> each.get("name").asString())
                         .filter(name -> !name.startsWith("management.endpoint.partitions.")))
                 .containsExactlyInAnyOrderElementsOf(
-                        names("ringroute", Setting.root(), false).toList());
+                        names("ringroute", Settings.ROOT, false).toList());
         assertThat(properties.values())
                 .allSatisfy(each -> assertThat(each.path("description").asString(""))
                         .as(each.toString())
@@ -47,7 +53,7 @@ class SettingTest {
     @Test
     void theManualListsEverySetting() throws IOException {
         assertThat(Files.readString(Path.of("../docs/configuration.md")))
-                .contains(names("", Setting.root(), true)
+                .contains(names("", Settings.ROOT, true)
                         .map(name -> "`" + name.substring(1) + "`")
                         .toList());
     }
