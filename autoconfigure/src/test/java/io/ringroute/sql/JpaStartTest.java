@@ -32,8 +32,8 @@ class JpaStartTest {
         List<SqlDatabase> shards = three(() -> newDatabase(product));
         try (SqlApp app =
                 start(TestApp.of(Shop.class).sqlShards(shards).with("spring.jpa.hibernate.ddl-auto=create-drop"))) {
-            app.inTransaction(() ->
-                    app.bean(SqlRouter.class).on("s1", () -> app.entities().merge(Invoice.of(B, 2))));
+            app.inTransaction(() -> app.bean(SqlRouter.class)
+                    .pinnedTo("s1", () -> app.entities().merge(Invoice.of(B, 2))));
             assertThat(counts(shards, "invoice")).containsExactly(0, 1, 0);
             assertThat(app.query(B, "select count(*) from line", Integer.class)).isEqualTo(2);
             JpaCatalog catalog = app.bean(JpaCatalog.class);

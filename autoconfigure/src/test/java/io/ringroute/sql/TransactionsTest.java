@@ -286,8 +286,8 @@ class TransactionsTest {
                 .run(
                         A,
                         () -> app.inTransaction(() -> {
-                            router.on("s1", () -> app.jdbc().update("insert into note values ('pinned')"));
-                            assertThat(router.boundShard()).isEqualTo("s1");
+                            router.pinnedTo("s1", () -> app.jdbc().update("insert into note values ('pinned')"));
+                            assertThat(router.transactions().boundShard()).isEqualTo("s1");
                             router.direct(
                                     "s2",
                                     connection -> unchecked(() -> connection
@@ -295,7 +295,7 @@ class TransactionsTest {
                                             .executeUpdate("insert into note values ('direct')")));
                             assertThat(notes()).containsExactly(0, 0, 1);
                         }));
-        router.on("s1", () -> app.update(A, "insert into note values ('called back')"));
+        router.pinnedTo("s1", () -> app.update(A, "insert into note values ('called back')"));
         assertThat(notes()).containsExactly(1, 1, 1);
     }
 

@@ -65,7 +65,11 @@ public final class RingrouteSqlAutoConfiguration {
     @Bean
     SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, SqlFence fence, RingrouteJdbcProperties settings) {
         return new SqlRouter(
-                routing,
+                routing.router(),
+                routing.dispatcher(),
+                routing.scopes(),
+                routing.keeper(),
+                routing.gate(),
                 pools,
                 fence,
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,

@@ -129,7 +129,7 @@ final class AggregateTable extends EntityTable {
         List<?> values = slotValuesOf(entity);
         for (String shard : shards) {
             // Only its own connection sees that a transaction has deleted the row in order to insert it anew.
-            Presence presence = shard.equals(calls.sql().boundShard())
+            Presence presence = shard.equals(calls.boundShard())
                     ? calls.at(this, shard, () -> lock(id, values))
                     : calls.sql().direct(shard, connection -> find(connection, id, values));
             if (presence == Presence.OTHER_KEY) {

@@ -1,7 +1,7 @@
 package io.ringroute.internal.datajdbc;
 
 import io.ringroute.RoutingException;
-import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.RecordKey;
@@ -36,7 +36,7 @@ final class AggregateWrites {
 
     /** Writes roots, whose keys are read again because a callback may have set them since the call was routed. */
     <R extends @Nullable Object> R roots(List<?> roots, Supplier<R> work) {
-        return calls.sql().holding(() -> routeRoots(roots, work));
+        return calls.sql().withRouteLock(() -> routeRoots(roots, work));
     }
 
     private <R extends @Nullable Object> R routeRoots(List<?> roots, Supplier<R> work) {
@@ -51,7 +51,7 @@ final class AggregateWrites {
             }
         }
         if (routes.size() > 1) {
-            throw SqlRouter.inTransaction()
+            throw SqlTransactions.isBindable()
                     ? calls.inOneTransaction(call, routes.keySet())
                     : needsRepository(routes.keySet());
         }
@@ -59,7 +59,7 @@ final class AggregateWrites {
         if (reported) {
             return calls.at(table, route.shard(), work);
         } else if (table.columns().hasChildren()
-                && !SqlRouter.inTransaction()
+                && !SqlTransactions.isBindable()
                 && calls.routing().keeper().hasSeveralShards()) {
             throw new RoutingException("A " + table.dataset().label() + " has rows in several tables, which only a"
                     + " transaction keeps on one shard. Save it in a @Transactional method, or through a repository.");
@@ -117,7 +117,7 @@ final class AggregateWrites {
         if (calls.isRouted(table)) {
             work.run();
         } else {
-            calls.sql().holding(() -> {
+            calls.sql().withRouteLock(() -> {
                 table.ids().delete(ids, work);
                 return ids;
             });
@@ -126,7 +126,7 @@ final class AggregateWrites {
 
     /** Runs a statement for the query's matches in the scope, and adds up its counts. */
     long byQuery(Query query, ToLongFunction<Query> statement) {
-        return calls.sql().holding(() -> routeQuery(query, statement));
+        return calls.sql().withRouteLock(() -> routeQuery(query, statement));
     }
 
     private long routeQuery(Query query, ToLongFunction<Query> statement) {

@@ -1,5 +1,6 @@
 package io.ringroute.internal.datajdbc;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.merge.RowMerge;
 import java.util.List;
@@ -65,7 +66,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
     public <T> @Nullable Object insert(T instance, Class<T> type, Identifier parent, IdValueSource ids) {
         Supplier<@Nullable Object> insert = () -> access.insert(instance, type, parent, ids);
         return parent.size() > 0
-                ? calls.sql().following(insert)
+                ? calls.within(Nesting.FOLLOW_TRANSACTION, insert)
                 : inserts(type, ids).roots(List.of(instance), insert);
     }
 
@@ -73,7 +74,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
     public <T> @Nullable Object[] insert(List<InsertSubject<T>> subjects, Class<T> type, IdValueSource ids) {
         Supplier<@Nullable Object[]> insert = () -> access.insert(subjects, type, ids);
         return subjects.isEmpty() || subjects.get(0).getIdentifier().size() > 0
-                ? calls.sql().following(insert)
+                ? calls.within(Nesting.FOLLOW_TRANSACTION, insert)
                 : inserts(type, ids)
                         .roots(subjects.stream().map(InsertSubject::getInstance).toList(), insert);
     }
@@ -188,38 +189,38 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> long count(Query query, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).count(query));
+        return calls.sql().withRouteLock(() -> reads(type).count(query));
     }
 
     @Override
     public <T> boolean exists(Query query, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).exists(query));
+        return calls.sql().withRouteLock(() -> reads(type).exists(query));
     }
 
     @Override
     public <T> boolean existsById(Object id, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).existsById(id));
+        return calls.sql().withRouteLock(() -> reads(type).existsById(id));
     }
 
     @Override
     @SuppressWarnings("NullAway") // The interface allows null; the delegating superclass lacks the annotation.
     public <T> @Nullable T findById(Object id, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).byId(id));
+        return calls.sql().withRouteLock(() -> reads(type).byId(id));
     }
 
     @Override
     public <T> Iterable<T> findAllById(Iterable<?> ids, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).allById(ids));
+        return calls.sql().withRouteLock(() -> reads(type).allById(ids));
     }
 
     @Override
     public <T> Stream<T> streamAllByIds(Iterable<?> ids, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).allById(ids).stream());
+        return calls.sql().withRouteLock(() -> reads(type).allById(ids).stream());
     }
 
     @Override
     public <T> Optional<T> findOne(Query query, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).one(query));
+        return calls.sql().withRouteLock(() -> reads(type).one(query));
     }
 
     @Override
@@ -245,7 +246,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> Iterable<T> findAll(Query query, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).all(query));
+        return calls.sql().withRouteLock(() -> reads(type).all(query));
     }
 
     @Override
@@ -260,7 +261,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> Stream<T> streamAll(Query query, Class<T> type) {
-        return calls.sql().holding(() -> reads(type).stream(query));
+        return calls.sql().withRouteLock(() -> reads(type).stream(query));
     }
 
     /** Spring Data JDBC overlooks ignoreCase() in the sort of a repository method, but a query would refuse it. */

@@ -1,5 +1,6 @@
 package io.ringroute.internal.datajdbc;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.key.SpringField;
@@ -68,7 +69,8 @@ final class TemplateListeners {
             Supplier<T> callbacks = () -> real.callback(type, entity, arguments);
             // Spring Data draws an id in this callback, and the sequence must be that of the entity's own shard.
             boolean drawsId = type == BeforeSaveCallback.class && hasSequence(entity.getClass());
-            return calls.withListeners(drawsId ? callbacks : () -> calls.sql().callingBack(callbacks));
+            return calls.within(
+                    Nesting.LISTENERS, drawsId ? callbacks : () -> calls.within(Nesting.ENTITY_CALLBACK, callbacks));
         }
 
         private boolean hasSequence(Class<?> type) {
@@ -81,10 +83,12 @@ final class TemplateListeners {
     private record Events(ApplicationEventPublisher real, ShardCalls calls) implements ApplicationEventPublisher {
         @Override
         public void publishEvent(Object event) {
-            calls.withListeners(() -> calls.sql().callingBack(() -> {
-                real.publishEvent(event);
-                return event;
-            }));
+            calls.within(
+                    Nesting.LISTENERS,
+                    () -> calls.within(Nesting.ENTITY_CALLBACK, () -> {
+                        real.publishEvent(event);
+                        return event;
+                    }));
         }
     }
 }

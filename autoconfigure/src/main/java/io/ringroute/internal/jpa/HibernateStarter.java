@@ -122,7 +122,7 @@ public final class HibernateStarter implements BeanPostProcessor {
             // Hibernate asks one shard what kind of database it is.
             String first = router.anyShard();
             EntityManagerFactory started =
-                    router.maintaining(first, () -> provider.createContainerEntityManagerFactory(info, settings));
+                    router.asSchemaTool(first, () -> provider.createContainerEntityManagerFactory(info, settings));
             try {
                 SessionFactoryImplementor factory = started.unwrap(SessionFactoryImplementor.class);
                 requireRoutedConnections(info, factory, router, first);
@@ -167,7 +167,7 @@ public final class HibernateStarter implements BeanPostProcessor {
     private static void requireRoutedConnections(
             PersistenceUnitInfo info, SessionFactoryImplementor factory, SqlRouter router, String shard) {
         JdbcConnectionAccess access = factory.getJdbcServices().getBootstrapJdbcConnectionAccess();
-        boolean routed = router.maintaining(shard, () -> {
+        boolean routed = router.asSchemaTool(shard, () -> {
             try {
                 Connection connection = access.obtainConnection();
                 try {

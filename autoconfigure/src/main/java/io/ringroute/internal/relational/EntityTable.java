@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational;
 
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyProperty;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 
 /** How one entity lies in its table, as far as routing needs to know. Slots are those of a {@link KeyFilter}. */
-public abstract class EntityTable {
+public abstract class EntityTable implements RoutingContext.Entity {
 
     /** What a shard holds under an id. */
     public enum Presence {
@@ -56,8 +57,6 @@ public abstract class EntityTable {
         return key == null ? List.of() : key.properties();
     }
 
-    public abstract Class<?> type();
-
     /** The id's property, or the empty path if the id's fields lie directly in the entity. */
     public abstract String idPath();
 
@@ -81,7 +80,7 @@ public abstract class EntityTable {
         return dataset.scoped();
     }
 
-    /** Whether the entity's rows are divided between the shards. */
+    @Override
     public final boolean isSpread() {
         return isPartitioned() || followsRoot();
     }

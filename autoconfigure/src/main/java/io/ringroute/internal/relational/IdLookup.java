@@ -56,7 +56,7 @@ public final class IdLookup {
             }
             return found.isEmpty() ? absent.get() : found.get(0);
         }
-        String bound = calls.sql().boundShard();
+        String bound = calls.boundShard();
         if (bound != null && route.shards().contains(bound)) {
             // The record may be one that this transaction has made, which no other connection can see.
             T result = calls.admitted(table, read, route, bound, work);
@@ -111,7 +111,7 @@ public final class IdLookup {
     /** Narrows a route to the one shard that has the records, which must be the transaction's if that is bound. */
     public Route narrow(Call call, Route route, Collection<?> ids) {
         NavigableSet<String> shards = new TreeSet<>();
-        Optional.ofNullable(calls.sql().boundShard()).ifPresent(shards::add);
+        Optional.ofNullable(calls.boundShard()).ifPresent(shards::add);
         for (Object id : ids) {
             Optional.ofNullable(locate(call, route, id)).ifPresent(shards::add);
             if (shards.size() > 1) {
@@ -132,7 +132,7 @@ public final class IdLookup {
         calls.admit(call, route);
         Key tenantKey = calls.tenantKey(table);
         List<Object> key = tenantKey == null ? List.of() : table.valuesOf(tenantKey);
-        String bound = calls.sql().boundShard();
+        String bound = calls.boundShard();
         List<Boolean> routeLocks = calls.scatters()
                 .ask(
                         call,

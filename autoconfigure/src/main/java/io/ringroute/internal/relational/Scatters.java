@@ -48,13 +48,13 @@ public final class Scatters {
         Integer isolation = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
         return calls.inTransaction()
                 && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                        || sql.boundShard() != null
+                        || calls.boundShard() != null
                         || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED));
     }
 
     /** As {@link #readEach}, for a search that a write transaction may make before it has a shard. */
     public <T extends @Nullable Object> List<T> search(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (sql.boundShard() != null) {
+        if (calls.boundShard() != null) {
             throw calls.inOneTransaction(call, route.shards());
         }
         calls.admit(call, route);
@@ -75,7 +75,7 @@ public final class Scatters {
 
     /** Writes on every shard of the route at once, each in a transaction of its own. */
     public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (calls.inTransaction() || sql.boundShard() != null) {
+        if (calls.inTransaction() || calls.boundShard() != null) {
             throw calls.inOneTransaction(call, route.shards());
         }
         calls.admit(call, route);

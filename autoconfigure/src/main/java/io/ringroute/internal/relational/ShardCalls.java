@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.key.Key;
@@ -19,33 +20,14 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Routes a call on an entity and runs it on one shard, and knows which call each thread is in. */
-@SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
+/** Routes a call on an entity and runs it on one shard. */
 public final class ShardCalls {
-
-    /** The repository call that a thread is in. */
-    private static final class Current {
-        /** The entity of a call that has its shard. */
-        @Nullable
-        EntityTable routed;
-
-        /** Whether the call needs no query, as a save does not. One that comes during it is the application's own. */
-        boolean queryless;
-
-        /** Whether this call chose the thread's shard, and not one that it runs within. */
-        boolean pinned;
-
-        /** Whether any transaction is one that the repository method began for itself. */
-        boolean ownTransaction;
-    }
 
     private final Routing routing;
     private final SqlRouter sql;
     private final Scatters scatters;
     private final Scatters scattersInTurn;
-    private final ThreadLocal<Current> threads = ThreadLocal.withInitial(Current::new);
 
     public ShardCalls(Routing routing, SqlRouter sql) {
         this.routing = routing;
@@ -90,104 +72,38 @@ public final class ShardCalls {
             return copy;
         }
         Route route = routing.router().route(table.dataset(), filter, scope());
-        String bound = route.targeting() == Route.Targeting.EMPTY ? sql.boundShard() : null;
+        String bound = route.targeting() == Route.Targeting.EMPTY ? boundShard() : null;
         return bound == null ? route : new Route(route.topology(), List.of(bound), route.targeting(), null);
     }
 
     /** Whether a read can run on this thread. One that matches nothing must not choose its transaction's shard. */
     public boolean isDirect(Route route) {
         return route.isSingle()
-                && !(route.targeting() == Route.Targeting.EMPTY && inTransaction() && sql.boundShard() == null);
+                && !(route.targeting() == Route.Targeting.EMPTY && inTransaction() && boundShard() == null);
     }
 
-    /** Whether this thread is inside a call on the entity that already has its shard, and has been reported. */
+    /** Whether this thread is inside a call on the entity that has been routed and admitted already. */
     public boolean isRouted(EntityTable table) {
-        return threads.get().routed == table;
+        return sql.context().entity() == table;
     }
 
     /** As {@link #isRouted}, for a query: whether it is the one that the call was routed for. */
     public boolean isRoutedQuery(EntityTable table) {
-        return routedQuery() == table;
+        return sql.context().queriedEntity() == table;
     }
 
-    /** The entity whose queries the thread's call was routed for, if any. */
-    public @Nullable EntityTable routedQuery() {
-        Current current = threads.get();
-        return current.queryless ? null : current.routed;
-    }
-
-    /** Says that every call on an entity during the thread's routed call is the application's own. */
-    public void expectOnlyOwnCalls() {
-        threads.get().routed = null;
-    }
-
-    /** Runs a step that may call the application's listeners, whose own calls must find their own shards. */
-    public <T extends @Nullable Object> T withListeners(Supplier<T> step) {
-        Current current = threads.get();
-        EntityTable outer = current.routed;
-        boolean outerOwn = current.ownTransaction;
-        current.routed = null;
-        current.ownTransaction = false;
-        try {
-            return step.get();
-        } finally {
-            current.routed = outer;
-            current.ownTransaction = outerOwn;
-        }
-    }
-
-    /** Runs a call of the application's that no adapter routes, so that it takes no other call's shard for its own. */
-    public <T extends @Nullable Object> T asOwnCall(Supplier<T> call) {
-        return withListeners(() -> sql.unpinned(call));
-    }
-
-    /** Runs a repository's call, which owes nothing to any other that it comes in the middle of. */
-    public <T extends @Nullable Object> T afresh(Supplier<T> call) {
-        Current current = threads.get();
-        EntityTable outer = current.routed;
-        boolean outerOwn = current.ownTransaction;
-        boolean outerPinned = current.pinned;
-        current.routed = null;
-        // A specification may look something up, which need not bind a transaction that will write nothing.
-        current.ownTransaction = outerOwn && TransactionSynchronizationManager.isCurrentTransactionReadOnly();
-        current.pinned = false;
-        try {
-            return sql.holding(call);
-        } finally {
-            current.routed = outer;
-            current.ownTransaction = outerOwn;
-            current.pinned = outerPinned;
-        }
-    }
-
-    /** Says that the repository's method has ended. Its domain events and its commit's listeners are still to come. */
-    public void expectOnlyListeners() {
-        Current current = threads.get();
-        current.routed = null;
-        current.ownTransaction = false;
-        if (current.pinned) {
-            sql.unpin();
-        }
+    public <T extends @Nullable Object> T within(Nesting nesting, Supplier<T> work) {
+        return sql.within(nesting, work);
     }
 
     /** Whether the caller has a transaction, as opposed to one that the repository method began for itself. */
     public boolean inTransaction() {
-        return SqlTransactions.isActive() && !threads.get().ownTransaction;
+        return SqlTransactions.isActive() && !sql.context().ownTransaction();
     }
 
-    /** Runs a repository method whose queries will each find their shards. */
-    public <T extends @Nullable Object> T unrouted(Supplier<T> work) {
-        Current current = threads.get();
-        EntityTable outer = current.routed;
-        boolean outerOwn = current.ownTransaction;
-        current.ownTransaction = !inTransaction();
-        current.routed = null;
-        try {
-            return work.get();
-        } finally {
-            current.routed = outer;
-            current.ownTransaction = outerOwn;
-        }
+    /** The shard of the running transaction, or null if there is none or it has not touched one yet. */
+    public @Nullable String boundShard() {
+        return sql.transactions().boundShard();
     }
 
     public void admit(Call call, Route route) {
@@ -216,7 +132,7 @@ public final class ShardCalls {
             @Override
             public boolean tryAdvance(Consumer<? super Object> action) {
                 List<Object> next = new ArrayList<>(1);
-                boolean found = sql.on(shard, () -> source.tryAdvance(next::add));
+                boolean found = sql.pinnedTo(shard, () -> source.tryAdvance(next::add));
                 next.forEach(action);
                 return found;
             }
@@ -230,29 +146,16 @@ public final class ShardCalls {
     }
 
     private <T extends @Nullable Object> T at(EntityTable table, boolean queryless, String shard, Supplier<T> work) {
-        Current current = threads.get();
-        EntityTable outer = current.routed;
-        boolean outerQueryless = current.queryless;
-        boolean outerPinned = current.pinned;
-        boolean outerOwn = current.ownTransaction;
-        current.routed = table;
-        current.queryless = queryless;
-        current.pinned = true;
-        try {
-            return sql.on(shard, table.dataset().label(), work);
-        } finally {
-            current.routed = outer;
-            current.queryless = outerQueryless;
-            current.pinned = outerPinned;
-            current.ownTransaction = outerOwn;
-        }
+        return sql.pinnedTo(shard, table, table.dataset().label(), queryless, work);
     }
 
     /** The refusal of a call that needs several shards. A transaction that has one is doomed as by any second shard. */
     public RoutingException inOneTransaction(Call call, Collection<String> shards) {
-        if (sql.boundShard() != null) {
-            return sql.refuse(
-                    shards, call.dataset() == null ? null : call.dataset().label());
+        if (boundShard() != null) {
+            return sql.transactions()
+                    .refuse(
+                            shards,
+                            call.dataset() == null ? null : call.dataset().label());
         }
         return new RoutingException("The call '" + call + "' needs the shards " + shards
                 + ", but it runs in a transaction, which cannot span shards. Give it the partition key, or make it"

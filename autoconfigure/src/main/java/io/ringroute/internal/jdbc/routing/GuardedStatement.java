@@ -30,8 +30,8 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     private final @Nullable Scope madeIn;
 
     /**
-     * A share of the hold that the statement was routed in. An adapter's statement keeps it until it is closed, because its
-     * rows may be streamed. Any other keeps it until it has run once, and claims its route again for each later run.
+     * A share of the route lock. A repository's or Hibernate's statement keeps the share until it is closed, because its
+     * rows may be streamed. Plain SQL keeps the share until it has run once, and locks its route again for each later run.
      */
     private @Nullable RouteLock routeLock;
 
@@ -42,7 +42,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         this.connection = connection;
         this.borrowed = borrowed;
         route = connection.route;
-        madeIn = connection.router.routing.scopes().current();
+        madeIn = connection.router.scopes.current();
         if (routedIn != null && routedIn.share()) {
             routeLock = routedIn;
             earlierHolder = connection.holders;
@@ -53,7 +53,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         }
     }
 
-    /** Takes the statement's share away from it. */
+    /** Takes over the statement's share of the route lock, which the caller must close. */
     private @Nullable RouteLock takeLock() {
         RouteLock taken = routeLock;
         if (taken == null) {
@@ -91,7 +91,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     }
 
     final <R> R run(Call call, SqlWork<S, R> execution) throws SQLException {
-        Scope scope = connection.router.routing.scopes().current();
+        Scope scope = connection.router.scopes.current();
         if (route == null) {
             if (routeLock != null) {
                 routeLock.check();
@@ -114,7 +114,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     private <R> R run(Call call, @Nullable Route now, @Nullable Scope scope, SqlWork<S, R> execution)
             throws SQLException {
         SqlRouter router = connection.router;
-        Dispatcher dispatcher = router.routing.dispatcher();
+        Dispatcher dispatcher = router.dispatcher;
 
         if (now != null) {
             dispatcher.admit(call, now, scope);
@@ -135,13 +135,14 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     }
 
     private Route reroute(RouteLock held, @Nullable Scope scope) {
-        Route now = connection.router.lockPlain(held, scope, borrowed.shard);
+        SqlRouter router = connection.router;
+        Route now = router.statements.lock(held, router.plainTarget(scope, true), scope, borrowed.shard);
         if (!now.shard().equals(borrowed.shard)) {
             if (Objects.equals(scope, madeIn)) {
                 throw new DataMovedException(
                         "A rebalance has moved this statement's key since the statement was made.");
             }
-            connection.router.bind(now.shard(), null);
+            router.transactions().bind(now.shard(), null);
             throw new RoutingException("This statement was made for shard '" + borrowed.shard
                     + "', but its scope now needs '" + now.shard() + "'. Make a statement in each scope.");
         }

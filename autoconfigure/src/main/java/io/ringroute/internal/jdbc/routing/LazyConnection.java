@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** The part of a connection that needs no route: it notes settings, and passes them to each physical connection. */
 abstract class LazyConnection implements Connection {
 
-    /** The latest loan, which links to the earlier ones. */
+    /** The connection borrowed last, which links to the earlier ones. */
     @Nullable
     BorrowedConnection borrowings;
 

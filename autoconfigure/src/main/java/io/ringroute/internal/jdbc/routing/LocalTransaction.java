@@ -6,12 +6,12 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The transaction that is open on a {@link RoutedConnection}: its shard, and its shares of the holds that it relies on. */
+/** The transaction that is open on a {@link RoutedConnection}: its shard, and its shares of the route locks that it relies on. */
 final class LocalTransaction implements AutoCloseable {
     final String shard;
     private final Subject subject;
 
-    /** It has more than one only if it changes threads, say. */
+    /** More than one only if the transaction changes threads, say. */
     private List<RouteLock> routeLocks = List.of();
 
     private @Nullable CrossShardException refusal;
@@ -29,7 +29,7 @@ final class LocalTransaction implements AutoCloseable {
         }
     }
 
-    /** Takes a share of the hold. Returns false if it has one already, or if the hold is closed. */
+    /** Takes a share of the route lock. Returns false if the transaction has one already, or if the lock is closed. */
     boolean keep(RouteLock routeLock) {
         if (routeLocks.contains(routeLock) || !routeLock.share()) {
             return false;
@@ -45,7 +45,7 @@ final class LocalTransaction implements AutoCloseable {
         return routeLocks.isEmpty() ? null : routeLocks.get(0);
     }
 
-    /** Throws if it may not commit. */
+    /** Throws if the transaction may not commit. */
     void check() {
         if (refusal != null) {
             throw refusal;

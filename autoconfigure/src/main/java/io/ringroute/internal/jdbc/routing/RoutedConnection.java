@@ -1,8 +1,9 @@
 package io.ringroute.internal.jdbc.routing;
 
-import io.ringroute.RoutingException;
 import io.ringroute.internal.cutover.RouteLock;
-import io.ringroute.internal.jdbc.routing.ThreadState.Mode;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Mode;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Target;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.ringroute.internal.placement.Route;
@@ -11,10 +12,8 @@ import io.ringroute.internal.scope.Scope;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
-import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.Objects;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -22,41 +21,23 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * A connection that routes each statement. In auto-commit mode it may serve several shards, and keeps a physical
  * connection for each until it is closed. A transaction stays on the shard of its first statement.
  */
-final class RoutedConnection extends StatementSource {
-
-    /** One that was set before the transaction had a shard, so that it marks the very start. */
-    private record EarlySavepoint(String getSavepointName, int getSavepointId) implements Savepoint {}
-
-    /** Spring Session saves as the response is sent, and a request may launch a job: both inside a tenant's scope. */
-    private static final Pattern LIBRARY_TABLE = Pattern.compile(
-            "\\b(?:from|into|update)\\s+(?:\\w+\\.)?(?:spring_session(?:_attributes)?|batch_job_instance|batch_(?:job|step)_execution(?:_context|_params)?)\\b",
-            Pattern.CASE_INSENSITIVE);
+final class RoutedConnection extends TransactionalConnection {
 
     final SqlRouter router;
-    private final @Nullable String fixedShard;
-    private @Nullable LocalTransaction transaction;
 
     private @Nullable RouteLock driverLock;
 
-    /** How many transactions have ended. It is an early savepoint's id, by which an outdated one is known. */
-    private int ended;
-
-    /** The latest statement that has a share of a hold, which links to the earlier ones. */
+    /** The latest statement that has a share of a route lock, which links to the earlier ones. */
     @Nullable
     GuardedStatement<?> holders;
 
-    /** The route of the statement being made, or null if an adapter reports it. */
+    /** The route of the statement being made, or null if the call around the statement has been admitted already. */
     @Nullable
     Route route;
 
     RoutedConnection(SqlRouter router, @Nullable String fixedShard) {
+        super(fixedShard);
         this.router = router;
-        this.fixedShard = fixedShard;
-    }
-
-    @Nullable
-    String transactionShard() {
-        return transaction == null ? null : transaction.shard;
     }
 
     @Override
@@ -66,52 +47,42 @@ final class RoutedConnection extends StatementSource {
             return null;
         }
         ThreadState thread = router.thread();
-        RouteLock routeLock = transactionHold();
-        return routeLock != null && thread.depth == 0 && routeLock.share()
+        RouteLock routeLock = transactionLock();
+        return routeLock != null && !thread.lock.isInCall() && routeLock.share()
                 ? routeLock
-                : router.routeLocks.share(thread);
+                : router.routeLocks.share(thread.lock);
     }
 
     @Override
     BorrowedConnection route(@Nullable String sql, @Nullable RouteLock routeLock) throws SQLException {
         ThreadState thread = router.thread();
         if (routeLock == null) {
-            return loan(Objects.requireNonNull(fixedShard), thread);
+            return borrow(Objects.requireNonNull(fixedShard), thread);
         }
-        String shard = decide(thread, sql, routeLock);
+        String shard = choose(thread, sql, routeLock);
         Subject subject = Subject.statement(sql);
-        router.bind(thread, shard, subject);
+        router.transactions().bind(thread, shard, subject);
         bind(shard, routeLock, subject);
-        BorrowedConnection borrowed = loan(shard, thread);
+        BorrowedConnection borrowed = borrow(shard, thread);
         routeLock.check();
         return borrowed;
     }
 
-    @SuppressWarnings("ReferenceEquality") // Any scope opened since is another object.
-    private String decide(ThreadState thread, @Nullable String sql, RouteLock routeLock) {
-        Scope scope = router.routing.scopes().current();
-        boolean homeOnly = sql != null && sql.equals(thread.homeSql);
-        boolean partitioned = sql != null && sql.equals(thread.partitionedSql);
-        thread.homeSql = null;
-        thread.partitionedSql = null;
+    /** Gives the statement's shard, and sets {@link #route}. */
+    private String choose(ThreadState thread, @Nullable String sql, RouteLock routeLock) {
+        RoutingContext context = thread.context;
+        Scope scope = router.scopes.current();
+        Tables tables = thread.takeTables(sql);
         route = null;
-        if (thread.mode == Mode.PINNED && scope != thread.scope && scope != null && scope.key() != null) {
+        if (context.mode() == Mode.PINNED && scope != null && context.isNew(scope) && scope.key() != null) {
             router.routeLocks.lockKey(routeLock, scope.key());
         }
-        String pinned = router.pinnedShard(thread, scope);
-        if (pinned != null) {
-            return pinned;
-        }
         String bound = boundShard(thread);
-        if (bound != null && thread.mode == Mode.FOLLOWING && Objects.equals(scope, thread.scope)) {
-            return bound;
+        Target target = context.targetOf(sql, tables, scope, bound != null, router.rules);
+        if (target == Target.PINNED_SHARD || target == Target.FOLLOWED_TRANSACTION) {
+            return Objects.requireNonNull(target == Target.PINNED_SHARD ? context.shard() : bound);
         }
-        if (router.sendsUnkeyedHome() && !partitioned) {
-            // It may be a library's, so it goes home even from a transaction on another shard, which then refuses it.
-            bound = null;
-            homeOnly |= sql != null && LIBRARY_TABLE.matcher(sql).find();
-        }
-        route = homeOnly ? router.routing.router().routeUnkeyed(scope) : router.lockPlain(routeLock, scope, bound);
+        route = router.statements.lock(routeLock, target, scope, bound);
         return route.shard();
     }
 
@@ -137,7 +108,7 @@ final class RoutedConnection extends StatementSource {
         if (transaction != null
                 && transaction.keep(routeLock)
                 && getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
-            routeLock.asSnapshot(router.routing.router().topology());
+            routeLock.asSnapshot(router.router.topology());
         }
     }
 
@@ -148,24 +119,29 @@ final class RoutedConnection extends StatementSource {
                 && !defaults().autoCommit();
     }
 
-    private @Nullable RouteLock transactionHold() {
+    private @Nullable RouteLock transactionLock() {
         return transaction == null ? null : transaction.firstLock();
     }
 
-    private BorrowedConnection loan(String shard, ThreadState thread) throws SQLException {
+    @Override
+    Connection physical(String shard) throws SQLException {
+        return borrow(shard, router.thread()).connection;
+    }
+
+    private BorrowedConnection borrow(String shard, ThreadState thread) throws SQLException {
         requireOpen();
         for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
             if (borrowed.shard.equals(shard)) {
                 return borrowed;
             }
         }
-        // A schema tool may be about to drop the roster, or work on a shard that has none yet.
-        boolean traffic = thread.mode != Mode.MAINTENANCE;
+        // A schema tool may be about to drop the membership table, or work on a shard that has none yet.
+        boolean traffic = thread.context.mode() != Mode.TOOL;
         if (traffic) {
             requireUp(shard);
         }
         BorrowedConnection borrowed =
-                traffic ? router.fence.lend(shard, thread.held) : router.pools.lend(shard, thread.held);
+                traffic ? router.fence.lend(shard, thread.connections) : router.pools.lend(shard, thread.connections);
         try {
             applySettings(borrowed.connection);
         } catch (SQLException failure) {
@@ -177,46 +153,35 @@ final class RoutedConnection extends StatementSource {
         return borrowed;
     }
 
-    private void requireOpen() throws SQLException {
-        if (closed) {
-            throw new SQLException("The connection is closed.", "08003");
-        }
-    }
-
     private void requireUp(String shard) {
         if (!router.isUp(shard)) {
             if (route != null) {
-                router.routing
-                        .dispatcher()
-                        .admit(
-                                GuardedStatement.EXECUTE,
-                                route,
-                                router.routing.scopes().current());
+                router.dispatcher.admit(GuardedStatement.EXECUTE, route, router.scopes.current());
             }
-            router.routing.keeper().availability().require(Store.JDBC, shard);
+            router.keeper.availability().require(Store.JDBC, shard);
         }
     }
 
     @Override
     Connection any() throws SQLException {
         ThreadState thread = router.thread();
-        Scope scope = router.routing.scopes().current();
-        String shard = fixedShard != null ? fixedShard : router.pinnedShard(thread, scope);
+        Scope scope = router.scopes.current();
+        String shard = fixedShard != null ? fixedShard : thread.context.pinnedShard(scope, router.rules);
         shard = shard != null ? shard : boundShard(thread);
         if (shard == null && scope != null && scope.shard() != null) {
             shard = scope.shard();
         } else if (shard == null && scope != null && scope.key() != null) {
-            shard = router.routing.router().routeOfKey(scope.key().text()).shard();
+            shard = router.router.routeOfKey(scope.key().text()).shard();
         } else if (shard == null) {
             shard = borrowings != null ? borrowings.shard : router.anyShard();
         }
         route = null;
-        return loan(shard, thread).connection;
+        return borrow(shard, thread).connection;
     }
 
     @Override
     ShardPools.Defaults defaults() throws SQLException {
-        return router.defaults();
+        return router.dataSource().defaults();
     }
 
     @Override
@@ -224,12 +189,12 @@ final class RoutedConnection extends StatementSource {
         if (type.isInstance(this)) {
             return type.cast(this);
         }
-        // The driver's own interface can run statements (COPY, say) unseen, so its route is held until we are closed.
+        // The driver's own interface can run statements (COPY, say) unseen, so its route stays locked until close().
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(null, routeLock);
             SessionState.fence(router, borrowed);
             T driver = borrowed.connection.unwrap(type);
-            if (routeLock != null && transactionHold() == null && !routeLock.equals(driverLock) && routeLock.share()) {
+            if (routeLock != null && transactionLock() == null && !routeLock.equals(driverLock) && routeLock.share()) {
                 releaseDriverLock();
                 driverLock = routeLock;
             }
@@ -256,102 +221,6 @@ final class RoutedConnection extends StatementSource {
     @Override
     public boolean isWrapperFor(Class<?> type) throws SQLException {
         return type.isInstance(this) || any().isWrapperFor(type);
-    }
-
-    @Override
-    public void setAutoCommit(boolean value) throws SQLException {
-        if (value && transaction != null) {
-            commit();
-        } else if (value) {
-            for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
-                SessionState.transactionEnded(borrowed);
-            }
-        }
-        super.setAutoCommit(value);
-    }
-
-    @Override
-    public void commit() throws SQLException {
-        // Closing has undone the work, which must not seem to be committed.
-        requireOpen();
-        try {
-            if (transaction != null) {
-                transaction.check();
-            }
-        } catch (RoutingException refused) {
-            rollback();
-            throw refused;
-        }
-        LocalTransaction ending = end();
-        try (ending) {
-            for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
-                try {
-                    borrowed.connection.commit();
-                } catch (SQLException failure) {
-                    throw borrowed.explain(failure);
-                }
-            }
-        }
-    }
-
-    @Override
-    public void rollback() throws SQLException {
-        LocalTransaction ending = end();
-        try (ending) {
-            onEach(Connection::rollback);
-        }
-    }
-
-    /** The caller must close the result, but only once the database has ended the transaction too. */
-    private @Nullable LocalTransaction end() {
-        LocalTransaction ending = transaction;
-        ended++;
-        transaction = null;
-        for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
-            SessionState.transactionEnded(borrowed);
-        }
-        return ending;
-    }
-
-    private boolean hasShard() {
-        return fixedShard != null || transaction != null;
-    }
-
-    private Connection physical() throws SQLException {
-        return loan(Objects.requireNonNull(fixedShard != null ? fixedShard : transactionShard()), router.thread())
-                .connection;
-    }
-
-    @Override
-    public Savepoint setSavepoint() throws SQLException {
-        return hasShard() ? physical().setSavepoint() : new EarlySavepoint("", ended);
-    }
-
-    @Override
-    public Savepoint setSavepoint(String name) throws SQLException {
-        return hasShard() ? physical().setSavepoint(name) : new EarlySavepoint(name, ended);
-    }
-
-    @Override
-    public void rollback(Savepoint savepoint) throws SQLException {
-        if (savepoint instanceof EarlySavepoint early && early.getSavepointId() != ended) {
-            throw new SQLException("The savepoint belongs to a transaction that has ended.", "3B001");
-        }
-        for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
-            SessionState.forget(borrowed);
-        }
-        if (savepoint instanceof EarlySavepoint || !hasShard()) {
-            onEach(Connection::rollback);
-        } else {
-            physical().rollback(savepoint);
-        }
-    }
-
-    @Override
-    public void releaseSavepoint(Savepoint savepoint) throws SQLException {
-        if (!(savepoint instanceof EarlySavepoint) && hasShard()) {
-            physical().releaseSavepoint(savepoint);
-        }
     }
 
     @Override

@@ -1,16 +1,23 @@
 package io.ringroute.internal.jdbc.routing;
 
+import io.ringroute.internal.jdbc.shard.ShardPools;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiFunction;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
 
 /** The application's data source. Its connections choose their shard at each statement, not when they are opened. */
 public final class RoutingDataSource extends AbstractRoutingDataSource {
 
     private final SqlRouter router;
+    private volatile ShardPools.@Nullable Defaults defaults;
+    private volatile BiFunction<String, Connection, Connection> toolWatch = (shard, connection) -> connection;
 
     RoutingDataSource(SqlRouter router) {
         this.router = router;
@@ -23,10 +30,41 @@ public final class RoutingDataSource extends AbstractRoutingDataSource {
 
     @Override
     public Connection getConnection() {
-        String maintained = router.maintainedShard();
-        // A schema tool may hand its connection to another thread.
-        Connection connection = new RoutedConnection(router, maintained);
-        return maintained == null ? connection : router.forTool(connection);
+        // A schema tool may hand its connection to another thread, so the connection keeps the tool's shard.
+        String shard = toolShard();
+        Connection connection = new RoutedConnection(router, shard);
+        return shard == null ? connection : toolWatch.apply(shard, connection);
+    }
+
+    /** Has each connection of a schema tool pass through the function, which is told the shard. */
+    public void watchToolsWith(BiFunction<String, Connection, Connection> watch) {
+        toolWatch = watch;
+    }
+
+    /** Passes a connection that was opened elsewhere through that function, if this thread runs a schema tool. */
+    public Connection forTool(Connection connection) {
+        String shard = toolShard();
+        return shard == null ? connection : toolWatch.apply(shard, connection);
+    }
+
+    /** The pool of the shard that a schema tool is working on, or else of any shard. */
+    public DataSource toolPool() {
+        return router.pools.dataSource(
+                Objects.requireNonNullElseGet(router.context().shard(), router::anyShard));
+    }
+
+    private @Nullable String toolShard() {
+        RoutingContext context = router.context();
+        return context.mode() == RoutingContext.Mode.TOOL ? context.shard() : null;
+    }
+
+    ShardPools.Defaults defaults() throws SQLException {
+        ShardPools.Defaults known = defaults;
+        if (known == null) {
+            known = router.pools.sample(router.anyShard(), router.thread().connections);
+            defaults = known;
+        }
+        return known;
     }
 
     @Override

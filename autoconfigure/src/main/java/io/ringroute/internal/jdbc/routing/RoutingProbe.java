@@ -27,7 +27,7 @@ public final class RoutingProbe {
     private static final Log LOG = LogFactory.getLog(RoutingProbe.class);
 
     /** What one thread's probe has reached. */
-    static final class Reached {
+    private static final class Reached {
         boolean shards;
 
         @Nullable
@@ -37,6 +37,9 @@ public final class RoutingProbe {
     private interface Use {
         void run() throws SQLException;
     }
+
+    @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
+    private final ThreadLocal<@Nullable Reached> running = new ThreadLocal<>();
 
     private final SqlRouter router;
     private final Map<Object, Boolean> answers = Collections.synchronizedMap(new WeakHashMap<>());
@@ -71,7 +74,7 @@ public final class RoutingProbe {
     }
 
     void answer(@Nullable RoutedConnection connection) {
-        Reached reached = router.thread().probe;
+        Reached reached = running.get();
         if (reached != null) {
             reached.shards = true;
             reached.connection = connection;
@@ -101,10 +104,8 @@ public final class RoutingProbe {
             return send(use).shards;
         }
         // A wrapper may ask for the database's metadata, before any shard takes traffic.
-        Reached reached = router.maintaining(router.anyShard(), () -> send(use));
-        if (reached.connection != null
-                && !reached.connection.closed
-                && router.routing.keeper().hasSeveralShards()) {
+        Reached reached = router.asSchemaTool(router.anyShard(), () -> send(use));
+        if (reached.connection != null && !reached.connection.closed && router.keeper.hasSeveralShards()) {
             throw new SetupException(
                     "A " + candidate.getClass().getName() + " keeps the connections of the routed DataSource open, so"
                             + " they would stay on the shard of an earlier call.",
@@ -114,17 +115,16 @@ public final class RoutingProbe {
     }
 
     private Reached send(Use use) {
-        ThreadState thread = router.thread();
-        Reached outer = thread.probe;
+        Reached outer = running.get();
         Reached reached = new Reached();
-        thread.probe = reached;
+        running.set(reached);
         try {
             use.run();
         } catch (SQLException | RuntimeException failure) {
             // Another database may be down. Whatever is not shown to be routed is refused for an entity with a key.
             LOG.debug("A data source could not be probed: " + Secrets.describe(failure));
         } finally {
-            thread.probe = outer;
+            running.set(outer);
         }
         return reached;
     }

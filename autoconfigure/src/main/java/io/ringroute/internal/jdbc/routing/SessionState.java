@@ -54,7 +54,9 @@ final class SessionState {
 
     private static boolean needsTransaction(SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope) {
         return borrowed.pooledMember != Membership.UNFENCED
-                || (!borrowed.ownsSession && router.tenantSetting != null && hasKey(router.policyScope(scope)));
+                || (!borrowed.ownsSession
+                        && router.tenantSetting != null
+                        && hasKey(router.transactions().policyScope(scope)));
     }
 
     private static boolean hasKey(@Nullable Scope scope) {
@@ -117,7 +119,7 @@ final class SessionState {
     private static void applyTenant(SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope)
             throws SQLException {
         if (router.tenantSetting != null) {
-            router.tenantSetting.apply(borrowed, router.policyScope(scope));
+            router.tenantSetting.apply(borrowed, router.transactions().policyScope(scope));
         }
     }
 

@@ -53,6 +53,11 @@ public final class SqlTransactions {
         return !otherStore;
     }
 
+    /** Whether there is a SQL transaction that can still be given a shard. After its commit it is active, but cannot. */
+    public static boolean isBindable() {
+        return isActive() && TransactionSynchronizationManager.isSynchronizationActive();
+    }
+
     /** Whether the thread is in a transaction of MongoDB, say, and in none of SQL. */
     public static boolean isOtherStoreActive() {
         return TransactionSynchronizationManager.isActualTransactionActive() && !isActive();

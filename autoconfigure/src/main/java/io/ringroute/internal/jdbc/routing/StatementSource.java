@@ -16,12 +16,12 @@ import org.jspecify.annotations.Nullable;
 /** A connection's many ways to make a statement, each of which is routed and then guarded. */
 abstract class StatementSource extends LazyConnection {
 
-    /** It is given the text, so that the usual one captures nothing and makes no garbage. */
+    /** Takes the SQL as a parameter, so that the usual lambda captures nothing and is not allocated. */
     private interface Preparation {
         PreparedStatement on(Connection physical, String sql) throws SQLException;
     }
 
-    /** A share of the hold for a statement's route, which the caller must close. Null if statements need none. */
+    /** A share of the route lock for a statement's route, which the caller must close. Null if statements need none. */
     abstract @Nullable RouteLock shareLock();
 
     /** The physical connection for a statement, whose text is null if it is not known yet. */

@@ -8,11 +8,12 @@ import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.scope.Scope;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.Ordered;
+import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
@@ -21,54 +22,112 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  */
 final class ThreadLocks implements CallLocks {
 
-    private final Supplier<ThreadState> threads;
+    /** One thread's route lock, and who relies on it. */
+    static final class State {
+        /** Kept after it is closed, so that the next call can reopen it and need not allocate one. */
+        private @Nullable RouteLock routeLock;
+
+        /** How many calls that rely on the lock the thread is inside. */
+        private int depth;
+
+        private boolean sharedWithTransaction;
+
+        /** The last route that was made outside any call or transaction, and so did not stay locked. */
+        private @Nullable Route unlocked;
+
+        boolean isInCall() {
+            return depth > 0;
+        }
+
+        private boolean isInUse() {
+            return isInCall() || sharedWithTransaction;
+        }
+    }
+
+    /** A Spring transaction's share of the lock. A route may be locked long before the flush that uses it. */
+    private static final class TransactionShare implements TransactionSynchronization {
+        private final RouteLock routeLock;
+        private final State thread;
+
+        TransactionShare(RouteLock routeLock, State thread) {
+            this.routeLock = routeLock;
+            this.thread = thread;
+        }
+
+        /** A batch may run countless transactions inside this one, and their routes must not pile up in its lock. */
+        @Override
+        public void suspend() {
+            thread.sharedWithTransaction = false;
+            if (!thread.isInCall()) {
+                thread.routeLock = null;
+            }
+        }
+
+        @Override
+        public void resume() {
+            thread.sharedWithTransaction = true;
+            thread.routeLock = routeLock;
+        }
+
+        @Override
+        public void afterCompletion(int status) {
+            thread.sharedWithTransaction = false;
+            routeLock.close();
+        }
+
+        @Override
+        public int getOrder() {
+            return Ordered.HIGHEST_PRECEDENCE;
+        }
+    }
+
+    private final Supplier<State> threads;
     private final CutOverGate gate;
     private final Router router;
 
-    ThreadLocks(Supplier<ThreadState> threads, Routing routing) {
+    ThreadLocks(Supplier<State> threads, CutOverGate gate, Router router) {
         this.threads = threads;
-        this.gate = routing.gate();
-        this.router = routing.router();
+        this.gate = gate;
+        this.router = router;
     }
 
-    /** A share of the thread's hold, which the caller must close. A running Spring transaction gets one too. */
-    RouteLock share(ThreadState thread) {
+    /** A share of the thread's route lock, which the caller must close. A running Spring transaction gets one too. */
+    RouteLock share(State thread) {
         RouteLock routeLock = thread.routeLock;
-        boolean relied = thread.depth > 0 || thread.heldByTransaction;
-        if (routeLock == null || (!relied && routeLock.isRevoked()) || !routeLock.share()) {
+        if (routeLock == null || (!thread.isInUse() && routeLock.isRevoked()) || !routeLock.share()) {
             routeLock = gate.reopen(routeLock);
             thread.routeLock = routeLock;
         }
-        if (!thread.heldByTransaction && SqlRouter.inTransaction() && routeLock.share()) {
-            TransactionSynchronizationManager.registerSynchronization(new TransactionLock(routeLock, thread));
-            thread.heldByTransaction = true;
+        if (!thread.sharedWithTransaction && SqlTransactions.isBindable() && routeLock.share()) {
+            TransactionSynchronizationManager.registerSynchronization(new TransactionShare(routeLock, thread));
+            thread.sharedWithTransaction = true;
         }
         return routeLock;
     }
 
-    /** Begins a call, whose routes stay claimed until {@link #leave}. */
-    RouteLock enter(ThreadState thread) {
+    /** Begins a call, whose routes stay locked until {@link #leave}. */
+    RouteLock enter(State thread) {
         RouteLock routeLock = share(thread);
         thread.depth++;
-        thread.unheld = null;
+        thread.unlocked = null;
         return routeLock;
     }
 
-    void leave(ThreadState thread, RouteLock routeLock) {
+    void leave(State thread, RouteLock routeLock) {
         thread.depth--;
         routeLock.close();
     }
 
-    /** As {@link #enter}, for work whose shard has been chosen. If no call or transaction chose it, all of it is claimed. */
-    RouteLock enter(ThreadState thread, String shard, @Nullable Scope scope) {
-        Route unheld = thread.unheld;
-        boolean routed = thread.depth > 0 || thread.heldByTransaction;
+    /** As {@link #enter}, for work whose shard has been chosen. If no locked route led there, the whole shard is locked. */
+    RouteLock enter(State thread, String shard, @Nullable Scope scope) {
+        Route unlocked = thread.unlocked;
+        boolean routed = thread.isInUse();
         RouteLock routeLock = enter(thread);
         try {
-            if ((!routed && unheld == null) || (scope != null && scope.shard() != null)) {
+            if ((!routed && unlocked == null) || (scope != null && scope.shard() != null)) {
                 lockShard(routeLock, shard);
-            } else if (!routed && unheld != null) {
-                lockAgain(routeLock, unheld, shard);
+            } else if (!routed && unlocked != null) {
+                lockAgain(routeLock, unlocked, shard);
             }
             return routeLock;
         } catch (RuntimeException failure) {
@@ -82,7 +141,7 @@ final class ThreadLocks implements CallLocks {
                 routeLock, Store.JDBC, () -> new Route(router.topology(), List.of(shard), Route.Targeting.SHARD, null));
     }
 
-    /** Nothing held the route between its making and its use. */
+    /** The route was unlocked between its making and its use, so a cut-over may have come between. */
     @SuppressWarnings("ReferenceEquality") // A placement is made anew only for a change.
     private void lockAgain(RouteLock routeLock, Route route, String shard) {
         if (route.shards().contains(shard) && gate.tryLock(routeLock, Store.JDBC, route)) {
@@ -101,7 +160,7 @@ final class ThreadLocks implements CallLocks {
 
     @Override
     public boolean tryLock(Route route) {
-        ThreadState thread = threads.get();
+        State thread = threads.get();
         try (RouteLock routeLock = share(thread)) {
             note(thread, route);
             return gate.tryLock(routeLock, Store.JDBC, route);
@@ -110,7 +169,7 @@ final class ThreadLocks implements CallLocks {
 
     @Override
     public Route lock(Supplier<Route> routes) {
-        ThreadState thread = threads.get();
+        State thread = threads.get();
         try (RouteLock routeLock = share(thread)) {
             Route route = gate.lock(routeLock, Store.JDBC, routes);
             note(thread, route);
@@ -118,8 +177,8 @@ final class ThreadLocks implements CallLocks {
         }
     }
 
-    private static void note(ThreadState thread, Route route) {
-        thread.unheld = thread.depth > 0 || thread.heldByTransaction ? null : route;
+    private static void note(State thread, Route route) {
+        thread.unlocked = thread.isInUse() ? null : route;
     }
 
     @Override
@@ -129,7 +188,7 @@ final class ThreadLocks implements CallLocks {
             return part;
         }
         return () -> {
-            ThreadState thread = threads.get();
+            State thread = threads.get();
             RouteLock own = thread.routeLock;
             thread.routeLock = routeLock;
             thread.depth++;
@@ -150,7 +209,7 @@ final class ThreadLocks implements CallLocks {
         }
     }
 
-    private static @Nullable RouteLock reliedOn(ThreadState thread) {
-        return thread.depth > 0 || thread.heldByTransaction ? thread.routeLock : null;
+    private static @Nullable RouteLock reliedOn(State thread) {
+        return thread.isInUse() ? thread.routeLock : null;
     }
 }

@@ -3,21 +3,22 @@ package io.ringroute.internal.jdbc.routing;
 import io.ringroute.CrossShardException;
 import io.ringroute.internal.scope.Scope;
 import java.util.Collection;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
 import org.springframework.transaction.support.TransactionSynchronization;
 
-/** The shard of one Spring transaction. It steps aside while the transaction is suspended. */
+/** The shard of one Spring transaction. Bound to the thread, except while the transaction is suspended. */
 final class TransactionBinding implements TransactionSynchronization {
 
     final String shard;
 
-    /** The last scope that the transaction worked in, which its flush belongs to if it comes after the scope has ended. */
+    /** The last scope that the transaction worked in. Noted only for row-level security. */
     @Nullable
     Scope lastScope;
 
     /** What chose the shard. */
-    Subject subject = Subject.UNKNOWN;
+    private Subject subject = Subject.UNKNOWN;
 
     private final ThreadState thread;
     private @Nullable CrossShardException refusal;
@@ -25,6 +26,19 @@ final class TransactionBinding implements TransactionSynchronization {
     TransactionBinding(String shard, ThreadState thread) {
         this.shard = shard;
         this.thread = thread;
+    }
+
+    /** Throws for another shard than the transaction's. */
+    void use(String wanted, Subject wantedFor, @Nullable Scope scope) {
+        if (!shard.equals(wanted)) {
+            throw refuse(List.of(wanted), wantedFor);
+        }
+        if (subject.equals(Subject.UNKNOWN)) {
+            subject = wantedFor;
+        }
+        if (scope != null) {
+            lastScope = scope;
+        }
     }
 
     CrossShardException refuse(Collection<String> wanted, Subject wantedFor) {

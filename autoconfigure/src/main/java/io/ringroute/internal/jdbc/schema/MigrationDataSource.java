@@ -34,13 +34,13 @@ public final class MigrationDataSource extends AbstractDataSource {
     @Override
     public Connection getConnection(String user, @Nullable String secret) throws SQLException {
         router.probe().answer();
-        HikariDataSource pool = (HikariDataSource) router.maintainedPool();
+        HikariDataSource pool = (HikariDataSource) router.dataSource().toolPool();
         Connection connection = new DriverDataSource(
                         pool.getJdbcUrl(), pool.getDriverClassName(), pool.getDataSourceProperties(), user, secret)
                 .getConnection(user, secret);
         if (pool.getSchema() != null) {
             connection.setSchema(pool.getSchema());
         }
-        return router.forTool(connection);
+        return router.dataSource().forTool(connection);
     }
 }

@@ -29,7 +29,7 @@ public final class SqlSchema {
 
     public SqlSchema(SqlRouter router, SqlShardStore store, SeedGuard seeds) {
         this.seeds = seeds;
-        router.watchToolsWith(seeds::watch);
+        router.dataSource().watchToolsWith(seeds::watch);
         this.router = router;
         this.store = store;
     }
@@ -70,7 +70,7 @@ public final class SqlSchema {
     }
 
     private void run(String tool, String shard, Step step) {
-        router.maintaining(shard, () -> {
+        router.asSchemaTool(shard, () -> {
             try {
                 step.run(shard);
                 return shard;

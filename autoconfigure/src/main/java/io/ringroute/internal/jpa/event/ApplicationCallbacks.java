@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.util.function.BiConsumer;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
@@ -74,7 +75,7 @@ public record ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) impleme
     /** Returns whether the entity has such a callback. */
     private boolean run(Object entity, CallbackType type, BiConsumer<CallbackRegistry, Object> callback) {
         return real.hasRegisteredCallbacks(entity.getClass(), type)
-                && sql.callingBack(() -> {
+                && sql.within(Nesting.ENTITY_CALLBACK, () -> {
                     callback.accept(real, entity);
                     return true;
                 });

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.util.List;
 import java.util.Locale;
@@ -44,12 +45,12 @@ public final class HomeStatements implements StatementInspector {
         String sql =
                 applications == null ? original : Objects.requireNonNullElse(applications.inspect(original), original);
         if (!home.isEmpty() && !router.isPinned() && verdicts.get(sql)) {
-            router.expectOnHome(sql);
+            router.announce(sql, Tables.HOME);
         } else if (router.sendsUnkeyedHome()
                 && !router.isPinned()
-                && !router.isFollowing()
+                && !router.context().isFollowing()
                 && namesSpreadTable(sql.toLowerCase(Locale.ROOT))) {
-            router.expectPartitioned(sql);
+            router.announce(sql, Tables.PARTITIONED);
         }
         return sql;
     }

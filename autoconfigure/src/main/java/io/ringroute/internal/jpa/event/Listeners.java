@@ -103,7 +103,7 @@ public final class Listeners {
             if (method.getDeclaringClass() == Object.class) {
                 return method.invoke(around, arguments);
             }
-            return sql.<@Nullable Object>holding(() -> {
+            return sql.<@Nullable Object>withRouteLock(() -> {
                 around.run(
                         arguments,
                         () -> originals.forEach(listener -> ReflectionUtils.invokeMethod(method, listener, arguments)));

@@ -1,6 +1,8 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.jpa.mapping.ReferenceTables;
 import io.ringroute.internal.key.Fields;
@@ -122,22 +124,24 @@ public final class SessionShards {
 
     @Nullable
     String boundShard(SharedSessionContractImplementor session) {
-        return hasOwnTransaction(session) ? sql.boundShard(connection(session)) : sql.boundShard();
+        return hasOwnTransaction(session)
+                ? sql.transactions().boundShard(connection(session))
+                : sql.transactions().boundShard();
     }
 
     /** @param entity what a refusal names */
     void bind(SharedSessionContractImplementor session, String shard, @Nullable String entity) {
         if (hasOwnTransaction(session)) {
-            sql.bind(connection(session), shard, entity);
+            sql.transactions().bind(connection(session), shard, entity);
         } else {
-            sql.bind(shard, entity);
+            sql.transactions().bind(shard, entity);
         }
     }
 
     void on(SharedSessionContractImplementor session, String shard, @Nullable String entity, Runnable work) {
         bind(session, shard, entity);
         origins(session).moveTo(shard);
-        sql.on(shard, () -> {
+        sql.pinnedTo(shard, () -> {
             work.run();
             return shard;
         });
@@ -193,7 +197,7 @@ public final class SessionShards {
     }
 
     void following(Runnable work) {
-        sql.following(() -> {
+        sql.within(Nesting.FOLLOW_TRANSACTION, () -> {
             work.run();
             return work;
         });
@@ -229,7 +233,7 @@ public final class SessionShards {
         return routing.scopes()
                 .within(
                         new Scope(key, shard),
-                        () -> sql.on(shard, () -> hasRow(session, connection(session), entity, id)));
+                        () -> sql.pinnedTo(shard, () -> hasRow(session, connection(session), entity, id)));
     }
 
     /** The application's own filters are left to the load that follows, to which only some of them apply. */
@@ -249,7 +253,7 @@ public final class SessionShards {
 
     /** One that the application began with EntityManager.getTransaction(). */
     private static boolean hasOwnTransaction(SharedSessionContractImplementor session) {
-        return !SqlRouter.inTransaction() && session.isTransactionInProgress();
+        return !SqlTransactions.isBindable() && session.isTransactionInProgress();
     }
 
     private static Connection connection(SharedSessionContractImplementor session) {

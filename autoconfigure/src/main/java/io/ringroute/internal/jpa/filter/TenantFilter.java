@@ -94,7 +94,7 @@ public final class TenantFilter {
     private void requireChosenShard(EntityKey key) {
         Scope scope = routing.scopes().current();
         if (!sql.isPinned()
-                && !sql.isFollowing()
+                && !sql.context().isFollowing()
                 && (scope == null || scope.shard() == null)
                 && routing.keeper().hasSeveralShards()) {
             throw new RoutingException(

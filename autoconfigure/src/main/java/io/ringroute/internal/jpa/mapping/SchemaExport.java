@@ -103,7 +103,7 @@ public final class SchemaExport {
 
     private void drop(String shard, DelayedDropAction drop, SessionFactoryImplementor factory) {
         try {
-            schema.router().maintaining(shard, () -> {
+            schema.router().asSchemaTool(shard, () -> {
                 drop.perform(factory.getServiceRegistry());
                 return shard;
             });

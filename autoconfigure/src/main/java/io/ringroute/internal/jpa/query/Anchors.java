@@ -61,7 +61,7 @@ final class Anchors {
         if (table == null || id == null) {
             return null;
         }
-        String bound = calls.sql().boundShard();
+        String bound = calls.boundShard();
         return bound != null && table.isIn(query.getSession(), id)
                 ? new Route(route.topology(), List.of(bound), Route.Targeting.SHARD, null)
                 : new IdLookup(calls, table).narrow(call, route, List.of(id));

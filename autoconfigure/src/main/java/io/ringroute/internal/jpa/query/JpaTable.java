@@ -79,10 +79,7 @@ final class JpaTable extends EntityTable {
 
     @Override
     protected @Nullable Route routeCopy(ShardCalls calls) {
-        return copied
-                ? ReferenceTables.route(
-                        calls.routing().router(), calls.scope(), calls.sql().boundShard())
-                : null;
+        return copied ? ReferenceTables.route(calls.routing().router(), calls.scope(), calls.boundShard()) : null;
     }
 
     @Override

@@ -1,9 +1,10 @@
 package io.ringroute.internal.jpa.query;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Nesting;
+import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.placement.Route;
-import io.ringroute.internal.relational.EntityTable;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.scope.Scope;
@@ -43,7 +44,7 @@ final class RoutedQuery implements InvocationHandler {
     public @Nullable Object invoke(Object proxy, Method method, Object[] arguments) throws Throwable {
         Terminal terminal = Terminal.of(method.getName());
         if (terminal != null) {
-            return calls.sql().holding(() -> run(terminal, method, arguments));
+            return calls.sql().withRouteLock(() -> run(terminal, method, arguments));
         }
         if (method.getName().equals("unwrap") && arguments[0] == null) {
             return proxy;
@@ -63,15 +64,15 @@ final class RoutedQuery implements InvocationHandler {
     private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
         boolean write = terminal == Terminal.UPDATE;
         Supplier<@Nullable Object> itself =
-                () -> calls.withListeners(() -> ReflectionUtils.invokeMethod(method, query, arguments));
+                () -> calls.within(Nesting.LISTENERS, () -> ReflectionUtils.invokeMethod(method, query, arguments));
         ParsedQuery parsed = unit.parsed(query);
         Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {
             // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
-            EntityTable routed = calls.routedQuery();
+            RoutingContext.Entity routed = calls.sql().context().queriedEntity();
             return !sources.hasUnknown() || (routed != null && routed.isSpread())
                     ? itself.get()
-                    : calls.sql().unpinned(itself);
+                    : calls.within(Nesting.APPLICATION_CALL, itself);
         }
         JpaTable first = sources.free().get(0).table();
         if (write) {

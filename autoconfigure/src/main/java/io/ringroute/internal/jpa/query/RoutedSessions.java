@@ -1,11 +1,12 @@
 package io.ringroute.internal.jpa.query;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
+import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.jpa.event.QueryRouting;
 import io.ringroute.internal.jpa.event.SideSessions;
 import io.ringroute.internal.jpa.filter.FittedStatements;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.relational.EntityTable;
 import io.ringroute.internal.relational.ShardCalls;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.PersistenceException;
@@ -115,7 +116,7 @@ public final class RoutedSessions implements QueryRouting {
 
     /** Whether a look-up of this entity is the one that a repository's call was routed for. */
     private static boolean isRepositorys(JpaUnit unit, Object entity) {
-        EntityTable routed = unit.calls.routedQuery();
+        RoutingContext.Entity routed = unit.calls.sql().context().queriedEntity();
         return routed != null
                 && entity instanceof Class<?> type
                 && routed.type().isAssignableFrom(type);
@@ -126,8 +127,8 @@ public final class RoutedSessions implements QueryRouting {
     private static Object loader(JpaUnit unit, Object real) {
         return HibernateProxies.of(real, (proxy, method, arguments) -> {
             if (method.getName().startsWith("load")) {
-                return unit.calls.<@Nullable Object>asOwnCall(
-                        () -> ReflectionUtils.invokeMethod(method, real, arguments));
+                return unit.calls.<@Nullable Object>within(
+                        Nesting.APPLICATION_CALL, () -> ReflectionUtils.invokeMethod(method, real, arguments));
             }
             Object result = HibernateProxies.forward(proxy, real, method, arguments);
             return result == real ? proxy : result;
@@ -141,18 +142,18 @@ public final class RoutedSessions implements QueryRouting {
                 DirectLoads loads = new DirectLoads(unit, (SharedSessionContract) proxy);
                 return unit.calls
                         .sql()
-                        .<@Nullable Object>holding(
-                                () -> unit.calls.asOwnCall(() -> loads.run(method, arguments, real)));
+                        .<@Nullable Object>withRouteLock(() ->
+                                unit.calls.within(Nesting.APPLICATION_CALL, () -> loads.run(method, arguments, real)));
             } else if (LOOK_UPS.contains(method.getName()) && !isRepositorys(unit, arguments[0])) {
-                return unit.calls.<@Nullable Object>asOwnCall(
-                        () -> ReflectionUtils.invokeMethod(method, real, arguments));
+                return unit.calls.<@Nullable Object>within(
+                        Nesting.APPLICATION_CALL, () -> ReflectionUtils.invokeMethod(method, real, arguments));
             } else if (method.getName().equals("getTransaction")) {
                 return Commits.reportingRefusals(real.getTransaction());
             } else if (method.getName().equals("byId")) {
                 return loader(unit, Objects.requireNonNull(HibernateProxies.forward(proxy, real, method, arguments)));
             } else if (WITH_CALLBACKS.contains(method.getName())) {
-                return unit.calls.<@Nullable Object>withListeners(
-                        () -> ReflectionUtils.invokeMethod(method, real, arguments));
+                return unit.calls.<@Nullable Object>within(
+                        Nesting.LISTENERS, () -> ReflectionUtils.invokeMethod(method, real, arguments));
             }
             Object result = HibernateProxies.forward(proxy, real, method, arguments);
             if (method.getName().equals("clear")) {

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.query;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.relational.Scatters;
 import java.util.Collection;
 import java.util.List;
@@ -56,8 +57,8 @@ final class ShardSessions {
         boolean handedOver = false;
         try {
             prepare(session);
-            T result =
-                    unit.calls.withListeners(() -> transactional ? inTransaction(session, work) : work.apply(session));
+            T result = unit.calls.within(
+                    Nesting.LISTENERS, () -> transactional ? inTransaction(session, work) : work.apply(session));
             handedOver = keeps && unit.kept.keep(caller, session, table);
             return result;
         } finally {

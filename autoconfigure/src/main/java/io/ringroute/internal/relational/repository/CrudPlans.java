@@ -83,10 +83,7 @@ final class CrudPlans {
     }
 
     private @Nullable Object write(MethodInvocation invocation) {
-        if (overridden) {
-            calls.expectOnlyOwnCalls();
-        }
-        return Invocations.proceed(invocation);
+        return overridden ? queries.asApplications(invocation) : Invocations.proceed(invocation);
     }
 
     private Plan entities(boolean saves) {

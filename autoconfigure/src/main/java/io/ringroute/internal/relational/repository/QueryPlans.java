@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational.repository;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.placement.Route;
@@ -97,7 +98,7 @@ final class QueryPlans {
                             && table.isPartitioned()
                             && !table.dataset().scoped()
                     ? direct(route, invocation)
-                    : calls.unrouted(() -> Invocations.proceed(invocation));
+                    : calls.within(Nesting.ROUTE_EACH_QUERY, () -> Invocations.proceed(invocation));
         };
     }
 
@@ -139,7 +140,7 @@ final class QueryPlans {
                     && !(substitute == null && calls.scatters().forbidsScatter())) {
                 return deleteOnEach(query, route, invocation, confining);
             }
-            return calls.unrouted(() -> proceed(invocation, substitute));
+            return calls.within(Nesting.ROUTE_EACH_QUERY, () -> proceed(invocation, substitute));
         };
     }
 
@@ -176,9 +177,9 @@ final class QueryPlans {
     }
 
     /** Proceeds into code or SQL of the application's, whose queries the call was not routed for. */
-    private @Nullable Object asApplications(MethodInvocation invocation) {
-        calls.expectOnlyOwnCalls();
-        return Invocations.proceed(invocation);
+    @Nullable
+    Object asApplications(MethodInvocation invocation) {
+        return calls.within(Nesting.CUSTOM_METHOD, () -> Invocations.proceed(invocation));
     }
 
     private static @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {

@@ -1,5 +1,6 @@
 package io.ringroute.internal.relational.repository;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.KeyParameters;
 import io.ringroute.internal.relational.EntityTable;
 import io.ringroute.internal.relational.ShardCalls;
@@ -48,7 +49,7 @@ final class RepositoryRouting implements MethodInterceptor {
         }
         Plan chosen = plan;
         try {
-            return calls.afresh(() -> chosen.run(invocation));
+            return calls.sql().withRouteLock(() -> calls.within(Nesting.REPOSITORY_CALL, () -> chosen.run(invocation)));
         } catch (Invocations.Checked checked) {
             throw checked.getUndeclaredThrowable();
         }
@@ -60,7 +61,7 @@ final class RepositoryRouting implements MethodInterceptor {
         try {
             return invocation.proceed();
         } finally {
-            calls.expectOnlyListeners();
+            calls.sql().repositoryMethodReturned();
         }
     }
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.relational.repository;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.EntityTable;
@@ -44,7 +45,7 @@ final class RepositoryWrites {
         // An entity to delete may be new, and then there is nothing to do, or be known by its id alone.
         if (!table.hasKey(entity)) {
             calls.tenantKey(table);
-            return calls.unrouted(work);
+            return calls.within(Nesting.ROUTE_EACH_QUERY, work);
         }
         return calls.on(table, call, routeOf(entity, this::routeOf), work);
     }
@@ -79,7 +80,7 @@ final class RepositoryWrites {
         routes.stream().filter(Objects::nonNull).forEach(route -> calls.admit(call, route));
         boolean unplaced = byShard.isEmpty() || (!saves && !groups.isEmpty());
         if (unplaced && (calls.inTransaction() || isOneShard())) {
-            return calls.unrouted(() -> work.apply(entities));
+            return calls.within(Nesting.ROUTE_EACH_QUERY, () -> work.apply(entities));
         }
         groups.addAll(0, byShard.values());
         if (groups.size() == 1 || calls.inTransaction() || isOneShard()) {
@@ -114,7 +115,9 @@ final class RepositoryWrites {
     }
 
     private @Nullable Object write(@Nullable Route route, Supplier<@Nullable Object> work) {
-        return route == null ? calls.unrouted(work) : calls.admitted(table, call, route, route.shard(), work);
+        return route == null
+                ? calls.within(Nesting.ROUTE_EACH_QUERY, work)
+                : calls.admitted(table, call, route, route.shard(), work);
     }
 
     private Route routeOf(Object entity, Function<RecordKey, Route> routes) {
