@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * A rebalance that has begun, as the record holds it.
  *
  * @param target the rules that hold once every leg is done
- * @param legs every pair of shards between which a key can move
+ * @param pairs every pair of shards between which a key can move
  * @param move null while no leg is being worked on
  */
 public record Transition(

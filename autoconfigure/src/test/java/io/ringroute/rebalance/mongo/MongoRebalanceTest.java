@@ -460,7 +460,7 @@ class MongoRebalanceTest {
             target.insertOne(neighbour);
             app.command("{}");
             assertThat(app.awaitState("failed").get("note").asString())
-                    .contains("Shard 's1' has records of keys that belong on 's0'");
+                    .contains("Documents of 'books' cannot move to shard 's0'", "the same id");
             assertThat(target.find()).containsExactly(neighbour);
             assertThat(source.countDocuments()).isEqualTo(60);
 

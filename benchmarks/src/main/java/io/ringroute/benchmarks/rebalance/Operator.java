@@ -4,7 +4,6 @@ import io.ringroute.internal.placement.ShardPair;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.mover.RebalancePlan;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.Objects;
@@ -21,7 +20,7 @@ final class Operator {
 
     Operator(ApplicationContext application) {
         rebalancer = application.getBean(Rebalancer.class);
-        keeper = application.getBean(Routing.class).keeper();
+        keeper = application.getBean(TopologyKeeper.class);
     }
 
     /** In all stores together. */

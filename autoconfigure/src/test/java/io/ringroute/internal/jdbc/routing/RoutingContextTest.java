@@ -36,7 +36,11 @@ class RoutingContextTest {
     private static final RoutingContext TOOL = RoutingContext.ROOT.withMode(Mode.TOOL, "s0", PUSHED);
 
     /** A scope, and the words of the table that describe it. */
-    private record Now(@Nullable Scope scope, String... words) {}
+    private record Now(@Nullable Scope scope, List<String> words) {
+        Now(@Nullable Scope scope, String... words) {
+            this(scope, List.of(words));
+        }
+    }
 
     private static final String NAMES = "has a key or a shard";
     private static final String SAME_SHARD = "new, on the pinned shard";
@@ -96,7 +100,7 @@ class RoutingContextTest {
             List<List<String>> table, RoutingContext context, Now now, Sql sql, boolean bound, boolean home) {
         List<List<String>> facts = List.of(
                 List.of(context.mode().name().toLowerCase(Locale.ROOT)),
-                List.of(now.words()),
+                now.words(),
                 List.of(sql.word()),
                 List.of(bound ? "yes" : "no"),
                 List.of(home ? "home" : "refuse"));
