@@ -7,12 +7,17 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.insight.KeyMask;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.PlacementRules;
 import io.ringroute.internal.placement.ShardPair;
+import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.TopologyRecord;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.placement.TransitionalPlacement;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -25,6 +30,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
@@ -52,6 +58,16 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
         /** One note, whose id is its tenant. */
         void insert(String tenant);
 
+        /** Inserts or replaces a note. */
+        void write(String id, String tenant, String body);
+
+        /** A child row, or an embedded element. */
+        void addLine(String id);
+
+        /** Each as id:body:lines. */
+        List<String> notesOf(String tenant);
+
+        /** Deletes the note whose id is its tenant. */
         void delete(String tenant);
 
         void addReferenceRow();
@@ -136,6 +152,12 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
 
         void awaitHealth(String shard, String words) {
             await().untilAsserted(() -> assertThat(health(shard)).contains(words));
+        }
+
+        String refusedRecovery(String body) {
+            Http.Reply reply = http.post(RECOVERY, body.replace('\'', '"'));
+            assertThat(reply.status()).as(reply.body()).isEqualTo(409);
+            return reply.json().get("error").asString();
         }
 
         JsonNode recover(String shard, String body) {
@@ -237,7 +259,7 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
             assertThat(app.http.post(RECOVERY, "{\"shard\":\"s1\"}").status()).isEqualTo(409);
             Http.Reply undecided = app.http.post(RECOVERY, "{\"shard\":\"s0\"}");
             assertThat(undecided.status()).isEqualTo(409);
-            assertThat(undecided.body()).contains("has 1 records");
+            assertThat(undecided.body()).contains("lacks the ids of 1,", orphans.get(0));
             assertThat(home.record()).isEqualTo(old);
             assertThat(home.tenants()).containsAll(orphans);
 
@@ -265,6 +287,132 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
             app.rebalance();
             assertThat(added.tenants()).containsExactlyInAnyOrderElementsOf(onlyCopies);
             assertThat(app.countAll()).isEqualTo(TENANTS.size() - 1 - fromHome.size());
+        }
+    }
+
+    @Test
+    void aRecoveryDeletesNoOnlyCopyUnasked() {
+        List<D> shards = databases(3);
+        D source = shards.get(0);
+        D lost = shards.get(2);
+        TENANTS.forEach(source::insert);
+        try (App app = new App(shards, "ringroute.insight.mask-keys=true")) {
+            KeyMask mask = app.context.getBean(KeyMask.class);
+            Placement wanted =
+                    app.keeper().placements().build(app.keeper().wanted().rules());
+            Map<String, List<String>> tenants =
+                    TENANTS.stream().collect(Collectors.groupingBy(tenant -> wanted.ownerOf(tenant, null)));
+            String partly = tenants.get("s2").get(0);
+            String remade = tenants.get("s2").get(1);
+            String childless = tenants.get("s2").get(2);
+            String copied = tenants.get("s2").get(3);
+            String updated = tenants.get("s1").get(0);
+            source.write("second", partly, "only");
+            source.write(remade, remade, "original");
+            source.addLine(childless);
+            List<Backup> before = shards.stream().map(Database::backUp).toList();
+            app.rebalance();
+            shards.get(1).write(updated, updated, "new");
+
+            // The target is recovered first, and the application makes some of its records anew.
+            lost.restore(before.get(2));
+            app.awaitHealth("s2", "restored from a backup");
+            app.recover("s2", "{'shard':'s2'}");
+            List.of(partly, remade, childless, copied).forEach(lost::insert);
+            source.restore(before.get(0));
+            app.awaitHealth("s0", "restored from a backup");
+            assertThat(app.refusedRecovery("{'shard':'s0','unmatched':'s2=keep'}"))
+                    .contains("moved to 's1', which lacks the ids of 0", mask.quote(updated))
+                    .doesNotContain(new KeyMask(false).quote(updated));
+            for (String bad : List.of("s9=keep", "s1=keep,s1=delete", "s1=kep", "s1=keep,")) {
+                assertThat(app.http
+                                .post(RECOVERY, "{\"shard\":\"s0\",\"unmatched\":\"" + bad + "\"}")
+                                .status())
+                        .isEqualTo(400);
+            }
+            JsonNode result = app.recover("s0", "{'shard':'s0','unmatched':'s1=delete,s2=keep'}");
+            assertThat(result.get("deleted").asInt())
+                    .isEqualTo(tenants.get("s1").size() + 1);
+            assertThat(result.get("keptKeys").toString())
+                    .contains(mask.show(partly))
+                    .doesNotContain(mask.show(copied));
+            assertThat(source.tenants()).contains(partly, remade, childless).doesNotContain(copied, updated);
+
+            // The repair stops at the records that differ, until the operator has chosen between them.
+            app.http.post(REBALANCE, "{}");
+            await().untilAsserted(
+                            () -> assertThat(app.http.get(REBALANCE).body()).contains("same id"));
+            await().until(() -> !app.keeper().current().isRebalancing());
+            List.of(remade, childless).forEach(lost::delete);
+            app.rebalance();
+            assertThat(lost.notesOf(partly)).containsExactlyInAnyOrder(partly + "::0", "second:only:0");
+            assertThat(lost.notesOf(remade)).containsExactly(remade + ":original:0");
+            assertThat(lost.notesOf(childless)).containsExactly(childless + "::1");
+            assertThat(shards.get(1).notesOf(updated)).containsExactly(updated + ":new:0");
+            assertThat(app.countAll()).isEqualTo(TENANTS.size() + 1);
+
+            // This backup has a record on a shard that did not own its key, as 0.1.0 left some.
+            lost.restore(before.get(2));
+            lost.write("left", updated, "behind");
+            app.awaitHealth("s2", "restored from a backup");
+            assertThat(app.recover("s2", "{'shard':'s2','unmatched':'delete'}")
+                            .get("kept")
+                            .asInt())
+                    .isEqualTo(1);
+            app.rebalance();
+            assertThat(shards.get(1).notesOf(updated)).contains("left:behind:0");
+
+            // Another instance has recorded a key whose entity this instance lacks.
+            Store store = app.keeper().stores().get(0).kind();
+            KeyDefinition byName = new KeyDefinition(List.of(new KeyDefinition.Field("name", KeyType.ENUM)), null);
+            app.keeper().change(record -> record.withKey(TopologyRecord.keyId(store, "colour"), byName));
+            source.restore(before.get(0));
+            source.addReferenceRow();
+            app.awaitHealth("s0", "restored from a backup");
+            assertThat(app.refusedRecovery("{'shard':'s0','unmatched':'delete'}"))
+                    .contains("'colour'", "no entity");
+            app.recover("s0", "{'shard':'s0','unmatched':'keep'}");
+            assertThat(source.tenants()).containsAll(TENANTS);
+        }
+    }
+
+    @Test
+    void aRecoveryRescuesTheChunkThatTheMoverIsAboutToDelete() {
+        List<D> shards = databases(2);
+        TENANTS.forEach(shards.get(0)::insert);
+        try (App app = new App(shards, "ringroute.rebalance.lease=10m")) {
+            TopologyKeeper keeper = app.keeper();
+            Placement wanted = keeper.placements().build(keeper.wanted().rules());
+            List<String> moved = TENANTS.stream()
+                    .filter(tenant -> wanted.ownerOf(tenant, null).equals("s1"))
+                    .toList();
+            ChunkMove chunk = ChunkMove.along(new ShardPair("s0", "s1", 0, 0), false)
+                    .over(0, ShardPair.END)
+                    .with(moved.stream()
+                            .map(tenant -> new RecordKey(tenant, null))
+                            .toList())
+                    .with(ChunkMove.Flag.SQL_SURPLUS, true);
+            Transition committed = new Transition(
+                            wanted.rules(),
+                            TransitionalPlacement.pairsBetween(keeper.current().placement(), wanted),
+                            chunk.committed(),
+                            new Transition.Control(Transition.State.RUNNING, false, 0, 7, ""),
+                            new Transition.Progress(0, moved.size(), 0, 0))
+                    .committing(chunk);
+            // Another instance's mover is past the commit point, and the target is as it was early in the copy.
+            shards.get(1).write(moved.get(0), moved.get(0), "stale");
+            keeper.change(record -> record.withTransition(committed));
+            app.awaitHealth("s1", "restored from a backup");
+
+            assertThat(app.refusedRecovery("{'shard':'s1','unmatched':'delete'}"))
+                    .contains("about to delete", "same id");
+            shards.get(1).delete(moved.get(0));
+            assertThat(app.recover("s1", "{'shard':'s1'}").get("rescuedKeys")).hasSize(moved.size());
+            keeper.change(record ->
+                    record.withTransition(committed.with(committed.control().by(0))));
+            await().until(() -> !keeper.isPending());
+            assertThat(shards.get(1).tenants()).containsExactlyInAnyOrderElementsOf(moved);
+            assertThat(app.countAll()).isEqualTo(TENANTS.size());
         }
     }
 

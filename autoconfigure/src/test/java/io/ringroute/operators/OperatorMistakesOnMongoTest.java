@@ -35,6 +35,29 @@ class OperatorMistakesOnMongoTest extends OperatorMistakesContract<OperatorMista
         }
 
         @Override
+        public void write(String id, String tenant, String body) {
+            in("note")
+                    .replaceOne(
+                            Filters.eq(id),
+                            new Document("_id", id).append("tenant", tenant).append("body", body),
+                            new ReplaceOptions().upsert(true));
+        }
+
+        @Override
+        public void addLine(String id) {
+            in("note").updateOne(Filters.eq(id), Updates.push("lines", "line"));
+        }
+
+        @Override
+        public List<String> notesOf(String tenant) {
+            return in("note")
+                    .find(Filters.eq("tenant", tenant))
+                    .map(note -> note.get("_id") + ":" + note.get("body", "") + ":"
+                            + note.getList("lines", String.class, List.of()).size())
+                    .into(new ArrayList<>());
+        }
+
+        @Override
         public void delete(String tenant) {
             in("note").deleteOne(Filters.eq(tenant));
         }

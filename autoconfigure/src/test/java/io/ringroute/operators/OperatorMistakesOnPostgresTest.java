@@ -21,7 +21,8 @@ import org.springframework.transaction.support.TransactionTemplate;
 
 class OperatorMistakesOnPostgresTest extends OperatorMistakesContract<OperatorMistakesOnPostgresTest.Sql> {
 
-    private static final List<String> TABLES = List.of("ringroute_topology", "ringroute_instances", "note", "colour");
+    private static final List<String> TABLES =
+            List.of("ringroute_topology", "ringroute_instances", "note", "line", "colour");
 
     record Sql(SqlDatabase address, JdbcTemplate jdbc) implements Database {
 
@@ -31,8 +32,30 @@ class OperatorMistakesOnPostgresTest extends OperatorMistakesContract<OperatorMi
         }
 
         @Override
+        public void write(String id, String tenant, String body) {
+            jdbc.update(
+                    "insert into note values (?, ?, ?) on conflict (id) do update set body = excluded.body",
+                    id,
+                    tenant,
+                    body);
+        }
+
+        @Override
+        public void addLine(String id) {
+            jdbc.update("insert into line values (?, ?)", id, id);
+        }
+
+        @Override
+        public List<String> notesOf(String tenant) {
+            return jdbc.queryForList(
+                    "select concat(id, ':', body, ':', (select count(*) from line where line.note = n.id)) from note n where tenant = ?",
+                    String.class,
+                    tenant);
+        }
+
+        @Override
         public void delete(String tenant) {
-            jdbc.update("delete from note where tenant = ?", tenant);
+            jdbc.update("delete from note where id = ?", tenant);
         }
 
         @Override
@@ -103,7 +126,8 @@ class OperatorMistakesOnPostgresTest extends OperatorMistakesContract<OperatorMi
     Sql newDatabase(ServerProcess server) {
         SqlDatabase database = ((Postgres) server).newDatabase();
         database.direct().execute("""
-                create table note (id text primary key, tenant text);
+                create table note (id text primary key, tenant text, body text);
+                create table line (id text primary key, note text not null references note on delete cascade);
                 create table colour (name text primary key);
                 create table ringroute_topology (id integer primary key, version bigint not null, content text not null);
                 create table ringroute_instances (id bigint primary key, seen bigint, drained bigint, evicted boolean)""");

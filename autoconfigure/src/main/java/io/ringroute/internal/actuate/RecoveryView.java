@@ -1,12 +1,17 @@
 package io.ringroute.internal.actuate;
 
+import io.ringroute.internal.insight.KeyMask;
 import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.MissedMoves;
 import io.ringroute.internal.rebalance.Recovery;
+import io.ringroute.internal.rebalance.RestoredOrphans.Finding;
 import io.ringroute.internal.topology.Restored;
 import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The route that shows the shards that were restored from too old a backup, and puts one into service again. */
@@ -14,8 +19,10 @@ public final class RecoveryView {
 
     private final TopologyKeeper keeper;
     private final Recovery recovery;
+    private final KeyMask mask;
 
-    public RecoveryView(TopologyKeeper keeper, Recovery recovery) {
+    public RecoveryView(TopologyKeeper keeper, Recovery recovery, KeyMask mask) {
+        this.mask = mask;
         this.keeper = keeper;
         this.recovery = recovery;
     }
@@ -28,7 +35,7 @@ public final class RecoveryView {
                         "complete",
                         true,
                         "restored",
-                        found.stream().map(RecoveryView::describe).toList());
+                        found.stream().map(this::describe).toList());
     }
 
     Map<String, Object> command(@Nullable String shard, @Nullable String unmatched) {
@@ -38,9 +45,29 @@ public final class RecoveryView {
         }
         return JsonObject.of(
                 "recovered",
-                recovery.recover(shard, unmatched == null ? null : choice(unmatched)).stream()
-                        .map(RecoveryView::describe)
+                recovery.recover(shard, choices(unmatched)).stream()
+                        .map(this::describe)
                         .toList());
+    }
+
+    /** One choice for all orphans, or one for each shard that owns some, as in "s1=delete,s2=keep". */
+    private Function<String, Recovery.@Nullable Unmatched> choices(@Nullable String text) {
+        Map<String, Recovery.Unmatched> choices = new HashMap<>();
+        if (text != null && !text.contains("=")) {
+            keeper.wanted().shards().forEach(owner -> choices.put(owner, choice(text)));
+        } else if (text != null) {
+            for (String entry : text.split(",", -1)) {
+                String[] parts = entry.strip().split("=", -1);
+                if (parts.length != 2
+                        || !keeper.wanted().shards().contains(parts[0])
+                        || choices.put(parts[0], choice(parts[1])) != null) {
+                    throw new IllegalArgumentException("A list in the field 'unmatched' names each of "
+                            + keeper.wanted().shards() + " at most once, as in s1=delete,s2=keep, but has "
+                            + KeyText.quote(entry) + ".");
+                }
+            }
+        }
+        return choices::get;
     }
 
     private static Recovery.Unmatched choice(String text) {
@@ -53,11 +80,18 @@ public final class RecoveryView {
         };
     }
 
-    private static Map<String, Object> describe(Recovery.Result result) {
+    private Map<String, Object> describe(Recovery.Result result) {
         Map<String, Object> json = describe(result.damage());
-        json.put("deleted", result.damage().orphans() - result.kept());
-        json.put("kept", result.kept());
-        if (result.kept() > 0) {
+        long kept = result.left().orphans();
+        json.put("deleted", result.damage().orphans() - kept);
+        json.put("kept", kept);
+        json.put(
+                "keptKeys",
+                show(result.left().findings().stream()
+                        .flatMap(finding -> finding.keys().stream())
+                        .toList()));
+        json.put("rescuedKeys", show(result.rescued()));
+        if (kept > 0) {
             json.put(
                     "note",
                     "Calls by key do not find the records that were kept until a rebalance has brought them to their shard."
@@ -66,7 +100,7 @@ public final class RecoveryView {
         return json;
     }
 
-    private static Map<String, Object> describe(Recovery.Damage damage) {
+    private Map<String, Object> describe(Recovery.Damage damage) {
         Restored restored = damage.restored();
         String shard = restored.database().shard();
         List<String> sources = restored.missed().stream()
@@ -86,6 +120,26 @@ public final class RecoveryView {
                                                 + ". Older backups of those shards have them."),
                 "movedInFrom", sources,
                 "orphans", damage.orphans(),
-                "unmatched", damage.unmatched());
+                "unmatched",
+                        damage.findings().stream().mapToLong(Finding::unmatched).sum(),
+                "groups", damage.findings().stream().map(this::describe).toList(),
+                "obstacles", damage.obstacles());
+    }
+
+    private Map<String, Object> describe(Finding finding) {
+        return JsonObject.of(
+                "owner", finding.group().owner(),
+                "misplaced", finding.group().misplaced(),
+                "orphans", finding.records(),
+                "unmatched", finding.unmatched(),
+                "keys", show(finding.keys()));
+    }
+
+    private List<String> show(List<RecordKey> keys) {
+        return keys.stream()
+                .map(key -> mask.show(key.key()))
+                .distinct()
+                .sorted()
+                .toList();
     }
 }

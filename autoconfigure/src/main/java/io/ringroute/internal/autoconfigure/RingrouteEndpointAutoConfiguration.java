@@ -73,8 +73,13 @@ public final class RingrouteEndpointAutoConfiguration {
     }
 
     @Bean
-    Recovery ringrouteRecovery(TopologyKeeper keeper, ObjectProvider<MovableStore> stores) {
-        return new Recovery(keeper, stores.stream().toList());
+    KeyMask ringrouteKeyMask(InsightProperties settings) {
+        return new KeyMask(settings.maskKeys());
+    }
+
+    @Bean
+    Recovery ringrouteRecovery(TopologyKeeper keeper, ObjectProvider<MovableStore> stores, KeyMask mask) {
+        return new Recovery(keeper, stores.stream().toList(), mask::quote);
     }
 
     @Bean
@@ -86,15 +91,15 @@ public final class RingrouteEndpointAutoConfiguration {
             Rebalancer rebalancer,
             Recovery recovery,
             Inspector inspector,
-            InsightProperties settings) {
-        KeyMask mask = new KeyMask(settings.maskKeys());
+            InsightProperties settings,
+            KeyMask mask) {
         return new PartitionsEndpoint(
                 new TopologyView(routing.keeper(), () -> catalogs.stream().toList(), mask),
                 new HotSpots(load, routing.keeper()::current, mask),
                 new StoredSize(inspector, mask),
                 new Advisor(inspector, routing, placements, load, settings, mask),
                 new RebalanceView(routing.keeper(), rebalancer, mask),
-                new RecoveryView(routing.keeper(), recovery));
+                new RecoveryView(routing.keeper(), recovery, mask));
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -3,55 +3,75 @@ package io.ringroute.internal.rebalance;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.placement.ChunkMove;
+import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.rebalance.RestoredOrphans.Finding;
+import io.ringroute.internal.rebalance.RestoredOrphans.Group;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.topology.Restored;
 import io.ringroute.internal.topology.ShardDatabase;
 import io.ringroute.internal.topology.TopologyKeeper;
-import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Puts a shard that was restored from an old backup into service again. Such a shard lacks what has moved to it since,
- * which nothing here can bring back, and has <em>orphans</em>: records of keys that have moved away since. The orphans
- * are dealt with first and the topology record is written last, so a recovery that breaks off can be run again.
+ * and has <em>orphans</em>: records of keys that another shard owns. An orphan is deleted only if its owner has an exact
+ * copy, or if the operator has given it up. The topology record is written last, so a recovery that breaks off can be
+ * run again.
  */
 public final class Recovery implements AutoCloseable {
 
-    /** What to do about orphans that their key's shard does not have. */
+    /** What to do about records that have moved away, and of which their key's shard has no exact copy. */
     public enum Unmatched {
-        /** They were deleted after they had moved. */
+        /** They were changed or deleted after they had moved. */
         DELETE,
-        /** Their key's shard has lost them. Keys of which that shard has none of the records stay, for a rebalance. */
+        /** Their key's shard has lost them. Their keys stay whole, for a rebalance. */
         KEEP
     }
 
     /**
-     * The state of one restored database. Rows of child tables are not counted.
+     * The state of one restored database.
      *
-     * @param unmatched the orphans that have no record with the same id on their key's shard
+     * @param obstacles why this instance cannot tell which records are orphans
      */
-    public record Damage(Restored restored, long orphans, long unmatched) {}
+    public record Damage(Restored restored, List<Finding> findings, List<String> obstacles) {
 
-    /** What a recovery found, and how many of the orphans are still there. */
-    public record Result(Damage damage, long kept) {}
+        public long orphans() {
+            return findings.stream().mapToLong(Finding::records).sum();
+        }
+    }
+
+    /**
+     * What a recovery found, and the orphans that are still there.
+     *
+     * @param rescued the keys of an unfinished chunk whose records were copied from the chunk's other shard
+     */
+    public record Result(Damage damage, Damage left, List<RecordKey> rescued) {}
 
     private static final Log LOG = LogFactory.getLog(Recovery.class);
 
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
+    private final UnaryOperator<String> quoteKey;
     private final SharedReading<List<Damage>> surveys = new SharedReading<>("recovery", this::countOrphans);
 
-    public Recovery(TopologyKeeper keeper, List<MovableStore> stores) {
+    /** @param quoteKey gives what a message or the log may show of a key */
+    public Recovery(TopologyKeeper keeper, List<MovableStore> stores, UnaryOperator<String> quoteKey) {
         this.keeper = keeper;
         this.stores = stores;
+        this.quoteKey = quoteKey;
     }
 
     /** Changes no data. Null while the keys are still being read. */
@@ -64,11 +84,11 @@ public final class Recovery implements AutoCloseable {
         return keeper.availability()
                 .repairing(
                         databasesOf(restored),
-                        () -> assess(restored).stream().map(Orphans::damage).toList());
+                        () -> assess(restored).stream().map(each -> each.damage).toList());
     }
 
-    /** Without a choice, it is refused if any orphan is unmatched. */
-    public synchronized List<Result> recover(String shard, @Nullable Unmatched choice) {
+    /** The choices give the operator's word on the orphans that a given shard owns, or null if there is none. */
+    public synchronized List<Result> recover(String shard, Function<String, @Nullable Unmatched> choices) {
         List<Restored> restored = keeper.restored();
         List<Restored> own = restored.stream()
                 .filter(each -> each.database().shard().equals(shard))
@@ -78,26 +98,59 @@ public final class Recovery implements AutoCloseable {
                     + " so there is nothing to recover.");
         }
         return keeper.availability().repairing(databasesOf(restored), () -> {
-            List<Orphans> found = assess(own);
-            long unmatched =
-                    found.stream().mapToLong(each -> each.damage().unmatched()).sum();
-            if (unmatched > 0 && choice == null) {
-                throw new Refusal("Shard '" + shard + "' has " + unmatched
-                        + " records of keys that have moved away, which their new shard does not have. Nothing was changed."
-                        + " If they were deleted after the move, add \"unmatched\": \"delete\"."
-                        + " If the new shard has lost them, add \"unmatched\": \"keep\".");
-            }
-            List<Result> results = found.stream()
-                    .map(each -> finish(each, choice == Unmatched.KEEP))
-                    .toList();
-            if (results.stream().anyMatch(result -> result.kept() > 0)) {
+            List<Database> found = assess(own);
+            found.forEach(each -> requireDecided(each.damage, choices, restored));
+            found.forEach(Database::rescueChunk);
+            List<Result> results =
+                    found.stream().map(each -> each.finish(choices)).toList();
+            if (results.stream().anyMatch(result -> result.left().orphans() > 0)) {
                 leaveToRepair(shard);
             }
             return results;
         });
     }
 
-    /** Makes a rebalance pending, whose {@link Repair} brings the kept orphans home. The shard cannot be dropped until then. */
+    private void requireDecided(Damage damage, Function<String, @Nullable Unmatched> choices, List<Restored> restored) {
+        if (!damage.obstacles().isEmpty()
+                && !keeper.wanted().shards().stream().allMatch(owner -> choices.apply(owner) == Unmatched.KEEP)) {
+            throw new Refusal(
+                    String.join(" ", damage.obstacles())
+                            + " Nothing was changed. To accept the shard with every record that it has, add \"unmatched\": \"keep\".");
+        }
+        List<String> open = damage.findings().stream()
+                .filter(finding ->
+                        !finding.group().misplaced() && !finding.keys().isEmpty())
+                .filter(finding -> choices.apply(finding.group().owner()) == null)
+                .map(finding -> explain(finding, damage.restored().database(), restored))
+                .toList();
+        if (!open.isEmpty()) {
+            throw new Refusal(String.join(" ", open) + " Nothing was changed."
+                    + " If the application changed or deleted them after the move, add \"unmatched\": \"delete\"."
+                    + " If the new shard was restored too, or Ringroute 0.1.0 left them behind, these are the only copies:"
+                    + " add \"unmatched\": \"keep\". To choose for each new shard, write it as \"s1=delete,s2=keep\".");
+        }
+    }
+
+    private String explain(Finding finding, ShardDatabase database, List<Restored> restored) {
+        String owner = finding.group().owner();
+        return "The database of " + database + " has " + finding.records() + " records of keys that have moved to '"
+                + owner + "', which lacks the ids of " + finding.unmatched() + ", and has no exact copy of "
+                + name(finding.keys()) + "."
+                + (databasesOf(restored).contains(new ShardDatabase(database.store(), owner))
+                        ? " Shard '" + owner + "' has been restored too."
+                        : "");
+    }
+
+    private String name(Collection<RecordKey> keys) {
+        return keys.stream()
+                .limit(RestoredOrphans.NAMED_KEYS)
+                .map(key -> quoteKey.apply(key.key()))
+                .distinct()
+                .collect(Collectors.joining(
+                        ", ", "the keys ", keys.size() < RestoredOrphans.NAMED_KEYS ? "" : " and perhaps more"));
+    }
+
+    /** Makes a rebalance pending, which brings the kept orphans home. The shard cannot be dropped until then. */
     private void leaveToRepair(String shard) {
         try {
             keeper.change(record -> record.withOrphaned(
@@ -108,40 +161,26 @@ public final class Recovery implements AutoCloseable {
         }
     }
 
-    private Result finish(Orphans orphans, boolean keepUnmatched) {
-        Damage damage = orphans.damage();
-        orphans.delete(keepUnmatched && damage.unmatched() > 0);
-        Damage left = new Orphans(damage.restored()).damage();
-        if (left.orphans() > (keepUnmatched ? left.unmatched() : 0)) {
-            throw new Refusal(left.orphans() + " records of keys that have moved away are still on "
-                    + damage.restored().database() + ". Stop whatever writes there, and ask again.");
-        }
-        keeper.readmit(damage.restored());
-        LOG.warn("The database of " + damage.restored().database() + " is accepted as it was restored. "
-                + (damage.orphans() - left.orphans()) + " records of keys that have moved away were deleted, and "
-                + left.orphans() + " kept.");
-        return new Result(damage, left.orphans());
-    }
-
-    private List<Orphans> assess(List<Restored> restored) {
-        return restored.stream().map(Orphans::new).toList();
+    private List<Database> assess(List<Restored> restored) {
+        return restored.stream().map(Database::new).toList();
     }
 
     private static List<ShardDatabase> databasesOf(List<Restored> restored) {
         return restored.stream().map(Restored::database).toList();
     }
 
-    /** The orphans of one database, as they were counted when this was made. */
-    private final class Orphans implements Throttle {
+    /** The recovery of one database. Every step follows one topology, so that a choice covers the keys it was made for. */
+    private final class Database implements Throttle {
 
+        final Damage damage;
         private final Restored restored;
         private final String shard;
         private final MovableStore store;
-        private final Set<String> datasets = new TreeSet<>();
-        private final long records;
-        private long twins;
+        private final Topology now = keeper.current();
+        private final RestoredOrphans orphans;
+        private List<RecordKey> rescued = List.of();
 
-        Orphans(Restored restored) {
+        Database(Restored restored) {
             this.restored = restored;
             shard = restored.database().shard();
             store = stores.stream()
@@ -151,52 +190,79 @@ public final class Recovery implements AutoCloseable {
                             "This instance cannot read the keys of " + restored.database() + ". Ask another."));
             // The backup may be older than this instance's entry in the membership table.
             store.membership().renew(shard);
-            records = inBatches((dataset, owner, keys) -> {
-                datasets.add(dataset);
-                twins += store.twins(shard, owner, dataset, ChunkKeys.exactly(keys));
-            });
+            orphans = new RestoredOrphans(
+                    store,
+                    shard,
+                    now,
+                    SingletonSupplier.of(() -> keeper.placements().next(now, restored.record()))::obtain);
+            List<String> obstacles = store.mappingObstacles(shard);
+            damage = new Damage(restored, obstacles.isEmpty() ? orphans.count() : List.of(), obstacles);
         }
 
-        Damage damage() {
-            return new Damage(restored, records, Math.max(0, records - twins));
-        }
-
-        void delete(boolean onlyMatchedKeys) {
-            inBatches((dataset, owner, keys) -> {
-                List<RecordKey> doomed = onlyMatchedKeys ? matched(owner, keys) : keys;
-                if (!doomed.isEmpty()) {
-                    store.remove(shard, ChunkKeys.exactly(doomed), this);
-                }
-            });
-        }
-
-        /** The keys of which the owner has any of the same records, and so has not lost what was moved to it. */
-        private List<RecordKey> matched(String owner, List<RecordKey> keys) {
-            if (datasets.stream()
-                    .allMatch(dataset -> store.twins(shard, owner, dataset, ChunkKeys.exactly(keys)) == 0)) {
-                return List.of();
-            } else if (keys.size() == 1) {
-                return keys;
+        /**
+         * Once this shard is back, the mover deletes the other shard's copy of a chunk that this shard serves. After the
+         * restore, that copy may be the only one.
+         */
+        void rescueChunk() {
+            ChunkMove move = now.move();
+            if (move == null || !move.shards().contains(shard) || move.orphans().equals(shard)) {
+                return;
             }
-            List<RecordKey> found = new ArrayList<>(matched(owner, keys.subList(0, keys.size() / 2)));
-            found.addAll(matched(owner, keys.subList(keys.size() / 2, keys.size())));
-            return found;
+            String spare = move.orphans();
+            ChunkKeys keys = now.orphansOn(spare);
+            if (keys == null) {
+                return;
+            }
+            store.membership().renew(spare);
+            Refusal.ifAny(damage.obstacles());
+            if (!store.holdsAny(spare, keys) || store.hasCopies(spare, shard, keys)) {
+                return;
+            }
+            try {
+                Refusal.ifAny(store.obstacles(spare, shard));
+                store.prepare(spare, shard);
+                store.merge(spare, shard, keys, this);
+            } catch (Refusal refusal) {
+                throw new Refusal("The rebalance is about to delete " + name(move.keys()) + " on shard '" + spare
+                        + "', which may have their only current records. They must be copied to '" + shard
+                        + "' first. Mend the following, and repeat this command in place of a resume. "
+                        + refusal.getMessage());
+            }
+            rescued = List.copyOf(move.keys());
+            LOG.warn("The records of " + name(rescued) + " were copied from shard '" + spare + "' to "
+                    + restored.database() + ", whose backup lacks them.");
         }
 
-        /** Returns how many records the keys had. */
-        private long inBatches(OrphanBatches.Action action) {
-            OrphanBatches batches = new OrphanBatches(action);
-            long[] total = {0};
-            store.forEachKey(shard, (dataset, key, count) -> {
-                String owner =
-                        key == null ? shard : keeper.current().placement().ownerOf(key.key(), key.split());
-                if (key != null && !owner.equals(shard)) {
-                    total[0] += count;
-                    batches.add(dataset, owner, key);
+        Result finish(Function<String, @Nullable Unmatched> choices) {
+            Predicate<Group> givenUp = group -> !group.misplaced() && choices.apply(group.owner()) == Unmatched.DELETE;
+            Damage left = damage;
+            if (damage.orphans() > 0) {
+                damage.findings().stream()
+                        .filter(finding ->
+                                givenUp.test(finding.group()) && !finding.keys().isEmpty())
+                        .forEach(finding -> log("Deleting, as asked,", finding));
+                orphans.delete(givenUp, this);
+                left = new Damage(restored, orphans.count(), List.of());
+            }
+            for (Finding finding : left.findings()) {
+                if (!finding.group().misplaced()
+                        && choices.apply(finding.group().owner()) != Unmatched.KEEP) {
+                    throw new Refusal(finding.records() + " records of keys that have moved away are still on "
+                            + restored.database() + ". They were written meanwhile, there or on '"
+                            + finding.group().owner() + "'. Ask again.");
                 }
-            });
-            batches.finish();
-            return total[0];
+            }
+            keeper.readmit(restored);
+            left.findings().forEach(finding -> log("Keeping, for a rebalance,", finding));
+            LOG.warn("The database of " + restored.database() + " is accepted as it was restored. "
+                    + (damage.orphans() - left.orphans()) + " records of other shards' keys were deleted, and "
+                    + left.orphans() + " kept.");
+            return new Result(damage, left, rescued);
+        }
+
+        private void log(String action, Finding finding) {
+            LOG.warn(action + " " + finding.records() + " records on " + restored.database() + " that belong on '"
+                    + finding.group().owner() + "', which has no exact copy of " + name(finding.keys()) + ".");
         }
 
         /** Once another instance has recovered the shard, keys may move to it again, and none must be taken for an orphan. */

@@ -136,9 +136,12 @@ final class Records {
     }
 
     MissedMoves missedMoves(ShardDatabase database, Copy copy, TopologyRecord record) {
-        TopologyRecord then =
-                copy.shard().equals(database.shard()) ? copy.record() : renamed(copy.record(), database.shard());
-        return new MissedMoves(placements, database.shard(), then, record);
+        return new MissedMoves(placements, database.shard(), underPresentName(database, copy), record);
+    }
+
+    /** The copy may be from before the sole shard was given a name. */
+    static TopologyRecord underPresentName(ShardDatabase database, Copy copy) {
+        return copy.shard().equals(database.shard()) ? copy.record() : renamed(copy.record(), database.shard());
     }
 
     /** Puts the {@link CloneCheck} of these off until they are first used. */

@@ -117,7 +117,7 @@ public final class TopologyKeeper implements AutoCloseable {
             if (copy != null && records.isRestored(database, copy, latest)) {
                 restored.add(new Restored(
                         database,
-                        copy.record().version(),
+                        Records.underPresentName(database, copy),
                         records.missedMoves(database, copy, latest).flows()));
             }
         }

@@ -2,12 +2,8 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Adds the selected rows of one shard to another that may have rows of the same keys, in one transaction. */
@@ -69,21 +65,7 @@ final class Merge {
     private void forEachAbsent(DbTable table, Rows other, Consumer<List<List<@Nullable Object>>> action) {
         source.read(table, selection.of(table, "t"), rows -> {
             throttle.check();
-            Set<Digest> there = new HashSet<>();
-            for (List<Column> handle : schema.handles(table)) {
-                Set<List<Object>> values = rows.stream()
-                        .flatMap(row -> Stream.ofNullable(Values.tuple(table, handle, row)))
-                        .collect(Collectors.toSet());
-                if (!values.isEmpty()) {
-                    other.read(
-                            table,
-                            Sql.of(Rows.among(other.db, handle, values), " and ", selection.filter(table, "t")),
-                            found -> found.forEach(row -> there.add(Digest.of(table, row))));
-                }
-            }
-            List<List<@Nullable Object>> absent = rows.stream()
-                    .filter(row -> !there.contains(Digest.of(table, row)))
-                    .toList();
+            List<List<@Nullable Object>> absent = new AbsentRows(schema, selection, source).among(rows, table, other);
             if (!absent.isEmpty()) {
                 action.accept(absent);
             }

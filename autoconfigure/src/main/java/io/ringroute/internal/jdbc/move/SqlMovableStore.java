@@ -71,6 +71,15 @@ public final class SqlMovableStore implements MovableStore {
         }
     }
 
+    @Override
+    public List<String> mappingObstacles(String shard) {
+        try (Db db = begin(shard)) {
+            return read(db).problems;
+        } catch (Refusal refusal) {
+            return List.of(String.valueOf(refusal.getMessage()));
+        }
+    }
+
     private boolean isData(DbTable table) {
         return !store.isToolTable(table.listed.name());
     }
@@ -193,6 +202,16 @@ public final class SqlMovableStore implements MovableStore {
                     });
             count.run();
             return twins.get();
+        }
+    }
+
+    @Override
+    public boolean hasCopies(String shard, String other, ChunkKeys chunkKeys) {
+        try (Db here = begin(shard);
+                Db there = begin(other)) {
+            Schema schema = read(here);
+            return new AbsentRows(schema, new Selection(here.dialect, schema, chunkKeys), new Rows(here, schema))
+                    .noneOn(there, read(there));
         }
     }
 

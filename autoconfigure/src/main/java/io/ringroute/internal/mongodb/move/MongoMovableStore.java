@@ -13,6 +13,7 @@ import io.ringroute.internal.rebalance.store.Transfer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** What a rebalance does in MongoDB. */
@@ -42,15 +43,20 @@ public final class MongoMovableStore implements MovableStore {
     public List<String> obstacles(String source, String target) {
         MovingDocuments from = on(source);
         List<String> obstacles = new ArrayList<>(new CollectionSchemas(from, on(target)).obstacles());
-        for (String name : from.collections().keySet()) {
-            if (from.key(name).fields().stream().anyMatch(KeyField::needsItsEntity)) {
-                obstacles.add(
-                        "The key of '" + name
-                                + "' is an enum, and this instance knows no entity that says how it is stored. Put @Document on the entity, in a package that is scanned.");
-            }
-        }
+        obstacles.addAll(mappingObstacles(source));
         obstacles.addAll(new StayingCollections(mongo, from, places).obstacles());
         return obstacles;
+    }
+
+    @Override
+    public List<String> mappingObstacles(String shard) {
+        MovingDocuments documents = on(shard);
+        return documents.collections().keySet().stream()
+                .filter(name -> documents.key(name).fields().stream().anyMatch(KeyField::needsItsEntity))
+                .map(
+                        name -> "The key of '" + name
+                                + "' is an enum, and this instance knows no entity that says how it is stored. Put @Document on the entity, in a package that is scanned.")
+                .toList();
     }
 
     @Override
@@ -102,6 +108,23 @@ public final class MongoMovableStore implements MovableStore {
                                 .fetch(dataset, MovingDocuments.idsOf(batch), chunkKeys)
                                 .size()));
         return twins.get();
+    }
+
+    @Override
+    public boolean hasCopies(String shard, String other, ChunkKeys chunkKeys) {
+        MovingDocuments here = on(shard);
+        MovingDocuments there = on(other);
+        AtomicBoolean all = new AtomicBoolean(true);
+        for (String name : here.collections().keySet()) {
+            if (all.get()) {
+                here.forEachBatch(
+                        name,
+                        chunkKeys,
+                        true,
+                        batch -> all.set(all.get() && there.lacking(name, batch).isEmpty()));
+            }
+        }
+        return all.get();
     }
 
     @Override

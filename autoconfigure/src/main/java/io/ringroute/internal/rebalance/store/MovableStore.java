@@ -27,6 +27,9 @@ public interface MovableStore {
     /** What cannot be moved safely between the two, each as a sentence with its name and the remedy. Changes nothing. */
     List<String> obstacles(String source, String target);
 
+    /** The obstacles that keep this instance from telling whose the shard's records are. */
+    List<String> mappingObstacles(String shard);
+
     /** The names of the application's collections or tables that a move leaves on the shard. */
     default List<String> staying(String shard) {
         return List.of();
@@ -61,6 +64,9 @@ public interface MovableStore {
 
     /** How many of the dataset's records of these keys have a twin with the same id and key on the other shard. */
     long twins(String shard, String other, String dataset, ChunkKeys chunkKeys);
+
+    /** Whether the other shard has every record that this shard has of the keys, value for value and children included. */
+    boolean hasCopies(String shard, String other, ChunkKeys chunkKeys);
 
     /** Starts to capture the source's changes. A {@link #forEachKey} that begins later misses no key that this misses. */
     Transfer open(String source, String target, Throttle throttle);

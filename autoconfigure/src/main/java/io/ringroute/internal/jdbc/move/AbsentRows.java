@@ -1,0 +1,60 @@
+package io.ringroute.internal.jdbc.move;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the source's selected rows that another shard lacks, value for value. */
+record AbsentRows(Schema schema, Selection selection, Rows source) {
+
+    /** A shard whose tables have other columns, as after a migration, counts as lacking the rows. */
+    boolean noneOn(Db other, Schema theirs) {
+        if (!source.db.dialect.getClass().equals(other.dialect.getClass())
+                || !schema.parentsFirst.stream().allMatch(table -> hasColumns(theirs, table))) {
+            return false;
+        }
+        Rows there = new Rows(other, schema);
+        AtomicBoolean none = new AtomicBoolean(true);
+        for (DbTable table : schema.parentsFirst) {
+            if (none.get()) {
+                source.read(
+                        table,
+                        selection.of(table, "t"),
+                        rows -> none.set(none.get() && among(rows, table, there).isEmpty()));
+            }
+        }
+        return none.get();
+    }
+
+    private static boolean hasColumns(Schema theirs, DbTable table) {
+        return theirs.named(table.name)
+                .filter(twin -> table.columns.stream()
+                        .allMatch(column -> twin.column(column.sql())
+                                .filter(same -> same.type().equals(column.type()))
+                                .isPresent()))
+                .isPresent();
+    }
+
+    /** Those of a batch of the source's rows that the other side lacks. */
+    List<List<@Nullable Object>> among(List<List<@Nullable Object>> rows, DbTable table, Rows other) {
+        Set<Digest> there = new HashSet<>();
+        for (List<Column> handle : schema.handles(table)) {
+            Set<List<Object>> values = rows.stream()
+                    .flatMap(row -> Stream.ofNullable(Values.tuple(table, handle, row)))
+                    .collect(Collectors.toSet());
+            if (!values.isEmpty()) {
+                other.read(
+                        table,
+                        Sql.of(Rows.among(other.db, handle, values), " and ", selection.filter(table, "t")),
+                        found -> found.forEach(row -> there.add(Digest.of(table, row))));
+            }
+        }
+        return rows.stream()
+                .filter(row -> !there.contains(Digest.of(table, row)))
+                .toList();
+    }
+}
