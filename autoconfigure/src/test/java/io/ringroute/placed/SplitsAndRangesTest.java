@@ -7,8 +7,8 @@ import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.SplitKey;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.TrafficListener;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
@@ -139,7 +139,7 @@ class SplitsAndRangesTest {
                         "ringroute.splits[0].shards=2")
                 .start();
         visits = app.getBean(Visits.class);
-        app.getBean(Routing.class).dispatcher().addListener(new TrafficListener() {
+        app.getBean(Admission.class).addListener(new TrafficListener() {
             @Override
             public void routed(Call call, Route route) {}
 

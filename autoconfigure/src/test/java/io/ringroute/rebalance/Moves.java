@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Verification;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.Objects;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -17,7 +17,7 @@ public final class Moves {
     private Moves() {}
 
     private static Transition transition(ConfigurableApplicationContext app) {
-        return app.getBean(Routing.class).keeper().current().record().transition();
+        return app.getBean(TopologyKeeper.class).current().record().transition();
     }
 
     public static boolean isRunning(ConfigurableApplicationContext app) {

@@ -15,7 +15,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Verification;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.moving.conversions.Almanac;
 import io.ringroute.sql.moving.converted.Converted;
@@ -219,9 +219,7 @@ class MoveMappedKeysTest {
                         "sale",
                         app.bean(TopologyKeeper.class).current().keyOf(Store.JDBC, "sale"),
                         true);
-                assertThatThrownBy(() -> app.bean(Routing.class)
-                                .router()
-                                .routeRecord(sale, new RecordKey("z\uD83D", null), null))
+                assertThatThrownBy(() -> app.bean(Router.class).routeRecord(sale, new RecordKey("z\uD83D", null), null))
                         .hasMessageContaining("but loaded as 'zc'");
             }
         }

@@ -22,8 +22,8 @@ import io.ringroute.CrossShardException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.routing.TrafficListener;
 import io.ringroute.sql.shop.Shop;
 import io.ringroute.testing.SqlDatabase;
@@ -302,7 +302,7 @@ class TransactionsTest {
     @Test
     void plainSqlIsReportedOnce() {
         List<String> heard = new CopyOnWriteArrayList<>();
-        app.bean(Routing.class).dispatcher().addListener(new TrafficListener() {
+        app.bean(Admission.class).addListener(new TrafficListener() {
             @Override
             public void routed(Call call, Route route) {
                 heard.add(call + " " + route.key());

@@ -15,17 +15,15 @@ import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.store.MovableStore;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.LiveResolver;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
-import io.ringroute.internal.routing.RoutingSettings;
 import io.ringroute.internal.routing.ScopedPartitions;
 import io.ringroute.internal.scatter.FanOut;
 import io.ringroute.internal.scope.ScopeRequirement;
 import io.ringroute.internal.scope.Scopes;
-import io.ringroute.internal.topology.Availability;
 import io.ringroute.internal.topology.ShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.internal.topology.WantedTopology;
@@ -75,8 +73,8 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
-    Router ringrouteRouter(TopologyKeeper keeper, ObjectProvider<ScopeRequirement> requirements) {
-        return new Router(keeper::current, requirements.stream().anyMatch(ScopeRequirement::isRequired));
+    Router ringrouteRouter(TopologyKeeper keeper, Admission admission) {
+        return new Router(keeper, admission);
     }
 
     @Bean
@@ -86,13 +84,22 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
-    Availability ringrouteAvailability(TopologyKeeper keeper) {
-        return keeper.availability();
+    Admission ringrouteAdmission(
+            TopologyKeeper keeper,
+            CutOverGate gate,
+            ObjectProvider<ScopeRequirement> requirements,
+            RingrouteProperties properties) {
+        return new Admission(
+                keeper.availability(),
+                gate,
+                properties.scatter(),
+                requirements.stream().anyMatch(ScopeRequirement::isRequired));
     }
 
     @Bean
-    Dispatcher ringrouteDispatcher(Availability availability, FanOut fanOut, RingrouteProperties properties) {
-        return new Dispatcher(availability, fanOut, properties.scatter());
+    Dispatcher ringrouteDispatcher(Admission admission, FanOut fanOut, RingrouteProperties properties) {
+        return new Dispatcher(
+                admission, fanOut, properties.limits().mergeMemory().toBytes());
     }
 
     @Bean
@@ -106,37 +113,8 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
-    LoadedKeys ringrouteLoadedKeys() {
-        return new LoadedKeys();
-    }
-
-    @Bean
-    RoutingSettings ringrouteRoutingSettings(RingrouteProperties properties) {
-        return new RoutingSettings(
-                properties.strictKeyCheck(), properties.limits().mergeMemory().toBytes(), properties.lease());
-    }
-
-    @Bean
-    Routing ringrouteRouting(
-            Router router,
-            Dispatcher dispatcher,
-            Scopes scopes,
-            TopologyKeeper keeper,
-            EntityKeys entityKeys,
-            LoadedKeys loadedKeys,
-            RoutingSettings settings,
-            CutOverGate gate) {
-        return new Routing(
-                router,
-                dispatcher,
-                scopes,
-                keeper,
-                entityKeys,
-                loadedKeys,
-                settings.strictKeys(),
-                settings.mergeMemory(),
-                gate,
-                settings.lease());
+    LoadedKeys ringrouteLoadedKeys(RingrouteProperties properties) {
+        return new LoadedKeys(properties.strictKeyCheck());
     }
 
     @Bean
@@ -147,15 +125,19 @@ public final class RingrouteAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    Partitions ringroutePartitions(Routing routing) {
-        return new ScopedPartitions(routing);
+    Partitions ringroutePartitions(Scopes scopes, TopologyKeeper keeper, CutOverGate gate) {
+        return new ScopedPartitions(scopes, keeper, gate);
     }
 
     @Bean
     Rebalancer ringrouteRebalancer(
-            Routing routing, ObjectProvider<MovableStore> stores, RingrouteProperties properties) {
+            TopologyKeeper keeper,
+            CutOverGate gate,
+            ObjectProvider<MovableStore> stores,
+            RingrouteProperties properties) {
         return new Rebalancer(
-                routing,
+                keeper,
+                gate,
                 stores.stream().toList(),
                 properties.rebalance().singleInstance(),
                 properties.rebalance().unitRecords());
@@ -163,14 +145,14 @@ public final class RingrouteAutoConfiguration {
 
     @Bean
     Startup ringrouteStartup(
-            Routing routing,
+            TopologyKeeper keeper,
+            EntityKeys entityKeys,
             ObjectProvider<ScannedEntities> entities,
             Rebalancer rebalancer,
             ObjectProvider<Catalog> catalogs,
             RingrouteProperties properties,
             Environment environment) {
-        UnroutedMongoCheck.run(routing, entities.stream());
-        return new Startup(
-                routing.keeper(), rebalancer, catalogs, properties.limits().checkInterval(), environment);
+        UnroutedMongoCheck.run(keeper, entityKeys, entities.stream());
+        return new Startup(keeper, rebalancer, catalogs, properties.limits().checkInterval(), environment);
     }
 }

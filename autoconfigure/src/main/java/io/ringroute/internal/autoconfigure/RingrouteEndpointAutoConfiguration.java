@@ -23,11 +23,10 @@ import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.jpa.mapping.JpaMapping;
 import io.ringroute.internal.mongodb.insight.MongoReader;
 import io.ringroute.internal.mongodb.shard.MongoShards;
-import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Recovery;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.topology.TopologyKeeper;
 import jakarta.persistence.EntityManagerFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -84,8 +83,8 @@ public final class RingrouteEndpointAutoConfiguration {
 
     @Bean
     PartitionsEndpoint ringroutePartitionsEndpoint(
-            Routing routing,
-            Placements placements,
+            TopologyKeeper keeper,
+            Dispatcher dispatcher,
             ObjectProvider<Catalog> catalogs,
             LiveLoad load,
             Rebalancer rebalancer,
@@ -94,12 +93,12 @@ public final class RingrouteEndpointAutoConfiguration {
             InsightProperties settings,
             KeyMask mask) {
         return new PartitionsEndpoint(
-                new TopologyView(routing.keeper(), () -> catalogs.stream().toList(), mask),
-                new HotSpots(load, routing.keeper()::current, mask),
+                new TopologyView(keeper, () -> catalogs.stream().toList(), mask),
+                new HotSpots(load, keeper::current, mask),
                 new StoredSize(inspector, mask),
-                new Advisor(inspector, routing, placements, load, settings, mask),
-                new RebalanceView(routing.keeper(), rebalancer, mask),
-                new RecoveryView(routing.keeper(), recovery, mask));
+                new Advisor(inspector, keeper, dispatcher.mergeMemory(), load, settings, mask),
+                new RebalanceView(keeper, rebalancer, mask),
+                new RecoveryView(keeper, recovery, mask));
     }
 
     @Configuration(proxyBeanMethods = false)

@@ -6,7 +6,7 @@ import io.ringroute.internal.insight.InsightProperties;
 import io.ringroute.internal.insight.load.CallCounters;
 import io.ringroute.internal.insight.load.LiveLoad;
 import io.ringroute.internal.insight.load.RoutingMeters;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.topology.TopologyKeeper;
 import org.springframework.boot.LazyInitializationExcludeFilter;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -27,8 +27,8 @@ public final class RingrouteInsightAutoConfiguration {
     }
 
     @Bean
-    LiveLoad ringrouteLiveLoad(Routing routing, CallCounters counters, InsightProperties settings) {
-        return LiveLoad.listenTo(routing.dispatcher(), counters, settings);
+    LiveLoad ringrouteLiveLoad(Admission admission, CallCounters counters, InsightProperties settings) {
+        return LiveLoad.listenTo(admission, counters, settings);
     }
 
     /** It must listen from the start, not from the first time that someone asks. */

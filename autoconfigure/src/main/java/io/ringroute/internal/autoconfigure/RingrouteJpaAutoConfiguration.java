@@ -7,6 +7,7 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jpa.HibernateStarter;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
+import io.ringroute.internal.key.EntityKeys;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.stream.Stream;
 import org.hibernate.Version;
@@ -68,7 +69,7 @@ public final class RingrouteJpaAutoConfiguration {
     }
 
     @Bean
-    JpaCatalog ringrouteJpaCatalog(ObjectProvider<EntityManagerFactory> factories) {
-        return new JpaCatalog(factories);
+    JpaCatalog ringrouteJpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys) {
+        return new JpaCatalog(factories, entityKeys);
     }
 }

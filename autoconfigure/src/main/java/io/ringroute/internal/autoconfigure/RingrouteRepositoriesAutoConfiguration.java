@@ -11,9 +11,14 @@ import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.jpa.query.EntityManagerFactoryCheck;
 import io.ringroute.internal.jpa.query.JpaRepositories;
 import io.ringroute.internal.jpa.query.RoutedSessions;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.repository.RepositoryPostProcessor;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Admission;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scopes;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -34,8 +39,9 @@ public final class RingrouteRepositoriesAutoConfiguration {
 
     @Bean
     @ConditionalOnBean(SqlRouter.class)
-    ShardCalls ringrouteShardCalls(Routing routing, SqlRouter sql) {
-        return new ShardCalls(routing, sql);
+    ShardCalls ringrouteShardCalls(
+            Router router, Admission admission, Dispatcher dispatcher, Scopes scopes, SqlRouter sql) {
+        return new ShardCalls(router, admission, dispatcher, scopes, sql);
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -115,9 +121,11 @@ public final class RingrouteRepositoriesAutoConfiguration {
         AggregateCatalog ringrouteAggregateCatalog(
                 ShardCalls calls,
                 SqlTables tables,
+                EntityKeys entityKeys,
+                LoadedKeys loadedKeys,
                 ObjectProvider<JdbcConverter> converter,
                 ObjectProvider<DataAccessStrategy> strategies) {
-            return new AggregateCatalog(calls, tables, converter, strategies);
+            return new AggregateCatalog(calls, tables, entityKeys, loadedKeys, converter, strategies);
         }
 
         @Bean

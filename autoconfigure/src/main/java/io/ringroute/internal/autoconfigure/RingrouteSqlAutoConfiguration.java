@@ -3,6 +3,7 @@ package io.ringroute.internal.autoconfigure;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.catalog.ScannedEntities;
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
@@ -12,8 +13,13 @@ import io.ringroute.internal.jdbc.shard.PostgresMembershipTable;
 import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.rebalance.store.MembershipTable;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Admission;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scopes;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
@@ -58,18 +64,25 @@ public final class RingrouteSqlAutoConfiguration {
             SqlShardStore store,
             ShardPools pools,
             @Qualifier("ringrouteSqlMembership") MembershipTable membershipTable,
-            Routing routing) {
-        return new SqlFence(store, pools, membershipTable, routing);
+            TopologyKeeper keeper,
+            CutOverGate gate) {
+        return new SqlFence(store, pools, membershipTable, keeper, gate);
     }
 
     @Bean
-    SqlRouter ringrouteSqlRouter(Routing routing, ShardPools pools, SqlFence fence, RingrouteJdbcProperties settings) {
+    SqlRouter ringrouteSqlRouter(
+            Router router,
+            Admission admission,
+            Dispatcher dispatcher,
+            Scopes scopes,
+            ShardPools pools,
+            SqlFence fence,
+            RingrouteJdbcProperties settings) {
         return new SqlRouter(
-                routing.router(),
-                routing.dispatcher(),
-                routing.scopes(),
-                routing.keeper(),
-                routing.gate(),
+                router,
+                admission,
+                dispatcher,
+                scopes,
                 pools,
                 fence,
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
@@ -78,15 +91,24 @@ public final class RingrouteSqlAutoConfiguration {
 
     @Bean
     SqlSchema ringrouteSqlSchema(
-            SqlRouter router, SqlShardStore store, Routing routing, ObjectProvider<ScannedEntities> entities) {
-        return new SqlSchema(router, store, new SeedGuard(routing, entities::stream));
+            SqlRouter router,
+            SqlShardStore store,
+            TopologyKeeper keeper,
+            EntityKeys entityKeys,
+            ObjectProvider<ScannedEntities> entities) {
+        return new SqlSchema(router, store, new SeedGuard(keeper, entityKeys, entities::stream));
     }
 
     @Bean
     SqlTables ringrouteSqlTables(
-            Routing routing, SqlShardStore store, SqlSchema schema, RingrouteJdbcProperties settings) {
+            TopologyKeeper keeper,
+            Router router,
+            SqlShardStore store,
+            SqlSchema schema,
+            RingrouteJdbcProperties settings) {
         return new SqlTables(
-                routing,
+                keeper,
+                router,
                 store,
                 schema,
                 settings.disjointIds(),
@@ -96,8 +118,9 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlMovableStore ringrouteSqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables tables, Routing routing) {
-        return new SqlMovableStore(store, fence, tables, routing);
+    SqlMovableStore ringrouteSqlMovableStore(
+            SqlShardStore store, SqlFence fence, SqlTables tables, Router router, TopologyKeeper keeper) {
+        return new SqlMovableStore(store, fence, tables, router, keeper);
     }
 
     @Bean

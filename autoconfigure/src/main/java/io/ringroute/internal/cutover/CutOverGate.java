@@ -31,7 +31,7 @@ public final class CutOverGate {
     private static final int LEASES_OF_PATIENCE = 10;
 
     private final TopologyKeeper keeper;
-    private final long patienceNanos;
+    private final Duration lease;
     private final Supplier<Topology> current;
     private final Duration maxWait;
     private final InFlight<RouteLock> open = new InFlight<>();
@@ -40,7 +40,7 @@ public final class CutOverGate {
     private final ReentrantLock lateComers = new ReentrantLock();
 
     public CutOverGate(TopologyKeeper keeper, Duration maxWait, Duration lease) {
-        this.patienceNanos = LEASES_OF_PATIENCE * lease.toNanos();
+        this.lease = lease;
         this.keeper = keeper;
         this.current = keeper::current;
         this.maxWait = maxWait;
@@ -73,6 +73,11 @@ public final class CutOverGate {
 
     public Duration maxWait() {
         return maxWait;
+    }
+
+    /** How long an instance or a mover may be silent before a rebalance goes on without it. */
+    public Duration lease() {
+        return lease;
     }
 
     public boolean isIdle() {
@@ -216,7 +221,8 @@ public final class CutOverGate {
                     continue;
                 }
                 routeLock.inTheWaySince = routeLock.inTheWaySince == 0 ? System.nanoTime() : routeLock.inTheWaySince;
-                if (routeLock.isExpendable() && System.nanoTime() - routeLock.inTheWaySince > patienceNanos) {
+                if (routeLock.isExpendable()
+                        && System.nanoTime() - routeLock.inTheWaySince > LEASES_OF_PATIENCE * lease.toNanos()) {
                     routeLock.revoke(
                             "This cursor stayed open for too long while a rebalance was waiting to move its data.");
                 }

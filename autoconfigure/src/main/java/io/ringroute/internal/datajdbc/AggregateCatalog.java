@@ -5,10 +5,12 @@ import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.schema.GeneratedIds;
 import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.relational.ShardCalls;
+import io.ringroute.internal.routing.LoadedKeys;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -38,6 +40,8 @@ public final class AggregateCatalog implements Catalog {
     private final List<DataAccessStrategy> routed = new CopyOnWriteArrayList<>();
     private final ShardCalls calls;
     private final SqlTables declared;
+    private final EntityKeys entityKeys;
+    private final LoadedKeys loadedKeys;
     private final ObjectProvider<JdbcConverter> converter;
     private final ObjectProvider<DataAccessStrategy> strategies;
     private final Map<Class<?>, AggregateTable> tables = new ConcurrentHashMap<>();
@@ -45,10 +49,14 @@ public final class AggregateCatalog implements Catalog {
     public AggregateCatalog(
             ShardCalls calls,
             SqlTables declared,
+            EntityKeys entityKeys,
+            LoadedKeys loadedKeys,
             ObjectProvider<JdbcConverter> converter,
             ObjectProvider<DataAccessStrategy> strategies) {
         this.calls = calls;
         this.declared = declared;
+        this.entityKeys = entityKeys;
+        this.loadedKeys = loadedKeys;
         this.converter = converter;
         this.strategies = strategies;
     }
@@ -136,7 +144,7 @@ public final class AggregateCatalog implements Catalog {
         JdbcConverter mapping = converter.getObject();
         Columns columns = new Columns(
                 mapping.getMappingContext().getRequiredPersistentEntity(type), mapping, access.getDialect());
-        EntityKey key = calls.routing().entityKeys().of(type);
+        EntityKey key = entityKeys.of(type);
         KeyDefinition definition = key == null
                 ? null
                 : key.definition(part -> {
@@ -151,7 +159,7 @@ public final class AggregateCatalog implements Catalog {
                 });
         Dataset dataset =
                 new Dataset(Store.JDBC, columns.table(), type.getSimpleName(), definition, key != null && key.scoped());
-        return new AggregateTable(dataset, key, columns, calls, access);
+        return new AggregateTable(dataset, key, columns, calls, loadedKeys, access);
     }
 
     /** The mapping does not say whether the database makes the id, so the table is asked. */

@@ -162,7 +162,7 @@ final class AggregateReads<T> {
                 Math.max(0, query.getOffset()),
                 query.getLimit() > 0 ? query.getLimit() : Paging.ALL,
                 streamed,
-                calls.routing().mergeMemory(),
+                calls.dispatcher().mergeMemory(),
                 route.shards().size());
         // Every column is selected, since those that a projection leaves out may be sorted by.
         Query each = Query.query(query.getCriteria().orElseGet(Criteria::empty))

@@ -26,14 +26,21 @@ import org.springframework.jdbc.core.ConnectionCallback;
 final class AggregateTable extends EntityTable {
 
     private final ShardCalls calls;
+    private final LoadedKeys loadedKeys;
     private final Columns columns;
     private final DataAccessStrategy access;
     private final IdLookup ids;
 
     AggregateTable(
-            Dataset dataset, @Nullable EntityKey key, Columns columns, ShardCalls calls, DataAccessStrategy access) {
+            Dataset dataset,
+            @Nullable EntityKey key,
+            Columns columns,
+            ShardCalls calls,
+            LoadedKeys loadedKeys,
+            DataAccessStrategy access) {
         super(dataset, key);
         this.calls = calls;
+        this.loadedKeys = loadedKeys;
         this.columns = columns;
         this.access = access;
         this.ids = new IdLookup(calls, this);
@@ -101,7 +108,7 @@ final class AggregateTable extends EntityTable {
     void remember(Object entity) {
         Object id = isPartitioned() && hasKey(entity) ? idOf(entity) : null;
         if (id != null) {
-            calls.routing().loadedKeys().remember(dataset().name(), id, key().recordKeyOf(entity));
+            loadedKeys.remember(dataset().name(), id, key().recordKeyOf(entity));
         }
     }
 
@@ -110,10 +117,8 @@ final class AggregateTable extends EntityTable {
     public void checkKeyUnchanged(Object entity, RecordKey now, Route route) {
         Object id = idOf(entity);
         Placement placement = route.topology().placement();
-        RecordKey earlier = id == null
-                ? null
-                : calls.routing().loadedKeys().otherKey(dataset().name(), id, now);
-        if (calls.routing().strictKeys()) {
+        RecordKey earlier = id == null ? null : loadedKeys.otherKey(dataset().name(), id, now);
+        if (loadedKeys.isStrict()) {
             refuseOtherKey(entity, placement.owners());
         } else if (earlier != null) {
             refuseOtherKey(entity, List.of(placement.ownerOf(earlier.key(), earlier.split())));

@@ -60,7 +60,7 @@ final class AggregateWrites {
             return calls.at(table, route.shard(), work);
         } else if (table.columns().hasChildren()
                 && !SqlTransactions.isBindable()
-                && calls.routing().keeper().hasSeveralShards()) {
+                && calls.router().hasSeveralShards()) {
             throw new RoutingException("A " + table.dataset().label() + " has rows in several tables, which only a"
                     + " transaction keeps on one shard. Save it in a @Transactional method, or through a repository.");
         }
@@ -72,7 +72,7 @@ final class AggregateWrites {
             return calls.route(table, KeyFilter.ANY);
         }
         RecordKey key = table.key().recordKeyOf(root);
-        Route route = calls.routing().router().routeRecord(table.dataset(), key, calls.scope());
+        Route route = calls.router().routeRecord(table.dataset(), key, calls.scope());
         if (!checked) {
             table.checkKeyUnchanged(root, key, route);
         }
@@ -95,8 +95,7 @@ final class AggregateWrites {
             }
             boolean updated = (presence == Presence.ABSENT ? absent : update).getAsBoolean();
             if (!updated && table.isPartitioned()) {
-                table.refuseOtherKey(
-                        root, calls.routing().router().topology().placement().owners());
+                table.refuseOtherKey(root, calls.router().topology().placement().owners());
             }
             return updated;
         });

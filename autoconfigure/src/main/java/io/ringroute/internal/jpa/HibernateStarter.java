@@ -17,7 +17,8 @@ import io.ringroute.internal.jpa.mapping.MappingChecks;
 import io.ringroute.internal.jpa.mapping.SchemaExport;
 import io.ringroute.internal.jpa.mapping.TableLinks;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.relational.ShardCalls;
+import io.ringroute.internal.routing.LoadedKeys;
 import jakarta.persistence.EntityManagerFactory;
 import jakarta.persistence.spi.PersistenceProvider;
 import jakarta.persistence.spi.PersistenceUnitInfo;
@@ -77,7 +78,8 @@ public final class HibernateStarter implements BeanPostProcessor {
             }
             Starting starting = new Starting(
                     provider,
-                    beans.getBean(Routing.class),
+                    beans.getBean(ShardCalls.class),
+                    beans.getBean(LoadedKeys.class),
                     beans.getBean(SqlSchema.class),
                     beans.getBean(SqlTables.class),
                     beans.getBean(JpaCatalog.class),
@@ -96,7 +98,8 @@ public final class HibernateStarter implements BeanPostProcessor {
 
     private record Starting(
             PersistenceProvider provider,
-            Routing routing,
+            ShardCalls calls,
+            LoadedKeys loadedKeys,
             SqlSchema schema,
             SqlTables tables,
             JpaCatalog catalog,
@@ -127,7 +130,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                 SessionFactoryImplementor factory = started.unwrap(SessionFactoryImplementor.class);
                 requireRoutedConnections(info, factory, router, first);
                 Metadata metadata = Objects.requireNonNull(captured.get());
-                EntityMapper mapper = new EntityMapper(metadata, factory, routing.entityKeys());
+                EntityMapper mapper = new EntityMapper(metadata, factory, catalog.entityKeys());
                 Map<String, MappedEntity> entities = mapper.map();
                 new MappingChecks(factory, tables).check(entities, mapper.linksToOrFromHome());
                 export.run(metadata, factory);
@@ -147,7 +150,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                 ApplicationCallbacks.install(factory, router);
                 Listeners.install(
                         factory.getEventListenerRegistry(),
-                        new SessionShards(routing, router, factory, entities),
+                        new SessionShards(calls, loadedKeys, factory, entities),
                         sideSessions);
                 return queries.standIn(
                         factory,

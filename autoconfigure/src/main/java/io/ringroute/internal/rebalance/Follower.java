@@ -1,12 +1,12 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.mover.Journal;
 import io.ringroute.internal.rebalance.mover.Mover;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -39,7 +39,7 @@ final class Follower implements AutoCloseable {
 
     private record Report(long seen, long drained) {}
 
-    private final Routing routing;
+    private final CutOverGate gate;
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
     private final int unitRecords;
@@ -54,13 +54,14 @@ final class Follower implements AutoCloseable {
     private long heartbeatSeen;
 
     Follower(
-            Routing routing,
+            TopologyKeeper keeper,
+            CutOverGate gate,
             List<MovableStore> stores,
             int unitRecords,
             SingleInstance singleInstance,
             BooleanSupplier mayMove) {
-        this.routing = routing;
-        this.keeper = routing.keeper();
+        this.gate = gate;
+        this.keeper = keeper;
         this.stores = stores;
         this.unitRecords = unitRecords;
         this.singleInstance = singleInstance;
@@ -123,7 +124,7 @@ final class Follower implements AutoCloseable {
         if (move == null || isMover(transition)) {
             return;
         }
-        boolean drained = mover == null && routing.gate().isDrained(now);
+        boolean drained = mover == null && gate.isDrained(now);
         Report report = new Report(move.since(), drained ? move.since() : 0);
         for (MovableStore store : stores) {
             for (String shard : move.shards()) {
@@ -147,7 +148,7 @@ final class Follower implements AutoCloseable {
             heartbeatSeen = System.nanoTime();
         }
         boolean vacant = transition.control().mover() == 0
-                || System.nanoTime() - heartbeatSeen > routing.lease().toNanos();
+                || System.nanoTime() - heartbeatSeen > gate.lease().toNanos();
         if (!vacant || mover != null || !mayMove.getAsBoolean()) {
             return;
         }
@@ -161,7 +162,7 @@ final class Follower implements AutoCloseable {
                 .record()
                 .transition();
         if (taken != null && taken.control().mover() == token) {
-            Mover next = new Mover(routing, stores, token, unitRecords);
+            Mover next = new Mover(keeper, gate, stores, token, unitRecords);
             mover = next;
             threads.execute(() -> {
                 try {

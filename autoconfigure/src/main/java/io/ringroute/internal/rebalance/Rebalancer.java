@@ -1,5 +1,6 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.Transition;
@@ -7,7 +8,6 @@ import io.ringroute.internal.placement.TransitionalPlacement;
 import io.ringroute.internal.rebalance.mover.RebalancePlan;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Refusal;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
@@ -32,18 +32,24 @@ public final class Rebalancer implements AutoCloseable {
     private final SharedReading<RebalancePlan> plans;
     private final SharedReading<Verification> verifications;
 
-    public Rebalancer(Routing routing, List<MovableStore> stores, boolean singleInstance, int unitRecords) {
-        this.keeper = routing.keeper();
+    public Rebalancer(
+            TopologyKeeper keeper,
+            CutOverGate gate,
+            List<MovableStore> stores,
+            boolean singleInstance,
+            int unitRecords) {
+        this.keeper = keeper;
         this.stores = stores;
         this.singleInstance = new SingleInstance(keeper, stores, singleInstance);
         follower = new Follower(
-                routing,
+                keeper,
+                gate,
                 stores,
                 unitRecords,
                 this.singleInstance,
                 () -> lastingHindrances().isEmpty());
         plans = new SharedReading<>("plan", this::makePlan);
-        verifications = new SharedReading<>("verify", () -> Verification.of(routing, stores));
+        verifications = new SharedReading<>("verify", () -> Verification.of(keeper, gate, stores));
     }
 
     /** Called once the application has started. */

@@ -1,12 +1,12 @@
 package io.ringroute.internal.rebalance;
 
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -46,21 +46,20 @@ public record Verification(
     public record Difference(Store store, String dataset, String shard, long records) {}
 
     /** Reads every key once. A rebalance waits meanwhile, and its copies under way are left out. */
-    static Verification of(Routing routing, List<MovableStore> stores) {
-        try (RouteLock routeLock = routing.gate().lockEverything()) {
-            Topology topology = routing.keeper().current();
+    static Verification of(TopologyKeeper keeper, CutOverGate gate, List<MovableStore> stores) {
+        try (RouteLock routeLock = gate.lockEverything()) {
+            Topology topology = keeper.current();
             Tally tally = new Tally(topology);
             for (MovableStore store : stores) {
-                routing.keeper().wanted().shards().forEach(shard -> tally.read(store, shard));
+                keeper.wanted().shards().forEach(shard -> tally.read(store, shard));
             }
             topology.record()
                     .shardsInUse()
-                    .forEach(shard -> routing.keeper()
-                            .availability()
-                            .require(stores.get(0).kind(), shard));
-            List<Difference> references = compareReferences(routing.keeper(), stores);
+                    .forEach(
+                            shard -> keeper.availability().require(stores.get(0).kind(), shard));
+            List<Difference> references = compareReferences(keeper, stores);
             routeLock.check();
-            noteOrphans(routing.keeper(), topology, tally.orphaned);
+            noteOrphans(keeper, topology, tally.orphaned);
             return new Verification(
                     tally.checked, tally.misplaced, tally.duplicates, tally.keyless, tally.examples, references);
         }

@@ -4,7 +4,7 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.WriteLedger;
 import io.ringroute.internal.scatter.Outcome;
 import io.ringroute.internal.scope.Scope;
@@ -23,14 +23,14 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 public final class Scatters {
 
     private final ShardCalls calls;
-    private final Routing routing;
+    private final Dispatcher dispatcher;
     private final SqlRouter sql;
     private final boolean inTurn;
 
     /** With {@code inTurn}, every part runs on the calling thread. */
     Scatters(ShardCalls calls, boolean inTurn) {
         this.calls = calls;
-        this.routing = calls.routing();
+        this.dispatcher = calls.dispatcher();
         this.sql = calls.sql();
         this.inTurn = inTurn;
     }
@@ -64,11 +64,11 @@ public final class Scatters {
     /** Runs work that takes a connection of its own on each shard of an admitted route. */
     <T extends @Nullable Object> List<T> ask(Call call, Route route, Function<String, T> work) {
         if (!staysOnThread()) {
-            return routing.dispatcher().scatter(call, route, work, unused -> {});
+            return dispatcher.scatter(call, route, work, unused -> {});
         }
         List<T> results = new ArrayList<>();
         for (String shard : route.shards()) {
-            results.add(routing.dispatcher().run(call, route, shard, () -> work.apply(shard)));
+            results.add(dispatcher.run(call, route, shard, () -> work.apply(shard)));
         }
         return results;
     }
@@ -85,7 +85,7 @@ public final class Scatters {
                 ? route.shards().stream()
                         .map(shard -> writeHere(table, call, route, shard, work))
                         .toList()
-                : routing.dispatcher().scatterWrite(call, route, inScope(table, work));
+                : dispatcher.scatterWrite(call, route, inScope(table, work));
         for (Outcome<T> outcome : outcomes) {
             if (outcome.failure() != null) {
                 ledger.failed(outcome.shard(), outcome.failure(), List.of());
@@ -103,8 +103,7 @@ public final class Scatters {
     private <T extends @Nullable Object> Outcome<T> writeHere(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
         try {
-            return new Outcome<>(
-                    shard, routing.dispatcher().run(call, route, shard, () -> aside(table, shard, work)), null);
+            return new Outcome<>(shard, dispatcher.run(call, route, shard, () -> aside(table, shard, work)), null);
         } catch (RuntimeException failure) {
             return new Outcome<>(shard, null, failure);
         }
@@ -122,6 +121,6 @@ public final class Scatters {
 
     private <T extends @Nullable Object> Function<String, T> inScope(EntityTable table, Supplier<T> work) {
         Scope scope = calls.scope();
-        return shard -> routing.scopes().within(scope, () -> calls.at(table, shard, work));
+        return shard -> calls.scopes().within(scope, () -> calls.at(table, shard, work));
     }
 }

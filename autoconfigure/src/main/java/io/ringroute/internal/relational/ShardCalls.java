@@ -7,9 +7,12 @@ import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -24,20 +27,34 @@ import org.jspecify.annotations.Nullable;
 /** Routes a call on an entity and runs it on one shard. */
 public final class ShardCalls {
 
-    private final Routing routing;
+    private final Router router;
+    private final Admission admission;
+    private final Dispatcher dispatcher;
+    private final Scopes scopes;
     private final SqlRouter sql;
     private final Scatters scatters;
     private final Scatters scattersInTurn;
 
-    public ShardCalls(Routing routing, SqlRouter sql) {
-        this.routing = routing;
+    public ShardCalls(Router router, Admission admission, Dispatcher dispatcher, Scopes scopes, SqlRouter sql) {
+        this.router = router;
+        this.admission = admission;
+        this.dispatcher = dispatcher;
+        this.scopes = scopes;
         this.sql = sql;
         this.scatters = new Scatters(this, false);
         this.scattersInTurn = new Scatters(this, true);
     }
 
-    public Routing routing() {
-        return routing;
+    public Router router() {
+        return router;
+    }
+
+    public Dispatcher dispatcher() {
+        return dispatcher;
+    }
+
+    public Scopes scopes() {
+        return scopes;
     }
 
     public SqlRouter sql() {
@@ -54,24 +71,23 @@ public final class ShardCalls {
     }
 
     public @Nullable Scope scope() {
-        return routing.scopes().current();
+        return scopes.current();
     }
 
     public @Nullable Key tenantKey(EntityTable table) {
-        return routing.router().tenantKey(table.dataset(), scope());
+        return router.tenantKey(table.dataset(), scope());
     }
 
     public Route route(EntityTable table, KeyFilter filter) {
         if (table.followsRoot()) {
             Scope scope = scope();
-            return routing.router()
-                    .routeFollower(table.isScoped() || (scope != null && scope.shard() != null) ? scope : null);
+            return router.routeFollower(table.isScoped() || (scope != null && scope.shard() != null) ? scope : null);
         }
         Route copy = table.routeCopy(this);
         if (copy != null) {
             return copy;
         }
-        Route route = routing.router().route(table.dataset(), filter, scope());
+        Route route = router.route(table.dataset(), filter, scope());
         String bound = route.targeting() == Route.Targeting.EMPTY ? boundShard() : null;
         return bound == null ? route : new Route(route.topology(), List.of(bound), route.targeting(), null);
     }
@@ -107,7 +123,7 @@ public final class ShardCalls {
     }
 
     public void admit(Call call, Route route) {
-        routing.dispatcher().admit(call, route, scope());
+        admission.admit(call, route, scope());
     }
 
     /** Runs a call on its one shard. */
@@ -119,8 +135,8 @@ public final class ShardCalls {
     /** Runs one shard's part of a call that has been admitted. */
     public <T extends @Nullable Object> T admitted(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
-        T result = routing.dispatcher()
-                .run(call, route, shard, () -> at(table, call.operation().equals("save"), shard, work));
+        T result = dispatcher.run(
+                call, route, shard, () -> at(table, call.operation().equals("save"), shard, work));
         return result instanceof Stream<?> stream ? staying(stream, shard) : result;
     }
 

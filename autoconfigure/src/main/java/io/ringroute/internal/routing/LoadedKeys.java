@@ -17,6 +17,17 @@ public final class LoadedKeys {
 
     private final AtomicReferenceArray<@Nullable Entry> slots = new AtomicReferenceArray<>(1 << BITS);
 
+    private final boolean strict;
+
+    public LoadedKeys(boolean strict) {
+        this.strict = strict;
+    }
+
+    /** Whether a save must also ask the other shards for its id, to catch the changed keys that are not remembered. */
+    public boolean isStrict() {
+        return strict;
+    }
+
     public void remember(String dataset, Object id, RecordKey key) {
         slots.lazySet(slot(dataset, id), new Entry(dataset, id, key));
     }

@@ -16,11 +16,11 @@ import io.ringroute.internal.placement.Route.Targeting;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Decides where calls go. The scope comes in as an argument, and nothing here touches a database. */
@@ -38,14 +38,14 @@ public final class Router {
     }
 
     private final Map<String, KeyCheck> sqlKeyChecks = new ConcurrentHashMap<>();
-    private final Supplier<Topology> topology;
-    private final boolean scopeRequired;
+    private final TopologyKeeper keeper;
+    private final Admission admission;
     private volatile @Nullable CallLocks sqlLocks;
     private volatile @Nullable RecentRoutes recent;
 
-    public Router(Supplier<Topology> topology, boolean scopeRequired) {
-        this.topology = topology;
-        this.scopeRequired = scopeRequired;
+    public Router(TopologyKeeper keeper, Admission admission) {
+        this.keeper = keeper;
+        this.admission = admission;
     }
 
     /** From now on each route for a SQL table is claimed before it is returned, which may wait for a cut-over. */
@@ -66,7 +66,12 @@ public final class Router {
     }
 
     public Topology topology() {
-        return topology.get();
+        return keeper.current();
+    }
+
+    /** Whether more than one shard is connected, which turns warnings about harmless habits into refusals. */
+    public boolean hasSeveralShards() {
+        return keeper.hasSeveralShards();
     }
 
     /** To every shard that may hold records of the key, with its usual owner first. It is not claimed. */
@@ -89,11 +94,7 @@ public final class Router {
         if (definition == null || !dataset.scoped()) {
             return null;
         }
-        if (scope == null && scopeRequired) {
-            throw new ScopeViolationException(
-                    dataset.label() + " belongs to tenants, but this code runs outside any scope."
-                            + " Wrap it in Partitions.run(tenant, ...), or in Partitions.acrossTenants(...) to see all tenants.");
-        }
+        admission.requireScope(dataset, scope);
         Key key = scope == null ? null : scope.key();
         if (key != null && !addresses(key, definition)) {
             throw cannotAddress(key, dataset);
@@ -107,7 +108,7 @@ public final class Router {
                         + ". Use a scope with such a key, or exempt the entity with @PartitionKey(scoped = false).");
     }
 
-    /** Routes a query, update or delete. The store must also apply the {@link #confinement}. */
+    /** Routes a query, update or delete. The store must also limit the call to the {@link #tenantKey}. */
     public Route route(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
         Route route = byFilter(dataset, filter, scope);
         CallLocks routeLocks = locksOf(dataset);

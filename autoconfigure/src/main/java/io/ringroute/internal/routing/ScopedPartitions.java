@@ -27,10 +27,10 @@ public final class ScopedPartitions implements Partitions {
     private final TopologyKeeper keeper;
     private final CutOverGate gate;
 
-    public ScopedPartitions(Routing routing) {
-        this.scopes = routing.scopes();
-        this.keeper = routing.keeper();
-        this.gate = routing.gate();
+    public ScopedPartitions(Scopes scopes, TopologyKeeper keeper, CutOverGate gate) {
+        this.scopes = scopes;
+        this.keeper = keeper;
+        this.gate = gate;
     }
 
     @Override

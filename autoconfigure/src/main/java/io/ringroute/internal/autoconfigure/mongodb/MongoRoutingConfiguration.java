@@ -2,6 +2,8 @@ package io.ringroute.internal.autoconfigure.mongodb;
 
 import io.ringroute.internal.autoconfigure.properties.RingrouteMongoProperties;
 import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
+import io.ringroute.internal.cutover.CutOverGate;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.mongodb.catalog.MongoCatalog;
 import io.ringroute.internal.mongodb.guard.CollectionGuard;
 import io.ringroute.internal.mongodb.guard.ReactiveCollectionGuard;
@@ -14,7 +16,12 @@ import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.mongodb.spring.RepositoryDeletes;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Admission;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scopes;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.function.Supplier;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
@@ -38,21 +45,30 @@ public final class MongoRoutingConfiguration {
 
     @Bean
     MongoCatalog ringrouteMongoCatalog(
-            Routing routing,
+            TopologyKeeper keeper,
+            Router router,
+            EntityKeys entityKeys,
             MongoStore store,
             ObjectProvider<MongoConverter> converter,
             RingrouteMongoProperties properties) {
-        return new MongoCatalog(routing, store, late(converter), properties.keys());
+        return new MongoCatalog(keeper, router, entityKeys, store, late(converter), properties.keys());
     }
 
     @Bean
     MongoRouter ringrouteMongoRouter(
-            Routing routing,
-            MongoStore store,
+            Router router,
+            Admission admission,
+            Dispatcher dispatcher,
+            Scopes scopes,
+            LoadedKeys loadedKeys,
             MongoCatalog catalog,
-            Membership ringrouteMongoMembership,
-            MongoMembershipTable membershipTable) {
-        return new MongoRouter(routing, store, catalog, new SessionPools(ringrouteMongoMembership, membershipTable));
+            SessionPools sessions) {
+        return new MongoRouter(router, admission, dispatcher, scopes, loadedKeys, catalog, sessions);
+    }
+
+    @Bean
+    SessionPools ringrouteMongoSessionPools(Membership ringrouteMongoMembership, MongoMembershipTable membershipTable) {
+        return new SessionPools(ringrouteMongoMembership, membershipTable);
     }
 
     @Bean
@@ -61,13 +77,15 @@ public final class MongoRoutingConfiguration {
     }
 
     @Bean
-    Membership ringrouteMongoMembership(MongoStore store, MongoMembershipTable membershipTable, Routing routing) {
-        return new Membership(store, membershipTable, routing);
+    Membership ringrouteMongoMembership(
+            MongoStore store, MongoMembershipTable membershipTable, TopologyKeeper keeper, CutOverGate gate) {
+        return new Membership(store, membershipTable, keeper, gate);
     }
 
     @Bean
-    MovableStore ringrouteMongoMovableStore(MongoRouter router, RingrouteMongoProperties properties) {
-        return new MongoMovableStore(router, properties.places());
+    MovableStore ringrouteMongoMovableStore(
+            MongoRouter router, TopologyKeeper keeper, RingrouteMongoProperties properties) {
+        return new MongoMovableStore(router, keeper, properties.places());
     }
 
     @Bean

@@ -1,10 +1,11 @@
 package io.ringroute.internal.autoconfigure.mongodb;
 
 import io.ringroute.internal.catalog.ScannedEntities;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -16,16 +17,16 @@ public final class UnroutedMongoCheck {
 
     private UnroutedMongoCheck() {}
 
-    public static void run(Routing routing, Stream<ScannedEntities> entities) {
-        Topology topology = routing.keeper().current();
+    public static void run(TopologyKeeper keeper, EntityKeys entityKeys, Stream<ScannedEntities> entities) {
+        Topology topology = keeper.current();
         List<String> shards = topology.record().shardsInUse();
         if (shards.size() == 1
                 || topology.keysOf(Store.MONGODB).isEmpty()
-                || routing.keeper().stores().stream().anyMatch(routed -> routed.kind() == Store.MONGODB)) {
+                || keeper.stores().stream().anyMatch(routed -> routed.kind() == Store.MONGODB)) {
             return;
         }
         ScannedEntities.in(Store.MONGODB, entities)
-                .filter(type -> routing.entityKeys().of(type) != null)
+                .filter(type -> entityKeys.of(type) != null)
                 .findFirst()
                 .ifPresent(type -> {
                     throw new SetupException(

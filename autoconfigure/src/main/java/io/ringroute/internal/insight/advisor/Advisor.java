@@ -10,8 +10,7 @@ import io.ringroute.internal.insight.load.LoadSlice;
 import io.ringroute.internal.insight.load.QueryShape;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.PlacementRules;
-import io.ringroute.internal.placement.Placements;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -42,22 +41,24 @@ public final class Advisor {
             @Nullable String sample) {}
 
     private final Inspector inspector;
-    private final Routing routing;
-    private final Placements placements;
+    private final TopologyKeeper keeper;
+    private final long mergeMemory;
+
     private final LiveLoad load;
     private final InsightProperties settings;
     private final KeyMask mask;
 
     public Advisor(
             Inspector inspector,
-            Routing routing,
-            Placements placements,
+            TopologyKeeper keeper,
+            long mergeMemory,
             LiveLoad load,
             InsightProperties settings,
             KeyMask mask) {
         this.inspector = inspector;
-        this.routing = routing;
-        this.placements = placements;
+        this.keeper = keeper;
+        this.mergeMemory = mergeMemory;
+
         this.load = load;
         this.settings = settings;
         this.mask = mask;
@@ -87,7 +88,7 @@ public final class Advisor {
                                 + " (ringroute.insight.max-sample-size). Ask for a sample.");
             }
             // Chance, and records that arrive meanwhile, may add to the size that was asked for.
-            Sample sample = new Sample(candidate, 2L * settings.maxSampleSize() + 100, routing.mergeMemory());
+            Sample sample = new Sample(candidate, 2L * settings.maxSampleSize() + 100, mergeMemory);
             Sampler.draw(inspector, subject, candidate, stored <= size ? 1 : (double) size / stored, deadline, sample);
             Advice figures = measure(subject, candidate, placement, sample, stored <= size ? sample.records() : stored);
             return Verdict.on(figures, candidate, isRanged());
@@ -206,11 +207,11 @@ public final class Advisor {
         if (shards != null) {
             return ring(TrialPlacement.equalWeights(number("shards", shards, 2, MAX_SHARDS)));
         }
-        Placement present = routing.keeper().current().placement();
+        Placement present = keeper.current().placement();
         if (candidate.current() && present.owners().size() > 1) {
             return present;
         }
-        Map<String, Integer> wanted = routing.keeper().wanted().rules().weights();
+        Map<String, Integer> wanted = keeper.wanted().rules().weights();
         return ring(
                 wanted.values().stream().filter(weight -> weight > 0).count() > 1
                         ? wanted
@@ -218,12 +219,12 @@ public final class Advisor {
     }
 
     private Placement ring(Map<String, Integer> weights) {
-        PlacementRules wanted = routing.keeper().wanted().rules();
-        return placements.build(PlacementRules.ring(weights, wanted.virtualNodes(), wanted.hash()));
+        PlacementRules wanted = keeper.wanted().rules();
+        return keeper.placements().build(PlacementRules.ring(weights, wanted.virtualNodes(), wanted.hash()));
     }
 
     private boolean isRanged() {
-        return routing.keeper().wanted().rules().ranges() != null;
+        return keeper.wanted().rules().ranges() != null;
     }
 
     private static int number(String name, String text, int least, int most) {

@@ -3,8 +3,8 @@ package io.ringroute.internal.insight.load;
 import io.ringroute.internal.insight.Figures;
 import io.ringroute.internal.insight.InsightProperties;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.TrafficListener;
 import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
@@ -58,9 +58,9 @@ public final class LiveLoad implements TrafficListener, AutoCloseable {
         this.start = clock.getAsLong();
     }
 
-    public static LiveLoad listenTo(Dispatcher dispatcher, CallCounters counters, InsightProperties settings) {
+    public static LiveLoad listenTo(Admission admission, CallCounters counters, InsightProperties settings) {
         LiveLoad load = new LiveLoad(counters, settings, System::nanoTime);
-        dispatcher.addListener(load);
+        admission.addListener(load);
         if (load.enabled) {
             long nanos = load.sliceNanos();
             Future<?> unused = load.ticker.scheduleWithFixedDelay(load::endSlice, nanos, nanos, TimeUnit.NANOSECONDS);

@@ -15,7 +15,7 @@ import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -39,12 +39,13 @@ public final class SqlMovableStore implements MovableStore {
     /** The schemas of the shards between which a transfer is open, which checks that they stay as they are. */
     private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
 
-    public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Routing routing) {
+    public SqlMovableStore(
+            SqlShardStore store, SqlFence fence, SqlTables mappings, Router router, TopologyKeeper keeper) {
         this.store = store;
         this.fence = fence;
         this.mappings = mappings;
-        this.router = routing.router();
-        this.wanted = routing.keeper().wanted().rules();
+        this.router = router;
+        this.wanted = keeper.wanted().rules();
     }
 
     @Override

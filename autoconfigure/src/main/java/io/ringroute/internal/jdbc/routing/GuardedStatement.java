@@ -7,8 +7,8 @@ import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.scope.Scope;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -114,10 +114,10 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     private <R> R run(Call call, @Nullable Route now, @Nullable Scope scope, SqlWork<S, R> execution)
             throws SQLException {
         SqlRouter router = connection.router;
-        Dispatcher dispatcher = router.dispatcher;
+        Admission admission = router.admission;
 
         if (now != null) {
-            dispatcher.admit(call, now, scope);
+            admission.admit(call, now, scope);
         }
         long start = now == null ? 0 : System.nanoTime();
         boolean failed = true;
@@ -129,7 +129,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
             throw borrowed.explain(failure);
         } finally {
             if (now != null) {
-                dispatcher.executed(call, now, borrowed.shard, start, failed);
+                admission.executed(call, now, borrowed.shard, start, failed);
             }
         }
     }

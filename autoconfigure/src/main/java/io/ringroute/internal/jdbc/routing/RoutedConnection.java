@@ -156,9 +156,9 @@ final class RoutedConnection extends TransactionalConnection {
     private void requireUp(String shard) {
         if (!router.isUp(shard)) {
             if (route != null) {
-                router.dispatcher.admit(GuardedStatement.EXECUTE, route, router.scopes.current());
+                router.admission.admit(GuardedStatement.EXECUTE, route, router.scopes.current());
             }
-            router.keeper.availability().require(Store.JDBC, shard);
+            router.admission.availability().require(Store.JDBC, shard);
         }
     }
 

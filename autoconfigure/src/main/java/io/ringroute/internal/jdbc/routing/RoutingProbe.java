@@ -105,7 +105,7 @@ public final class RoutingProbe {
         }
         // A wrapper may ask for the database's metadata, before any shard takes traffic.
         Reached reached = router.asSchemaTool(router.anyShard(), () -> send(use));
-        if (reached.connection != null && !reached.connection.closed && router.keeper.hasSeveralShards()) {
+        if (reached.connection != null && !reached.connection.closed && router.router.hasSeveralShards()) {
             throw new SetupException(
                     "A " + candidate.getClass().getName() + " keeps the connections of the routed DataSource open, so"
                             + " they would stay on the shard of an earlier call.",

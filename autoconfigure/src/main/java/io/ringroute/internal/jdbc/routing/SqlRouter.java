@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.routing;
 
-import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Mode;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
@@ -9,11 +8,11 @@ import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.TenantSetting;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
-import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Function;
@@ -30,9 +29,9 @@ public final class SqlRouter {
     private final ThreadLocal<ThreadState> threads = ThreadLocal.withInitial(ThreadState::new);
 
     final Router router;
-    final Dispatcher dispatcher;
+
     final Scopes scopes;
-    final TopologyKeeper keeper;
+    final Admission admission;
     final ShardPools pools;
     final SqlFence fence;
     final @Nullable TenantSetting tenantSetting;
@@ -46,26 +45,25 @@ public final class SqlRouter {
     /** @param tenantSetting the PostgreSQL setting that holds the scope's key, if any */
     public SqlRouter(
             Router router,
+            Admission admission,
             Dispatcher dispatcher,
             Scopes scopes,
-            TopologyKeeper keeper,
-            CutOverGate gate,
             ShardPools pools,
             SqlFence fence,
             boolean unkeyedGoesHome,
             @Nullable String tenantSetting) {
         this.router = router;
-        this.dispatcher = dispatcher;
+
         this.scopes = scopes;
-        this.keeper = keeper;
+        this.admission = admission;
         this.pools = pools;
         this.fence = fence;
         this.tenantSetting = tenantSetting == null ? null : new TenantSetting(tenantSetting, pools);
         rules = new RoutingContext.Rules(
                 unkeyedGoesHome,
                 (key, shard) -> router.routeOfKey(key.text()).shards().contains(shard));
-        statements = new StatementRouter(router, gate, keeper);
-        routeLocks = new ThreadLocks(() -> threads.get().lock, gate, router);
+        statements = new StatementRouter(router, admission.gate());
+        routeLocks = new ThreadLocks(() -> threads.get().lock, admission.gate(), router);
         router.lockSqlRoutesIn(routeLocks);
         dispatcher.fanOut().inherit(routeLocks);
         dataSource = new RoutingDataSource(this);
@@ -223,14 +221,14 @@ public final class SqlRouter {
 
     /** A shard for a question that any shard can answer, such as the kind of database: home, unless that is down. */
     public String anyShard() {
-        String home = keeper.current().home();
+        String home = router.topology().home();
         return isUp(home)
                 ? home
                 : pools.shards().stream().filter(this::isUp).findFirst().orElse(home);
     }
 
     public boolean isUp(String shard) {
-        return keeper.availability().isUp(Store.JDBC, shard);
+        return admission.availability().isUp(Store.JDBC, shard);
     }
 
     public TransactionShards transactions() {

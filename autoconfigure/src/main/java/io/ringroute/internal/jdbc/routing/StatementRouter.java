@@ -8,7 +8,6 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
-import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -27,13 +26,12 @@ final class StatementRouter {
 
     private final Router router;
     private final CutOverGate gate;
-    private final TopologyKeeper keeper;
+
     private final AtomicBoolean warned = new AtomicBoolean();
 
-    StatementRouter(Router router, CutOverGate gate, TopologyKeeper keeper) {
+    StatementRouter(Router router, CutOverGate gate) {
         this.router = router;
         this.gate = gate;
-        this.keeper = keeper;
     }
 
     /** Routes the statement and locks the route, which may wait for a cut-over. Home tables never move. */
@@ -57,7 +55,7 @@ final class StatementRouter {
     }
 
     private Route onlyShard() {
-        if (keeper.hasSeveralShards()) {
+        if (router.hasSeveralShards()) {
             throw new RoutingException(NO_KEY);
         } else if (!warned.get() && warned.compareAndSet(false, true)) {
             LOG.warn("With a second shard this will be refused: " + NO_KEY);

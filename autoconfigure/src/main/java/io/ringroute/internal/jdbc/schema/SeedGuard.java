@@ -1,9 +1,9 @@
 package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.internal.catalog.ScannedEntities;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -51,8 +51,8 @@ public final class SeedGuard {
     private final TopologyKeeper keeper;
     private final Supplier<Set<String>> partitioned;
 
-    public SeedGuard(Routing routing, Supplier<Stream<ScannedEntities>> entities) {
-        keeper = routing.keeper();
+    public SeedGuard(TopologyKeeper keeper, EntityKeys entityKeys, Supplier<Stream<ScannedEntities>> entities) {
+        this.keeper = keeper;
         partitioned = SingletonSupplier.of(() -> {
             Set<String> names = new HashSet<>(recorded());
             List<Class<?>> types =
@@ -60,7 +60,7 @@ public final class SeedGuard {
             // An entity that has lost its key may have reference rows from now on.
             types.stream().map(SeedGuard::tableOf).forEach(names::remove);
             types.stream()
-                    .filter(type -> routing.entityKeys().of(type) != null)
+                    .filter(type -> entityKeys.of(type) != null)
                     .map(SeedGuard::tableOf)
                     .forEach(names::add);
             return names;

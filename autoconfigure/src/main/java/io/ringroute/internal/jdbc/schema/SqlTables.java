@@ -11,7 +11,6 @@ import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.Place;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.ShardDatabase;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -57,9 +56,14 @@ public final class SqlTables {
     private volatile boolean seeded;
 
     public SqlTables(
-            Routing routing, SqlShardStore store, SqlSchema schema, boolean disjointIds, List<DeclaredTable> declared) {
-        this.keeper = routing.keeper();
-        this.router = routing.router();
+            TopologyKeeper keeper,
+            Router router,
+            SqlShardStore store,
+            SqlSchema schema,
+            boolean disjointIds,
+            List<DeclaredTable> declared) {
+        this.keeper = keeper;
+        this.router = router;
         this.store = store;
         this.schema = schema;
         this.disjointIds = disjointIds;

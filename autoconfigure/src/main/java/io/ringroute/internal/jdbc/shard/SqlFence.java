@@ -2,10 +2,11 @@ package io.ringroute.internal.jdbc.shard;
 
 import io.ringroute.DataMovedException;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MembershipTable;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.lang.reflect.Method;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -35,10 +36,15 @@ public final class SqlFence implements AutoCloseable {
     /** The physical connections that lead to a pooler. */
     private final Set<Connection> pooled = ConcurrentHashMap.newKeySet();
 
-    public SqlFence(SqlShardStore store, ShardPools pools, MembershipTable membershipTable, Routing routing) {
+    public SqlFence(
+            SqlShardStore store,
+            ShardPools pools,
+            MembershipTable membershipTable,
+            TopologyKeeper keeper,
+            CutOverGate gate) {
         this.pools = pools;
         this.membershipTable = membershipTable;
-        membership = new Membership(store, membershipTable, routing);
+        membership = new Membership(store, membershipTable, keeper, gate);
         physicalType = ClassUtils.isPresent(DRIVER_CONNECTION, null)
                 ? ClassUtils.resolveClassName(DRIVER_CONNECTION, null)
                 : Connection.class;

@@ -107,7 +107,7 @@ final class EntityLoads {
     }
 
     private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
-        shards.routing.dispatcher().admit(call, route, shards.scope());
+        shards.calls.admit(call, route);
         List<String> holders = shards.holders(event.getSession(), entity, event.getEntityId(), call, route);
         if (holders.size() > 1) {
             throw new RoutingException(
@@ -125,7 +125,7 @@ final class EntityLoads {
     }
 
     private Route route(MappedEntity entity, LoadEvent event, @Nullable Scope scope) {
-        Router router = shards.routing.router();
+        Router router = shards.router;
         if (entity.copied()) {
             return ReferenceTables.route(router, scope, shards.boundShard(event.getSession()));
         }

@@ -86,9 +86,8 @@ final class EntityWrites {
         Object instance = Hibernate.isInitialized(object) ? Hibernate.unproxy(object) : object;
         MappedEntity entity = shards.of(instance);
         if (entity != null && entity.key() != null) {
-            Route route = shards.routing
-                    .router()
-                    .routeRecord(entity.dataset(), entity.key().recordKeyOf(instance), shards.scope());
+            Route route =
+                    shards.router.routeRecord(entity.dataset(), entity.key().recordKeyOf(instance), shards.scope());
             shards.dispatch(session, Call.on(entity.dataset(), "persist", true, null), route, () -> {});
         }
     }
@@ -112,7 +111,7 @@ final class EntityWrites {
         }
         SharedSessionContractImplementor session = event.getSession();
         if (entity.copied()) {
-            ReferenceTables.checkWrite(shards.routing, entity.dataset());
+            ReferenceTables.checkWrite(shards.router, shards.scope(), entity.dataset());
         } else if (session instanceof StatelessSession && !entity.isOnHome()) {
             checkStateless(event, instance, entity);
         }
@@ -130,11 +129,10 @@ final class EntityWrites {
         }
         String shard;
         if (entity.key() == null) {
-            shard = shards.routing.router().routeUnkeyed(shards.scope()).shard();
+            shard = shards.router.routeUnkeyed(shards.scope()).shard();
         } else {
             RecordKey key = entity.key().recordKeyOf(instance);
-            shard = shards.routing
-                    .router()
+            shard = shards.router
                     .routeRecord(entity.dataset(), key, Scope.ACROSS_TENANTS)
                     .shard();
             changes.remember(entity, event.getId(), key);

@@ -37,7 +37,7 @@ final class KeyChanges {
 
     void remember(MappedEntity entity, @Nullable Object id, RecordKey key) {
         if (id != null) {
-            shards.routing.loadedKeys().remember(entity.dataset().name(), id, key);
+            shards.loadedKeys.remember(entity.dataset().name(), id, key);
         }
     }
 
@@ -89,12 +89,11 @@ final class KeyChanges {
             return;
         }
         RecordKey key = entity.key().recordKeyOf(instance);
-        Route route = shards.routing.router().routeRecord(entity.dataset(), key, shards.scope());
+        Route route = shards.router.routeRecord(entity.dataset(), key, shards.scope());
         Placement placement = route.topology().placement();
-        RecordKey earlier =
-                shards.routing.loadedKeys().otherKey(entity.dataset().name(), id, key);
+        RecordKey earlier = shards.loadedKeys.otherKey(entity.dataset().name(), id, key);
         List<String> suspects = new ArrayList<>();
-        if (shards.routing.strictKeys()) {
+        if (shards.loadedKeys.isStrict()) {
             suspects.addAll(placement.owners());
         } else if (earlier != null) {
             suspects.add(placement.ownerOf(earlier.key(), earlier.split()));
@@ -104,7 +103,7 @@ final class KeyChanges {
             Route others = new Route(route.topology(), suspects, Route.Targeting.SHARD, null);
             Call call = Call.on(entity.dataset(), "exists", false, null);
             // The stored row has another key, which the scope would hide.
-            if (!shards.routing
+            if (!shards.calls
                     .scopes()
                     .within(Scope.ACROSS_TENANTS, () -> shards.holders(session, entity, id, call, others))
                     .isEmpty()) {

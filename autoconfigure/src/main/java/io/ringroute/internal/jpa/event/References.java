@@ -36,7 +36,7 @@ final class References {
 
     /** Compares the keys of the entities that the instance refers to, where they are loaded, with each other and its own. */
     void checkKeys(Object instance, MappedEntity entity, SharedSessionContractImplementor session) {
-        if (entity.parents().isEmpty() || !shards.routing.keeper().hasSeveralShards()) {
+        if (entity.parents().isEmpty() || !shards.router.hasSeveralShards()) {
             return;
         }
         Route own = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
@@ -53,9 +53,7 @@ final class References {
     /** As {@link #checkKeys}, before a merge looks for what the instance refers to on the instance's own shard. */
     void compareKeys(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = shards.of(instance);
-        Route own = entity == null
-                        || entity.parents().isEmpty()
-                        || !shards.routing.keeper().hasSeveralShards()
+        Route own = entity == null || entity.parents().isEmpty() || !shards.router.hasSeveralShards()
                 ? null
                 : shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
         if (entity != null && own != null) {
@@ -83,10 +81,7 @@ final class References {
     Route bindToOwner(AbstractCollectionEvent event) {
         Object owner = event.getAffectedOwnerOrNull();
         MappedEntity entity = owner == null ? null : shards.of(owner);
-        if (owner == null
-                || entity == null
-                || event.getSession() == null
-                || !shards.routing.keeper().hasSeveralShards()) {
+        if (owner == null || entity == null || event.getSession() == null || !shards.router.hasSeveralShards()) {
             return null;
         }
         Route own = shards.routeOf(owner, Scope.ACROSS_TENANTS, event.getSession());
@@ -172,7 +167,7 @@ final class References {
 
     private void checkDetached(Object instance, EventSource session) {
         MappedEntity entity = shards.of(instance);
-        if (entity == null || entity.isOnHome() || !shards.routing.keeper().hasSeveralShards()) {
+        if (entity == null || entity.isOnHome() || !shards.router.hasSeveralShards()) {
             return;
         }
         Route own = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
@@ -206,7 +201,7 @@ final class References {
         Object id = shards.persister(entity).getIdentifier(target, session);
         return id != null
                 && !shards.isOn(session, shard, entity, id)
-                && shards.routing.router().topology().placement().owners().stream()
+                && shards.router.topology().placement().owners().stream()
                         .anyMatch(other -> shards.isOn(session, other, entity, id));
     }
 
@@ -225,9 +220,7 @@ final class References {
         Key key = scope == null || !entity.scoped() ? null : scope.key();
         String shard = shards.boundShard(session);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
-        if (shard == null
-                || entry == null
-                || (key == null && !shards.routing.keeper().hasSeveralShards())) {
+        if (shard == null || entry == null || (key == null && !shards.router.hasSeveralShards())) {
             return;
         }
         Key partition = key == null && entity.key() != null && entity.keyIfSet(instance) != null

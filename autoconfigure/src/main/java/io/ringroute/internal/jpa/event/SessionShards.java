@@ -9,9 +9,11 @@ import io.ringroute.internal.key.Fields;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Dispatcher;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
 import java.sql.Connection;
 import java.util.HashMap;
@@ -35,16 +37,23 @@ public final class SessionShards {
     /** Ends the walk along parents that refer to each other. */
     private static final int MAX_ANCESTORS = 32;
 
-    final Routing routing;
+    final ShardCalls calls;
+    final Router router;
+    final LoadedKeys loadedKeys;
     final SqlRouter sql;
     private final SessionFactoryImplementor factory;
     private final Map<String, MappedEntity> byName;
     private final Map<Class<?>, MappedEntity> byType = new HashMap<>();
 
     public SessionShards(
-            Routing routing, SqlRouter sql, SessionFactoryImplementor factory, Map<String, MappedEntity> entities) {
-        this.routing = routing;
-        this.sql = sql;
+            ShardCalls calls,
+            LoadedKeys loadedKeys,
+            SessionFactoryImplementor factory,
+            Map<String, MappedEntity> entities) {
+        this.calls = calls;
+        this.router = calls.router();
+        this.loadedKeys = loadedKeys;
+        this.sql = calls.sql();
         this.factory = factory;
         byName = entities;
         entities.values().forEach(entity -> byType.put(entity.type(), entity));
@@ -67,7 +76,7 @@ public final class SessionShards {
 
     @Nullable
     Scope scope() {
-        return routing.scopes().current();
+        return calls.scope();
     }
 
     /** Where the instance belongs, or null if only its transaction can say. */
@@ -79,12 +88,12 @@ public final class SessionShards {
             if (entity == null) {
                 return null;
             } else if (entity.copied()) {
-                return ReferenceTables.route(routing.router(), scope, boundShard(session));
+                return ReferenceTables.route(router, scope, boundShard(session));
             } else if (entity.isOnHome()) {
-                return routing.router().routeUnkeyed(scope);
+                return router.routeUnkeyed(scope);
             } else if (entity.key() != null) {
                 RecordKey key = entity.keyIfSet(current);
-                return key == null ? null : routing.router().routeRecord(entity.dataset(), key, scope);
+                return key == null ? null : router.routeRecord(entity.dataset(), key, scope);
             }
             current = parentOf(current, entity, session);
         }
@@ -168,15 +177,14 @@ public final class SessionShards {
         RecordKey key = entity == null ? null : entity.keyIfSet(instance);
         return entity == null || key == null
                 ? null
-                : routing.router()
-                        .routeRecord(entity.dataset(), key, Scope.ACROSS_TENANTS)
+                : router.routeRecord(entity.dataset(), key, Scope.ACROSS_TENANTS)
                         .shard();
     }
 
     /** Whether the shard has a row with the id, whatever its key. */
     boolean isOn(SharedSessionContractImplementor session, String shard, MappedEntity entity, Object id) {
-        return routing.router().topology().placement().owners().contains(shard)
-                && routing.scopes()
+        return router.topology().placement().owners().contains(shard)
+                && calls.scopes()
                         .within(
                                 new Scope(null, shard),
                                 () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
@@ -189,8 +197,8 @@ public final class SessionShards {
             on(session, route.shard(), entity, work);
             return;
         }
-        routing.dispatcher().admit(call, route, scope());
-        routing.dispatcher().run(call, route, route.shard(), () -> {
+        calls.admit(call, route);
+        calls.dispatcher().run(call, route, route.shard(), () -> {
             on(session, route.shard(), entity, work);
             return route;
         });
@@ -206,11 +214,11 @@ public final class SessionShards {
     /** Those of the route's shards that have a row with the id, asked outside the caller's transaction. */
     List<String> holders(
             SharedSessionContractImplementor session, MappedEntity entity, Object id, Call call, Route route) {
-        Dispatcher dispatcher = routing.dispatcher();
+        Dispatcher dispatcher = calls.dispatcher();
         List<String> shards = route.shards();
         Scope scope = scope();
         Key key = scope == null ? null : scope.key();
-        Function<String, Boolean> ask = shard -> routing.scopes()
+        Function<String, Boolean> ask = shard -> calls.scopes()
                 .within(
                         new Scope(key, shard),
                         () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
@@ -230,7 +238,7 @@ public final class SessionShards {
     /** Whether the session's own transaction sees a row with the id, among those of the key if one is given. */
     boolean sees(
             SharedSessionContractImplementor session, String shard, @Nullable Key key, MappedEntity entity, Object id) {
-        return routing.scopes()
+        return calls.scopes()
                 .within(
                         new Scope(key, shard),
                         () -> sql.pinnedTo(shard, () -> hasRow(session, connection(session), entity, id)));

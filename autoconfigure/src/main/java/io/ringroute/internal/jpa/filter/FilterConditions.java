@@ -41,8 +41,7 @@ final class FilterConditions {
 
     private void addHierarchy(PersistentClass root) {
         Restriction restriction = restrictions.of(root);
-        EntityKey key =
-                root.hasPojoRepresentation() ? filter.routing().entityKeys().of(root.getMappedClass()) : null;
+        EntityKey key = root.hasPojoRepresentation() ? filter.entityKeys().of(root.getMappedClass()) : null;
         TableCondition own = null;
         if (restriction != null) {
             restricted.put(root.getEntityName(), restriction.key());

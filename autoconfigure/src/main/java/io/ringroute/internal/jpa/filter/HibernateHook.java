@@ -23,7 +23,7 @@ public final class HibernateHook implements Integrator {
             return;
         }
         FilterConditions conditions = new FilterConditions(filter, metadata, factory);
-        FilteringRenderers.install(factory, conditions, filter.routing().entityKeys());
+        FilteringRenderers.install(factory, conditions, filter.entityKeys());
         if (conditions.restricted().isEmpty()) {
             return;
         }

@@ -45,7 +45,7 @@ final class Restrictions {
         this.filter = filter;
         this.metadata = metadata;
         this.factory = factory;
-        mapper = new EntityMapper(metadata, factory, filter.routing().entityKeys());
+        mapper = new EntityMapper(metadata, factory, filter.entityKeys());
     }
 
     /**
@@ -60,7 +60,7 @@ final class Restrictions {
         }
         EntityKey anyKey = metadata.getEntityBindings().stream()
                 .filter(PersistentClass::hasPojoRepresentation)
-                .map(each -> filter.routing().entityKeys().of(each.getMappedClass()))
+                .map(each -> filter.entityKeys().of(each.getMappedClass()))
                 .filter(key -> key != null && key.scoped())
                 .findFirst()
                 .orElseThrow();
@@ -106,8 +106,7 @@ final class Restrictions {
 
     /** @param below the children whose ancestor this is */
     private @Nullable Restriction restrictionOf(PersistentClass entity, List<PersistentClass> below) {
-        EntityKey key =
-                entity.hasPojoRepresentation() ? filter.routing().entityKeys().of(entity.getMappedClass()) : null;
+        EntityKey key = entity.hasPojoRepresentation() ? filter.entityKeys().of(entity.getMappedClass()) : null;
         if (key != null) {
             return !key.scoped()
                     ? null

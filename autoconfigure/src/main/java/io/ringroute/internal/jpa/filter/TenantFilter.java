@@ -6,11 +6,12 @@ import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
@@ -34,26 +35,28 @@ public final class TenantFilter {
     /** A parameter of a condition: its type, and its value in the present scope. */
     record Parameter(Function<SessionFactoryImplementor, JdbcMapping> type, Supplier<@Nullable Object> value) {}
 
-    private final Routing routing;
+    private final Router router;
+    private final Scopes scopes;
     private final JpaCatalog catalog;
     private final SqlRouter sql;
     private final Map<String, Parameter> parameters = new ConcurrentHashMap<>();
 
-    TenantFilter(Routing routing, JpaCatalog catalog, SqlRouter sql) {
-        this.routing = routing;
+    TenantFilter(Router router, Scopes scopes, JpaCatalog catalog, SqlRouter sql) {
+        this.router = router;
+        this.scopes = scopes;
         this.catalog = catalog;
         this.sql = sql;
     }
 
-    Routing routing() {
-        return routing;
+    EntityKeys entityKeys() {
+        return catalog.entityKeys();
     }
 
-    /** The key that the entity is limited to now, or null. Refuses as {@link Router#confinement} does. */
+    /** The key that the entity is limited to now, or null. Refuses as {@link Router#tenantKey} does. */
     @Nullable
     Key tenantKey(Class<?> entity) {
         Dataset dataset = Objects.requireNonNull(catalog.datasetOf(entity));
-        return routing.router().tenantKey(dataset, routing.scopes().current());
+        return router.tenantKey(dataset, scopes.current());
     }
 
     /** The condition that there is no scope, or that the restriction holds. */
@@ -80,7 +83,7 @@ public final class TenantFilter {
     /** Declares a parameter that refuses to be bound in a key's scope, and gives its placeholder. */
     String refusal(String entity) {
         return declare("refuses " + entity, basic(Integer.class), () -> {
-            Scope scope = routing.scopes().current();
+            Scope scope = scopes.current();
             if (scope != null && scope.key() != null) {
                 throw new ScopeViolationException(entity
                         + " has no key, and its table does not lead to the partitioned entity that it lives with, so it cannot be limited to the scope of "
@@ -92,11 +95,11 @@ public final class TenantFilter {
 
     /** A query that routing never saw goes where plain SQL would, and there it would miss the other shards' rows. */
     private void requireChosenShard(EntityKey key) {
-        Scope scope = routing.scopes().current();
+        Scope scope = scopes.current();
         if (!sql.isPinned()
                 && !sql.context().isFollowing()
                 && (scope == null || scope.shard() == null)
-                && routing.keeper().hasSeveralShards()) {
+                && router.hasSeveralShards()) {
             throw new RoutingException(
                     "This query would see the " + key.entityType().getSimpleName()
                             + " rows of one shard only. Select from the entity itself through the EntityManager, or run the query in Partitions.call(key, ...) or onEachShard(...).");

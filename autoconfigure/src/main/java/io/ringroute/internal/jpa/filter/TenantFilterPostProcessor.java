@@ -3,7 +3,8 @@ package io.ringroute.internal.jpa.filter;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scopes;
 import java.util.Map;
 import org.hibernate.cfg.QuerySettings;
 import org.springframework.beans.factory.BeanFactory;
@@ -34,7 +35,8 @@ public final class TenantFilterPostProcessor implements BeanPostProcessor {
             settings.put(
                     HibernateHook.SETTING,
                     new TenantFilter(
-                            beans.getBean(Routing.class),
+                            beans.getBean(Router.class),
+                            beans.getBean(Scopes.class),
                             beans.getBean(JpaCatalog.class),
                             beans.getBean(SqlRouter.class)));
         }

@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.key.EntityKeys;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.Collection;
 import java.util.Comparator;
@@ -15,11 +16,17 @@ import org.springframework.beans.factory.ObjectProvider;
 public final class JpaCatalog implements Catalog {
 
     private final ObjectProvider<EntityManagerFactory> factories;
+    private final EntityKeys entityKeys;
     private final Map<Class<?>, MappedEntity> entities = new ConcurrentHashMap<>();
     private volatile boolean complete;
 
-    public JpaCatalog(ObjectProvider<EntityManagerFactory> factories) {
+    public JpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys) {
         this.factories = factories;
+        this.entityKeys = entityKeys;
+    }
+
+    public EntityKeys entityKeys() {
+        return entityKeys;
     }
 
     /** The entity's table, whose key has been declared to the keeper. Null if the class is no routed entity. */

@@ -5,7 +5,6 @@ import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.scope.Scope;
 import java.util.List;
 import java.util.Objects;
@@ -33,9 +32,9 @@ public final class ReferenceTables {
     }
 
     /** Refuses a write that would leave the other copies behind, unless the caller has named the shard. */
-    public static void checkWrite(Routing routing, Dataset entity) {
-        Scope scope = routing.scopes().current();
-        if (routing.keeper().hasSeveralShards() && (scope == null || scope.shard() == null)) {
+    public static void checkWrite(Router router, @Nullable Scope scope, Dataset entity) {
+
+        if (router.hasSeveralShards() && (scope == null || scope.shard() == null)) {
             throw new RoutingException(
                     "Partitioned entities refer to " + entity.label()
                             + ", so every shard has a copy of its rows, and this write would change only one. Use a migration, or run"

@@ -83,7 +83,7 @@ final class DirectLoads {
                 session.getPersistenceContextInternal().getEntitiesByKey().values()) {
             if (table.key().entityType().isInstance(held)) {
                 RecordKey key = table.key().recordKeyOf(held);
-                Route home = unit.calls.routing().router().routeRecord(table.dataset(), key, Scope.ACROSS_TENANTS);
+                Route home = unit.calls.router().routeRecord(table.dataset(), key, Scope.ACROSS_TENANTS);
                 if (!home.shard().equals(shard)
                         || (scope != null && !scope.text().equals(key.key()))) {
                     throw new RoutingException("Hibernate's " + method.getName() + "(...) could answer with a "

@@ -177,7 +177,7 @@ final class FilterSelfTest {
                 .openStatelessSession()) {
             // The application's own filters might name the key, and their resolvers might need a request.
             unit.ownFilters().forEach(session::disableFilter);
-            unit.calls.routing().scopes().within(scope, () -> {
+            unit.calls.scopes().within(scope, () -> {
                 work.accept(session);
                 return notes;
             });

@@ -79,13 +79,13 @@ final class JpaTable extends EntityTable {
 
     @Override
     protected @Nullable Route routeCopy(ShardCalls calls) {
-        return copied ? ReferenceTables.route(calls.routing().router(), calls.scope(), calls.boundShard()) : null;
+        return copied ? ReferenceTables.route(calls.router(), calls.scope(), calls.boundShard()) : null;
     }
 
     @Override
     public void checkCopyWrite(ShardCalls calls) {
         if (copied) {
-            ReferenceTables.checkWrite(calls.routing(), dataset());
+            ReferenceTables.checkWrite(calls.router(), calls.scope(), dataset());
         }
     }
 

@@ -33,7 +33,7 @@ final class JpaUnit {
 
     final KeptSessions kept;
     private final SessionFactoryImplementor factory;
-    private final JpaCatalog catalog;
+    final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
     private final Map<String, ParsedQuery> parsedByText = new ConcurrentHashMap<>();
 
@@ -96,8 +96,8 @@ final class JpaUnit {
         boolean needsCallersThread = hasResolvers || !ownFilters().isEmpty();
         return dataset == null
                 ? Optional.empty()
-                : Optional.of(new JpaTable(
-                        dataset, calls.routing().entityKeys().of(type), persister, catalog, needsCallersThread));
+                : Optional.of(
+                        new JpaTable(dataset, catalog.entityKeys().of(type), persister, catalog, needsCallersThread));
     }
 
     /** The table of the entity that an expression stands for, if its rows are divided between the shards. */

@@ -19,7 +19,7 @@ final class ParsedQuery {
         this.unit = unit;
         this.statement = statement;
         this.text = text;
-        KeyUpdates.check(statement, unit.calls.routing().entityKeys());
+        KeyUpdates.check(statement, unit.catalog.entityKeys());
         sources = new Sources(unit, statement);
     }
 

@@ -125,7 +125,7 @@ final class RoutedQuery implements InvocationHandler {
                                 && !(each.getValue() instanceof SqmLiteralNull<?>))
                 : statement instanceof SqmInsertStatement<?> && target.isSpread();
         Scope scope = calls.scope();
-        if (refers && (calls.routing().keeper().hasSeveralShards() || (scope != null && scope.key() != null))) {
+        if (refers && (calls.router().hasSeveralShards() || (scope != null && scope.key() != null))) {
             throw new RoutingException("This statement writes ids or associations of "
                     + target.dataset().label()
                     + ", and cannot be checked to keep each row within its partition. Save the entities instead.");
@@ -156,7 +156,7 @@ final class RoutedQuery implements InvocationHandler {
 
     private void applySettings(Query<?> part) {
         // The caller stops waiting at this time, and the statement should not go on holding its connection.
-        long seconds = calls.routing().dispatcher().fanOut().timeout().toSeconds() + 1;
+        long seconds = calls.dispatcher().fanOut().timeout().toSeconds() + 1;
         part.setTimeout((int) Math.min(seconds, Short.MAX_VALUE));
         settings.applyTo(part);
     }

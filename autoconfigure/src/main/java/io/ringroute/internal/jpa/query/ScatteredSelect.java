@@ -125,7 +125,7 @@ final class ScatteredSelect {
                 wanted.offset(),
                 wanted.limit(),
                 streamed,
-                calls.routing().mergeMemory(),
+                calls.dispatcher().mergeMemory(),
                 route.shards().size());
     }
 

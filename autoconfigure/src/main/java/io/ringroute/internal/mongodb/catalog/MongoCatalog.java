@@ -3,6 +3,7 @@ package io.ringroute.internal.mongodb.catalog;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
@@ -11,8 +12,9 @@ import io.ringroute.internal.mongodb.key.KeyField;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.TopologyRecord;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -38,7 +40,9 @@ public final class MongoCatalog implements Catalog {
     /** A key path given in configuration. The name may have {@code *} in it. */
     public record Configured(String name, KeyDefinition key, boolean scoped) {}
 
-    private final Routing routing;
+    private final TopologyKeeper keeper;
+    private final Router router;
+    private final EntityKeys entityKeys;
     private final MongoStore store;
     private final Supplier<MongoConverter> converter;
     private final List<CollectionKey> configured;
@@ -48,15 +52,22 @@ public final class MongoCatalog implements Catalog {
 
     /** The converter is built on our factory, so it comes late. */
     public MongoCatalog(
-            Routing routing, MongoStore store, Supplier<MongoConverter> converter, List<Configured> configured) {
-        this.routing = routing;
+            TopologyKeeper keeper,
+            Router router,
+            EntityKeys entityKeys,
+            MongoStore store,
+            Supplier<MongoConverter> converter,
+            List<Configured> configured) {
+        this.keeper = keeper;
+        this.router = router;
+        this.entityKeys = entityKeys;
         this.store = store;
         this.converter = converter;
         this.configured = configured.stream()
                 .map(each -> CollectionKey.unmapped(
                         each.name(), each.key(), each.scoped(), store.direct().uuids()))
                 .toList();
-        this.configured.forEach(key -> store.declare(routing.keeper(), key));
+        this.configured.forEach(key -> store.declare(keeper, key));
     }
 
     public CollectionKey lookup(String collection) {
@@ -81,7 +92,7 @@ public final class MongoCatalog implements Catalog {
             return given;
         }
         for (Map.Entry<String, KeyDefinition> recorded :
-                routing.router().topology().record().keys().entrySet()) {
+                router.topology().record().keys().entrySet()) {
             if (PatternMatchUtils.simpleMatch(recorded.getKey(), TopologyRecord.keyId(Store.MONGODB, collection))) {
                 return CollectionKey.unmapped(
                         collection, recorded.getValue(), true, store.direct().uuids());
@@ -92,7 +103,7 @@ public final class MongoCatalog implements Catalog {
 
     /** Refuses an entity with a key in a collection that is not placed by that key. Null if all is well. */
     public @Nullable RoutingException misplacement(Class<?> type, String collection) {
-        EntityKey key = routing.entityKeys().of(type);
+        EntityKey key = entityKeys.of(type);
         if (key == null || type.equals(types.get(collection))) {
             return null;
         }
@@ -119,11 +130,10 @@ public final class MongoCatalog implements Catalog {
         }
         for (MongoPersistentEntity<?> entity :
                 converter.get().getMappingContext().getPersistentEntities()) {
-            EntityKey key =
-                    fixedCollection(entity) == null ? routing.entityKeys().of(entity.getType()) : null;
+            EntityKey key = fixedCollection(entity) == null ? entityKeys.of(entity.getType()) : null;
             RoutingException refusal = key != null
                             && namesNow(entity, collection)
-                            && routing.router().tenantKey(describe(entity, key).dataset(), scope) != null
+                            && router.tenantKey(describe(entity, key).dataset(), scope) != null
                     ? misplacement(entity.getType(), collection)
                     : null;
             if (refusal != null) {
@@ -135,8 +145,7 @@ public final class MongoCatalog implements Catalog {
     /** Refuses a call with this entity class where the class must be limited to the scope, and the collection cannot be. */
     public void requireLimited(Class<?> type, EntityKey key, String collection, @Nullable Scope scope) {
         RoutingException refusal = lookup(collection).isPartitioned() ? null : misplacement(type, collection);
-        if (refusal != null
-                && routing.router().tenantKey(describe(entityOf(type), key).dataset(), scope) != null) {
+        if (refusal != null && router.tenantKey(describe(entityOf(type), key).dataset(), scope) != null) {
             throw refusal;
         }
     }
@@ -156,8 +165,16 @@ public final class MongoCatalog implements Catalog {
                 : converter().getMappingContext().getPersistentEntity(type);
         return entity != null
                 && (entity.isAnnotationPresent(org.springframework.data.mongodb.core.mapping.Document.class)
-                        || routing.entityKeys().of(type) != null
+                        || entityKeys.of(type) != null
                         || namesNow(entity, collection));
+    }
+
+    public EntityKeys entityKeys() {
+        return entityKeys;
+    }
+
+    public MongoStore store() {
+        return store;
     }
 
     public MongoConverter converter() {
@@ -199,7 +216,7 @@ public final class MongoCatalog implements Catalog {
         CollectionKey chosen = null;
         Class<?> type = entities.get(0).getType();
         for (MongoPersistentEntity<?> entity : entities) {
-            EntityKey key = routing.entityKeys().of(entity.getType());
+            EntityKey key = entityKeys.of(entity.getType());
             CollectionKey described = key == null ? null : describe(entity, key);
             if (described != null
                     && chosen != null
@@ -224,7 +241,7 @@ public final class MongoCatalog implements Catalog {
         CollectionKey given = chosen == null ? configuredFor(collection) : null;
         CollectionKey key =
                 chosen != null ? chosen : given != null ? given : CollectionKey.none(collection, type.getSimpleName());
-        store.declare(routing.keeper(), key);
+        store.declare(keeper, key);
         mapped.put(collection, key);
         return key;
     }

@@ -47,9 +47,9 @@ public record BlockingRunner(MongoRouter router) implements Runner {
 
     @Override
     public @Nullable Object call(Request request) {
-        Scope now = router.routing().scopes().current();
+        Scope now = router.scopes().current();
         Request scoped = now == null || now.equals(request.scope()) ? request : request.in(now);
-        CutOverGate gate = router.routing().gate();
+        CutOverGate gate = router.admission().gate();
         long deadline = gate.deadline();
         while (true) {
             try {
@@ -159,7 +159,7 @@ public record BlockingRunner(MongoRouter router) implements Runner {
 
     private @Nullable Object send(Plan.Direct plan, Request request, @Nullable Object session) {
         String shard = plan.route().shard();
-        return router.routing().dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
+        return router.dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
             Object started = request.startOn(router.targets().open(shard, request.target()), session);
             if (!(started instanceof MongoIterable<?> iterable)) {
                 return loaded(plan, started);

@@ -34,12 +34,7 @@ public record DriverProxy(
             call = new Invocation(call.name(), arguments.subList(1, arguments.size()));
         }
         Request request = new Request(
-                target,
-                call,
-                List.of(),
-                null,
-                runner.router().routing().scopes().current(),
-                used);
+                target, call, List.of(), null, runner.router().scopes().current(), used);
         return runner.isChain(method.getReturnType())
                 ? Proxies.of(method.getReturnType(), new Chain(runner, request))
                 : runner.call(request);

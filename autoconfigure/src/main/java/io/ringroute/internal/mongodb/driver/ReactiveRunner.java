@@ -55,9 +55,9 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
     @Override
     public Flux<Object> call(Request request) {
         return Flux.deferContextual(context -> {
-            Scope scope = scopeIn(context, router.routing().scopes());
+            Scope scope = scopeIn(context, router.scopes());
             Flux<Object> results =
-                    attempt(request.in(scope), router.routing().gate().deadline());
+                    attempt(request.in(scope), router.admission().gate().deadline());
             if (request.operation().writesDocuments()) {
                 // A write that was sent goes on whether or not anyone waits for it, and so must its claims.
                 return Mono.fromFuture(
@@ -94,7 +94,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
     }
 
     private Mono<?> await(RequestLock.Wait wait, long deadline) {
-        CutOverGate gate = router.routing().gate();
+        CutOverGate gate = router.admission().gate();
         String lapsed = wait.lapsed;
         long left = deadline - System.nanoTime();
         if (left <= 0) {
@@ -172,7 +172,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
         AtomicBoolean reported = new AtomicBoolean();
         Consumer<Boolean> report = failed -> {
             if (!reported.getAndSet(true)) {
-                router.routing().dispatcher().executed(plan.call(), plan.route(), shard, start, failed);
+                router.admission().executed(plan.call(), plan.route(), shard, start, failed);
             }
         };
         Mono<MongoDatabase> database = other == null

@@ -31,14 +31,14 @@ public final class CollectionGuard implements BeforeSaveCallback<Object>, AfterC
 
     @Override
     public Object onBeforeSave(Object entity, Document document, String collection) {
-        check(entity, collection, true, router.get().routing().scopes().current());
+        check(entity, collection, true, router.get().scopes().current());
         return entity;
     }
 
     @Override
     public Object onAfterConvert(Object entity, Document document, String collection) {
         router.get().references().takeNote();
-        check(entity, collection, false, router.get().routing().scopes().current());
+        check(entity, collection, false, router.get().scopes().current());
         return entity;
     }
 
@@ -50,7 +50,7 @@ public final class CollectionGuard implements BeforeSaveCallback<Object>, AfterC
             return;
         }
         RoutingException refusal = mongo.catalog().misplacement(entity.getClass(), collection);
-        if (refusal != null && (inTenant || mongo.routing().keeper().hasSeveralShards())) {
+        if (refusal != null && (inTenant || mongo.router().hasSeveralShards())) {
             throw refusal;
         } else if (refusal != null && warned.add(entity.getClass())) {
             LOG.warn(refusal.getMessage() + " This will be refused once a second shard is listed.");
@@ -81,6 +81,6 @@ public final class CollectionGuard implements BeforeSaveCallback<Object>, AfterC
     }
 
     Scopes scopes() {
-        return router.get().routing().scopes();
+        return router.get().scopes();
     }
 }

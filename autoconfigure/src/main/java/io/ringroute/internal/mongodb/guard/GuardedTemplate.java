@@ -2,10 +2,11 @@ package io.ringroute.internal.mongodb.guard;
 
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.mongodb.plan.MongoRouter;
 import io.ringroute.internal.mongodb.request.FilterProbe;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.scope.Scope;
+import io.ringroute.internal.scope.Scopes;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
@@ -39,17 +40,23 @@ final class GuardedTemplate {
 
     final TemplateKind kind;
     final Object template;
-    private final Supplier<Routing> routing;
+    private final Supplier<EntityKeys> entityKeys;
+    private final Supplier<Scopes> scopes;
     private final Supplier<@Nullable MongoRouter> router;
     private final Map<Method, Shape> shapes = new ConcurrentHashMap<>();
 
     private volatile @Nullable Boolean routed;
 
     GuardedTemplate(
-            TemplateKind kind, Object template, Supplier<Routing> routing, Supplier<@Nullable MongoRouter> router) {
+            TemplateKind kind,
+            Object template,
+            Supplier<EntityKeys> entityKeys,
+            Supplier<Scopes> scopes,
+            Supplier<@Nullable MongoRouter> router) {
         this.kind = kind;
         this.template = template;
-        this.routing = routing;
+        this.entityKeys = entityKeys;
+        this.scopes = scopes;
         this.router = router;
     }
 
@@ -71,7 +78,7 @@ final class GuardedTemplate {
             FilterProbe probe = new FilterProbe();
             try {
                 if (router.get() != null) {
-                    kind.send(template, probe, routing.get().scopes());
+                    kind.send(template, probe, scopes.get());
                 }
             } catch (RuntimeException expected) {
                 // The probe fails every call, wherever the call leads.
@@ -113,7 +120,7 @@ final class GuardedTemplate {
                     arguments[0],
                     (entity, scope) -> checksOf(use.ofObjects(new Object[] {entity}, () -> kind.converter(template)))
                             .forEach(check -> check.accept(scope)),
-                    routing.get().scopes());
+                    scopes.get());
         }
         List<Consumer<@Nullable Scope>> checks =
                 checksOf(use.type() != null ? List.of(use) : use.ofObjects(arguments, () -> kind.converter(template)));
@@ -122,14 +129,14 @@ final class GuardedTemplate {
                 : kind.checked(
                         () -> call(target, method, arguments),
                         scope -> checks.forEach(check -> check.accept(scope)),
-                        routing.get().scopes());
+                        scopes.get());
     }
 
     private List<Consumer<@Nullable Scope>> checksOf(List<EntityUse> uses) {
         List<Consumer<@Nullable Scope>> checks = new ArrayList<>(1);
         for (EntityUse use : uses) {
             Class<?> type = use.type();
-            EntityKey key = type == null ? null : routing.get().entityKeys().of(type);
+            EntityKey key = type == null ? null : entityKeys.get().of(type);
             if (type != null && key != null) {
                 String collection = use.collection() != null ? use.collection() : kind.collectionOf(template, type);
                 checks.add(scope -> check(type, key, collection, scope));

@@ -70,7 +70,7 @@ record ScopedReferences(DbRefResolver resolver, Supplier<@Nullable MongoRouter> 
 
     private @Nullable Object noted(MongoPersistentProperty property, @Nullable Object resolved) {
         MongoRouter mongo = router.get();
-        if (mongo != null && mongo.routing().entityKeys().of(property.getActualType()) != null) {
+        if (mongo != null && mongo.catalog().entityKeys().of(property.getActualType()) != null) {
             mongo.references().noteReferenceToKeyedEntity();
         }
         return resolved;

@@ -1,10 +1,11 @@
 package io.ringroute.internal.mongodb.guard;
 
+import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.plan.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.scope.Scopes;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -30,7 +31,8 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
                     + " Of several such factories, make the one for entities with a key @Primary. If ringroute.shards is set, give each shard a mongodb.uri.";
 
     private final ConfigurableListableBeanFactory beans;
-    private final Supplier<Routing> routing;
+    private final Supplier<EntityKeys> entityKeys;
+    private final Supplier<Scopes> scopes;
     private final Supplier<@Nullable MongoRouter> router;
     private final List<TemplateKind> kinds = TemplateKind.present();
     private final Map<String, GuardedTemplate> templates = new ConcurrentHashMap<>();
@@ -38,7 +40,8 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
 
     public TemplateCheck(ConfigurableListableBeanFactory beans) {
         this.beans = beans;
-        routing = SingletonSupplier.of(() -> beans.getBean(Routing.class))::obtain;
+        entityKeys = SingletonSupplier.of(() -> beans.getBean(EntityKeys.class))::obtain;
+        scopes = SingletonSupplier.of(() -> beans.getBean(Scopes.class))::obtain;
         SingletonSupplier<Optional<MongoRouter>> found = SingletonSupplier.of(() ->
                 Optional.ofNullable(beans.getBeanProvider(MongoRouter.class).getIfAvailable()));
         router = () -> found.obtain().orElse(null);
@@ -51,7 +54,7 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
         }
         for (TemplateKind kind : kinds) {
             if (kind.type().isInstance(bean)) {
-                GuardedTemplate template = new GuardedTemplate(kind, bean, routing, router);
+                GuardedTemplate template = new GuardedTemplate(kind, bean, entityKeys, scopes, router);
                 templates.put(name, template);
                 if (started) {
                     check(name, template);
@@ -84,7 +87,7 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
         }
         Object template = PrivateField.of(kind.repositoryFactory(), "operations", kind.type())
                 .require(repository);
-        if (!new GuardedTemplate(kind, template, routing, router).isRouted()) {
+        if (!new GuardedTemplate(kind, template, entityKeys, scopes, router).isRouted()) {
             throw new SetupException(
                     repository.getObjectType().getName() + " holds " + entity.getSimpleName()
                             + ", which has a partition key, but its template is neither routed nor limited by scopes.",
@@ -134,9 +137,7 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
                 .collect(Collectors.toSet());
         try {
             return template.kind.leadsToShard(
-                    template.template,
-                    names,
-                    mongo.routing().dispatcher().fanOut().timeout());
+                    template.template, names, mongo.dispatcher().fanOut().timeout());
         } catch (DataAccessException unreachable) {
             // Another cluster may be down, or closed to such a read. The check of each call remains.
             return false;
@@ -144,6 +145,6 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
     }
 
     private boolean hasKey(Class<?> type) {
-        return routing.get().entityKeys().of(type) != null;
+        return entityKeys.get().of(type) != null;
     }
 }

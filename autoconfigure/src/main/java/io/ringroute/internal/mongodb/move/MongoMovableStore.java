@@ -10,6 +10,7 @@ import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Place;
 import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.rebalance.store.Transfer;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -20,13 +21,15 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class MongoMovableStore implements MovableStore {
 
     private final MongoRouter mongo;
+    private final TopologyKeeper keeper;
 
     private final Map<String, Place> places;
 
     /** @param places the declared place for each pattern of collection names, in the order given */
-    public MongoMovableStore(MongoRouter mongo, Map<String, Place> places) {
+    public MongoMovableStore(MongoRouter mongo, TopologyKeeper keeper, Map<String, Place> places) {
         this.places = places;
         this.mongo = mongo;
+        this.keeper = keeper;
     }
 
     @Override
@@ -129,7 +132,7 @@ public final class MongoMovableStore implements MovableStore {
 
     @Override
     public Transfer open(String source, String target, Throttle throttle) {
-        return new MongoTransfer(this, mongo.routing().keeper(), on(source), on(target), throttle);
+        return new MongoTransfer(this, keeper, on(source), on(target), throttle);
     }
 
     @Override
@@ -160,7 +163,7 @@ public final class MongoMovableStore implements MovableStore {
     }
 
     private MovingDocuments on(String shard) {
-        mongo.routing().keeper().availability().requireForMover(Store.MONGODB, shard);
+        keeper.availability().requireForMover(Store.MONGODB, shard);
         return new MovingDocuments(mongo, shard);
     }
 }

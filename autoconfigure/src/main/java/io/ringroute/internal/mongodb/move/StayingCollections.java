@@ -42,7 +42,7 @@ record StayingCollections(MongoRouter mongo, MovingDocuments shard, Map<String, 
     }
 
     List<String> obstacles() {
-        Topology topology = mongo.routing().keeper().current();
+        Topology topology = mongo.router().topology();
         Set<String> mapped = mongo.catalog().entries().stream()
                 .map(entry -> entry.dataset().name())
                 .collect(Collectors.toSet());

@@ -57,7 +57,7 @@ final class AggregatePlanner {
         Call call = planning.call(false, filter);
         Route route = planning.admit(
                 call,
-                planning.routing
+                planning.mongo
                         .router()
                         .route(planning.key.dataset(), joins.keysOf(stages, planning.key), request.scope()));
         int local = (int) placed.stream()

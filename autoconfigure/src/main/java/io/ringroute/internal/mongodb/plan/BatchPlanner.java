@@ -105,10 +105,7 @@ final class BatchPlanner {
         List<?> given = (List<?>) Objects.requireNonNull(request.call().argument(0), "requests");
         if (!planning.key.isPartitioned() || given.isEmpty()) {
             return planning.direct(
-                    call,
-                    planning.admit(call, planning.routing.router().routeUnkeyed(request.scope())),
-                    request,
-                    false);
+                    call, planning.admit(call, planning.mongo.router().routeUnkeyed(request.scope())), request, false);
         }
         List<Item> items = new ArrayList<>(given.size());
         given.forEach(
@@ -142,7 +139,11 @@ final class BatchPlanner {
                 return item;
             } catch (RequestLock.Wait wait) {
                 if (wait.lapsed != null
-                        || !planning.routing.gate().changeAfter(wait.route).isDone()) {
+                        || !planning.mongo
+                                .admission()
+                                .gate()
+                                .changeAfter(wait.route)
+                                .isDone()) {
                     throw wait;
                 }
             }
@@ -308,7 +309,7 @@ final class BatchPlanner {
                 .collect(Collectors.groupingBy(item -> item.route().shard()));
         Function<String, List<Item>> part = shard -> Objects.requireNonNull(byShard.get(shard));
         Route route = new Route(items.get(0).route().topology(), shardsOf(items.stream()), Route.Targeting.KEYED, null);
-        for (Outcome<Object> outcome : planning.routing
+        for (Outcome<Object> outcome : planning.mongo
                 .dispatcher()
                 .scatterWrite(
                         call,

@@ -87,7 +87,7 @@ final class CommandPlanner {
             return atHome().then(done -> Plan.compute(() -> {
                 planning.mongo
                         .store()
-                        .loadOptions(planning.routing
+                        .loadOptions(planning.mongo
                                 .router()
                                 .routeUnkeyed(request.scope())
                                 .shard());
@@ -135,7 +135,7 @@ final class CommandPlanner {
     private Plan atHome() {
         Call call = planning.call(false, null);
         return planning.direct(
-                call, planning.admit(call, planning.routing.router().routeUnkeyed(request.scope())), request, false);
+                call, planning.admit(call, planning.mongo.router().routeUnkeyed(request.scope())), request, false);
     }
 
     private static Stage reading(BsonValue collection, BsonValue pipeline) {

@@ -17,7 +17,6 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.routing.Routing;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -106,7 +105,7 @@ record GuardedChange(
                 }
             }
             Query guarded = open.isEmpty() ? tenantKey : tenantKey.with(Filters.and(tenantKey.filter(), sameKey(open)));
-            Router router = planning.routing.router();
+            Router router = planning.mongo.router();
             boolean whole = values.size() == key.fields().size();
             Route route = whole && (change.upsert() || change.isReplacement())
                     ? router.routeRecord(key.dataset(), key.requireKey(values::get), planning.request.scope())
@@ -152,7 +151,7 @@ record GuardedChange(
             Map<Integer, BsonValue> inserted = new HashMap<>(assigned.onInsert());
             inserted.putAll(values);
             if (inserted.size() == key.fields().size() && matches.isSingle()) {
-                Route home = planning.routing
+                Route home = planning.mongo
                         .router()
                         .routeRecord(key.dataset(), key.requireKey(inserted::get), planning.request.scope());
                 // The filter may match other keys than the one inserted, and a cut-over must wait for those too.
@@ -175,7 +174,7 @@ record GuardedChange(
             if (open.isEmpty()) {
                 return null;
             }
-            Route everywhere = planning.routing.router().route(key.dataset(), before, planning.request.scope());
+            Route everywhere = planning.mongo.router().route(key.dataset(), before, planning.request.scope());
             return new Conflict(
                     tenantKey.with(Filters.and(tenantKey.filter(), Filters.not(sameKey(open)))),
                     everywhere,
@@ -185,21 +184,20 @@ record GuardedChange(
 
         /** A save asks no other shard unless there is a reason to. Its conflict looks past the scope, at ids alone. */
         private Conflict conflictOfSave(BsonValue id) {
-            Routing routing = planning.routing;
+            LoadedKeys loadedKeys = planning.mongo.loadedKeys();
             RecordKey written = key.requireKey(values::get);
-            RecordKey earlier =
-                    routing.loadedKeys().otherKey(key.dataset().name(), MongoRouter.comparable(id), written);
-            Topology topology = routing.router().topology();
+            RecordKey earlier = loadedKeys.otherKey(key.dataset().name(), MongoRouter.comparable(id), written);
+            Topology topology = planning.mongo.router().topology();
             // An upsert with operators is no save: if only its update gives the key, its match may be on any shard.
             boolean silent = change.upsert()
                     && !change.isReplacement()
                     && !open.isEmpty()
                     && topology.placement().owners().size() > 1;
             if (silent && earlier == null) {
-                routing.loadedKeys().remember(key.dataset().name(), MongoRouter.comparable(id), written);
+                loadedKeys.remember(key.dataset().name(), MongoRouter.comparable(id), written);
             }
             // What is remembered may be stale. Only an upsert relies on it, since the others would miss in silence.
-            List<String> shards = earlier != null && change.upsert() && !routing.strictKeys() && !silent
+            List<String> shards = earlier != null && change.upsert() && !loadedKeys.isStrict() && !silent
                     ? List.of(topology.placement().ownerOf(earlier.key(), earlier.split()))
                     : topology.placement().owners();
             BsonDocument otherKey = Filters.not(
@@ -207,7 +205,7 @@ record GuardedChange(
             return new Conflict(
                     tenantKey.with(Filters.and(Filters.equal(Filters.ID, id), otherKey)),
                     new Route(topology, shards, Route.Targeting.KEYED, null),
-                    earlier != null || routing.strictKeys(),
+                    earlier != null || loadedKeys.isStrict(),
                     silent);
         }
 

@@ -129,7 +129,7 @@ final class Joins {
             throw new ScopeViolationException(
                     what
                             + " reads partitioned data and cannot be limited to one tenant. Run its pipeline on the collection itself.");
-        } else if (!Set.of(planning.routing
+        } else if (!Set.of(planning.mongo
                         .router()
                         .routeUnkeyed(planning.request.scope())
                         .shard())
@@ -231,7 +231,7 @@ final class Joins {
     }
 
     private Set<String> shardsOf(CollectionKey collection, KeyFilter keys) {
-        Route route = planning.routing.router().route(collection.dataset(), keys, planning.request.scope());
+        Route route = planning.mongo.router().route(collection.dataset(), keys, planning.request.scope());
         planning.claims.claim(route);
         return route.targeting() == Route.Targeting.EMPTY ? Set.of() : Set.copyOf(route.shards());
     }

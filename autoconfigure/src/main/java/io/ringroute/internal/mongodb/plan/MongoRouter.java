@@ -16,7 +16,11 @@ import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.routing.Routing;
+import io.ringroute.internal.routing.Admission;
+import io.ringroute.internal.routing.Dispatcher;
+import io.ringroute.internal.routing.LoadedKeys;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scopes;
 import org.bson.BsonDocument;
 import org.bson.BsonInt64;
 import org.bson.BsonValue;
@@ -27,7 +31,11 @@ import org.jspecify.annotations.Nullable;
 /** Plans every request, for the blocking and the reactive path alike. */
 public final class MongoRouter {
 
-    private final Routing routing;
+    private final Router router;
+    private final Admission admission;
+    private final Dispatcher dispatcher;
+    private final Scopes scopes;
+    private final LoadedKeys loadedKeys;
     private final MongoStore store;
     private final MongoCatalog catalog;
     private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
@@ -36,15 +44,26 @@ public final class MongoRouter {
     private final SessionPools sessions;
     private final Targets targets;
 
-    public MongoRouter(Routing routing, MongoStore store, MongoCatalog catalog, SessionPools sessions) {
+    public MongoRouter(
+            Router router,
+            Admission admission,
+            Dispatcher dispatcher,
+            Scopes scopes,
+            LoadedKeys loadedKeys,
+            MongoCatalog catalog,
+            SessionPools sessions) {
         ClientModels.selfTest();
         this.sessions = sessions;
-        this.references = new ReferenceReads(routing.scopes());
-        this.routing = routing;
-        this.store = store;
+        this.references = new ReferenceReads(scopes);
+        this.router = router;
+        this.admission = admission;
+        this.dispatcher = dispatcher;
+        this.scopes = scopes;
+        this.loadedKeys = loadedKeys;
+        this.store = catalog.store();
         this.catalog = catalog;
         this.targets = new Targets(store.direct(), this::home);
-        this.hints = new EntityHints(routing.entityKeys());
+        this.hints = new EntityHints(catalog.entityKeys());
     }
 
     /** Throws {@link RequestLock.Wait} if it has to be called again. */
@@ -71,7 +90,7 @@ public final class MongoRouter {
     /** Warns of stored unique indexes that hold only within a shard. */
     public void checkIndexes() {
         store.shards().stream()
-                .filter(shard -> routing.keeper().availability().isUp(Store.MONGODB, shard))
+                .filter(shard -> admission.availability().isUp(Store.MONGODB, shard))
                 .findFirst()
                 .ifPresent(shard -> {
                     MongoDatabase database = store.direct().database(shard, Purpose.VERBATIM);
@@ -115,8 +134,7 @@ public final class MongoRouter {
 
     void remember(CollectionKey key, @Nullable Object document, RecordKey found, CodecRegistry codecs) {
         if (document instanceof Document stored && stored.get(Filters.ID) != null) {
-            routing.loadedKeys()
-                    .remember(key.dataset().name(), comparable(BsonValues.of(stored.get(Filters.ID), codecs)), found);
+            loadedKeys.remember(key.dataset().name(), comparable(BsonValues.of(stored.get(Filters.ID), codecs)), found);
         }
     }
 
@@ -125,11 +143,27 @@ public final class MongoRouter {
     }
 
     String home() {
-        return routing.router().topology().home();
+        return router.topology().home();
     }
 
-    public Routing routing() {
-        return routing;
+    public Router router() {
+        return router;
+    }
+
+    public Admission admission() {
+        return admission;
+    }
+
+    public Dispatcher dispatcher() {
+        return dispatcher;
+    }
+
+    public Scopes scopes() {
+        return scopes;
+    }
+
+    public LoadedKeys loadedKeys() {
+        return loadedKeys;
     }
 
     public MongoStore store() {

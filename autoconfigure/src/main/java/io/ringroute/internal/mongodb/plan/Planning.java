@@ -27,7 +27,6 @@ import io.ringroute.internal.mongodb.shard.MongoShards.Encryption;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Call;
-import io.ringroute.internal.routing.Routing;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -49,7 +48,7 @@ final class Planning {
     private static final Set<Operation> SHOW_NO_DOCUMENTS = Set.of(Operation.ADD_SCHEMA, Operation.LIST);
 
     final MongoRouter mongo;
-    final Routing routing;
+
     final Request request;
     final RequestLock claims;
     final CollectionKey key;
@@ -57,7 +56,7 @@ final class Planning {
     Planning(MongoRouter mongo, Request request, RequestLock claims) {
         this.claims = claims;
         this.mongo = mongo;
-        this.routing = mongo.routing();
+
         this.request = request;
         this.key = keyOf(request.target().collection());
     }
@@ -104,7 +103,7 @@ final class Planning {
 
     @Nullable
     Key tenantKey(CollectionKey collection) {
-        Key tenantKey = routing.router().tenantKey(collection.dataset(), request.scope());
+        Key tenantKey = mongo.router().tenantKey(collection.dataset(), request.scope());
         if (tenantKey != null) {
             mongo.references().checkReader(collection, tenantKey.text());
         }
@@ -119,7 +118,7 @@ final class Planning {
     }
 
     Route route(BsonDocument filter, boolean collated) {
-        return routing.router().route(key.dataset(), FilterKeys.of(filter, key, collated), request.scope());
+        return mongo.router().route(key.dataset(), FilterKeys.of(filter, key, collated), request.scope());
     }
 
     Call call(boolean write, @Nullable BsonDocument filter) {
@@ -144,7 +143,7 @@ final class Planning {
     }
 
     Route admit(Call call, Route route) {
-        routing.dispatcher().admit(call, route, request.scope());
+        mongo.admission().admit(call, route, request.scope());
         claims.claim(route);
         return route;
     }
@@ -156,8 +155,8 @@ final class Planning {
 
     /** Whether one shard holds everything and no rebalance can change that, so that a call needs no merging. */
     boolean hasOneShard() {
-        return !routing.keeper().hasSeveralShards()
-                && routing.router().topology().record().shardsInUse().size() == 1;
+        return !mongo.router().hasSeveralShards()
+                && mongo.router().topology().record().shardsInUse().size() == 1;
     }
 
     static Route narrow(Route route, String shard) {
@@ -210,7 +209,7 @@ final class Planning {
     }
 
     List<String> shardsWithMatch(Call call, Route route, Query query) {
-        route.shards().forEach(shard -> routing.keeper().availability().require(Store.MONGODB, shard));
+        route.shards().forEach(shard -> mongo.admission().availability().require(Store.MONGODB, shard));
         List<Boolean> found = scatter(
                 call,
                 route,
@@ -222,7 +221,7 @@ final class Planning {
     }
 
     <T> List<T> scatter(Call call, Route route, Function<String, T> work) {
-        return routing.dispatcher()
+        return mongo.dispatcher()
                 .scatter(call, route, shard -> MongoFailures.naming(shard, () -> work.apply(shard)), unused -> {});
     }
 

@@ -68,22 +68,21 @@ public final class RequestLock implements AutoCloseable {
     void claim(Route route) {
         if (transaction != null && route.targeting() == Route.Targeting.HOME) {
             // Its snapshot begins here, although nothing that it reads can move.
-            transaction.hold(mongo.routing().gate(), blocking).asSnapshot(route.topology());
+            transaction.hold(mongo.admission().gate(), blocking).asSnapshot(route.topology());
         }
         if (sealed || route.targeting() == Route.Targeting.HOME || route.targeting() == Route.Targeting.EMPTY) {
             return;
         }
         for (int i = 0; i < route.shards().size(); i++) {
             String shard = route.shards().get(i);
-            if (!shards.contains(shard)
-                    && mongo.routing().keeper().availability().isUp(Store.MONGODB, shard)) {
+            if (!shards.contains(shard) && mongo.admission().availability().isUp(Store.MONGODB, shard)) {
                 if (!trust(shard)) {
                     throw new Wait(route, shard);
                 }
                 shards.add(shard);
             }
         }
-        CutOverGate gate = mongo.routing().gate();
+        CutOverGate gate = mongo.admission().gate();
         if (routeLock == null) {
             routeLock = transaction != null
                     ? transaction.hold(gate, blocking)

@@ -211,7 +211,7 @@ final class SchemaPlanner {
     }
 
     private List<String> reachable(boolean mayLeaveOut) {
-        Availability availability = planning.routing.keeper().availability();
+        Availability availability = planning.mongo.admission().availability();
         List<String> up = shards().stream()
                 .filter(shard -> availability.isUp(Store.MONGODB, shard))
                 .toList();
@@ -219,7 +219,7 @@ final class SchemaPlanner {
         List<String> required = !mayLeaveOut || up.isEmpty()
                 ? shards()
                 : request.operation() == Operation.LIST && request.target().collection() == null
-                        ? planning.routing.router().topology().record().shardsInUse().stream()
+                        ? planning.mongo.router().topology().record().shardsInUse().stream()
                                 .filter(shards()::contains)
                                 .toList()
                         : List.of();
@@ -229,13 +229,13 @@ final class SchemaPlanner {
 
     /** The home shard comes first, so that its answers are the ones given. */
     private List<String> shards() {
-        String first = planning.routing.router().routeUnkeyed(request.scope()).shard();
+        String first = planning.mongo.router().routeUnkeyed(request.scope()).shard();
         return planning.isOnNamedShard() || request.target().database() != null
                 ? List.of(first)
                 : Stream.of(
                                 List.of(first),
                                 store.shards(),
-                                planning.routing.router().topology().record().shardsInUse())
+                                planning.mongo.router().topology().record().shardsInUse())
                         .flatMap(Collection::stream)
                         .distinct()
                         .toList();
@@ -262,7 +262,7 @@ final class SchemaPlanner {
 
     private void refuseCap(@Nullable String collection) {
         if (planning.keyOf(collection).isPartitioned()
-                && planning.routing.keeper().hasSeveralShards()) {
+                && planning.mongo.router().hasSeveralShards()) {
             throw new RoutingException("The partitioned collection '" + collection
                     + "' cannot be capped, because each shard would apply the cap alone. Use a TTL index.");
         }

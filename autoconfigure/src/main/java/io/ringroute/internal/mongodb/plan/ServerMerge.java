@@ -62,7 +62,7 @@ final class ServerMerge {
     /** Gathers the whole input, up to the merge limit. */
     Results<BsonDocument> overAll(Results<BsonDocument> input, List<Stage> stages) {
         try (input) {
-            long limit = planning.routing.mergeMemory();
+            long limit = planning.mongo.dispatcher().mergeMemory();
             List<RawBsonDocument> documents = take(input, limit);
             if (bytes(documents) > limit) {
                 throw new RoutingException(
@@ -80,7 +80,7 @@ final class ServerMerge {
     }
 
     static Results<List<RawBsonDocument>> chunks(Results<BsonDocument> input, Planning planning) {
-        long size = Math.min(CHUNK_BYTES, planning.routing.mergeMemory());
+        long size = Math.min(CHUNK_BYTES, planning.mongo.dispatcher().mergeMemory());
         return input.derive(input::hasNext, () -> take(input, size));
     }
 
@@ -122,7 +122,7 @@ final class ServerMerge {
     }
 
     private Results<BsonDocument> run(Target target, List<RawBsonDocument> documents, List<Stage> stages) {
-        planning.routing.keeper().availability().require(Store.MONGODB, shard);
+        planning.mongo.admission().availability().require(Store.MONGODB, shard);
         // The caller's concerns hold for what the stages join and write.
         MongoCollection<?> asked = (MongoCollection<?>) planning.mongo.targets().open(shard, target);
         boolean joins = stages.stream()
@@ -198,7 +198,7 @@ final class ServerMerge {
         }
         aggregate.collation(collation).batchSize(ShardStreams.BATCH_SIZE);
         Call call = planning.call(false, null);
-        Route route = new Route(planning.routing.router().topology(), List.of(shard), Route.Targeting.SCATTER, null);
+        Route route = new Route(planning.mongo.router().topology(), List.of(shard), Route.Targeting.SCATTER, null);
         Results<BsonDocument> results = Results.of(List.of());
         if (planning.request.endsWith("toCollection")
                 && !stages.isEmpty()

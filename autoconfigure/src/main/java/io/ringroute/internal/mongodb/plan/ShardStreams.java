@@ -65,7 +65,7 @@ final class ShardStreams {
     }
 
     private List<Results<BsonDocument>> openAll(Function<String, MongoCursor<RawBsonDocument>> open) {
-        return planning.routing
+        return planning.mongo
                 .dispatcher()
                 .scatter(
                         call,

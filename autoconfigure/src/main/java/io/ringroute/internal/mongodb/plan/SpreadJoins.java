@@ -90,7 +90,7 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation) {
                             .filter(Objects::nonNull)
                             .collect(Collectors.toSet())));
         }
-        Route route = planning.routing.router().route(joined.dataset(), keys, planning.request.scope());
+        Route route = planning.mongo.router().route(joined.dataset(), keys, planning.request.scope());
         if (!route.isSingle()) {
             throw new RoutingException("The stage $lookup joins one document with data of "
                     + joined.dataset().label()

@@ -66,7 +66,7 @@ final class WritePlanner {
     }
 
     Route routeNew(Object document) {
-        Router router = planning.routing.router();
+        Router router = planning.mongo.router();
         if (!key.isPartitioned()) {
             return router.routeUnkeyed(request.scope());
         }
@@ -229,18 +229,14 @@ final class WritePlanner {
                         call,
                         withFilter,
                         System.nanoTime()
-                                + planning.routing
-                                        .dispatcher()
-                                        .fanOut()
-                                        .timeout()
-                                        .toNanos());
+                                + planning.mongo.dispatcher().fanOut().timeout().toNanos());
     }
 
     private Object everywhere(Call call, Route route, Request write) {
         WriteLedger ledger = new WriteLedger(call, 0);
         List<Object> results = new ArrayList<>();
         List<Outcome<Object>> outcomes =
-                planning.routing.dispatcher().scatterWrite(call, route, shard -> planning.write(shard, write.call()));
+                planning.mongo.dispatcher().scatterWrite(call, route, shard -> planning.write(shard, write.call()));
         for (Outcome<Object> outcome : outcomes) {
             if (outcome.failure() != null) {
                 ledger.failed(outcome.shard(), outcome.failure(), List.of());

@@ -1,11 +1,12 @@
 package io.ringroute.internal.rebalance.mover;
 
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MembershipTable;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Threads;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,13 +23,20 @@ final class Barrier {
     /** Another instance's seat on one site. */
     private record Other(Membership membership, String shard, MembershipTable.Member member) {}
 
-    private final Routing routing;
+    private final TopologyKeeper keeper;
+    private final CutOverGate gate;
     private final List<MovableStore> stores;
     private final Journal journal;
     private final MoverLease moverLease;
 
-    Barrier(Routing routing, List<MovableStore> stores, Journal journal, MoverLease moverLease) {
-        this.routing = routing;
+    Barrier(
+            TopologyKeeper keeper,
+            CutOverGate gate,
+            List<MovableStore> stores,
+            Journal journal,
+            MoverLease moverLease) {
+        this.keeper = keeper;
+        this.gate = gate;
         this.stores = stores;
         this.journal = journal;
         this.moverLease = moverLease;
@@ -49,7 +57,7 @@ final class Barrier {
 
     /** Waits for as long as it takes an instance that answers to end its calls. */
     void pass() {
-        long lease = routing.lease().toNanos();
+        long lease = gate.lease().toNanos();
         if (journal.move().keys().isEmpty()) {
             spread();
         } else {
@@ -85,7 +93,7 @@ final class Barrier {
             return;
         }
         // A mover that was itself suspended must learn that it has been replaced before it evicts anyone.
-        routing.keeper().refresh();
+        keeper.refresh();
         journal.note("Cutting off an instance that gives no answer.");
         evictAll(silent);
     }
@@ -107,7 +115,7 @@ final class Barrier {
     }
 
     private boolean isDrainedHere() {
-        if (!routing.gate().isDrained(journal.topology())) {
+        if (!gate.isDrained(journal.topology())) {
             return false;
         }
         stores.forEach(store -> shards().forEach(store.membership()::settle));
@@ -124,8 +132,7 @@ final class Barrier {
     /** An instance that takes a seat later reads the record from that very site. */
     void spread() {
         for (MovableStore store : stores) {
-            shards().forEach(
-                            shard -> routing.keeper().refresh(store.membership().database(shard)));
+            shards().forEach(shard -> keeper.refresh(store.membership().database(shard)));
         }
     }
 

@@ -3,15 +3,16 @@ package io.ringroute.internal.rebalance.mover;
 import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.ShardPair;
 import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Refusal;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
+import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.apache.commons.logging.Log;
@@ -29,7 +30,8 @@ public final class Mover implements Runnable {
     private static final long RETRY_MILLIS = 500;
 
     public final long token;
-    private final Routing routing;
+    private final TopologyKeeper keeper;
+    private final CutOverGate gate;
     private final Journal journal;
     private final MoverLease moverLease;
     private final CopyThrottle throttle;
@@ -40,21 +42,22 @@ public final class Mover implements Runnable {
     private int brokenConnections;
     private String lastFailure = "";
 
-    public Mover(Routing routing, List<MovableStore> stores, long token, int unitRecords) {
-        this.routing = routing;
+    public Mover(TopologyKeeper keeper, CutOverGate gate, List<MovableStore> stores, long token, int unitRecords) {
+        this.keeper = keeper;
+        this.gate = gate;
         this.token = token;
-        journal = new Journal(routing.keeper(), token);
+        journal = new Journal(keeper, token);
         moverLease = new MoverLease(journal);
         throttle = new CopyThrottle(journal, moverLease);
         context = new MoverContext(
                 stores,
                 journal,
-                new Barrier(routing, stores, journal, moverLease),
+                new Barrier(keeper, gate, stores, journal, moverLease),
                 moverLease,
                 throttle,
                 unitRecords,
-                routing.gate().maxWait());
-        heartbeat = new MoverHeartbeat(journal, throttle, routing.lease());
+                gate.maxWait());
+        heartbeat = new MoverHeartbeat(journal, throttle, gate.lease());
     }
 
     public void stop() {
@@ -75,9 +78,9 @@ public final class Mover implements Runnable {
 
     /** Returns whether there is nothing more to do. */
     private boolean attempt() {
-        try (RouteLock routeLock = routing.gate().open()) {
+        try (RouteLock routeLock = gate.open()) {
             moverLease.under(routeLock);
-            routing.keeper().refresh();
+            keeper.refresh();
             moverLease.recovering(this::recover);
             return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : rest();
         } catch (MoverLease.Halted halted) {
@@ -108,7 +111,7 @@ public final class Mover implements Runnable {
     private void tidy(ChunkMove move) {
         for (MovableStore store : context.stores()) {
             store.tidy(move.source(), throttle);
-            if (routing.keeper().availability().isUp(store.kind(), move.target())) {
+            if (keeper.availability().isUp(store.kind(), move.target())) {
                 store.tidy(move.target(), throttle);
             }
         }
@@ -120,7 +123,7 @@ public final class Mover implements Runnable {
         journal.update(now -> now.control().state() == Transition.State.RUNNING
                 ? now
                 : steppedDown(heartbeat.noting("", heartbeat.measured(now))));
-        Transition left = routing.keeper().current().record().transition();
+        Transition left = keeper.current().record().transition();
         return left == null || left.control().mover() != token;
     }
 
@@ -167,7 +170,7 @@ public final class Mover implements Runnable {
     }
 
     private void repair() {
-        new OrphanRepair(context).run(RebalancePlan.shardsToRead(routing.keeper()), this::committed);
+        new OrphanRepair(context).run(RebalancePlan.shardsToRead(keeper), this::committed);
         if (journal.transition().move() != null) {
             journal.update(now -> now.with((ChunkMove) null));
         }
@@ -180,7 +183,7 @@ public final class Mover implements Runnable {
         if (total < 0) {
             RebalancePlan plan = RebalancePlan.of(
                     context.stores(),
-                    RebalancePlan.shardsToRead(routing.keeper()),
+                    RebalancePlan.shardsToRead(keeper),
                     journal.topology().placement(),
                     journal.topology().transitional().to(),
                     moverLease::check);
@@ -225,8 +228,8 @@ public final class Mover implements Runnable {
     private boolean keepsBreaking(String shard) {
         try {
             for (MovableStore store : context.stores()) {
-                routing.keeper().availability().require(store.kind(), shard);
-                routing.keeper().refresh(store.membership().database(shard));
+                keeper.availability().require(store.kind(), shard);
+                keeper.refresh(store.membership().database(shard));
             }
             return ++brokenConnections >= BROKEN_CONNECTIONS;
         } catch (RoutingException down) {

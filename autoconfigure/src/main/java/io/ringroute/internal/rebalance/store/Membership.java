@@ -2,7 +2,6 @@ package io.ringroute.internal.rebalance.store;
 
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.cutover.CutOverGate;
-import io.ringroute.internal.routing.Routing;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.ShardDatabase;
 import io.ringroute.internal.topology.ShardStore;
@@ -54,12 +53,12 @@ public final class Membership implements AutoCloseable {
     private final SecureRandom random = new SecureRandom();
     private final Map<String, Place> places = new HashMap<>();
 
-    public Membership(ShardStore store, MembershipTable membershipTable, Routing routing) {
+    public Membership(ShardStore store, MembershipTable membershipTable, TopologyKeeper keeper, CutOverGate gate) {
         this.store = store;
         this.membershipTable = membershipTable;
-        this.keeper = routing.keeper();
-        this.gate = routing.gate();
-        this.leaseNanos = routing.lease().toNanos();
+        this.keeper = keeper;
+        this.gate = gate;
+        this.leaseNanos = gate.lease().toNanos();
         store.shards().forEach(shard -> places.put(shard, new Place()));
         keeper.onCheck(store.kind(), this::renew);
     }

@@ -47,7 +47,7 @@ final class KeyArguments {
         if (!table.dataset().scoped() && !table.followsRoot()) {
             return work.get();
         }
-        return calls.routing().scopes().within(new Scope(key, outer == null ? null : outer.shard()), work);
+        return calls.scopes().within(new Scope(key, outer == null ? null : outer.shard()), work);
     }
 
     /** The arguments as a filter, which routes an entity that scopes do not. */

@@ -128,7 +128,7 @@ final class RepositoryWrites {
     }
 
     private Route routeOf(RecordKey key) {
-        return calls.routing().router().routeRecord(table.dataset(), key, calls.scope());
+        return calls.router().routeRecord(table.dataset(), key, calls.scope());
     }
 
     private boolean awaitsKey(Object entity) {
@@ -139,7 +139,7 @@ final class RepositoryWrites {
     }
 
     private boolean isOneShard() {
-        return calls.routing().router().topology().placement().owners().size() == 1;
+        return calls.router().topology().placement().owners().size() == 1;
     }
 
     private String shardOf(@Nullable Route route, @Nullable Object entity) {
@@ -149,7 +149,7 @@ final class RepositoryWrites {
             return "(none yet)";
         }
         RecordKey key = table.key().recordKeyOf(entity);
-        return calls.routing().router().topology().placement().ownerOf(key.key(), key.split());
+        return calls.router().topology().placement().ownerOf(key.key(), key.split());
     }
 
     /** A lost connection or a failed commit leaves it open whether the shard has committed. */
