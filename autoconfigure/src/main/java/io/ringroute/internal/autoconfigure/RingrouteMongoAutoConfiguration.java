@@ -13,7 +13,7 @@ import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.RingrouteMongoProperties;
 import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.spring.RoutingMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.spring.RoutingMongoTemplate;

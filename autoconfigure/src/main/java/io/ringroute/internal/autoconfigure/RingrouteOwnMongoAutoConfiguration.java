@@ -8,7 +8,7 @@ import io.ringroute.internal.autoconfigure.mongodb.OwnMongoClients;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.guard.TemplateCheck;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.spring.RoutingMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.spring.RoutingReactiveMongoDatabaseFactory;

@@ -5,7 +5,7 @@ import com.mongodb.reactivestreams.client.MongoClients;
 import io.ringroute.internal.autoconfigure.mongodb.MongoClientSetup;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.spring.RoutingReactiveMongoDatabaseFactory;
 import java.util.ArrayList;
 import java.util.HashMap;

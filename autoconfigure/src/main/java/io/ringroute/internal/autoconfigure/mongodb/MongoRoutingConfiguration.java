@@ -8,7 +8,7 @@ import io.ringroute.internal.mongodb.catalog.MongoCatalog;
 import io.ringroute.internal.mongodb.guard.CollectionGuard;
 import io.ringroute.internal.mongodb.guard.ReactiveCollectionGuard;
 import io.ringroute.internal.mongodb.move.MongoMovableStore;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.shard.MongoStore;

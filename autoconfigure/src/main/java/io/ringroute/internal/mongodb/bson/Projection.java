@@ -40,7 +40,7 @@ public record Projection(BsonDocument fields) {
         return fields.keySet().stream().anyMatch(path -> Paths.covers(root, path));
     }
 
-    static boolean isExclusion(BsonValue value) {
+    public static boolean isExclusion(BsonValue value) {
         return value.isBoolean()
                 ? !value.asBoolean().getValue()
                 : BsonOrder.isNumber(value) && BsonOrder.compare(value, new BsonInt32(0)) == 0;

@@ -1,6 +1,7 @@
 package io.ringroute.internal.mongodb.bson;
 
 import io.ringroute.RoutingException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -25,6 +26,28 @@ public record Stage(String name, BsonValue body) {
             "$lookup",
             "$graphLookup");
 
+    /** Stages that read another collection. */
+    public static final Set<String> JOINS = Set.of("$lookup", "$unionWith", "$graphLookup");
+
+    /** Stages that depend on nothing but the documents that enter, so that they can run on gathered ones. */
+    private static final Set<String> GATHERABLE = Set.of(
+            "$sort",
+            "$skip",
+            "$limit",
+            "$group",
+            "$count",
+            "$sortByCount",
+            "$facet",
+            "$bucket",
+            "$bucketAuto",
+            "$sample",
+            "$setWindowFields",
+            "$densify",
+            "$fill",
+            "$unionWith",
+            "$out",
+            "$merge");
+
     public static Stage of(BsonDocument document) {
         if (document.size() != 1) {
             throw new RoutingException(
@@ -47,6 +70,34 @@ public record Stage(String name, BsonValue body) {
                 .toList();
     }
 
+    /** The filter of the first stage, or an empty one. */
+    public static BsonDocument leadingFilter(List<Stage> stages) {
+        Stage first = stages.isEmpty() ? null : stages.get(0);
+        if (first != null && first.is("$match")) {
+            return first.body().asDocument();
+        }
+        return first != null && first.is("$geoNear")
+                ? first.body().asDocument().getDocument("query", new BsonDocument())
+                : new BsonDocument();
+    }
+
+    /** Changes the first stage where it has a filter, because {@code $text} and {@code $geoNear} must stay first. */
+    public static List<Stage> withLeadingFilter(List<Stage> stages, BsonDocument filter) {
+        List<Stage> changed = new ArrayList<>(stages);
+        if (!stages.isEmpty() && stages.get(0).is("$geoNear")) {
+            changed.set(
+                    0,
+                    new Stage(
+                            "$geoNear",
+                            Filters.copy(stages.get(0).body().asDocument()).append("query", filter)));
+        } else if (!stages.isEmpty() && stages.get(0).is("$match")) {
+            changed.set(0, new Stage("$match", filter));
+        } else {
+            changed.add(0, new Stage("$match", filter));
+        }
+        return changed;
+    }
+
     public boolean is(String other) {
         return name.equals(other);
     }
@@ -57,6 +108,11 @@ public record Stage(String name, BsonValue body) {
 
     public boolean isPerDocument() {
         return PER_DOCUMENT.contains(name);
+    }
+
+    /** False for stages such as {@code $collStats} and {@code $search}, and for unknown stages. */
+    public boolean readsStoredDocuments() {
+        return isPerDocument() || is("$geoNear") || GATHERABLE.contains(name);
     }
 
     /** Whether every document leaves this stage with the value that it had at the path. */

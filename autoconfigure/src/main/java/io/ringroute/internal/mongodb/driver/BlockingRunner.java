@@ -1,28 +1,21 @@
 package io.ringroute.internal.mongodb.driver;
 
 import com.mongodb.CursorType;
-import com.mongodb.MongoException;
-import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.cutover.CutOverGate;
-import io.ringroute.internal.mongodb.plan.FencedWrites;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.plan.BlockingExecutor;
 import io.ringroute.internal.mongodb.plan.Plan;
-import io.ringroute.internal.mongodb.plan.RequestLock;
+import io.ringroute.internal.mongodb.plan.RoutedCursor;
 import io.ringroute.internal.mongodb.proxy.Invocation;
 import io.ringroute.internal.mongodb.request.Operation;
 import io.ringroute.internal.mongodb.request.Request;
-import io.ringroute.internal.mongodb.request.Results;
-import io.ringroute.internal.mongodb.request.RoutedSession;
-import io.ringroute.internal.mongodb.shard.MongoFailures;
-import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
+import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.scope.Scope;
 import java.lang.reflect.Method;
-import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out plans on the calling thread. */
@@ -72,9 +65,9 @@ public record BlockingRunner(MongoRouter router) implements Runner {
         RequestLock claims = new RequestLock(router, request, true);
         Object result = null;
         try {
-            Plan plan = router.plan(request, claims);
+            Plan plan = Planners.plan(router, request, claims);
             claims.planned();
-            result = run(plan, claims);
+            result = new BlockingExecutor(router, claims).run(plan);
             if (result instanceof RoutedCursor cursor) {
                 result = cursor.under(
                         claims, request.valueOf("cursorType") instanceof CursorType type && type.isTailable());
@@ -110,101 +103,6 @@ public record BlockingRunner(MongoRouter router) implements Runner {
                 new MappedIterable<>(() -> (RoutedCursor) Objects.requireNonNull(call(request)), item -> item)
                         .invoke(terminal);
         };
-    }
-
-    public @Nullable Object run(Plan plan, RequestLock claims) {
-        Plan next = plan;
-        while (true) {
-            if (next instanceof Plan.Direct direct) {
-                return direct(direct, claims);
-            } else if (next instanceof Plan.Done done) {
-                return done.value();
-            } else if (next instanceof Plan.Merged merged) {
-                return new RoutedCursor(merged.results().get(), null);
-            }
-            next = next instanceof Plan.Blocking blocking ? blocking.next().get() : after((Plan.Then) next, claims);
-        }
-    }
-
-    private Plan after(Plan.Then then, RequestLock claims) {
-        Object result;
-        try {
-            result = run(then.first(), claims);
-        } catch (RuntimeException failure) {
-            return then.onFailure().apply(failure);
-        }
-        return then.onResult().apply(result);
-    }
-
-    private @Nullable Object direct(Plan.Direct plan, RequestLock claims) {
-        String shard = plan.route().shard();
-        Request request = plan.sent(claims);
-        try {
-            if (request.session() == null && plan.call().write()) {
-                return FencedWrites.send(
-                        router, claims, shard, request.target(), session -> send(plan, request, session));
-            }
-            Object session = request.session() == null ? null : sessionOn(shard, request.session());
-            if (session != null) {
-                claims.check();
-            }
-            return send(plan, request, session);
-        } catch (MongoException failure) {
-            if (request.session() != null) {
-                request.session().failed(failure);
-            }
-            throw claims.explain(shard, failure);
-        }
-    }
-
-    private @Nullable Object send(Plan.Direct plan, Request request, @Nullable Object session) {
-        String shard = plan.route().shard();
-        return router.dispatcher().<@Nullable Object>run(plan.call(), plan.route(), shard, () -> {
-            Object started = request.startOn(router.targets().open(shard, request.target()), session);
-            if (!(started instanceof MongoIterable<?> iterable)) {
-                return loaded(plan, started);
-            }
-            return request.terminal() != null
-                    ? loaded(plan, request.terminal().invokeOn(iterable))
-                    : cursor(plan, iterable.cursor());
-        });
-    }
-
-    private RoutedCursor cursor(Plan.Direct plan, MongoCursor<?> real) {
-        BooleanSupplier hasNext = () -> {
-            try {
-                return real.hasNext();
-            } catch (MongoException failure) {
-                throw MongoFailures.translate(plan.route().shard(), failure);
-            }
-        };
-        return new RoutedCursor(
-                new Results<>(Collections.emptyIterator(), real::close)
-                        .<@Nullable Object>derive(hasNext, () -> loaded(plan, real.next())),
-                real);
-    }
-
-    private @Nullable Object loaded(Plan.Direct plan, @Nullable Object result) {
-        if (plan.loads() != null) {
-            router.loaded(plan.loads(), result, plan.request().target().codecs());
-        }
-        return result;
-    }
-
-    private Object sessionOn(String shard, RoutedSession session) {
-        Object open = session.bind(shard);
-        return open != null
-                ? open
-                : session.enlist(
-                        shard,
-                        router.sessions()
-                                .lend(
-                                        shard,
-                                        new SessionPools.Kind("blocking", session.options()),
-                                        () -> router.store()
-                                                .direct()
-                                                .factory(shard)
-                                                .getSession(session.options())));
     }
 
     private static @Nullable Object single(@Nullable Object result) {

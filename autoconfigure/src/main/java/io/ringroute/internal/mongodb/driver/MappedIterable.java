@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb.driver;
 
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
+import io.ringroute.internal.mongodb.plan.RoutedCursor;
 import io.ringroute.internal.mongodb.proxy.Invocation;
 import java.util.Collection;
 import java.util.function.Consumer;

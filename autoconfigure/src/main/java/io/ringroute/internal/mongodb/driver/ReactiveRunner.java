@@ -6,14 +6,14 @@ import com.mongodb.reactivestreams.client.ClientSession;
 import com.mongodb.reactivestreams.client.MongoDatabase;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.cutover.CutOverGate;
-import io.ringroute.internal.mongodb.plan.FencedWrites;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
 import io.ringroute.internal.mongodb.plan.Plan;
-import io.ringroute.internal.mongodb.plan.RequestLock;
 import io.ringroute.internal.mongodb.proxy.Invocation;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
 import io.ringroute.internal.mongodb.request.RoutedSession;
+import io.ringroute.internal.mongodb.routing.FencedWrites;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
+import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.shard.OneDatabase;
@@ -72,7 +72,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
         return Flux.using(
                         () -> new RequestLock(router, request, false),
                         claims -> {
-                            Plan plan = router.plan(request, claims);
+                            Plan plan = Planners.plan(router, request, claims);
                             claims.planned();
                             repeatable.set(claims.mayBeRepeated());
                             return run(plan, claims)

@@ -1,7 +1,7 @@
 package io.ringroute.internal.mongodb.driver;
 
-import io.ringroute.internal.mongodb.plan.MongoRouter;
 import io.ringroute.internal.mongodb.request.Request;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import java.lang.reflect.Method;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

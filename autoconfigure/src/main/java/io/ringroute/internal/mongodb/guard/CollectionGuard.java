@@ -3,7 +3,7 @@ package io.ringroute.internal.mongodb.guard;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
 import java.util.Set;

@@ -2,7 +2,7 @@ package io.ringroute.internal.mongodb.guard;
 
 import com.mongodb.DBRef;
 import io.ringroute.internal.key.PrivateField;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import java.util.List;
 import java.util.function.Supplier;
 import org.bson.Document;

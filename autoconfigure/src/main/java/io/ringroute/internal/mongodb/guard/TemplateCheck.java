@@ -3,7 +3,7 @@ package io.ringroute.internal.mongodb.guard;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.scope.Scopes;
 import java.util.List;

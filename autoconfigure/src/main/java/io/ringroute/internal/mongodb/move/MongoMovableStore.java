@@ -1,7 +1,7 @@
 package io.ringroute.internal.mongodb.move;
 
 import io.ringroute.internal.mongodb.key.KeyField;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.StoredKeys;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;

@@ -24,7 +24,7 @@ import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.StoredText;
 import io.ringroute.internal.mongodb.key.ChunkFilter;
 import io.ringroute.internal.mongodb.key.CollectionKey;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
 import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;

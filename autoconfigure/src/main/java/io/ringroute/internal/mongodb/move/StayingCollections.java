@@ -4,7 +4,7 @@ import com.mongodb.client.model.Aggregates;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.mongodb.bson.Filters;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;

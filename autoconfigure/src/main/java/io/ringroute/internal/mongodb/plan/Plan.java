@@ -3,6 +3,8 @@ package io.ringroute.internal.mongodb.plan;
 import io.ringroute.internal.mongodb.key.CollectionKey;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
+import io.ringroute.internal.mongodb.routing.OrphanFilter;
+import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import java.util.function.Function;

@@ -15,13 +15,15 @@ import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.mongodb.key.CollectionKey;
 import io.ringroute.internal.mongodb.key.FilterKeys;
 import io.ringroute.internal.mongodb.proxy.Invocation;
-import io.ringroute.internal.mongodb.request.FilterProbe;
 import io.ringroute.internal.mongodb.request.Operation;
 import io.ringroute.internal.mongodb.request.Query;
 import io.ringroute.internal.mongodb.request.Request;
-import io.ringroute.internal.mongodb.request.Results;
 import io.ringroute.internal.mongodb.request.RoutedSession;
 import io.ringroute.internal.mongodb.request.Target;
+import io.ringroute.internal.mongodb.routing.FencedWrites;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
+import io.ringroute.internal.mongodb.routing.OrphanFilter;
+import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.MongoShards.Encryption;
 import io.ringroute.internal.placement.Route;
@@ -39,21 +41,18 @@ import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** One request while it is planned: its collection, its scope, and the steps that all planners share. */
-final class Planning {
-
-    /** @param collation the one in force, if any */
-    record Read(BsonDocument filter, @Nullable BsonDocument collation, Call call, Route route) {}
+public final class Planning {
 
     private static final Bson ID_ONLY = Projections.include(Filters.ID);
     private static final Set<Operation> SHOW_NO_DOCUMENTS = Set.of(Operation.ADD_SCHEMA, Operation.LIST);
 
-    final MongoRouter mongo;
+    public final MongoRouter mongo;
 
-    final Request request;
-    final RequestLock claims;
-    final CollectionKey key;
+    public final Request request;
+    public final RequestLock claims;
+    public final CollectionKey key;
 
-    Planning(MongoRouter mongo, Request request, RequestLock claims) {
+    public Planning(MongoRouter mongo, Request request, RequestLock claims) {
         this.claims = claims;
         this.mongo = mongo;
 
@@ -61,7 +60,7 @@ final class Planning {
         this.key = keyOf(request.target().collection());
     }
 
-    CollectionKey keyOf(@Nullable String collection) {
+    public CollectionKey keyOf(@Nullable String collection) {
         if (collection == null || request.target().database() != null) {
             return CollectionKey.none(
                     Objects.requireNonNullElse(collection, "database"),
@@ -74,22 +73,21 @@ final class Planning {
         return found;
     }
 
-    CodecRegistry codecs() {
+    public CodecRegistry codecs() {
         return request.target().codecs();
     }
 
-    BsonDocument document(@Nullable Object bson) {
+    public BsonDocument document(@Nullable Object bson) {
         return bson == null ? new BsonDocument() : BsonValues.document(bson, codecs());
     }
 
-    List<Stage> stages(@Nullable Object pipeline) {
+    public List<Stage> stages(@Nullable Object pipeline) {
         return ((List<?>) Objects.requireNonNull(pipeline, "pipeline"))
                 .stream().map(stage -> Stage.of(document(stage))).toList();
     }
 
     /** The collation in force, from the call or else the collection. Null if strings compare by their bytes. */
-    @Nullable
-    BsonDocument collation(@Nullable Object given) {
+    public @Nullable BsonDocument collation(@Nullable Object given) {
         String collection = request.target().collection();
         BsonDocument collation = given instanceof Collation explicit
                 ? explicit.asDocument()
@@ -101,8 +99,7 @@ final class Planning {
         return collation;
     }
 
-    @Nullable
-    Key tenantKey(CollectionKey collection) {
+    public @Nullable Key tenantKey(CollectionKey collection) {
         Key tenantKey = mongo.router().tenantKey(collection.dataset(), request.scope());
         if (tenantKey != null) {
             mongo.references().checkReader(collection, tenantKey.text());
@@ -110,18 +107,11 @@ final class Planning {
         return tenantKey;
     }
 
-    /** The filter, limited to the scope's key if there is one. */
-    BsonDocument limitToTenant(BsonDocument filter, boolean collated) {
-        new Joins(this, collated).checkView(request.target().collection());
-        Key tenantKey = tenantKey(key);
-        return tenantKey == null ? filter : key.limitToTenant(filter, tenantKey, collated);
-    }
-
-    Route route(BsonDocument filter, boolean collated) {
+    public Route route(BsonDocument filter, boolean collated) {
         return mongo.router().route(key.dataset(), FilterKeys.of(filter, key, collated), request.scope());
     }
 
-    Call call(boolean write, @Nullable BsonDocument filter) {
+    public Call call(boolean write, @Nullable BsonDocument filter) {
         Dataset dataset = request.target().collection() == null ? null : key.dataset();
         return new Call(
                 Store.MONGODB,
@@ -131,40 +121,29 @@ final class Planning {
                 filter == null ? null : () -> FilterKeys.shapeOf(filter));
     }
 
-    /** Confines, routes and admits a find, a count or a distinct. */
-    Read read(@Nullable Object givenFilter, @Nullable Object givenCollation) {
-        if (givenFilter instanceof FilterProbe probe) {
-            probe.arrivedIn(request);
-        }
-        BsonDocument collation = collation(givenCollation);
-        BsonDocument filter = limitToTenant(document(givenFilter), collation != null);
-        Call call = call(false, filter);
-        return new Read(filter, collation, call, admit(call, route(filter, collation != null)));
-    }
-
-    Route admit(Call call, Route route) {
+    public Route admit(Call call, Route route) {
         mongo.admission().admit(call, route, request.scope());
         claims.claim(route);
         return route;
     }
 
     /** Whether the scope, not the key, chose the shard. */
-    boolean isOnNamedShard() {
+    public boolean isOnNamedShard() {
         return request.scope() != null && request.scope().shard() != null;
     }
 
     /** Whether one shard holds everything and no rebalance can change that, so that a call needs no merging. */
-    boolean hasOneShard() {
+    public boolean hasOneShard() {
         return !mongo.router().hasSeveralShards()
                 && mongo.router().topology().record().shardsInUse().size() == 1;
     }
 
-    static Route narrow(Route route, String shard) {
+    public static Route narrow(Route route, String shard) {
         return new Route(route.topology(), List.of(shard), route.targeting(), route.key());
     }
 
     /** A call that can match nothing must not tie a transaction to some shard. */
-    Plan direct(Call call, Route route, Request rewritten, boolean loadsDocuments) {
+    public Plan direct(Call call, Route route, Request rewritten, boolean loadsDocuments) {
         Request sent = route.targeting() == Route.Targeting.EMPTY ? rewritten.withoutSession() : rewritten;
         return new Plan.Direct(call, route, sent, loadsDocuments && key.isPartitioned() ? key : null);
     }
@@ -173,7 +152,7 @@ final class Planning {
      * Runs a call without a key inside a transaction, if all that it matches is on one shard. The other shards are
      * asked outside the transaction, which has written nothing there.
      */
-    Plan onTheShardThatMatches(
+    public Plan onTheShardThatMatches(
             Call call, Route route, Query query, Function<BsonDocument, Request> withFilter, boolean loadsDocuments) {
         return new Plan.Blocking(() -> {
             String shard = shardThatMatches(call, route, query);
@@ -183,8 +162,7 @@ final class Planning {
         });
     }
 
-    @Nullable
-    String shardThatMatches(Call call, Route route, Query query) {
+    public @Nullable String shardThatMatches(Call call, Route route, Query query) {
         RoutedSession session = Objects.requireNonNull(request.session());
         String bound = session.boundShard();
         List<String> others =
@@ -200,7 +178,8 @@ final class Planning {
     }
 
     /** Has a server give its own empty answer. */
-    Plan matchingNothing(Call call, Route route, BsonDocument filter, Function<BsonDocument, Request> withFilter) {
+    public Plan matchingNothing(
+            Call call, Route route, BsonDocument filter, Function<BsonDocument, Request> withFilter) {
         return direct(
                 call,
                 narrow(route, route.shard()),
@@ -208,7 +187,7 @@ final class Planning {
                 false);
     }
 
-    List<String> shardsWithMatch(Call call, Route route, Query query) {
+    public List<String> shardsWithMatch(Call call, Route route, Query query) {
         route.shards().forEach(shard -> mongo.admission().availability().require(Store.MONGODB, shard));
         List<Boolean> found = scatter(
                 call,
@@ -220,28 +199,21 @@ final class Planning {
                 .toList();
     }
 
-    <T> List<T> scatter(Call call, Route route, Function<String, T> work) {
+    public <T> List<T> scatter(Call call, Route route, Function<String, T> work) {
         return mongo.dispatcher()
                 .scatter(call, route, shard -> MongoFailures.naming(shard, () -> work.apply(shard)), unused -> {});
     }
 
-    /** What a merge reads from. Encrypted fields stay so until {@link #decrypted}, as they would on one database. */
-    Target gathered() {
+    /** What a merge reads from. Encrypted fields stay so until the merge has ended, as they would on one database. */
+    public Target gathered() {
         return mongo.store().direct().encryption() == Encryption.DECRYPTS
                 ? request.target().verbatim()
                 : request.target();
     }
 
-    /** Has the application's client decrypt the results of a merge, if it is one that decrypts. */
-    Results<BsonDocument> decrypted(Results<BsonDocument> results, Route route) {
-        return gathered().equals(request.target())
-                ? results
-                : new ServerMerge(this, route.shard(), null).decrypt(results);
-    }
-
     /** The request's collection on one shard, through the blocking driver. */
     @SuppressWarnings("unchecked") // The application chose the document class, and only its own documents pass through.
-    MongoCollection<Object> collection(String shard) {
+    public MongoCollection<Object> collection(String shard) {
         MongoCollection<Object> collection =
                 (MongoCollection<Object>) mongo.targets().open(shard, gathered());
         OrphanFilter orphans = claims.orphansOn(shard, request.target());
@@ -251,7 +223,7 @@ final class Planning {
     }
 
     /** Sends one shard's part of a write with the blocking driver, outside the caller's session. */
-    Object write(String shard, Invocation call) {
+    public Object write(String shard, Invocation call) {
         OrphanFilter orphans = claims.orphansOn(shard, request.target());
         Invocation sent = orphans == null ? call : orphans.hideFrom(call, false);
         Object collection = mongo.targets().open(shard, request.target());
@@ -266,33 +238,21 @@ final class Planning {
     }
 
     /** For finding what a write would match, which is the newest data whatever the application's reads see. */
-    MongoCollection<Object> primary(String shard) {
+    public MongoCollection<Object> primary(String shard) {
         return collection(shard).withReadPreference(ReadPreference.primary()).withReadConcern(ReadConcern.LOCAL);
     }
 
-    /** Hands merged documents to the caller in the class that it asked for. */
-    Results<@Nullable Object> decode(Results<BsonDocument> documents, Route route, boolean loadsDocuments) {
-        Class<?> type = resultClass();
-        return decrypted(documents, route).<@Nullable Object>map(document -> {
-            Object decoded = BsonValues.decode(document, type, codecs());
-            if (loadsDocuments) {
-                mongo.loaded(key, decoded, codecs());
-            }
-            return decoded;
-        });
-    }
-
-    Class<?> resultClass() {
+    public Class<?> resultClass() {
         return Objects.<Class<?>>requireNonNullElse(
                 request.call().argument(Class.class), request.target().documentClass());
     }
 
-    RoutingException needsOneShard(String what) {
+    public RoutingException needsOneShard(String what) {
         return new RoutingException(what + " on " + key.dataset().label() + " cannot be merged from several shards."
                 + " Add the partition key to the query, or use Partitions.onEachShard(...).");
     }
 
-    void refuseInScope(CollectionKey collection) {
+    public void refuseInScope(CollectionKey collection) {
         if (tenantKey(collection) != null) {
             throw new ScopeViolationException("The call '" + request.call().name() + "' affects all tenants of "
                     + collection.dataset().label()
@@ -301,15 +261,20 @@ final class Planning {
     }
 
     /** For a call on the whole database. */
-    void refuseInScope() {
+    public void refuseInScope() {
         mongo.catalog()
                 .entries()
                 .forEach(entry -> refuseInScope(keyOf(entry.dataset().name())));
     }
 
-    RoutingException ambiguousId() {
+    public RoutingException ambiguousId() {
         return new RoutingException(
                 "Several shards hold a " + key.dataset().label() + " with this id, because ids are unique only"
                         + " within a shard. Add the partition key to the query, and generate ids that are unique everywhere.");
+    }
+
+    /** Executes a plan now, for a planner that is itself inside a {@link Plan.Blocking} or {@link Plan.Merged}. */
+    public @Nullable Object execute(Plan plan) {
+        return new BlockingExecutor(mongo, claims).run(plan);
     }
 }

@@ -1,4 +1,4 @@
-/** Turns a request into a plan: its shards, what each is sent, and how the answers merge. */
+/** A plan, the steps that all planners share, and a plan's execution. Each folder below plans one kind of call. */
 @NullMarked
 package io.ringroute.internal.mongodb.plan;
 

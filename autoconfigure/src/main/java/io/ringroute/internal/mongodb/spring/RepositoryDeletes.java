@@ -1,8 +1,8 @@
 package io.ringroute.internal.mongodb.spring;
 
 import io.ringroute.internal.mongodb.key.EntityHints;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
 import io.ringroute.internal.mongodb.request.Results;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import java.util.Iterator;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;

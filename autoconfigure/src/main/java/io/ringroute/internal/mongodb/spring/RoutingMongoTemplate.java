@@ -2,7 +2,7 @@ package io.ringroute.internal.mongodb.spring;
 
 import com.mongodb.client.result.DeleteResult;
 import io.ringroute.internal.mongodb.key.EntityHints;
-import io.ringroute.internal.mongodb.plan.MongoRouter;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoTemplate;
 import org.springframework.data.mongodb.core.convert.MongoConverter;

@@ -1,0 +1,41 @@
+package io.ringroute.internal.mongodb.driver;
+
+import io.ringroute.internal.mongodb.plan.Plan;
+import io.ringroute.internal.mongodb.plan.Planning;
+import io.ringroute.internal.mongodb.plan.aggregate.AggregatePlanner;
+import io.ringroute.internal.mongodb.plan.command.CommandPlanner;
+import io.ringroute.internal.mongodb.plan.command.SchemaPlanner;
+import io.ringroute.internal.mongodb.plan.read.CountPlanner;
+import io.ringroute.internal.mongodb.plan.read.FindPlanner;
+import io.ringroute.internal.mongodb.plan.write.BatchPlanner;
+import io.ringroute.internal.mongodb.plan.write.WritePlanner;
+import io.ringroute.internal.mongodb.request.Request;
+import io.ringroute.internal.mongodb.routing.MongoRouter;
+import io.ringroute.internal.mongodb.routing.RequestLock;
+
+/** Picks the planner for a request, for the blocking and the reactive driver alike. */
+final class Planners {
+
+    private Planners() {}
+
+    /** Throws {@link RequestLock.Wait} if the request must be planned again later. */
+    static Plan plan(MongoRouter mongo, Request request, RequestLock claims) {
+        Planning planning = new Planning(mongo, request, claims);
+        return switch (request.operation()) {
+            case FIND -> new FindPlanner(planning).plan();
+            case COUNT -> new CountPlanner(planning).count();
+            case DISTINCT -> new CountPlanner(planning).distinct();
+            case AGGREGATE -> new AggregatePlanner(planning).plan();
+            case INSERT -> new WritePlanner(planning).insert();
+            case CHANGE -> new WritePlanner(planning).change();
+            case BATCH -> new BatchPlanner(planning).plan();
+            case ADD_SCHEMA -> new SchemaPlanner(planning).add();
+            case CHANGE_SCHEMA -> new SchemaPlanner(planning).change();
+            case LIST -> new SchemaPlanner(planning).list();
+            case COMMAND -> new CommandPlanner(planning).command();
+            case WHOLE -> new CommandPlanner(planning).whole();
+            case SETTING, DERIVE ->
+                throw new IllegalStateException(request.call().name() + " needs no plan.");
+        };
+    }
+}
