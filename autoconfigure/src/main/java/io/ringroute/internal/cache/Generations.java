@@ -90,7 +90,7 @@ record Generations(Cache cache, boolean async, Set<String> warned) {
 
     private String unusable() {
         return "The cache " + KeyText.quote(cache.getName())
-                + " cannot keep tenants apart, so calls in a scope go without it. It must be reachable, and take lists as keys and text as values."
+                + " cannot keep tenants apart, so calls in a scope go without it. It must be reachable, have no loader, and take lists as keys and text as values."
                 + " If every tenant may see its entries, list it in ringroute.cache.shared.";
     }
 
@@ -124,15 +124,22 @@ record Generations(Cache cache, boolean async, Set<String> warned) {
         }
     }
 
-    private static @Nullable String tokenIn(@Nullable Object entry) {
+    /** Any other value was made by the cache itself, such as by a read-through loader. */
+    private @Nullable String tokenIn(@Nullable Object entry) {
         Object value = entry instanceof Cache.ValueWrapper wrapper ? wrapper.get() : entry;
-        return CacheKeys.isMarked(value) ? (String) value : null;
+        return value == null || CacheKeys.isMarked(value)
+                ? (String) value
+                : warn("It gave a value that was never stored.");
     }
 
     /** The failure's message may hold the application's key, so only its type is logged. */
     private @Nullable String warn(Throwable failure) {
+        return warn("It failed with " + failure.getClass().getName() + ".");
+    }
+
+    private @Nullable String warn(String reason) {
         if (warned.add(cache.getName())) {
-            LOG.warn(unusable() + " It failed with " + failure.getClass().getName() + ".");
+            LOG.warn(unusable() + " " + reason);
         }
         return null;
     }

@@ -1,5 +1,7 @@
 package io.ringroute.internal.cache;
 
+import io.ringroute.RoutingException;
+import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
 import java.util.concurrent.Callable;
@@ -8,6 +10,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.cache.Cache;
+import org.springframework.util.ClassUtils;
 
 /**
  * One scope's view of a cache, for the length of one call.
@@ -18,6 +21,11 @@ import org.springframework.cache.Cache;
  * costs only misses. Outside any scope the application's key is used as it is.
  */
 final class ScopedCache implements Cache {
+
+    private static final String LOADING_CACHE_NAME = "com.github.benmanes.caffeine.cache.LoadingCache";
+    private static final @Nullable Class<?> LOADING_CACHE = ClassUtils.isPresent(LOADING_CACHE_NAME, null)
+            ? ClassUtils.resolveClassName(LOADING_CACHE_NAME, null)
+            : null;
 
     private final Cache target;
     private final Generations generations;
@@ -59,8 +67,24 @@ final class ScopedCache implements Cache {
         return stored == null ? null : target.get(stored, type);
     }
 
-    private @Nullable Object storedKey(Object key) {
+    /** A cache's own loader would be handed the scoped keys, and refreshes them on a thread that has no scope. */
+    private @Nullable String nameForLookUp(Object key) {
         String name = CacheKeys.nameOf(scope, key);
+        if (name != null && hasLoader()) {
+            throw new RoutingException(
+                    "The cache " + KeyText.quote(getName())
+                            + " has a CacheLoader, which cannot load for one scope. If every tenant may see its entries, list it in"
+                            + " ringroute.cache.shared. Otherwise remove the loader, and use @Cacheable or get(key, valueLoader).");
+        }
+        return name;
+    }
+
+    private boolean hasLoader() {
+        return LOADING_CACHE != null && LOADING_CACHE.isInstance(target.getNativeCache());
+    }
+
+    private @Nullable Object storedKey(Object key) {
+        String name = nameForLookUp(key);
         if (name == null) {
             return key;
         }
@@ -71,7 +95,7 @@ final class ScopedCache implements Cache {
 
     @Override
     public <T> @Nullable T get(Object key, Callable<T> loader) {
-        String name = CacheKeys.nameOf(scope, key);
+        String name = nameForLookUp(key);
         if (name == null) {
             return target.get(key, () -> load(loader));
         }
@@ -107,7 +131,7 @@ final class ScopedCache implements Cache {
 
     @Override
     public @Nullable CompletableFuture<?> retrieve(Object key) {
-        String name = CacheKeys.nameOf(scope, key);
+        String name = nameForLookUp(key);
         if (name == null) {
             return target.retrieve(key);
         }
@@ -121,7 +145,7 @@ final class ScopedCache implements Cache {
     @Override
     public <T> CompletableFuture<T> retrieve(Object key, Supplier<CompletableFuture<T>> loader) {
         Supplier<CompletableFuture<T>> load = () -> scopes.within(scope, loader);
-        String name = CacheKeys.nameOf(scope, key);
+        String name = nameForLookUp(key);
         if (name == null) {
             return target.retrieve(key, load);
         }
@@ -138,6 +162,10 @@ final class ScopedCache implements Cache {
     @Override
     public void put(Object key, @Nullable Object value) {
         String name = CacheKeys.nameOf(scope, key);
+        if (name != null && hasLoader()) {
+            target.evict(key);
+            return;
+        }
         if (name == null) {
             if (!fills) {
                 generations.end(key);
@@ -158,7 +186,7 @@ final class ScopedCache implements Cache {
     /** On one cache this would leave an existing value alone, so it outdates none. */
     @Override
     public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
-        String name = CacheKeys.nameOf(scope, key);
+        String name = nameForLookUp(key);
         if (name == null) {
             return target.putIfAbsent(key, value);
         }
@@ -188,7 +216,7 @@ final class ScopedCache implements Cache {
 
     private void removeOwnValue(Object key) {
         String name = CacheKeys.nameOf(scope, key);
-        if (name != null) {
+        if (name != null && !hasLoader()) {
             generations.removeOutdated(name, key, null);
         }
     }

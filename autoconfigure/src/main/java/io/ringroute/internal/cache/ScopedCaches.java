@@ -9,6 +9,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.RawTargetAccess;
 import org.springframework.aop.framework.ProxyFactory;
@@ -23,6 +24,8 @@ final class ScopedCaches {
 
     /** The methods of a cache or a manager that show no entry. */
     private static final Set<String> HARMLESS = Set.of("getName", "getNativeCache", "getCacheNames");
+
+    private static final Set<String> REMOVALS = Set.of("clear", "invalidate", "evict", "evictIfPresent");
 
     /** Implemented by the proxies of this class. Public, because a proxy may be in another class loader. */
     public interface Proxied extends RawTargetAccess {
@@ -58,10 +61,24 @@ final class ScopedCaches {
         return proxy(cache, Cache.class, call -> {
             Method method = declaredIn(Cache.class, call.getMethod());
             return method == null
-                    ? call.proceed()
+                    ? callProvider(cache, call)
                     : AopUtils.invokeJoinpointUsingReflection(
                             viewOf(cache, false, method.getName().equals("retrieve")), method, call.getArguments());
         });
+    }
+
+    /** Calls a method that only the provider's own type has. */
+    private @Nullable Object callProvider(Cache cache, MethodInvocation call) throws Throwable {
+        Object result = call.proceed();
+        if (isShared(cache.getName())) {
+            return result;
+        }
+        if (REMOVALS.contains(call.getMethod().getName())) {
+            // Such as RedisCache.clear(pattern). The pattern cannot match the scopes' keys.
+            cache.clear();
+        }
+        // Such as the cache behind a TransactionAwareCacheDecorator.
+        return result instanceof Cache inner && call.getMethod().getReturnType() == Cache.class ? proxy(inner) : result;
     }
 
     CacheManager proxy(CacheManager manager) {

@@ -43,6 +43,7 @@ import org.springframework.cache.interceptor.CacheInterceptor;
 import org.springframework.cache.interceptor.CacheResolver;
 import org.springframework.cache.support.CompositeCacheManager;
 import org.springframework.cache.support.SimpleCacheManager;
+import org.springframework.cache.transaction.TransactionAwareCacheDecorator;
 import org.springframework.cache.transaction.TransactionAwareCacheManagerProxy;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
@@ -144,6 +145,11 @@ class ScopedCacheTest {
             manager.setCaffeine(Caffeine.newBuilder().recordStats());
             manager.setAsyncCacheMode(true);
             manager.setCacheNames(List.of("caffeine", "reference-rates"));
+            manager.registerCustomCache("loading", Caffeine.newBuilder().build(key -> "loaded " + (String) key));
+            manager.registerCustomCache(
+                    "loading-later", Caffeine.newBuilder().buildAsync(key -> "loaded " + (String) key));
+            manager.registerCustomCache(
+                    "reference-loading", Caffeine.newBuilder().build(key -> "loaded " + (String) key));
             return manager;
         }
 
@@ -281,6 +287,41 @@ class ScopedCacheTest {
             service.evict("remote", "1");
         });
         assertThat(REMOTE).isEmpty();
+    }
+
+    @Test
+    void aClearByPatternReachesEveryScope() {
+        Cache decorated = context.getBean("transactional", CacheManager.class).getCache("remote");
+        for (Cache cache :
+                List.of(caches.getCache("remote"), ((TransactionAwareCacheDecorator) decorated).getTargetCache())) {
+            scopes.forEach(scope -> scope.accept(() -> cache.putIfAbsent("user:1", "old")));
+
+            partitions.run("b", () -> ((TextKeyCache) cache).clear("user:*"));
+
+            scopes.forEach(scope -> scope.accept(
+                    () -> assertThat(cache.get("user:1", String.class)).isNotEqualTo("old")));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"loading", "loading-later"})
+    void aCacheWithALoaderIsRefusedInAScopeUnlessItIsShared(String name) {
+        Cache cache = caches.getCache(name);
+        List<Supplier<Object>> lookUps = List.of(
+                () -> cache.get("1"),
+                () -> cache.putIfAbsent("1", "x"),
+                () -> service.plain(name, "1"),
+                () -> service.sync(name, "1"));
+        lookUps.forEach(lookUp -> assertThatThrownBy(() -> partitions.call("a", lookUp))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContainingAll(name, "CacheLoader", "ringroute.cache.shared"));
+        for (Runnable change : List.<Runnable>of(() -> cache.evict("1"), () -> cache.put("1", "a's"))) {
+            cache.put("1", "old");
+            partitions.run("a", change);
+            assertThat(cache.get("1", String.class)).isEqualTo("loaded 1");
+        }
+        assertThat(partitions.call("a", () -> service.plain("reference-loading", "1")))
+                .isEqualTo("loaded 1");
     }
 
     @Test

@@ -7,10 +7,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Supplier;
 import org.springframework.cache.support.AbstractValueAdaptingCache;
 import org.springframework.core.convert.support.DefaultConversionService;
+import org.springframework.util.PatternMatchUtils;
 import org.springframework.util.SerializationUtils;
 
 /** Behaves as a remote cache does: keys become UTF-8 text, values are copied, and answers come on another thread. */
-final class TextKeyCache extends AbstractValueAdaptingCache {
+class TextKeyCache extends AbstractValueAdaptingCache {
 
     private final String name;
     private final Map<String, Object> store;
@@ -82,5 +83,10 @@ final class TextKeyCache extends AbstractValueAdaptingCache {
     @Override
     public void clear() {
         store.clear();
+    }
+
+    /** As RedisCache has. */
+    public void clear(String pattern) {
+        store.keySet().removeIf(key -> PatternMatchUtils.simpleMatch(pattern, key));
     }
 }
