@@ -30,8 +30,10 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.reactivestreams.Publisher;
+import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -75,7 +77,66 @@ class MongoGuardTest {
     private static ReactiveMongoTemplate reactive;
     private static Partitions partitions;
 
+    static class WithFinalMethods extends MongoTemplate {
+
+        private String collection = "people";
+
+        WithFinalMethods(MongoDatabaseFactory factory, MongoConverter converter) {
+            super(factory, converter);
+        }
+
+        public final long people() {
+            return count(new Query(), Desk.Person.class, collection);
+        }
+
+        final void useFinally(String name) {
+            collection = name;
+        }
+
+        public void use(String name) {
+            collection = name;
+        }
+
+        public String used() {
+            return collection;
+        }
+    }
+
+    static class WithFinalOverride extends MongoTemplate {
+
+        WithFinalOverride(MongoDatabaseFactory factory, MongoConverter converter) {
+            super(factory, converter);
+        }
+
+        @Override
+        public final long count(Query query, Class<?> type, String collection) {
+            return 100 + super.count(query, type, collection);
+        }
+    }
+
+    static final class FinalClass extends WithFinalOverride {
+
+        FinalClass(MongoDatabaseFactory factory, MongoConverter converter) {
+            super(factory, converter);
+        }
+    }
+
     static class Templates {
+
+        @Bean
+        WithFinalMethods withFinalMethods(MongoDatabaseFactory factory, MongoConverter converter) {
+            return new WithFinalMethods(factory, converter);
+        }
+
+        @Bean
+        MongoTemplate ofAFinalClass(MongoDatabaseFactory factory, MongoConverter converter) {
+            return new FinalClass(factory, converter);
+        }
+
+        @Bean
+        MongoOperations behindAJdkProxy(MongoDatabaseFactory factory, MongoConverter converter) {
+            return (MongoOperations) new ProxyFactory(new MongoTemplate(factory, converter)).getProxy();
+        }
 
         /** References are read by the blocking client, which must not wait on an event loop that it shares with the reactive one. */
         @Bean(destroyMethod = "shutdownGracefully")
@@ -259,6 +320,43 @@ class MongoGuardTest {
                 () -> reactive.remove(Mono.just(other), UNLISTED),
                 () -> reactive.withSession(session).execute(bound -> bound.remove(new Query(), type, UNLISTED)));
         calls.forEach(call -> assertRefused("call " + calls.indexOf(call), call));
+    }
+
+    @Test
+    void aFinalMethodWorksAndIsLimited() {
+        WithFinalMethods own = app.getBean(WithFinalMethods.class);
+        assertThat(as(A, own::people)).isEqualTo(1L);
+
+        own.use(UNLISTED);
+        assertRefused("a final method", own::people);
+        assertThat(own.people()).isEqualTo(3);
+
+        own.useFinally("listed");
+        assertThat(own.used()).isEqualTo("listed");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ofAFinalClass, 101", "behindAJdkProxy, 1"})
+    void aFinalClassWorksAndIsLimited(String bean, long count) {
+        MongoOperations own = app.getBean(bean, MongoOperations.class);
+
+        assertThat(as(A, () -> own.count(new Query(), Desk.Person.class, "people")))
+                .isEqualTo(count);
+        assertRefused(bean, () -> own.count(new Query(), Desk.Person.class, UNLISTED));
+    }
+
+    static class DeclaredFinal {
+        @Bean
+        FinalClass mongoTemplate(MongoDatabaseFactory factory, MongoConverter converter) {
+            return new FinalClass(factory, converter);
+        }
+    }
+
+    @Test
+    void aBeanThatIsDeclaredAsAFinalClassStopsTheStart() {
+        assertThatThrownBy(() -> alone(DeclaredFinal.class).start())
+                .isInstanceOf(SetupException.class)
+                .hasMessageContainingAll("'mongoTemplate'", "final");
     }
 
     @Test

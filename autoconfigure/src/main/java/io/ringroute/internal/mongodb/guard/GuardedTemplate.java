@@ -8,7 +8,6 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
 import java.lang.reflect.Method;
-import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,9 +18,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.aopalliance.intercept.MethodInterceptor;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
@@ -60,17 +57,6 @@ final class GuardedTemplate {
         this.router = router;
     }
 
-    /** A proxy cannot stand in for a final class, and would run a final method on its own empty fields. */
-    boolean canBeGuarded() {
-        Class<?> type = ClassUtils.getUserClass(template);
-        return Proxy.isProxyClass(type)
-                || (!Modifier.isFinal(type.getModifiers())
-                        && Stream.of(type.getMethods())
-                                .noneMatch(method -> method.getDeclaringClass() != Object.class
-                                        && Modifier.isFinal(method.getModifiers())
-                                        && !Modifier.isStatic(method.getModifiers())));
-    }
-
     /** The self-test: whether a call through the template reaches the tenant filter, with its scope. */
     boolean isRouted() {
         Boolean known = routed;
@@ -95,11 +81,15 @@ final class GuardedTemplate {
 
     private Object guard(Object target) {
         ScopedReferences.install(kind.converter(target), router);
-        ProxyFactory factory = new ProxyFactory(target);
-        factory.setProxyTargetClass(true);
-        factory.addAdvice(
-                (MethodInterceptor) call -> invoke(target, call.getMethod(), call.getArguments(), EntityUse.NONE));
-        return factory.getProxy(target.getClass().getClassLoader());
+        return new TemplateProxy(target, this::mustSee)
+                .create(call -> invoke(target, call.getMethod(), call.getArguments(), EntityUse.NONE));
+    }
+
+    /** Whether the method is one of Spring Data's that may be given an entity class or a session. */
+    private boolean mustSee(Method method) {
+        return !ABOUT_THE_SCHEMA.contains(method.getName())
+                && method.getParameterCount() > 0
+                && ClassUtils.hasMethod(kind.type(), method.getName(), method.getParameterTypes());
     }
 
     private @Nullable Object invoke(Object target, Method method, @Nullable Object[] arguments, EntityUse before) {

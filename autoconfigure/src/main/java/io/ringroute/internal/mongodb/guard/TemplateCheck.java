@@ -36,6 +36,9 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
     private final Supplier<@Nullable MongoRouter> router;
     private final List<TemplateKind> kinds = TemplateKind.present();
     private final Map<String, GuardedTemplate> templates = new ConcurrentHashMap<>();
+    /** The templates whose proxy would not have the bean's declared type. */
+    private final Set<String> unguarded = ConcurrentHashMap.newKeySet();
+
     private volatile boolean started;
 
     public TemplateCheck(ConfigurableListableBeanFactory beans) {
@@ -55,14 +58,26 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
         for (TemplateKind kind : kinds) {
             if (kind.type().isInstance(bean)) {
                 GuardedTemplate template = new GuardedTemplate(kind, bean, entityKeys, scopes, router);
+                Object proxy = template.proxy();
+                Class<?> declared = declaredType(name, kind);
+                if (declared.isInstance(bean) && !declared.isInstance(proxy)) {
+                    unguarded.add(name);
+                }
                 templates.put(name, template);
                 if (started) {
                     check(name, template);
                 }
-                return template.canBeGuarded() ? template.proxy() : bean;
+                return unguarded.contains(name) ? bean : proxy;
             }
         }
         return bean;
+    }
+
+    /** The type by which the application may inject the bean. */
+    private Class<?> declaredType(String name, TemplateKind kind) {
+        return beans.containsBeanDefinition(name)
+                ? beans.getMergedBeanDefinition(name).getResolvableType().resolve(kind.type())
+                : kind.type();
     }
 
     @Override
@@ -110,11 +125,12 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
                                 .allMatch(entry -> entry.dataset().key() == null))) {
             return;
         }
-        if (!template.canBeGuarded()) {
+        if (unguarded.contains(name)) {
             throw new SetupException(
                     "The template '" + name
-                            + "' has a final class or a final method, so its calls cannot be checked against the scope.",
-                    "Remove 'final' from " + template.template.getClass().getName() + ", or in Kotlin add 'open'.");
+                            + "' is declared as a class that is final or has a final override of an operation, so its calls cannot be checked against the scope.",
+                    "Declare the bean as a MongoTemplate or a ReactiveMongoTemplate, or remove that 'final' from "
+                            + template.template.getClass().getName() + " (in Kotlin, add 'open').");
         }
         if (!template.isRouted()
                 && ((mapsKeys && isAlone(template)) || (mongo != null && leadsToShard(template, mongo)))) {
