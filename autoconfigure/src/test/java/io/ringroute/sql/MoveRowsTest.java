@@ -11,7 +11,13 @@ import static io.ringroute.sql.Moves.start;
 import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.RecordKey;
+import io.ringroute.internal.placement.ChunkKeys;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Transfer;
@@ -60,6 +66,37 @@ foreign key (sale) references sale (id) on delete cascade, foreign key (client) 
         }
         assertThat(rows(sample.query(), shards.get(1))).hasSize(3).isEqualTo(before);
         assertThat(rows(sample.query(), shards.get(0))).isEmpty();
+    }
+
+    /** A time column is compared through an expression, which misleads MariaDB's range optimiser in a list of tuples. */
+    @ParameterizedTest
+    @ValueSource(strings = {"mariadb", "mysql"})
+    void childrenAreFoundByAKeyOfWhichOnePartIsAnExpression(String product) {
+        List<SqlDatabase> shards = two(product, """
+create table sale (id int not null unique, tenant varchar(20), shift time, primary key (id, tenant, shift));
+create table line (sale int not null, tenant_of varchar(20) not null, shift_of time not null, pos int, body text, \
+unique (sale, tenant_of, shift_of, pos), foreign key (sale, tenant_of, shift_of) references sale (id, tenant, shift))""");
+        run(shards.get(0), """
+insert into sale values (1, 'a', '01:00:00'), (2, 'b', '01:00:00');
+insert into line values (1, 'a', '01:00:00', 1, 'x'), (1, 'a', '01:00:00', 2, 'y'), (2, 'b', '01:00:00', 1, 'z')""");
+        ChunkKeys keys = parcels(List.of("a\u001F01:00:00", "b\u001F02:00:00"));
+        try (SqlApp app = start(plain(shards))) {
+            List<KeyDefinition.Field> parts = List.of(
+                    new KeyDefinition.Field("tenant", KeyType.STRING), new KeyDefinition.Field("shift", KeyType.ENUM));
+            app.bean(SqlTables.class)
+                    .declare(new Dataset(Store.JDBC, "sale", "sale", new KeyDefinition(parts, null), true));
+            MovableStore store = app.bean(MovableStore.class);
+            try (Transfer transfer = store.open("s0", "s1", new Moves.Counter())) {
+                transfer.begin();
+                transfer.copy(keys);
+                transfer.verify();
+                transfer.publish();
+            }
+            store.remove("s0", keys, new Moves.Counter());
+        }
+        assertThat(rows("select body from line", shards.get(1))).containsExactly("[x]", "[y]");
+        assertThat(rows("select body from line", shards.get(0))).containsExactly("[z]");
+        assertThat(SqlApp.counts(shards, "sale")).containsExactly(1, 1);
     }
 
     @Test

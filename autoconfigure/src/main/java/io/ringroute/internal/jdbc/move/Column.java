@@ -80,6 +80,11 @@ record Column(
         return new Column(sql, sql, type, Kind.OTHER, true, true, false, false, "");
     }
 
+    /** Whether {@link #expression} made this. A table's column has a quoted name. */
+    boolean isExpression() {
+        return name.equals(sql);
+    }
+
     String in(String alias) {
         return alias + "." + sql;
     }

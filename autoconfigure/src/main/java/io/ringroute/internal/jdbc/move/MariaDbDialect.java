@@ -146,9 +146,31 @@ final class MariaDbDialect implements Dialect {
         };
     }
 
-    /** In a list of tuples MariaDB compares text byte by byte, without converting it to the column's character set. */
+    /**
+     * MariaDB's range optimiser misreads a list of tuples that mixes columns and expressions, and then finds no rows. So it
+     * sees only the columns' part of such a list, and the whole is tested inside a function.
+     */
     @Override
     public Sql among(List<Column> expressions, Collection<List<Object>> tuples) {
+        List<Integer> columns = IntStream.range(0, expressions.size())
+                .filter(i -> !expressions.get(i).isExpression())
+                .boxed()
+                .toList();
+        Sql whole = inList(expressions, tuples);
+        if (columns.isEmpty() || columns.size() == expressions.size()) {
+            return whole;
+        }
+        Sql indexed = inList(
+                columns.stream().map(expressions::get).toList(),
+                tuples.stream()
+                        .map(values -> columns.stream().map(values::get).toList())
+                        .distinct()
+                        .toList());
+        return Sql.of("(", indexed, " and if(", whole, ", 1, 0))");
+    }
+
+    /** In a list of tuples MariaDB compares text byte by byte, without converting it to the column's character set. */
+    private Sql inList(List<Column> expressions, Collection<List<Object>> tuples) {
         List<Sql> listed = tuples.stream()
                 .map(values -> tuple(values.size(), i -> comparable(expressions.get(i), values.get(i))))
                 .toList();
