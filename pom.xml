@@ -26,6 +26,8 @@
     <hash4j.version>0.31.0</hash4j.version>
     <mongo-java-server.version>1.47.0</mongo-java-server.version>
     <archunit.version>1.5.1</archunit.version>
+    <!-- Tests that take minutes each. To run them: -Dgroups=long -DexcludedGroups= -->
+    <excludedGroups>long</excludedGroups>
     <!-- Passed on to the tests. The profiles below change them. -->
     <tests.quick>false</tests.quick>
     <tests.timeout>disabled_on_debug</tests.timeout>

@@ -38,8 +38,8 @@ import org.bson.BsonDocument;
 import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.bson.Document;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -242,7 +242,7 @@ class MongoClientSettingsTest {
     }
 
     @Test
-    @EnabledIfSystemProperty(named = "moves.long", matches = "true", disabledReason = "It indexes a million words.")
+    @Tag("long") // It indexes a million words.
     void aCleanUpThatOutgrowsTheCacheEnds() {
         try (Mongod small = Mongod.dedicated()) {
             small.client()

@@ -33,6 +33,7 @@ import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.rebalance.store.Throttle;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -44,6 +45,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -53,6 +55,8 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
+import org.bson.BsonInt32;
+import org.bson.BsonString;
 import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
@@ -71,6 +75,7 @@ final class MovingDocuments {
     private static final int LARGE_BATCH = 4000;
 
     private static final int BATCH_BYTES = 2 << 20;
+    private static final int DELETE_LIMIT_MILLIS = 5000;
     private static final int DOCUMENT_FAILED_VALIDATION = 121;
     private static final SessionPools.Kind MOVER = new SessionPools.Kind("mover", SessionPools.PLAIN);
     private static final TransactionOptions DURABLE = TransactionOptions.builder()
@@ -82,6 +87,7 @@ final class MovingDocuments {
     final String shard;
     final MongoDatabase database;
     private final MongoRouter mongo;
+    private final Map<String, DeleteSize> deleteSizes = new ConcurrentHashMap<>();
     private volatile boolean transactionFailed;
 
     MovingDocuments(MongoRouter mongo, String shard) {
@@ -254,35 +260,50 @@ final class MovingDocuments {
     }
 
     /**
-     * A plain {@code deleteMany} has no number by which it could be fenced off, so this uses a transaction. One may be too
-     * much for the server's cache or time limit. Single deletes have numbers too, and are slower but never too much.
+     * A plain {@code deleteMany} has no number by which it could be fenced off, so this uses short transactions. One may
+     * still be too much for the server's cache or the time limit. Single deletes have numbers too, and are slower but never
+     * too much.
      */
-    void delete(String name, Collection<BsonValue> ids, Throttle throttle) {
-        if (ids.isEmpty()) {
-            return;
+    void delete(String name, List<BsonValue> ids, Throttle throttle) {
+        DeleteSize size = deleteSizes.computeIfAbsent(name, absent -> new DeleteSize());
+        int done = 0;
+        while (done < ids.size()) {
+            List<BsonValue> rest = ids.subList(done, ids.size());
+            done += write(throttle, session -> {
+                if (session == null) {
+                    collection(name).deleteMany(byIds(rest));
+                    return rest.size();
+                }
+                List<BsonValue> step = rest.subList(0, Math.min(rest.size(), size.next()));
+                if (!transactionFailed && throttle.setbacks() == 0 && deleteAtOnce(session, name, step, size)) {
+                    return step.size();
+                }
+                // In the same session, so that the server drops the failed transaction and its locks at once.
+                collection(name)
+                        .bulkWrite(
+                                session,
+                                rest.stream()
+                                        .map(id -> new DeleteOneModel<RawBsonDocument>(Filters.equal(Filters.ID, id)))
+                                        .toList());
+                return rest.size();
+            });
         }
-        write(throttle, session -> {
-            if (session == null) {
-                return collection(name).deleteMany(byIds(ids));
-            }
-            if (!transactionFailed && throttle.setbacks() == 0 && deleteAtOnce(session, name, ids)) {
-                return session;
-            }
-            // In the same session, so that the server drops the failed transaction and its locks at once.
-            return collection(name)
-                    .bulkWrite(
-                            session,
-                            ids.stream()
-                                    .map(id -> new DeleteOneModel<RawBsonDocument>(Filters.equal(Filters.ID, id)))
-                                    .toList());
-        });
     }
 
-    private boolean deleteAtOnce(ClientSession session, String name, Collection<BsonValue> ids) {
+    private boolean deleteAtOnce(ClientSession session, String name, List<BsonValue> ids, DeleteSize size) {
+        // A command, because deleteMany takes no time limit that binds the server alone.
+        BsonDocument delete = new BsonDocument("delete", new BsonString(name))
+                .append(
+                        "deletes",
+                        new BsonArray(List.of(new BsonDocument("q", byIds(ids)).append("limit", new BsonInt32(0)))))
+                .append("maxTimeMS", new BsonInt32(DELETE_LIMIT_MILLIS));
         try {
             return named(() -> {
                 session.startTransaction(DURABLE);
-                collection(name).deleteMany(session, byIds(ids));
+                long start = System.nanoTime();
+                database.runCommand(session, delete, BsonDocument.class);
+                size.took(ids.size(), Duration.ofNanos(System.nanoTime() - start));
+                // A write error aborts the transaction on the server, so it makes the commit fail.
                 session.commitTransaction();
                 return true;
             });
