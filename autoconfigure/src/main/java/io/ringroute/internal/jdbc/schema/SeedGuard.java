@@ -98,8 +98,12 @@ public final class SeedGuard {
      * run the migrations from when there was one database, so it is checked afterwards.
      */
     boolean appliesTo(String shard) {
+        return isOneOfSeveral(shard) && !partitioned.get().isEmpty();
+    }
+
+    private boolean isOneOfSeveral(String shard) {
         List<String> inUse = keeper.current().record().shardsInUse();
-        return inUse.size() > 1 && inUse.contains(shard) && !partitioned.get().isEmpty();
+        return inUse.size() > 1 && inUse.contains(shard);
     }
 
     boolean hasSeveralShards() {
@@ -129,7 +133,8 @@ public final class SeedGuard {
 
     /** Gives the connection of a tool that works on the shard, which then refuses such a statement. */
     public Connection watch(String shard, Connection connection) {
-        return appliesTo(shard) ? watched(connection, Connection.class) : connection;
+        // No entity is read yet: Hibernate would take a mistake in one for a connection that failed.
+        return isOneOfSeveral(shard) ? watched(connection, Connection.class) : connection;
     }
 
     private <T> T watched(T target, Class<T> type) {
