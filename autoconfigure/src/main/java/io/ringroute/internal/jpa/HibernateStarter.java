@@ -8,6 +8,7 @@ import io.ringroute.internal.jpa.event.HomeStatements;
 import io.ringroute.internal.jpa.event.Listeners;
 import io.ringroute.internal.jpa.event.QueryRouting;
 import io.ringroute.internal.jpa.event.SessionShards;
+import io.ringroute.internal.jpa.event.SharedCollections;
 import io.ringroute.internal.jpa.event.SideSessions;
 import io.ringroute.internal.jpa.mapping.EntityMapper;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
@@ -120,8 +121,9 @@ public final class HibernateStarter implements BeanPostProcessor {
             SqlRouter router = schema.router();
             HomeStatements home = new HomeStatements(
                     router, instance(settings.get(JdbcSettings.STATEMENT_INSPECTOR), StatementInspector.class));
-            settings.put(
-                    JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector) sql -> home.inspect(queries.fitted(sql)));
+            SharedCollections shared = new SharedCollections(calls.scopes());
+            settings.put(JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector)
+                    sql -> home.inspect(queries.fitted(shared.checked(sql))));
             // Hibernate asks one shard what kind of database it is.
             String first = router.anyShard();
             EntityManagerFactory started =
@@ -152,6 +154,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                         factory.getEventListenerRegistry(),
                         new SessionShards(calls, loadedKeys, factory, entities),
                         sideSessions);
+                shared.install(factory, mapper.sharedCollections());
                 return queries.standIn(
                         factory,
                         sideSessions,

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.filter;
 
 import io.ringroute.internal.jpa.filter.Restrictions.Restriction;
+import io.ringroute.internal.jpa.mapping.EntityMapper;
 import io.ringroute.internal.key.EntityKey;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -14,8 +15,10 @@ import org.hibernate.mapping.JoinedSubclass;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Table;
 import org.hibernate.mapping.Value;
+import org.hibernate.metamodel.mapping.PluralAttributeMapping;
 import org.hibernate.persister.entity.EntityPersister;
 import org.hibernate.sql.ast.tree.from.NamedTableReference;
+import org.hibernate.sql.ast.tree.from.TableGroup;
 import org.jspecify.annotations.Nullable;
 
 /** Every table of a persistence unit, with the condition that limits it to the scope if it holds tenants' rows. */
@@ -26,10 +29,14 @@ final class FilterConditions {
     private final Map<String, EntityKey> restricted = new HashMap<>();
     private final Map<String, TableCondition> byTable = new HashMap<>();
     private final Set<String> mapped = new HashSet<>();
+    private final Set<String> sharedCollections;
 
     FilterConditions(TenantFilter filter, Metadata metadata, SessionFactoryImplementor factory) {
         this.filter = filter;
-        restrictions = new Restrictions(filter, metadata, factory);
+        EntityMapper mapper =
+                new EntityMapper(metadata, factory, filter.entityKeys());
+        restrictions = new Restrictions(filter, metadata, factory, mapper);
+        sharedCollections = mapper.sharedCollections();
         // A table that is mapped twice takes the first condition: an entity's before a collection's.
         metadata.getEntityBindings().stream()
                 .filter(entity -> entity.getSuperclass() == null)
@@ -109,6 +116,17 @@ final class FilterConditions {
 
     boolean isRestricted(EntityPersister entity) {
         return restricted.containsKey(entity.getRootEntityName());
+    }
+
+    boolean hasSharedCollections() {
+        return !sharedCollections.isEmpty();
+    }
+
+    /** Whether the group is a collection whose owner all tenants share, but whose elements belong to tenants. */
+    boolean isSharedCollection(TableGroup group) {
+        return group.getModelPart() instanceof PluralAttributeMapping collection
+                && sharedCollections.contains(
+                        collection.getCollectionDescriptor().getRole());
     }
 
     boolean isMapped(NamedTableReference table) {

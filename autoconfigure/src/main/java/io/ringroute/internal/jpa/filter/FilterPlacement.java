@@ -67,7 +67,7 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     private final LateralEmulation laterals;
     private final boolean bulk;
     private final Set<String> aliases = new HashSet<>();
-    private boolean skipped;
+    private boolean loader;
 
     /** @param bulk whether the statement may use Hibernate's temporary tables, which no mapping names */
     FilterPlacement(FilterConditions conditions, SessionFactoryImplementor factory, boolean bulk) {
@@ -81,9 +81,15 @@ final class FilterPlacement extends AbstractSqlAstWalker {
         return aliases;
     }
 
-    /** For a statement that is no query. */
-    void skip() {
-        skipped = true;
+    /**
+     * For the select by which Hibernate loads an entity or a collection. {@link LoadGuard} checks the entities, and an
+     * entity's collections are its tenant's too, so only the collections of an owner that all tenants share are filtered.
+     */
+    void filterLoader(SelectStatement statement) {
+        loader = true;
+        if (conditions.hasSharedCollections()) {
+            statement.accept(this);
+        }
     }
 
     /**
@@ -93,7 +99,7 @@ final class FilterPlacement extends AbstractSqlAstWalker {
      */
     boolean checkNoneMissed(String sql) {
         boolean recognised = false;
-        for (Matcher alias = ALIAS.matcher(sql); !skipped && alias.find(); ) {
+        for (Matcher alias = ALIAS.matcher(sql); !loader && alias.find(); ) {
             boolean met = aliases.contains(alias.group(1));
             recognised |= met;
             String table = met ? null : conditions.tableEndingAt(sql, alias.start());
@@ -353,7 +359,7 @@ final class FilterPlacement extends AbstractSqlAstWalker {
                 || table instanceof FunctionTableReference) {
             table.accept(this);
             return null;
-        } else if (group instanceof CteTableGroup) {
+        } else if (group instanceof CteTableGroup || (loader && !conditions.isSharedCollection(group))) {
             return null;
         } else if (table instanceof NamedTableReference named && (bulk || conditions.isMapped(named))) {
             return conditions.filterOf(named);

@@ -26,8 +26,8 @@ import org.springframework.util.function.SingletonSupplier;
 /**
  * Stands between Hibernate's SQL trees and their text. A bulk statement on an entity that lies in several tables passes
  * no other hook, so every bulk statement is filtered here. The text of each filtered statement is then checked for a
- * table that the filter did not meet. Loads by id and the writes of a flush pass unchanged: {@link LoadGuard} and the
- * event listeners judge those by the entity.
+ * table that the filter did not meet. Loads are filtered only where they read a shared entity's collection, and the writes
+ * of a flush not at all: {@link LoadGuard} and the event listeners check each entity instead.
  */
 final class FilteringRenderers implements SqlAstTranslatorFactory {
 
@@ -84,7 +84,7 @@ final class FilteringRenderers implements SqlAstTranslatorFactory {
             if (met != null) {
                 placement.aliases().addAll(met);
             } else if (statement.getCteStatements().isEmpty()) {
-                placement.skip();
+                placement.filterLoader(statement);
             } else {
                 // On PostgreSQL a bulk statement over several tables is a select from the changes to each.
                 statement.accept(placement);

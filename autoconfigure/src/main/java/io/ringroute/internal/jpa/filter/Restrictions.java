@@ -41,11 +41,11 @@ final class Restrictions {
     private final SessionFactoryImplementor factory;
     private final EntityMapper mapper;
 
-    Restrictions(TenantFilter filter, Metadata metadata, SessionFactoryImplementor factory) {
+    Restrictions(TenantFilter filter, Metadata metadata, SessionFactoryImplementor factory, EntityMapper mapper) {
         this.filter = filter;
         this.metadata = metadata;
         this.factory = factory;
-        mapper = new EntityMapper(metadata, factory, filter.entityKeys());
+        this.mapper = mapper;
     }
 
     /**

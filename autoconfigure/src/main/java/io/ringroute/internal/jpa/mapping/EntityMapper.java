@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.hibernate.MappingException;
 import org.hibernate.boot.Metadata;
@@ -160,6 +161,19 @@ public final class EntityMapper {
     /** Whether a scope must limit the entity, by its own key or that of one it lives with. */
     public boolean isScoped(PersistentClass entity) {
         return scoped.contains(rootOf(entity));
+    }
+
+    /** Hibernate's roles of the collections whose owner no scope limits, but whose elements belong to tenants. */
+    public Set<String> sharedCollections() {
+        return metadata.getCollectionBindings().stream()
+                .filter(many -> !isScoped(many.getOwner()))
+                .filter(many -> (many.getElement() instanceof OneToMany element
+                                ? Stream.of(element.getReferencedEntityName())
+                                : referencesIn(many.getElement()).map(ToOne::getReferencedEntityName))
+                        .map(metadata::getEntityBinding)
+                        .anyMatch(this::isScoped))
+                .map(org.hibernate.mapping.Collection::getRole)
+                .collect(Collectors.toSet());
     }
 
     public boolean isSpread(PersistentClass entity) {
