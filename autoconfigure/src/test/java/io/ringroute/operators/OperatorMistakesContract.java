@@ -30,6 +30,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -61,7 +62,7 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
         /** Inserts or replaces a note. */
         void write(String id, String tenant, String body);
 
-        /** A child row, or an embedded element. */
+        /** A child row without a primary key, or an embedded element. All of a note's lines are equal. */
         void addLine(String id);
 
         /** Each as id:body:lines. */
@@ -145,6 +146,22 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
             await().until(() -> !keeper().isPending());
         }
 
+        /** Starts a rebalance, backs the shard up at one of the mover's steps, and restores it as a later step fails. */
+        void rebalanceAndRestore(String name, D shard, String backUpAt, String restoreAt) {
+            MoverSteps steps = context.getBean(MoverSteps.class);
+            AtomicReference<Backup> backup = new AtomicReference<>();
+            steps.at(backUpAt, () -> backup.set(shard.backUp()));
+            CompletableFuture<Backup> restored = new CompletableFuture<>();
+            steps.at(restoreAt, () -> {
+                shard.restore(backup.get());
+                restored.complete(backup.get());
+                throw new ShardUnavailableException(name, "it has crashed.", null);
+            });
+            assertThat(http.post(REBALANCE, "{}").status()).isEqualTo(200);
+            await().until(restored::isDone);
+            awaitHealth(name, "restored from a backup");
+        }
+
         String health(String shard) {
             return http.get("/actuator/health/" + healthComponent() + "/" + shard)
                     .body();
@@ -174,7 +191,7 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
     }
 
     private TestApp settings(List<D> shards, String... more) {
-        return on(TestApp.of(Application.class), shards)
+        return on(TestApp.of(Application.class, MoverSteps.class), shards)
                 .with(
                         "ringroute.limits.check-interval=200ms",
                         "ringroute.rebalance.lease=30s",
@@ -304,12 +321,13 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
                     TENANTS.stream().collect(Collectors.groupingBy(tenant -> wanted.ownerOf(tenant, null)));
             String partly = tenants.get("s2").get(0);
             String remade = tenants.get("s2").get(1);
-            String childless = tenants.get("s2").get(2);
+            String shorter = tenants.get("s2").get(2);
             String copied = tenants.get("s2").get(3);
             String updated = tenants.get("s1").get(0);
             source.write("second", partly, "only");
             source.write(remade, remade, "original");
-            source.addLine(childless);
+            source.addLine(shorter);
+            source.addLine(shorter);
             List<Backup> before = shards.stream().map(Database::backUp).toList();
             app.rebalance();
             shards.get(1).write(updated, updated, "new");
@@ -318,7 +336,8 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
             lost.restore(before.get(2));
             app.awaitHealth("s2", "restored from a backup");
             app.recover("s2", "{'shard':'s2'}");
-            List.of(partly, remade, childless, copied).forEach(lost::insert);
+            List.of(partly, remade, shorter, copied).forEach(lost::insert);
+            lost.addLine(shorter);
             source.restore(before.get(0));
             app.awaitHealth("s0", "restored from a backup");
             assertThat(app.refusedRecovery("{'shard':'s0','unmatched':'s2=keep'}"))
@@ -336,18 +355,18 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
             assertThat(result.get("keptKeys").toString())
                     .contains(mask.show(partly))
                     .doesNotContain(mask.show(copied));
-            assertThat(source.tenants()).contains(partly, remade, childless).doesNotContain(copied, updated);
+            assertThat(source.tenants()).contains(partly, remade, shorter).doesNotContain(copied, updated);
 
             // The repair stops at the records that differ, until the operator has chosen between them.
             app.http.post(REBALANCE, "{}");
             await().untilAsserted(
                             () -> assertThat(app.http.get(REBALANCE).body()).contains("same id"));
             await().until(() -> !app.keeper().current().isRebalancing());
-            List.of(remade, childless).forEach(lost::delete);
+            List.of(remade, shorter).forEach(lost::delete);
             app.rebalance();
             assertThat(lost.notesOf(partly)).containsExactlyInAnyOrder(partly + "::0", "second:only:0");
             assertThat(lost.notesOf(remade)).containsExactly(remade + ":original:0");
-            assertThat(lost.notesOf(childless)).containsExactly(childless + "::1");
+            assertThat(lost.notesOf(shorter)).containsExactly(shorter + "::2");
             assertThat(shards.get(1).notesOf(updated)).containsExactly(updated + ":new:0");
             assertThat(app.countAll()).isEqualTo(TENANTS.size() + 1);
 
@@ -377,42 +396,53 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
     }
 
     @Test
-    void aRecoveryRescuesTheChunkThatTheMoverIsAboutToDelete() {
+    void aRecoveryRescuesTheChunkOfATargetRestoredAfterTheCommitPoint() {
         List<D> shards = databases(2);
-        TENANTS.forEach(shards.get(0)::insert);
-        try (App app = new App(shards, "ringroute.rebalance.lease=10m")) {
-            TopologyKeeper keeper = app.keeper();
-            Placement wanted = keeper.placements().build(keeper.wanted().rules());
+        D source = shards.get(0);
+        D target = shards.get(1);
+        TENANTS.forEach(source::insert);
+        try (App app = new App(shards)) {
+            // The latest backup that can lack data: from within the freeze.
+            app.rebalanceAndRestore("s1", target, "before-publish", "before-remove");
+            assertThat(source.tenants()).containsAll(TENANTS);
             List<String> moved = TENANTS.stream()
-                    .filter(tenant -> wanted.ownerOf(tenant, null).equals("s1"))
+                    .filter(tenant -> app.ownerOf(tenant).equals("s1"))
                     .toList();
-            ChunkMove chunk = ChunkMove.along(new ShardPair("s0", "s1", 0, 0), false)
-                    .over(0, ShardPair.END)
-                    .with(moved.stream()
-                            .map(tenant -> new RecordKey(tenant, null))
-                            .toList())
-                    .with(ChunkMove.Flag.SQL_SURPLUS, true);
-            Transition committed = new Transition(
-                            wanted.rules(),
-                            TransitionalPlacement.pairsBetween(keeper.current().placement(), wanted),
-                            chunk.committed(),
-                            new Transition.Control(Transition.State.RUNNING, false, 0, 7, ""),
-                            new Transition.Progress(0, moved.size(), 0, 0))
-                    .committing(chunk);
-            // Another instance's mover is past the commit point, and the target is as it was early in the copy.
-            shards.get(1).write(moved.get(0), moved.get(0), "stale");
-            keeper.change(record -> record.withTransition(committed));
-            app.awaitHealth("s1", "restored from a backup");
-
+            String tenant = moved.get(0);
+            target.write(tenant, tenant, "stale");
             assertThat(app.refusedRecovery("{'shard':'s1','unmatched':'delete'}"))
                     .contains("about to delete", "same id");
-            shards.get(1).delete(moved.get(0));
+            target.delete(tenant);
             assertThat(app.recover("s1", "{'shard':'s1'}").get("rescuedKeys")).hasSize(moved.size());
-            keeper.change(record ->
-                    record.withTransition(committed.with(committed.control().by(0))));
-            await().until(() -> !keeper.isPending());
-            assertThat(shards.get(1).tenants()).containsExactlyInAnyOrderElementsOf(moved);
-            assertThat(app.countAll()).isEqualTo(TENANTS.size());
+            await().until(() -> !app.keeper().isPending());
+            assertThat(target.tenants()).containsExactlyInAnyOrderElementsOf(moved);
+
+            // The repair of a misplaced record has a clean-up too, and leaves no trace in the placement.
+            source.write("left", tenant, "behind");
+            await().until(() -> app.http.get("/actuator/partitions/verify").status() == 200
+                    && app.keeper().isPending());
+            app.rebalanceAndRestore("s1", target, "before-merge", "before-remove");
+            assertThat(app.recover("s1", "{'shard':'s1'}").get("rescuedKeys")).hasSize(1);
+            await().until(() -> !app.keeper().isPending());
+            assertThat(target.notesOf(tenant)).containsExactlyInAnyOrder(tenant + "::0", "left:behind:0");
+            assertThat(app.countAll()).isEqualTo(TENANTS.size() + 1);
+        }
+    }
+
+    @Test
+    void aRecoveryRescuesTheChunkOfASourceRestoredBeforeTheCommitPoint() {
+        List<D> shards = databases(2);
+        D source = shards.get(0);
+        TENANTS.forEach(source::insert);
+        try (App app = new App(shards)) {
+            String tenant = TestApp.keyOn(1, 0);
+            app.context.getBean(MoverSteps.class).at("after-open", () -> source.insert(tenant));
+            app.rebalanceAndRestore("s0", source, "before-open", "after-publish");
+            assertThat(source.tenants()).doesNotContain(tenant);
+            app.recover("s0", "{'shard':'s0'}");
+            await().until(() -> !app.keeper().isPending());
+            assertThat(shards.get(1).tenants()).contains(tenant);
+            assertThat(app.countAll()).isEqualTo(TENANTS.size() + 1);
         }
     }
 

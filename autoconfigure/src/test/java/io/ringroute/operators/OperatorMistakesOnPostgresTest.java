@@ -42,7 +42,7 @@ class OperatorMistakesOnPostgresTest extends OperatorMistakesContract<OperatorMi
 
         @Override
         public void addLine(String id) {
-            jdbc.update("insert into line values (?, ?)", id, id);
+            jdbc.update("insert into line values (?)", id);
         }
 
         @Override
@@ -127,7 +127,7 @@ class OperatorMistakesOnPostgresTest extends OperatorMistakesContract<OperatorMi
         SqlDatabase database = ((Postgres) server).newDatabase();
         database.direct().execute("""
                 create table note (id text primary key, tenant text, body text);
-                create table line (id text primary key, note text not null references note on delete cascade);
+                create table line (note text not null references note on delete cascade);
                 create table colour (name text primary key);
                 create table ringroute_topology (id integer primary key, version bigint not null, content text not null);
                 create table ringroute_instances (id bigint primary key, seen bigint, drained bigint, evicted boolean)""");

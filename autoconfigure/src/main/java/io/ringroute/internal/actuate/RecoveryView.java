@@ -22,9 +22,9 @@ public final class RecoveryView {
     private final KeyMask mask;
 
     public RecoveryView(TopologyKeeper keeper, Recovery recovery, KeyMask mask) {
-        this.mask = mask;
         this.keeper = keeper;
         this.recovery = recovery;
+        this.mask = mask;
     }
 
     Map<String, Object> report() {

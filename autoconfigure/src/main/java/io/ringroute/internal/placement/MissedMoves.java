@@ -13,7 +13,8 @@ import java.util.stream.Stream;
  *
  * <p>A mover writes the record to both shards of a pair before each chunk's commit point. So a shard that was away knows
  * of every move to or from it, except that its last chunk may still stand as {@code FROZEN}. This holds for records of
- * every release. {@link TopologyRecord#lastMoves} adds the moves that leave no trace in the placement.
+ * every release. {@link TopologyRecord#lastMoves} adds the moves that leave no trace in the placement, and tells a
+ * backup from within the freeze from a target that had the whole copy.
  */
 public final class MissedMoves {
 

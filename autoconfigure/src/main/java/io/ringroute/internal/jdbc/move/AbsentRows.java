@@ -2,8 +2,10 @@ package io.ringroute.internal.jdbc.move;
 
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -18,16 +20,30 @@ record AbsentRows(Schema schema, Selection selection, Rows source) {
             return false;
         }
         Rows there = new Rows(other, schema);
-        AtomicBoolean none = new AtomicBoolean(true);
-        for (DbTable table : schema.parentsFirst) {
-            if (none.get()) {
-                source.read(
-                        table,
-                        selection.of(table, "t"),
-                        rows -> none.set(none.get() && among(rows, table, there).isEmpty()));
-            }
+        return schema.parentsFirst.stream().allMatch(table -> noneOf(table, there));
+    }
+
+    private boolean noneOf(DbTable table, Rows other) {
+        if (table.primaryKey.isEmpty()) {
+            // Equal rows may repeat, and one on the other side is no copy of two.
+            Digest ours = sum(table, source);
+            return ours.equals(Digest.NONE) || ours.equals(sum(table, other));
         }
+        AtomicBoolean none = new AtomicBoolean(true);
+        source.read(
+                table,
+                selection.of(table, "t"),
+                rows -> none.set(none.get() && among(rows, table, other).isEmpty()));
         return none.get();
+    }
+
+    private Digest sum(DbTable table, Rows side) {
+        AtomicReference<Digest> sum = new AtomicReference<>(Digest.NONE);
+        side.read(
+                table,
+                selection.of(table, "t"),
+                rows -> rows.forEach(row -> sum.accumulateAndGet(Digest.of(table, row), Digest::plus)));
+        return Objects.requireNonNull(sum.get());
     }
 
     private static boolean hasColumns(Schema theirs, DbTable table) {

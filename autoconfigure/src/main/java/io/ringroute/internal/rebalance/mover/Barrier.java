@@ -129,6 +129,16 @@ final class Barrier {
         journal.noteLastMove(shards(), version);
     }
 
+    /** Gives the target of a frozen move a new version of the record, which no backup from before this moment can have. */
+    long stampTarget() {
+        ChunkMove move = journal.move();
+        // The freeze has been spread already, so noting its version is true, and makes a newer one.
+        journal.noteLastMove(move.shards(), move.since());
+        long version = journal.topology().version();
+        stores.forEach(store -> keeper.refresh(store.membership().database(move.target())));
+        return version;
+    }
+
     /** An instance that takes a seat later reads the record from that very site. */
     void spread() {
         for (MovableStore store : stores) {

@@ -78,9 +78,12 @@ public final class Journal {
         revise(now -> now.with(move));
     }
 
-    /** The commit point. */
-    void commit(ChunkMove move) {
-        revise(now -> now.committing(move).with(move.committed()));
+    /** The commit point. The target's copy of the record has reached the version, and a backup with an older one lacks data. */
+    void commit(long targetVersion) {
+        ChunkMove move = move();
+        keeper.changeAtHome(record -> record.withLastMove(List.of(move.target()), targetVersion)
+                .withTransition(
+                        owned(record).committing(move).with(move.committed().since(record.version() + 1))));
     }
 
     /** Decides the fate of a unit that was broken off. A commit that is still on its way can no longer land. */

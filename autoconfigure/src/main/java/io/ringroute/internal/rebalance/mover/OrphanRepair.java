@@ -135,6 +135,6 @@ final class OrphanRepair {
             journal.announce(move.idle());
             throw failure;
         }
-        journal.commit(journal.move());
+        journal.commit(context.barrier().stampTarget());
     }
 }

@@ -86,7 +86,7 @@ final class ShardPairMover implements AutoCloseable {
         addNewKeys(true);
         transfers.forEach(Transfer::catchUp);
         transfers.forEach(Transfer::publish);
-        journal.commit(journal.move());
+        journal.commit(context.barrier().stampTarget());
         return unit.end();
     }
 
