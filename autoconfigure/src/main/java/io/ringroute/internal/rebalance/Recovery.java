@@ -221,7 +221,7 @@ public final class Recovery implements AutoCloseable {
             try {
                 Refusal.ifAny(store.obstacles(spare, shard));
                 store.prepare(spare, shard);
-                store.merge(spare, shard, keys, this);
+                store.merge(spare, shard, keys, this, () -> {});
             } catch (Refusal refusal) {
                 throw new Refusal("The rebalance is about to delete " + name(move.keys()) + " on shard '" + spare
                         + "', which may have their only current records. They must be copied to '" + shard

@@ -35,7 +35,7 @@ final class Merge {
     }
 
     /** The source must be in a snapshot, and the target in a transaction, which this commits. */
-    void run() {
+    void run(Runnable beforeCommit) {
         Db db = target.db;
         new CrossReferences(source.db, schema).requireNone(selection);
         schema.parentsFirst.stream()
@@ -71,6 +71,7 @@ final class Merge {
             });
         }
         new CrossReferences(db, schema).requireSharedRows(selection);
+        beforeCommit.run();
         throttle.check();
         db.commit();
     }

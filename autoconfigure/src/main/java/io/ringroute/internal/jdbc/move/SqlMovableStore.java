@@ -129,7 +129,7 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
-    public void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
+    public void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle, Runnable beforeCommit) {
         try (Db from = begin(source);
                 Db to = begin(target);
                 Db before = begin(target)) {
@@ -138,7 +138,8 @@ public final class SqlMovableStore implements MovableStore {
             from.commit();
             from.beginSnapshot();
 
-            new Merge(schema, new Selection(from.dialect, schema, chunkKeys), from, to, before, throttle).run();
+            new Merge(schema, new Selection(from.dialect, schema, chunkKeys), from, to, before, throttle)
+                    .run(beforeCommit);
         }
     }
 

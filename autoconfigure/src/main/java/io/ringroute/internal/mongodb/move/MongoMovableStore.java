@@ -8,14 +8,18 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Place;
+import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import org.bson.BsonValue;
 
 /** What a rebalance does in MongoDB. */
 public final class MongoMovableStore implements MovableStore {
@@ -68,8 +72,34 @@ public final class MongoMovableStore implements MovableStore {
     }
 
     @Override
-    public void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
-        new OrphanMerge(on(source), on(target), chunkKeys, throttle).run();
+    public void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle, Runnable beforeCommit) {
+        MovingDocuments from = on(source);
+        MovingDocuments to = on(target);
+        for (String name : from.collections().keySet()) {
+            from.forEachBatch(name, chunkKeys, true, batch -> {
+                // An id that the target has keeps its document out, and the comparison tells a copy from a clash.
+                to.insert(name, batch, throttle);
+                List<BsonValue> amiss = to.lacking(name, batch);
+                if (!amiss.isEmpty()) {
+                    throw new Refusal(to.clash(name, amiss.get(0)));
+                }
+            });
+        }
+    }
+
+    /** The target cannot be put back, since nothing tells a copy from an equal document that it had before. */
+    @Override
+    public void removeMerged(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
+        MovingDocuments from = on(source);
+        MovingDocuments to = on(target);
+        for (String name : from.collections().keySet()) {
+            from.forEachBatch(name, chunkKeys, true, batch -> {
+                Set<BsonValue> arrived = new TreeSet<>(MovingDocuments.BY_ID);
+                arrived.addAll(MovingDocuments.idsOf(batch));
+                to.lacking(name, batch).forEach(arrived::remove);
+                from.delete(name, arrived, throttle);
+            });
+        }
     }
 
     @Override

@@ -204,7 +204,8 @@ public final class Mover implements Runnable {
                 + (cutShort
                         ? " Yet that shard answers short calls. Lift the time or size limit of the driver, proxy or server that ends the mover's long ones, or lower ringroute.rebalance.unit-records, and resume."
                         : "");
-        if (fatal || !reason.equals(lastFailure)) {
+        boolean repeated = reason.equals(lastFailure);
+        if (fatal || !repeated) {
             LOG.warn("The rebalance " + (fatal ? "has failed: " : "will try again: ") + reason);
         }
         lastFailure = reason;
@@ -219,7 +220,7 @@ public final class Mover implements Runnable {
         }
         // Callers may be waiting for the unit to be undone.
         ChunkMove move = journal.transition().move();
-        if (move == null || move.phase() != ChunkMove.Phase.FROZEN || passing) {
+        if (move == null || move.phase() != ChunkMove.Phase.FROZEN || passing || repeated) {
             Threads.sleep(RETRY_MILLIS);
         }
     }

@@ -1,6 +1,5 @@
 package io.ringroute.internal.rebalance.mover;
 
-import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.ChunkMove;
@@ -15,14 +14,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.CancellationException;
 import java.util.function.LongConsumer;
 
 /**
  * Brings home the orphans: records on another shard than their key's owner, where no call with that key finds them.
  *
  * <p>The owner may have records of the same keys, so a copy cannot be undone by key as a chunk's is. It is made inside
- * the freeze instead, and one that was broken off is made again before the freeze ends.
+ * the freeze instead. If it breaks off, what has arrived stays and is deleted on the source, and the freeze ends.
  */
 final class OrphanRepair {
 
@@ -102,8 +100,8 @@ final class OrphanRepair {
                 context.throttle().worked(chunk.records());
                 return chunk.records();
             });
-            context.freeze(store.kind() == Store.JDBC, () -> {});
-            context.mandate().recovering(this::mergeFrozen);
+            context.freeze(false, () -> {});
+            context.mandate().recovering(() -> mergeFrozen(store.kind()));
             committed.accept(chunk.records());
             context.removeOrphans();
             merged.addAll(chunk.keys());
@@ -111,30 +109,37 @@ final class OrphanRepair {
         return merged;
     }
 
-    /** Takes a merge that was broken off in its freeze to its commit point, since the copy may have been made. */
-    void recover() {
-        ChunkMove move = journal.move();
-        if (!move.merging().isEmpty() && move.phase() == ChunkMove.Phase.FROZEN) {
-            journal.announce(move);
-            context.barrier().pass();
-            mergeFrozen();
-        }
-    }
-
-    private void mergeFrozen() {
+    private void mergeFrozen(Store found) {
         ChunkMove move = journal.move();
         ChunkKeys chunkKeys = journal.topology().chunkKeys(move.merging());
-        try {
-            stores.stream()
-                    .filter(store -> store.kind() != Store.JDBC || move.has(ChunkMove.Flag.SQL_SURPLUS))
-                    .forEach(store -> store.merge(move.source(), move.target(), chunkKeys, context.throttle()));
-        } catch (ShardUnavailableException | Journal.Deposed | CancellationException inDoubt) {
-            throw inDoubt;
-        } catch (RuntimeException failure) {
-            // Trying again may not help, and callers are waiting.
-            journal.announce(move.idle());
-            throw failure;
+        // Until this flag is recorded, any mover knows without asking SQL that no row has arrived.
+        Runnable beforeCommit = () -> journal.update(now -> now.with(move.with(ChunkMove.Flag.SQL_SURPLUS, true)));
+        for (MovableStore store : stores) {
+            if (store.kind() != Store.JDBC || found == Store.JDBC) {
+                store.merge(move.source(), move.target(), chunkKeys, context.throttle(), beforeCommit);
+            }
         }
         journal.commit(context.barrier().stampTarget());
+    }
+
+    /** Ends the freeze of a merge that was broken off. It copies nothing more, since that may be what keeps failing. */
+    void recover() {
+        ChunkMove move = journal.move();
+        if (move.merging().isEmpty() || move.phase() != ChunkMove.Phase.FROZEN) {
+            return;
+        }
+        journal.announce(move);
+        context.barrier().pass();
+        ChunkKeys chunkKeys = journal.topology().chunkKeys(move.merging());
+        // Without its flag, SQL has no part in the commit or in the clean-up.
+        if (stores.stream()
+                .filter(store -> store.kind() != Store.JDBC || move.has(ChunkMove.Flag.SQL_SURPLUS))
+                .allMatch(store -> store.hasCopies(move.source(), move.target(), chunkKeys))) {
+            journal.commit(journal.move());
+        } else {
+            stores.forEach(store -> store.removeMerged(move.source(), move.target(), chunkKeys, context.throttle()));
+            context.barrier().markShards();
+            journal.announce(move.idle());
+        }
     }
 }

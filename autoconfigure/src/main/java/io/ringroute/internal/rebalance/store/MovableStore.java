@@ -44,14 +44,16 @@ public interface MovableStore {
      * Copies the source's records of the keys to a target that may have other records of those keys, which stay as they
      * are. A record that the target has already is skipped, so this may be called again. Calls for the keys are frozen.
      *
-     * @throws Refusal with nothing copied, if the target has a different record with the same id or unique value
+     * @param beforeCommit runs just before a store that copies in one transaction commits it
+     * @throws Refusal if the target has a different record with the same id or unique value
      */
-    default void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {
-        if (holdsAny(source, chunkKeys)) {
-            throw new Refusal("Shard '" + source + "' has records of keys that belong on '" + target
-                    + "'. See /actuator/partitions/verify, remove them or put them in their place, and resume.");
-        }
-    }
+    void merge(String source, String target, ChunkKeys chunkKeys, Throttle throttle, Runnable beforeCommit);
+
+    /**
+     * After a {@link #merge} that failed part-way, deletes the source's records that the target has value for value. A
+     * store that merges in one transaction has nothing to do.
+     */
+    default void removeMerged(String source, String target, ChunkKeys chunkKeys, Throttle throttle) {}
 
     /** Gives the target the schema and indexes that it lacks. It may be called again. */
     void prepare(String source, String target);
