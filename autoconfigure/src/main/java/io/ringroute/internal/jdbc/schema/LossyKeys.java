@@ -63,8 +63,14 @@ public final class LossyKeys implements Router.KeyCheck {
     public void check(int slot, String text) {
         String loaded = converting.get(slot) || hasLoneSurrogate(text) ? readBack.get(new Part(slot, text)) : text;
         if (!loaded.equals(text)) {
-            throw new RoutingException(describe(slot, text, loaded) + ", and the two may be on different shards. Use "
-                    + KeyText.quote(loaded) + ", or make the mapping read back what it is given.");
+            // Rows that were saved under this text may lie where no call with the loaded text looks.
+            throw new RoutingException(
+                    describe(slot, text, loaded) + ", and the two may be on different shards. "
+                            + (isStable(slot, loaded)
+                                    ? "To find the rows that are saved already, run a rebalance and then use "
+                                            + KeyText.quote(loaded) + ". Or make"
+                                    : "Make")
+                            + " the mapping read back what it is given, and run a rebalance before that release takes traffic.");
         }
     }
 
@@ -77,18 +83,18 @@ public final class LossyKeys implements Router.KeyCheck {
         return false;
     }
 
-    /** An obstacle for each field whose mapping has no inverse, so that the stored rows do not tell their callers' keys. */
+    /** An obstacle for each field whose rows load as keys that no call may use. Other rows move by the key that they load as. */
     public List<String> obstacles() {
         return IntStream.range(0, keys.mapped().size())
                 .filter(converting::get)
                 .boxed()
                 .flatMap(
                         slot -> samples(slot)
-                                .filter(text -> isLost(slot, text))
+                                .filter(text -> !isStable(slot, readBack.get(new Part(slot, text))))
                                 .limit(1)
                                 .map(
                                         text -> describe(slot, text, readBack.get(new Part(slot, text)))
-                                                + ", so its mapping cannot be inverted. Give it a converter or a read expression that undoes the write, or change the value before it is used as a key."))
+                                                + ", so its mapping cannot be inverted. Give it a converter or a read expression that undoes the write."))
                 .toList();
     }
 
@@ -97,12 +103,8 @@ public final class LossyKeys implements Router.KeyCheck {
         return constants == null ? SAMPLES.stream() : Stream.of(constants).map(KeyText::ofPart);
     }
 
-    /** A mapping that writes upper case and reads lower case does have an inverse, for the keys that it reads. */
-    private boolean isLost(int slot, String text) {
-        String loaded = readBack.get(new Part(slot, text));
-        return !loaded.equals(text)
-                && (keys.mapped().get(slot).property().type() != KeyType.STRING
-                        || (keys.readExpression(slot, "t") == null && loaded.equals(keys.written(slot, loaded))));
+    private boolean isStable(int slot, String text) {
+        return readBack.get(new Part(slot, text)).equals(text);
     }
 
     /** A key that cannot be stored at all counts as unchanged: its call fails as it would on one database. */
