@@ -32,7 +32,7 @@ public final class RebalanceView {
     static Map<String, Object> status(TopologyKeeper keeper) {
         Transition transition = keeper.current().record().transition();
         if (transition == null) {
-            return JsonObject.of("state", keeper.isPending() ? "pending" : "balanced");
+            return JsonObject.of("state", isPending(keeper) ? "pending" : "balanced");
         }
         Transition.Control control = transition.control();
         Transition.Progress progress = transition.progress();
@@ -50,10 +50,14 @@ public final class RebalanceView {
                 "note", control.note().isEmpty() ? null : control.note());
     }
 
+    private static boolean isPending(TopologyKeeper keeper) {
+        return keeper.isPending() || !Rebalancer.uncheckedShards(keeper).isEmpty();
+    }
+
     Map<String, Object> report() {
         rebalancer.checkDrainedShards();
         Map<String, Object> report = status(keeper);
-        if (keeper.current().record().transition() == null && keeper.isPending()) {
+        if (keeper.current().record().transition() == null && isPending(keeper)) {
             RebalancePlan plan = rebalancer.plan();
             report.putAll(
                     plan == null

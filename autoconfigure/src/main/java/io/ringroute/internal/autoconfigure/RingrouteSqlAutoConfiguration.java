@@ -118,9 +118,8 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlMovableStore ringrouteSqlMovableStore(
-            SqlShardStore store, SqlFence fence, SqlTables tables, Router router, TopologyKeeper keeper) {
-        return new SqlMovableStore(store, fence, tables, router, keeper);
+    SqlMovableStore ringrouteSqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables tables, Router router) {
+        return new SqlMovableStore(store, fence, tables, router);
     }
 
     @Bean

@@ -56,30 +56,52 @@ public final class Rebalancer implements AutoCloseable {
     public void follow() {
         if (!stores.isEmpty()) {
             follower.start();
-            checkDrainedShards();
+            try {
+                checkDrainedShards();
+            } catch (RuntimeException failure) {
+                LOG.warn("The shards that own no key could not be checked for records: " + Secrets.describe(failure));
+            }
         }
     }
 
     /** Records which of the listed shards that own no key still hold records, so that those cannot be dropped. */
     public void checkDrainedShards() {
-        if (keeper.isPending()) {
+        if (keeper.current().record().transition() != null) {
             return;
         }
-        Topology known = keeper.current();
-        Set<String> holding = new HashSet<>();
-        for (String shard : RebalancePlan.shardsToRead(keeper)) {
-            if (!known.placement().owners().contains(shard)) {
-                try {
-                    stores.forEach(store -> store.forEachKey(shard, (dataset, key, records) -> holding.add(shard)));
-                } catch (RuntimeException failure) {
-                    LOG.warn("Shard '" + shard + "' owns no key, but could not be checked for records: "
-                            + Secrets.describe(failure));
-                }
+        for (String shard :
+                drainedShards(keeper).filter(keeper.availability()::isUp).toList()) {
+            Set<String> held = new HashSet<>();
+            for (MovableStore store : stores) {
+                store.forEachKey(shard, (dataset, key, records) -> held.add(dataset));
+                store.forEachParentless(shard, (dataset, key, records) -> held.add(dataset));
+            }
+            if (!held.isEmpty()) {
+                keeper.change(record ->
+                        record.transition() != null || record.shardsInUse().contains(shard)
+                                ? record
+                                : record.withOrphaned(Stream.concat(record.orphaned().stream(), Stream.of(shard))
+                                        .toList()));
             }
         }
-        if (!holding.isEmpty()) {
-            Verification.noteOrphans(keeper, known, holding);
-        }
+    }
+
+    /** The listed shards that neither the record nor the configuration has a use for. */
+    private static Stream<String> drainedShards(TopologyKeeper keeper) {
+        List<String> inUse = keeper.current().record().shardsInUse();
+        return keeper.wanted().shards().stream()
+                .filter(shard -> !inUse.contains(shard)
+                        && !keeper.wanted().rules().owners().contains(shard));
+    }
+
+    /** An obstacle for each drained shard that is down, and so cannot be shown to be empty. Asks no database. */
+    public static List<String> uncheckedShards(TopologyKeeper keeper) {
+        return drainedShards(keeper)
+                .filter(shard -> !keeper.availability().isUp(shard))
+                .map(
+                        shard -> "Shard '" + shard
+                                + "' owns no key but is down, and may still hold records. Bring it up, or take it out of the configuration if you know it to be empty.")
+                .toList();
     }
 
     /** What a start would move. Null while the keys are still being counted. */
@@ -94,7 +116,10 @@ public final class Rebalancer implements AutoCloseable {
 
     /** Starts a rebalance if any record is to move, or goes on with one that is paused or has failed. A null rate stays as it is. */
     public void start(@Nullable Long recordsPerSecond) {
-        Topology known = keeper.refresh();
+        keeper.refresh();
+        Refusal.ifAny(uncheckedShards(keeper));
+        checkDrainedShards();
+        Topology known = keeper.current();
         if (known.record().transition() != null) {
             resume(recordsPerSecond);
         } else if (keeper.isPending()) {
@@ -163,13 +188,13 @@ public final class Rebalancer implements AutoCloseable {
     }
 
     private RebalancePlan makePlan() {
-        if (hasOwnResolver()) {
+        if (hasOwnResolver() || !uncheckedShards(keeper).isEmpty()) {
             return new RebalancePlan(List.of(), hindrances(), List.of());
         }
         RebalancePlan plan = RebalancePlan.of(
                 stores,
                 RebalancePlan.shardsToRead(keeper),
-                keeper.current().placement(),
+                keeper.current(),
                 keeper.placements().build(keeper.wanted().rules()),
                 () -> {});
         return new RebalancePlan(
@@ -180,10 +205,12 @@ public final class Rebalancer implements AutoCloseable {
 
     /** Why this instance may not move data at all. */
     private List<String> hindrances() {
-        return Stream.concat(
-                        lastingHindrances().stream(),
-                        singleInstance.isDisproved() ? Stream.of(SingleInstance.DISPROVED) : Stream.empty())
-                .toList();
+        List<String> hindrances = new ArrayList<>(lastingHindrances());
+        if (singleInstance.isDisproved()) {
+            hindrances.add(SingleInstance.DISPROVED);
+        }
+        hindrances.addAll(uncheckedShards(keeper));
+        return hindrances;
     }
 
     /** Those that also keep it from taking over a chunk that a mover has left half done. */

@@ -6,6 +6,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.rebalance.mover.RebalancePlan;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param misplaced records on another shard than their key's, the duplicates among them
  * @param duplicates misplaced records that their key's shard has too
- * @param keyless records without a valid key
+ * @param keyless records without a valid key, and child rows without a parent
  * @param examples the first few keys that are amiss
  * @param references the reference tables that are not as on the home shard
  */
@@ -79,7 +80,7 @@ public record Verification(
     }
 
     /** Makes a rebalance pending for as long as these shards hold orphans. One that has begun looks for them itself. */
-    static void noteOrphans(TopologyKeeper keeper, Topology read, Set<String> shards) {
+    private static void noteOrphans(TopologyKeeper keeper, Topology read, Set<String> shards) {
         if (read.record().transition() == null && !read.record().orphaned().equals(shards)) {
             keeper.change(record -> record.version() == read.version() ? record.withOrphaned(shards) : record);
         }
@@ -103,7 +104,7 @@ public record Verification(
             ChunkKeys orphans = topology.orphansOn(shard);
             OrphanBatches batches = new OrphanBatches((dataset, owner, keys) ->
                     duplicates += store.twins(shard, owner, dataset, ChunkKeys.exactly(keys)));
-            store.forEachKey(shard, (dataset, key, records) -> {
+            MovableStore.KeyVisitor visitor = (dataset, key, records) -> {
                 if (key != null && orphans != null && orphans.contains(key)) {
                     return;
                 }
@@ -116,12 +117,17 @@ public record Verification(
                 }
                 if (key == null || owner == null) {
                     keyless += records;
+                    if (RebalancePlan.isDroppable(shard, topology, topology.placement())) {
+                        orphaned.add(shard);
+                    }
                     return;
                 }
                 misplaced += records;
                 orphaned.add(shard);
                 batches.add(dataset, owner, key);
-            });
+            };
+            store.forEachKey(shard, visitor);
+            store.forEachParentless(shard, visitor);
             batches.finish();
         }
     }

@@ -38,11 +38,8 @@ final class Obstacles {
                 + ", which would fire for rows that are only being moved. Drop or disable it for the rebalance.";
     }
 
-    /**
-     * @param draining whether the source is to own no key afterwards
-     * @param isData whether a table's rows are the application's
-     */
-    List<String> find(boolean sourceIsHome, boolean draining, Predicate<DbTable> isData) {
+    /** @param isData whether a table's rows are the application's */
+    List<String> find(boolean sourceIsHome, Predicate<DbTable> isData) {
         if (!source.dialect.getClass().equals(target.dialect.getClass())) {
             return List.of("Shards '" + source.shard + "' and '" + target.shard
                     + "' are different kinds of database. Use one kind.");
@@ -78,7 +75,7 @@ final class Obstacles {
             for (DbTable table : from.tables) {
                 Optional<String> obstacle = Optional.empty();
                 if (from.ownership.moves(table)) {
-                    obstacle = staying.ofMoving(table, draining);
+                    obstacle = staying.ofMoving(table);
                 } else if (references.contains(table) && source.dialect.mayRead(source, table)) {
                     obstacle = staying.ofReference(table);
                 } else if (table.place == null && isData.test(table) && source.dialect.mayRead(source, table)) {

@@ -88,6 +88,15 @@ final class Ownership {
         return owners.getOrDefault(table, List.of());
     }
 
+    /** Whether a table that moves can hold a row that belongs to no key, since no constraint demands a parent. */
+    boolean mayLackParent(DbTable table) {
+        List<Reference> own = owners(table);
+        return table.key == null
+                && !(own.size() == 1
+                        && own.get(0).enforced()
+                        && own.get(0).columns().stream().noneMatch(Column::nullable));
+    }
+
     /** The joins by which other tables' rows belong to this one's. */
     List<Reference> dependents(DbTable table) {
         return tables().stream()

@@ -39,9 +39,13 @@ final class Selection {
         this.chunkKeys = chunkKeys;
     }
 
-    /** The rows that belong to any key at all. */
-    static Selection ofEveryKey(Dialect dialect, Schema schema) {
-        return new Selection(dialect, schema.ownership::paths, null);
+    /** What follows FROM in a query for the table's rows that belong to no key at all. */
+    static Sql parentless(Dialect dialect, Schema schema, DbTable table) {
+        return Sql.of(
+                table.sql,
+                " t where ",
+                new Selection(dialect, schema.ownership::paths, null).of(table, "t"),
+                " is not true");
     }
 
     /** Only for tables that have a key. */

@@ -5,17 +5,13 @@ import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.placement.ChunkKeys;
-import io.ringroute.internal.placement.PlacementRules;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.placement.TopologyRecord;
-import io.ringroute.internal.placement.Transition;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.routing.Router;
-import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,18 +30,15 @@ public final class SqlMovableStore implements MovableStore {
     private final SqlFence fence;
     private final SqlTables mappings;
     private final Router router;
-    private final PlacementRules wanted;
 
     /** The schemas of the shards between which a transfer is open, which checks that they stay as they are. */
     private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
 
-    public SqlMovableStore(
-            SqlShardStore store, SqlFence fence, SqlTables mappings, Router router, TopologyKeeper keeper) {
+    public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Router router) {
         this.store = store;
         this.fence = fence;
         this.mappings = mappings;
         this.router = router;
-        this.wanted = keeper.wanted().rules();
     }
 
     @Override
@@ -63,10 +56,7 @@ public final class SqlMovableStore implements MovableStore {
         try (Db from = begin(source);
                 Db to = begin(target)) {
             return new Obstacles(from, read(from), to, read(to))
-                    .find(
-                            source.equals(router.topology().home()),
-                            !finalOwners().contains(source),
-                            this::isData);
+                    .find(source.equals(router.topology().home()), this::isData);
         } catch (Refusal refusal) {
             return List.of(String.valueOf(refusal.getMessage()));
         }
@@ -83,14 +73,6 @@ public final class SqlMovableStore implements MovableStore {
 
     private boolean isData(DbTable table) {
         return !store.isToolTable(table.listed.name());
-    }
-
-    /** The shards that own keys once the rebalance that is pending or under way has ended. */
-    private List<String> finalOwners() {
-        TopologyRecord record = router.topology().record();
-        Transition transition = record.transition();
-        return (transition == null ? wanted : transition.control().cancelled() ? record.rules() : transition.target())
-                .owners();
     }
 
     @Override
@@ -153,6 +135,23 @@ public final class SqlMovableStore implements MovableStore {
     public void forEachKey(String shard, KeyVisitor visitor) {
         try (Db db = begin(shard)) {
             keyed(db).forEach(table -> table.forEachKey(db, visitor));
+        }
+    }
+
+    @Override
+    public void forEachParentless(String shard, KeyVisitor visitor) {
+        try (Db db = begin(shard)) {
+            Schema schema = read(db);
+            for (DbTable table : schema.parentsFirst) {
+                if (schema.ownership.mayLackParent(table)) {
+                    db.forEach(
+                            Sql.of("select count(*) from ", Selection.parentless(db.dialect, schema, table)), row -> {
+                                if (row.getLong(1) > 0) {
+                                    visitor.visit(table.name, null, row.getLong(1));
+                                }
+                            });
+                }
+            }
         }
     }
 

@@ -18,30 +18,19 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
     private static final int SAMPLED_LENGTH = 200;
 
     /** What is wrong with a table that moves, as the end of a sentence that begins with its name. */
-    Optional<String> ofMoving(DbTable table, boolean draining) {
-        List<Reference> owners = from.ownership.owners(table);
-        if (table.key != null
-                || (owners.size() == 1
-                        && owners.get(0).enforced()
-                        && owners.get(0).columns().stream().noneMatch(Column::nullable))) {
+    Optional<String> ofMoving(DbTable table) {
+        if (table.linked || !from.ownership.mayLackParent(table)) {
             return Optional.empty();
-        } else if (!table.linked && hasKeyColumns(table)) {
+        } else if (hasKeyColumns(table)) {
             return Optional.of(
                     "has a column like a key's, but only its rows with a parent would move. Give its key, or its parent if the other rows are to stay,"
                             + SETTING);
-        } else if ((table.linked && !draining)
-                || !source.finds(
-                        table.sql,
-                        " t where ",
-                        Selection.ofEveryKey(source.dialect, from).of(table, "t"),
-                        " is not true")) {
-            return Optional.empty();
         }
-        return Optional.of("has rows without a parent, which would be left behind. "
-                + (draining
-                        ? "The shard is being drained, so give each a parent, delete it, or give the table's key"
-                        : "Give its key, or its parent if those rows are to stay,")
-                + SETTING);
+        return source.finds(Selection.parentless(source.dialect, from, table))
+                ? Optional.of(
+                        "has rows without a parent, which would be left behind. Give its key, or its parent if those rows are to stay,"
+                                + SETTING)
+                : Optional.empty();
     }
 
     /** A row that refers to a reference row would change its meaning if the target's copy were not the same. */

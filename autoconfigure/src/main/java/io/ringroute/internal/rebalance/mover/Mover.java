@@ -184,7 +184,7 @@ public final class Mover implements Runnable {
             RebalancePlan plan = RebalancePlan.of(
                     context.stores(),
                     RebalancePlan.shardsToRead(keeper),
-                    journal.topology().placement(),
+                    journal.topology(),
                     journal.topology().transitional().to(),
                     moverLease::check);
             Refusal.ifAny(plan.obstacles());

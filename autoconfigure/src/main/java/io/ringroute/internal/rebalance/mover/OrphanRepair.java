@@ -50,6 +50,9 @@ final class OrphanRepair {
                     found.forEach((owner, queue) -> merged.addAll(bringHome(store, shard, owner, queue, committed)));
                 }
             }
+            Topology now = journal.topology();
+            Refusal.ifAny(RebalancePlan.parentless(
+                    stores, shard, now, now.transitional().to()));
         }
     }
 

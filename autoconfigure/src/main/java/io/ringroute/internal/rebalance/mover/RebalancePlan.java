@@ -2,6 +2,7 @@ package io.ringroute.internal.rebalance.mover;
 
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
@@ -25,31 +26,47 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
     /** A collection or table whose records stay behind on these shards while keys leave them. */
     public record Staying(Store store, String dataset, List<String> shards) {}
 
-    /** The shards in use, and the other listed ones that are up: a drained shard may still hold orphans. */
+    /** The shards in use, and the other listed ones: a drained shard may still hold orphans. */
     public static List<String> shardsToRead(TopologyKeeper keeper) {
-        return Stream.concat(
-                        keeper.current().record().shardsInUse().stream(),
-                        keeper.wanted().shards().stream()
-                                .filter(shard -> keeper.stores().stream()
-                                        .allMatch(store -> keeper.availability().isUp(store.kind(), shard))))
+        return Stream.concat(keeper.current().record().shardsInUse().stream(), keeper.wanted().shards().stream())
                 .distinct()
                 .sorted()
                 .toList();
     }
 
+    /** Whether only the records that it still holds can keep the shard in the configuration, under this placement. */
+    public static boolean isDroppable(String shard, Topology topology, Placement placement) {
+        return !shard.equals(topology.home()) && !placement.owners().contains(shard);
+    }
+
+    /** An obstacle for each table whose rows without a parent would be lost with the shard. */
+    static List<String> parentless(List<MovableStore> stores, String shard, Topology topology, Placement wanted) {
+        List<String> obstacles = new ArrayList<>();
+        if (isDroppable(shard, topology, wanted)) {
+            stores.forEach(
+                    store -> store.forEachParentless(
+                            shard,
+                            (dataset, key, records) -> obstacles.add(
+                                    "The table '" + dataset + "' on shard '" + shard
+                                            + "' has rows without a parent. The shard is being drained, so give each a parent, delete it, or give the table's key in ringroute.jdbc.tables.")));
+        }
+        return obstacles;
+    }
+
     /** Reads every key once, and calls the check for each. An orphan goes to its present owner first. */
     public static RebalancePlan of(
-            List<MovableStore> stores, List<String> shards, Placement now, Placement wanted, Runnable check) {
+            List<MovableStore> stores, List<String> shards, Topology now, Placement wanted, Runnable check) {
         Map<String, Map<String, Long>> counts = new TreeMap<>();
         Set<String> obstacles = new LinkedHashSet<>();
         for (String shard : shards) {
+            obstacles.addAll(parentless(stores, shard, now, wanted));
             for (MovableStore store : stores) {
                 store.forEachKey(shard, (dataset, key, records) -> {
                     check.run();
                     if (key == null) {
                         obstacles.add(keyless(dataset, shard));
                     } else {
-                        String owner = now.ownerOf(key.key(), key.split());
+                        String owner = now.placement().ownerOf(key.key(), key.split());
                         count(counts, shard, owner, records);
                         count(counts, owner, wanted.ownerOf(key.key(), key.split()), records);
                     }

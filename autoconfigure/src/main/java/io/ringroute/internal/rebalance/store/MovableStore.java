@@ -61,6 +61,9 @@ public interface MovableStore {
     /** Streams the keys in bounded memory. Rows of child tables are not counted. */
     void forEachKey(String shard, KeyVisitor visitor);
 
+    /** Visits, with no key, each child table that has rows whose parent is missing or null. No move takes those along. */
+    default void forEachParentless(String shard, KeyVisitor visitor) {}
+
     /** Whether the shard has a committed record of any of the keys. */
     boolean holdsAny(String shard, ChunkKeys chunkKeys);
 
