@@ -9,13 +9,24 @@ import org.jspecify.annotations.Nullable;
  * @param target the rules that hold once every leg is done
  * @param pairs every pair of shards between which a key can move
  * @param move null while no leg is being worked on
+ * @param exclusive whether 0.1.0 must be kept from moving, for which the record is in format 2 until the end
  */
 public record Transition(
         PlacementRules target,
         List<ShardPair> pairs,
         @Nullable ChunkMove move,
         Control control,
-        Progress progress) {
+        Progress progress,
+        boolean exclusive) {
+
+    public Transition(
+            PlacementRules target,
+            List<ShardPair> pairs,
+            @Nullable ChunkMove move,
+            Control control,
+            Progress progress) {
+        this(target, pairs, move, control, progress, false);
+    }
 
     /** The names are part of the stored format. */
     public enum State {
@@ -79,18 +90,23 @@ public record Transition(
                 pairs.stream().map(each -> each.equals(pair) ? next : each).toList(),
                 move,
                 control,
-                progress);
+                progress,
+                exclusive);
+    }
+
+    public Transition madeExclusive() {
+        return new Transition(target, pairs, move, control, progress, true);
     }
 
     public Transition with(@Nullable ChunkMove next) {
-        return new Transition(target, pairs, next, control, progress);
+        return new Transition(target, pairs, next, control, progress, exclusive);
     }
 
     public Transition with(Control next) {
-        return new Transition(target, pairs, move, next, progress);
+        return new Transition(target, pairs, move, next, progress, exclusive);
     }
 
     public Transition with(Progress next) {
-        return new Transition(target, pairs, move, control, next);
+        return new Transition(target, pairs, move, control, next, exclusive);
     }
 }

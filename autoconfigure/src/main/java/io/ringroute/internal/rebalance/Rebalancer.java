@@ -28,6 +28,7 @@ public final class Rebalancer implements AutoCloseable {
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
     private final SingleInstance singleInstance;
+    private final RollingUpgrade upgrade;
     private final Follower follower;
     private final SharedReading<RebalancePlan> plans;
     private final SharedReading<Verification> verifications;
@@ -41,6 +42,7 @@ public final class Rebalancer implements AutoCloseable {
         this.keeper = keeper;
         this.stores = stores;
         this.singleInstance = new SingleInstance(keeper, stores, singleInstance);
+        upgrade = new RollingUpgrade(keeper, stores);
         follower = new Follower(
                 keeper,
                 gate,
@@ -137,7 +139,19 @@ public final class Rebalancer implements AutoCloseable {
 
     public void resume(@Nullable Long recordsPerSecond) {
         Refusal.ifAny(hindrances());
-        control(control -> rated(control, recordsPerSecond).in(Transition.State.RUNNING, ""));
+        Transition known = keeper.refresh().record().transition();
+        // What was begun without the guard is also moved back without it.
+        boolean needsUpgrade = known != null
+                && known.control().state() != Transition.State.RUNNING
+                && !known.exclusive()
+                && !known.control().cancelled()
+                && (known.progress().total() < 0
+                        || upgrade.mappingsNeedIt()
+                        || (upgrade.isUnderWay() && upgrade.isNeededFor(plan())));
+        upgrade.launch(
+                needsUpgrade,
+                guard -> change(now -> guard.apply(
+                        now.with(rated(now.control(), recordsPerSecond).in(Transition.State.RUNNING, "")))));
     }
 
     public void pause() {
@@ -181,15 +195,17 @@ public final class Rebalancer implements AutoCloseable {
                 null,
                 rated(new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""), recordsPerSecond),
                 new Transition.Progress(0, plan == null ? -1 : plan.records(), 0, 0));
-        keeper.change(record -> record.transition() == null
-                        && record.rules().equals(known.record().rules())
-                ? record.withTransition(transition)
-                : record);
+        upgrade.launch(
+                upgrade.isNeededFor(plan),
+                guard -> keeper.change(record -> record.transition() == null
+                                && record.rules().equals(known.record().rules())
+                        ? record.withTransition(guard.apply(transition))
+                        : record));
     }
 
     private RebalancePlan makePlan() {
         if (hasOwnResolver() || !uncheckedShards(keeper).isEmpty()) {
-            return new RebalancePlan(List.of(), hindrances(), List.of());
+            return new RebalancePlan(List.of(), hindrances(), List.of(), false);
         }
         RebalancePlan plan = RebalancePlan.of(
                 stores,
@@ -200,7 +216,8 @@ public final class Rebalancer implements AutoCloseable {
         return new RebalancePlan(
                 plan.steps(),
                 Stream.concat(hindrances().stream(), plan.obstacles().stream()).toList(),
-                plan.staying());
+                plan.staying(),
+                plan.needsFormat2());
     }
 
     /** Why this instance may not move data at all. */

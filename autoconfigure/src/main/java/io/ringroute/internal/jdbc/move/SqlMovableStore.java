@@ -76,6 +76,14 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
+    public boolean needsFormat2() {
+        return !mappings.declared().isEmpty()
+                || recordedKeys().entrySet().stream()
+                        .anyMatch(table -> mappings.keysOf(table.getKey(), table.getValue())
+                                .isConverted());
+    }
+
+    @Override
     public List<String> staying(String shard) {
         try (Db db = begin(shard)) {
             Schema schema = read(db);

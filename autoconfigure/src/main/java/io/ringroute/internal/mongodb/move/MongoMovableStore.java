@@ -66,6 +66,12 @@ public final class MongoMovableStore implements MovableStore {
                 .toList();
     }
 
+    /** 0.1.0 follows a collection's declared key, but checks no collection's place. */
+    @Override
+    public boolean needsFormat2() {
+        return !places.isEmpty();
+    }
+
     @Override
     public List<String> staying(String shard) {
         return new StayingCollections(mongo, on(shard), places).names();

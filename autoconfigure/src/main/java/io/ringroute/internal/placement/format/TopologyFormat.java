@@ -33,18 +33,19 @@ public final class TopologyFormat {
     private TopologyFormat() {}
 
     /**
-     * Whether 0.1.0 would misread the record's move. Such a record is written in format 2, which 0.1.0 refuses, and any
+     * Whether 0.1.0 would misread the record's move, or must not take part in its rebalance. Such a record is written in format 2, which 0.1.0 refuses, and any
      * other in format 1.
      */
     public static boolean needsFormat2(TopologyRecord record) {
         Transition transition = record.transition();
         ChunkMove move = transition == null ? null : transition.move();
-        return move != null
-                && (!move.merging().isEmpty() || move.keys().stream().anyMatch(key -> isMisread(key, record)));
+        return (transition != null && transition.exclusive())
+                || (move != null
+                        && (!move.merging().isEmpty() || move.keys().stream().anyMatch(key -> isMisread(key, record))));
     }
 
     /** 0.1.0 decodes half of a surrogate pair as U+FFFD, and takes every U+001F for the end of a part. */
-    private static boolean isMisread(RecordKey key, TopologyRecord record) {
+    public static boolean isMisread(RecordKey key, TopologyRecord record) {
         long parts = key.key().chars().filter(unit -> unit == KeyText.SEPARATOR).count() + 1;
         return !StandardCharsets.UTF_8.newEncoder().canEncode(key.key() + " " + key.split())
                 || (parts > 1

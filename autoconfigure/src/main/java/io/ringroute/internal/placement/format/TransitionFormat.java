@@ -28,6 +28,9 @@ final class TransitionFormat {
                 control.mover(),
                 control.note());
         out.line("progress", progress.moved(), progress.total(), progress.perSecond(), progress.beat());
+        if (transition.exclusive()) {
+            out.line("exclusive");
+        }
         TopologyFormat.writeRules(out, TARGET, transition.target());
         transition.pairs().forEach(pair -> out.line("leg", pair.from(), pair.to(), pair.low(), pair.high()));
         ChunkMove move = transition.move();
@@ -77,8 +80,8 @@ final class TransitionFormat {
                         control.number(2),
                         control.number(3),
                         control.text(4)),
-                new Transition.Progress(
-                        progress.number(0), progress.number(1), progress.number(2), progress.number(3)));
+                new Transition.Progress(progress.number(0), progress.number(1), progress.number(2), progress.number(3)),
+                lines.all("exclusive").findAny().isPresent());
     }
 
     private static ChunkMove move(Lines.Line move, Lines lines) {

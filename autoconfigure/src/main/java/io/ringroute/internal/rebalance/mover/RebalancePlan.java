@@ -3,6 +3,7 @@ package io.ringroute.internal.rebalance.mover;
 import io.ringroute.internal.placement.Placement;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
+import io.ringroute.internal.placement.format.TopologyFormat;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
@@ -11,14 +12,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
 /**
  * What it takes to reach a placement.
  *
  * @param obstacles what must be mended first
+ * @param needsFormat2 whether it moves an orphan, or a key that 0.1.0 would misread
  */
-public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Staying> staying) {
+public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Staying> staying, boolean needsFormat2) {
 
     /** The records that go from one shard to another, as counted just now. Rows of child tables are not counted. */
     public record Step(String from, String to, long records) {}
@@ -58,6 +61,7 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
             List<MovableStore> stores, List<String> shards, Topology now, Placement wanted, Runnable check) {
         Map<String, Map<String, Long>> counts = new TreeMap<>();
         Set<String> obstacles = new LinkedHashSet<>();
+        AtomicBoolean needsFormat2 = new AtomicBoolean();
         for (String shard : shards) {
             obstacles.addAll(parentless(stores, shard, now, wanted));
             for (MovableStore store : stores) {
@@ -68,7 +72,12 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
                     } else {
                         String owner = now.placement().ownerOf(key.key(), key.split());
                         count(counts, shard, owner, records);
-                        count(counts, owner, wanted.ownerOf(key.key(), key.split()), records);
+                        String next = wanted.ownerOf(key.key(), key.split());
+                        count(counts, owner, next, records);
+                        if (!shard.equals(owner)
+                                || (!owner.equals(next) && TopologyFormat.isMisread(key, now.record()))) {
+                            needsFormat2.set(true);
+                        }
                     }
                 });
             }
@@ -83,7 +92,8 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
                 List.copyOf(obstacles),
                 stores.stream()
                         .flatMap(store -> staying(store, counts.keySet()))
-                        .toList());
+                        .toList(),
+                needsFormat2.get());
     }
 
     private static void count(Map<String, Map<String, Long>> counts, String from, String to, long records) {

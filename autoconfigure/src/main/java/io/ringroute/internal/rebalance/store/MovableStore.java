@@ -30,6 +30,11 @@ public interface MovableStore {
     /** The obstacles that keep this instance from telling whose the shard's records are. */
     List<String> mappingObstacles(String shard);
 
+    /** Whether a mapping or a setting steers a move in a way that a mover of 0.1.0 does not know of. */
+    default boolean needsFormat2() {
+        return false;
+    }
+
     /** The names of the application's collections or tables that a move leaves on the shard. */
     default List<String> staying(String shard) {
         return List.of();
