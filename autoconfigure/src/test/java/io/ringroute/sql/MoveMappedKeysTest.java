@@ -15,17 +15,20 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.Verification;
+import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.moving.conversions.Almanac;
 import io.ringroute.sql.moving.converted.Converted;
 import io.ringroute.sql.moving.lossy.Lossy;
+import io.ringroute.sql.moving.oneway.OneWay;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import jakarta.persistence.EntityManagerFactory;
 import java.time.LocalDate;
 import java.time.Month;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -121,15 +124,23 @@ class MoveMappedKeysTest {
     }
 
     @Test
-    void aMappingWithNoInverseIsAnObstacleAndTheKeysThatItChangesAreRefused() {
+    void theAdviceForAKeyThatItsMappingChangesLeadsToItsRows() {
         List<SqlDatabase> shards = List.of(SqlDatabase.h2(), SqlDatabase.h2());
-        SqlApp.start(jpa(Lossy.class, shards).with("ringroute.shards.s1.weight=0"))
-                .close();
+        String loaded = Moves.LEAVING.stream()
+                .filter(key -> Moves.RING
+                        .resolveForCreate(key.toUpperCase(Locale.ROOT))
+                        .equals("s0"))
+                .findFirst()
+                .orElseThrow();
+        String given = loaded.toUpperCase(Locale.ROOT);
         try (SqlApp app = SqlApp.start(jpa(Lossy.class, shards))) {
+            // 0.1.0 placed this row by the text that its call gave.
+            shards.get(0).direct().update("insert into lowered (id, tenant) values (random_uuid(), ?)", loaded);
             Lossy.Lowered row = new Lossy.Lowered();
-            row.tenant = "Acme";
+            row.tenant = given;
             assertThatThrownBy(() -> app.inTransaction(() -> app.entities().persist(row)))
-                    .hasMessageContaining("Lowered.tenant is saved as 'Acme' but loaded as 'acme'");
+                    .hasMessageContaining("Lowered.tenant is saved as '%s' but loaded as '%s'", given, loaded)
+                    .hasMessageContaining("run a rebalance and then use '%s'", loaded);
             assertThatThrownBy(() -> app.partitions()
                             .run(
                                     "acme",
@@ -138,11 +149,26 @@ class MoveMappedKeysTest {
                                             .getResultList()))
                     .hasMessageContaining("Raised.tenant is saved as 'acme' but loaded as 'ACME'");
 
-            row.tenant = Moves.LEAVING.get(0);
-            app.inTransaction(() -> app.entities().persist(row));
-            assertThat(app.bean(Rebalancer.class).plan().obstacles())
-                    .hasSize(2)
-                    .allMatch(text -> text.contains("cannot be inverted"));
+            Moves.rebalance(app);
+            assertThat(app.entities()
+                            .createQuery("select e.tenant from Lowered e where e.tenant = :key", String.class)
+                            .setParameter("key", loaded)
+                            .getResultList())
+                    .containsExactly(loaded);
+        }
+    }
+
+    @Test
+    void aMappingThatChangesEveryKeyIsAnObstacle() {
+        List<SqlDatabase> shards = List.of(SqlDatabase.h2(), SqlDatabase.h2());
+        try (SqlApp app = SqlApp.start(jpa(OneWay.class, shards))) {
+            assertThatThrownBy(() -> app.inTransaction(() -> app.entities().persist(new OneWay.Stamped())))
+                    .hasMessageContaining("loaded as 'org:acme'")
+                    .hasMessageNotContaining("use 'org:acme'");
+            assertThat(app.bean(MovableStore.class).obstacles("s0", "s1"))
+                    .singleElement()
+                    .asString()
+                    .contains("cannot be inverted");
         }
     }
 

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import static org.awaitility.Awaitility.await;
 
 import com.mongodb.client.MongoCollection;
+import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Collation;
 import com.mongodb.client.model.CollationStrength;
 import com.mongodb.client.model.CreateCollectionOptions;
@@ -18,10 +19,14 @@ import io.ringroute.testing.TestApp;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import org.bson.Document;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.data.mongodb.core.MongoTemplate;
 
 /** No move leaves a document behind unnoticed: orphans are brought home, and collections without a key are named. */
 class MongoOrphansTest {
@@ -53,8 +58,41 @@ class MongoOrphansTest {
                 .into(new ArrayList<>());
     }
 
+    private static List<String> scattered(ConfigurableApplicationContext app) {
+        return app.getBean(MongoTemplate.class)
+                .getCollection("docs")
+                .find()
+                .map(found -> found.getString("_id"))
+                .into(new ArrayList<>());
+    }
+
+    /** The first batch arrives, and no later write does. The owner's errors are a refusal and a broken connection. */
+    @ParameterizedTest
+    @ValueSource(strings = {"errorCode: 8", "closeConnection: true"})
+    void aMergeThatBreaksOffLeavesEachDocumentOnOneShard(String fault) {
+        MongoDatabase owner = Mongod.shared(1).client().getDatabase("admin");
+        try (ConfigurableApplicationContext app = app().with(
+                        "ringroute.mongodb.options.appName=merge", "ringroute.rebalance.max-wait=5s")
+                .start()) {
+            List<String> ids = IntStream.range(0, 1001).mapToObj(i -> "id" + i).toList();
+            on(0, "docs")
+                    .insertMany(ids.stream()
+                            .map(id -> new Document("_id", id).append("tenant", Cluster.B))
+                            .toList());
+            owner.runCommand(Document.parse(
+                    "{configureFailPoint: 'failCommand', mode: {skip: 1}, data: {appName: 'merge', failCommands: ['insert', 'delete'], namespace: '%s', %s}}"
+                            .formatted(on(1, "docs").getNamespace(), fault)));
+            app.getBean(Rebalancer.class).start(null);
+
+            assertThat(Moves.awaitNote(app)).isNotEmpty();
+            assertThat(scattered(app)).hasSameSizeAs(ids).containsAll(ids);
+        } finally {
+            owner.runCommand(Document.parse("{configureFailPoint: 'failCommand', mode: 'off'}"));
+        }
+    }
+
     @Test
-    void orphansJoinTheirKeysDocumentsOrFailByNameWithNothingCopied() {
+    void orphansJoinTheirKeysDocumentsOrFailByNameWithEachOnOneShard() {
         try (ConfigurableApplicationContext app = app().start()) {
             Collation caseless = Collation.builder()
                     .locale("en")
@@ -77,8 +115,9 @@ class MongoOrphansTest {
             put(0, "b", Cluster.B, 2);
             app.getBean(Rebalancer.class).start(null);
             assertThat(Moves.awaitNote(app)).contains("'docs' cannot move to shard 's1'");
-            assertThat(stored(0)).containsExactlyInAnyOrder("d1", "e1", "A2", "b2");
-            assertThat(stored(1)).containsExactlyInAnyOrder("a1", "b1", "c1");
+            assertThat(scattered(app)).containsExactlyInAnyOrder("a", "b", "c", "d", "e", "A", "b");
+            assertThat(stored(0)).containsExactlyInAnyOrder("d1", "A2", "b2");
+            assertThat(stored(1)).containsExactlyInAnyOrder("a1", "b1", "c1", "e1");
 
             on(0, "docs").deleteMany(new Document("n", 2));
             Moves.rebalance(app);
