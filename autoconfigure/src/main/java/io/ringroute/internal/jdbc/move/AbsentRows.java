@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.move;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -26,8 +27,8 @@ record AbsentRows(Schema schema, Selection selection, Rows source) {
     private boolean noneOf(DbTable table, Rows other) {
         if (table.primaryKey.isEmpty()) {
             // Equal rows may repeat, and one on the other side is no copy of two.
-            Digest ours = sum(table, source);
-            return ours.equals(Digest.NONE) || ours.equals(sum(table, other));
+            return !source.db.finds(table.sql, " t where ", selection.of(table, "t"))
+                    || schema.ownership.owners(table).stream().allMatch(join -> haveSameChildren(join, other));
         }
         AtomicBoolean none = new AtomicBoolean(true);
         source.read(
@@ -37,12 +38,36 @@ record AbsentRows(Schema schema, Selection selection, Rows source) {
         return none.get();
     }
 
-    private Digest sum(DbTable table, Rows side) {
-        AtomicReference<Digest> sum = new AtomicReference<>(Digest.NONE);
-        side.read(
-                table,
-                selection.of(table, "t"),
-                rows -> rows.forEach(row -> sum.accumulateAndGet(Digest.of(table, row), Digest::plus)));
+    /** Whether the selected parents that both sides have by id have just the same children on both. */
+    boolean haveSameChildren(Reference join, Rows other) {
+        Optional<Digest> theirs = childrenOfSharedParents(join, source, other);
+        return theirs.isEmpty() || theirs.equals(childrenOfSharedParents(join, other, source));
+    }
+
+    /** The sum of the children that one side has for the selected parents that both have. Empty if they share no parent. */
+    private Optional<Digest> childrenOfSharedParents(Reference join, Rows other, Rows side) {
+        AtomicReference<Optional<Digest>> sum = new AtomicReference<>(Optional.empty());
+        List<Column> referenced = join.toColumns().stream()
+                .map(column -> column.as(column.in("p"), column.type()))
+                .toList();
+        other.read(join.to(), selection.of(join.to(), "t"), parents -> {
+            Set<List<Object>> ids = parents.stream()
+                    .flatMap(row -> Stream.ofNullable(Values.tuple(join.to(), join.toColumns(), row)))
+                    .collect(Collectors.toSet());
+            if (ids.isEmpty()) {
+                return;
+            }
+            Sql shared = Sql.of(
+                    " p where ", side.db.dialect.among(referenced, ids), " and ", selection.filter(join.to(), "p"));
+            if (side.db.finds(join.to().sql, shared)) {
+                sum.updateAndGet(known -> Optional.of(known.orElse(Digest.NONE)));
+                side.read(
+                        join.from(),
+                        Sql.of("exists (select 1 from ", join.to().sql, shared, " and ", join.matches("t", "p"), ")"),
+                        children -> children.forEach(
+                                row -> sum.updateAndGet(known -> known.map(Digest.of(join.from(), row)::plus))));
+            }
+        });
         return Objects.requireNonNull(sum.get());
     }
 

@@ -3,12 +3,7 @@ package io.ringroute.internal.jdbc.move;
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
 import java.util.List;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -78,41 +73,13 @@ final class Merge {
 
     /** Adding a child to a parent that the target already has would bring back a row that the application has deleted. */
     private void requireSameChildren(Reference join) {
-        Optional<Digest> targets = childrenOfSharedParents(join, source, targetBefore);
-        if (targets.isPresent() && !targets.equals(childrenOfSharedParents(join, targetBefore, source))) {
+        throttle.check();
+        if (!new AbsentRows(schema, selection, source).haveSameChildren(join, targetBefore)) {
             throw new Refusal("Rows of " + join.to() + " cannot be copied. They lie on '" + source.db.shard
                     + "' but belong on '"
                     + target.db.shard + "', which has rows with the same ids. They are no exact copy: their rows in "
                     + join.from() + " differ. Delete the stale ones or make both sides equal, and resume.");
         }
-    }
-
-    /** The sum of the children that one side has for the selected parents that both have. Empty if they share no parent. */
-    private Optional<Digest> childrenOfSharedParents(Reference join, Rows other, Rows side) {
-        AtomicReference<Optional<Digest>> sum = new AtomicReference<>(Optional.empty());
-        List<Column> referenced = join.toColumns().stream()
-                .map(column -> column.as(column.in("p"), column.type()))
-                .toList();
-        other.read(join.to(), selection.of(join.to(), "t"), parents -> {
-            throttle.check();
-            Set<List<Object>> ids = parents.stream()
-                    .flatMap(row -> Stream.ofNullable(Values.tuple(join.to(), join.toColumns(), row)))
-                    .collect(Collectors.toSet());
-            if (ids.isEmpty()) {
-                return;
-            }
-            Sql shared = Sql.of(
-                    " p where ", side.db.dialect.among(referenced, ids), " and ", selection.filter(join.to(), "p"));
-            if (side.db.finds(join.to().sql, shared)) {
-                sum.updateAndGet(known -> Optional.of(known.orElse(Digest.NONE)));
-                side.read(
-                        join.from(),
-                        Sql.of("exists (select 1 from ", join.to().sql, shared, " and ", join.matches("t", "p"), ")"),
-                        children -> children.forEach(
-                                row -> sum.updateAndGet(known -> known.map(Digest.of(join.from(), row)::plus))));
-            }
-        });
-        return Objects.requireNonNull(sum.get());
     }
 
     /** Gives the source's selected rows that the other side lacks, value for value. */

@@ -103,7 +103,7 @@ public final class MongoMovableStore implements MovableStore {
                 Set<BsonValue> arrived = new TreeSet<>(MovingDocuments.BY_ID);
                 arrived.addAll(MovingDocuments.idsOf(batch));
                 to.lacking(name, batch).forEach(arrived::remove);
-                from.delete(name, arrived, throttle);
+                from.delete(name, List.copyOf(arrived), throttle);
             });
         }
     }

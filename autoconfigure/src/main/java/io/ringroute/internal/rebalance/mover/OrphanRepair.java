@@ -138,8 +138,10 @@ final class OrphanRepair {
         if (stores.stream()
                 .filter(store -> store.kind() != Store.JDBC || move.has(ChunkMove.Flag.SQL_SURPLUS))
                 .allMatch(store -> store.hasCopies(move.source(), move.target(), chunkKeys))) {
-            journal.commit(journal.move());
+            journal.commit(context.barrier().stampTarget());
         } else {
+            // A backup of the target from before now lacks what is about to be deleted on the source.
+            journal.noteLastMove(List.of(move.target()), context.barrier().stampTarget());
             stores.forEach(store -> store.removeMerged(move.source(), move.target(), chunkKeys, context.throttle()));
             context.barrier().markShards();
             journal.announce(move.idle());
