@@ -1,8 +1,10 @@
 package io.ringroute.internal.mongodb.bson;
 
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.bson.BsonBinary;
 import org.bson.BsonDocument;
@@ -98,5 +100,13 @@ public final class BsonValues {
         } catch (CodecConfigurationException notConfigured) {
             return UuidRepresentation.UNSPECIFIED;
         }
+    }
+
+    /** Whether the value, or any value nested in it, passes the test. */
+    public static boolean contains(BsonValue value, Predicate<BsonValue> test) {
+        Collection<BsonValue> nested = value.isArray()
+                ? value.asArray()
+                : value.isDocument() ? value.asDocument().values() : List.of();
+        return test.test(value) || nested.stream().anyMatch(each -> contains(each, test));
     }
 }

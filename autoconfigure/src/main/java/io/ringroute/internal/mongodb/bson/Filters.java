@@ -98,11 +98,9 @@ public final class Filters {
 
     /** Whether one of the operators occurs at any depth. */
     public static boolean mentions(BsonValue value, Set<String> operators) {
-        if (value.isArray()) {
-            return value.asArray().stream().anyMatch(element -> mentions(element, operators));
-        }
-        return value.isDocument()
-                && value.asDocument().entrySet().stream()
-                        .anyMatch(entry -> operators.contains(entry.getKey()) || mentions(entry.getValue(), operators));
+        return BsonValues.contains(
+                value,
+                each -> each.isDocument()
+                        && !Collections.disjoint(operators, each.asDocument().keySet()));
     }
 }

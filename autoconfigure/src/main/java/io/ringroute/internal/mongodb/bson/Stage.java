@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
@@ -74,10 +75,10 @@ public record Stage(String name, BsonValue body) {
     public static BsonDocument leadingFilter(List<Stage> stages) {
         Stage first = stages.isEmpty() ? null : stages.get(0);
         if (first != null && first.is("$match")) {
-            return first.body().asDocument();
+            return first.options();
         }
         return first != null && first.is("$geoNear")
-                ? first.body().asDocument().getDocument("query", new BsonDocument())
+                ? first.options().getDocument("query", new BsonDocument())
                 : new BsonDocument();
     }
 
@@ -85,17 +86,43 @@ public record Stage(String name, BsonValue body) {
     public static List<Stage> withLeadingFilter(List<Stage> stages, BsonDocument filter) {
         List<Stage> changed = new ArrayList<>(stages);
         if (!stages.isEmpty() && stages.get(0).is("$geoNear")) {
-            changed.set(
-                    0,
-                    new Stage(
-                            "$geoNear",
-                            Filters.copy(stages.get(0).body().asDocument()).append("query", filter)));
+            changed.set(0, stages.get(0).with("query", filter));
         } else if (!stages.isEmpty() && stages.get(0).is("$match")) {
             changed.set(0, new Stage("$match", filter));
         } else {
             changed.add(0, new Stage("$match", filter));
         }
         return changed;
+    }
+
+    /** The stage that reads the same data as a view or a command, whose field names the source collection. */
+    public static Stage unionWith(BsonDocument definition, String sourceField) {
+        return new Stage(
+                "$unionWith",
+                new BsonDocument("coll", definition.get(sourceField))
+                        .append("pipeline", definition.get("pipeline", new BsonArray())));
+    }
+
+    public static BsonArray array(List<Stage> stages) {
+        return new BsonArray(documents(stages));
+    }
+
+    public static boolean endsInOutput(List<Stage> stages) {
+        return !stages.isEmpty() && stages.get(stages.size() - 1).isOutput();
+    }
+
+    /** The body as a document. The short form of {@code $unionWith} is spelled out. */
+    public BsonDocument options() {
+        return is("$unionWith") && body.isString() ? new BsonDocument("coll", body) : body.asDocument();
+    }
+
+    public Stage with(String option, BsonValue value) {
+        return new Stage(name, Filters.copy(options()).append(option, value));
+    }
+
+    /** Whether this stage, or a stage nested in it, reads another collection. */
+    public boolean joins() {
+        return JOINS.contains(name) || Filters.mentions(body, JOINS);
     }
 
     public boolean is(String other) {

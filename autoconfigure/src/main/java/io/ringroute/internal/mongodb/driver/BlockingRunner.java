@@ -13,25 +13,14 @@ import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.scope.Scope;
-import java.lang.reflect.Method;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out plans on the calling thread. */
 public record BlockingRunner(MongoRouter router) implements Runner {
 
-    /** What was read cannot be trusted, and may simply be read again. */
-    private static final class Outdated extends RuntimeException {
-        private static final long serialVersionUID = 1L;
-
-        final DataMovedException failure;
-
-        Outdated(DataMovedException failure) {
-            super(null, null, false, false);
-            this.failure = failure;
-        }
-    }
+    /** The result of a read whose data moved meanwhile, and which can simply be repeated. */
+    private static final Object OUTDATED = new Object();
 
     @Override
     public boolean isChain(Class<?> type) {
@@ -46,54 +35,55 @@ public record BlockingRunner(MongoRouter router) implements Runner {
         long deadline = gate.deadline();
         while (true) {
             try {
-                return attempt(scoped);
+                Object result = attempt(scoped, deadline);
+                if (!OUTDATED.equals(result)) {
+                    return result;
+                }
             } catch (RequestLock.Wait wait) {
                 if (wait.lapsed != null && System.nanoTime() - deadline < 0) {
                     router.sessions().membership().renew(wait.lapsed);
                 } else {
                     gate.await(wait.route, deadline);
                 }
-            } catch (Outdated outdated) {
-                if (System.nanoTime() - deadline > 0) {
-                    throw outdated.failure;
-                }
             }
         }
     }
 
-    private @Nullable Object attempt(Request request) {
-        RequestLock claims = new RequestLock(router, request, true);
+    private @Nullable Object attempt(Request request, long deadline) {
+        RequestLock lock = new RequestLock(router, request, true);
         Object result = null;
         try {
-            Plan plan = Planners.plan(router, request, claims);
-            claims.planned();
-            result = new BlockingExecutor(router, claims).run(plan);
+            Plan plan = Planners.plan(router, request, lock);
+            lock.planned();
+            result = new BlockingExecutor(router, lock).run(plan);
             if (result instanceof RoutedCursor cursor) {
                 result = cursor.under(
-                        claims, request.valueOf("cursorType") instanceof CursorType type && type.isTailable());
-            } else {
-                confirm(claims);
+                        lock, request.valueOf("cursorType") instanceof CursorType type && type.isTailable());
+            } else if (!isConfirmed(lock, deadline)) {
+                return OUTDATED;
             }
             return result;
         } finally {
             if (!(result instanceof RoutedCursor)) {
-                claims.close();
+                lock.close();
             }
         }
     }
 
-    private static void confirm(RequestLock claims) {
+    private static boolean isConfirmed(RequestLock lock, long deadline) {
         try {
-            claims.confirm();
+            lock.confirm();
+            return true;
         } catch (DataMovedException moved) {
-            throw claims.mayBeRepeated() ? new Outdated(moved) : moved;
+            if (!lock.mayBeRepeated() || System.nanoTime() - deadline > 0) {
+                throw moved;
+            }
+            return false;
         }
     }
 
     @Override
-    public @Nullable Object finish(Request request, Object proxy, Method method, List<@Nullable Object> arguments)
-            throws Throwable {
-        Invocation terminal = new Invocation(method.getName(), arguments);
+    public @Nullable Object finish(Request request, Invocation terminal) {
         if (request.operation() == Operation.WHOLE) {
             return call(request.endingWith(terminal));
         }

@@ -57,18 +57,11 @@ public final class ClientBulk {
         if (given.isEmpty()) {
             throw new IllegalArgumentException("`models` must not be empty");
         }
-        try {
-            this.options = ClientModels.options(call.argument(ClientBulkWriteOptions.class));
-            this.items = given.stream().map(ClientModels::item).toList();
-        } catch (LinkageError otherDriver) {
-            throw new RoutingException(
-                    "This release of the MongoDB driver hides the items of a bulk write over several collections."
-                            + " Use one bulk write for each collection.",
-                    otherDriver);
-        }
+        this.options = ClientModels.options(call.argument(ClientBulkWriteOptions.class));
+        this.items = given.stream().map(ClientModels::item).toList();
     }
 
-    /** Carries it out with the blocking driver. */
+    /** Sends all runs with the blocking driver. */
     public ClientBulkWriteResult write() {
         for (Run run : runs()) {
             if (mayGoOn()) {

@@ -40,7 +40,7 @@ public record DriverProxy(
                 : runner.call(request);
     }
 
-    /** Collects modifiers, since a filter may come last of all. */
+    /** Stands in for an iterable or a publisher. Nothing is routed until the results are asked for, since the filter may come last. */
     private static final class Chain implements Proxies.Handler {
 
         private final Runner runner;
@@ -53,19 +53,18 @@ public record DriverProxy(
         }
 
         @Override
-        public @Nullable Object handle(Object proxy, Method method, List<@Nullable Object> arguments) throws Throwable {
+        public @Nullable Object handle(Object proxy, Method method, List<@Nullable Object> arguments) {
+            Invocation call = new Invocation(method.getName(), arguments);
             if (method.getName().equals("batchSize")
                     || (runner.isChain(method.getReturnType())
                             && method.getReturnType().equals(proxy.getClass().getInterfaces()[0]))) {
-                modifiers.add(new Invocation(method.getName(), arguments));
+                modifiers.add(call);
                 return proxy;
             }
             return runner.finish(
                     new Request(
                             start.target(), start.call(), List.copyOf(modifiers), null, start.scope(), start.session()),
-                    proxy,
-                    method,
-                    arguments);
+                    call);
         }
     }
 }

@@ -19,21 +19,21 @@ final class Planners {
     private Planners() {}
 
     /** Throws {@link RequestLock.Wait} if the request must be planned again later. */
-    static Plan plan(MongoRouter mongo, Request request, RequestLock claims) {
-        Planning planning = new Planning(mongo, request, claims);
+    static Plan plan(MongoRouter mongo, Request request, RequestLock lock) {
+        Planning planning = new Planning(mongo, request, lock);
         return switch (request.operation()) {
-            case FIND -> new FindPlanner(planning).plan();
-            case COUNT -> new CountPlanner(planning).count();
-            case DISTINCT -> new CountPlanner(planning).distinct();
+            case FIND -> new FindPlanner(planning, request).plan();
+            case COUNT -> new CountPlanner(planning, request).count();
+            case DISTINCT -> new CountPlanner(planning, request).distinct();
             case AGGREGATE -> new AggregatePlanner(planning).plan();
             case INSERT -> new WritePlanner(planning).insert();
             case CHANGE -> new WritePlanner(planning).change();
             case BATCH -> new BatchPlanner(planning).plan();
-            case ADD_SCHEMA -> new SchemaPlanner(planning).add();
-            case CHANGE_SCHEMA -> new SchemaPlanner(planning).change();
-            case LIST -> new SchemaPlanner(planning).list();
-            case COMMAND -> new CommandPlanner(planning).command();
-            case WHOLE -> new CommandPlanner(planning).whole();
+            case ADD_SCHEMA -> new SchemaPlanner(planning, request).add();
+            case CHANGE_SCHEMA -> new SchemaPlanner(planning, request).change();
+            case LIST -> new SchemaPlanner(planning, request).list();
+            case COMMAND -> new CommandPlanner(planning, request).command();
+            case WHOLE -> new CommandPlanner(planning, request).whole();
             case SETTING, DERIVE ->
                 throw new IllegalStateException(request.call().name() + " needs no plan.");
         };

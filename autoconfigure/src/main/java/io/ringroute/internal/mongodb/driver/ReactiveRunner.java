@@ -11,7 +11,6 @@ import io.ringroute.internal.mongodb.proxy.Invocation;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
 import io.ringroute.internal.mongodb.request.RoutedSession;
-import io.ringroute.internal.mongodb.routing.FencedWrites;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
@@ -20,9 +19,7 @@ import io.ringroute.internal.mongodb.shard.OneDatabase;
 import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
-import java.lang.reflect.Method;
 import java.time.Duration;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -59,7 +56,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
             Flux<Object> results =
                     attempt(request.in(scope), router.admission().gate().deadline());
             if (request.operation().writesDocuments()) {
-                // A write that was sent goes on whether or not anyone waits for it, and so must its claims.
+                // A write that was sent goes on whether or not anyone waits for it, so its lock must stay too.
                 return Mono.fromFuture(
                         results.singleOrEmpty().contextWrite(context).toFuture(), true);
             }
@@ -71,16 +68,16 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
         AtomicBoolean repeatable = new AtomicBoolean();
         return Flux.using(
                         () -> new RequestLock(router, request, false),
-                        claims -> {
-                            Plan plan = Planners.plan(router, request, claims);
-                            claims.planned();
-                            repeatable.set(claims.mayBeRepeated());
-                            return run(plan, claims)
+                        lock -> {
+                            Plan plan = Planners.plan(router, request, lock);
+                            lock.planned();
+                            repeatable.set(lock.mayBeRepeated());
+                            return run(plan, lock)
                                     .doOnNext(result -> {
-                                        claims.confirm();
+                                        lock.confirm();
                                         repeatable.set(false);
                                     })
-                                    .doOnComplete(claims::confirm);
+                                    .doOnComplete(lock::confirm);
                         },
                         RequestLock::close)
                 .onErrorResume(
@@ -110,34 +107,34 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
 
     @Override
     @SuppressWarnings("unchecked") // The subscriber takes the class that the request decodes to.
-    public @Nullable Object finish(Request request, Object proxy, Method method, List<@Nullable Object> arguments) {
-        if (method.getName().equals("subscribe")) {
-            call(request).subscribe((Subscriber<Object>) Objects.requireNonNull(arguments.get(0)));
+    public @Nullable Object finish(Request request, Invocation terminal) {
+        if (terminal.name().equals("subscribe")) {
+            call(request).subscribe((Subscriber<Object>) Objects.requireNonNull(terminal.argument(0)));
             return null;
         }
-        return call(request.endingWith(new Invocation(method.getName(), arguments)));
+        return call(request.endingWith(terminal));
     }
 
     public static @Nullable Scope scopeIn(ContextView context, Scopes scopes) {
         return context.getOrDefault(scopes.contextKey(), scopes.current());
     }
 
-    private Flux<Object> run(Plan plan, RequestLock claims) {
+    private Flux<Object> run(Plan plan, RequestLock lock) {
         if (plan instanceof Plan.Direct direct) {
-            return direct(direct, claims);
+            return direct(direct, lock);
         } else if (plan instanceof Plan.Done done) {
             return Mono.justOrEmpty(done.value()).flux();
         } else if (plan instanceof Plan.Blocking blocking) {
             return Mono.fromSupplier(blocking.next())
                     .subscribeOn(Schedulers.boundedElastic())
-                    .flatMapMany(next -> run(next, claims));
+                    .flatMapMany(next -> run(next, lock));
         } else if (plan instanceof Plan.Merged merged) {
             return Flux.using(merged.results()::get, ReactiveRunner::drain, Results::close, false)
                     .subscribeOn(Schedulers.boundedElastic())
                     .cancelOn(Schedulers.boundedElastic());
         }
         Plan.Then then = (Plan.Then) plan;
-        return run(then.first(), claims)
+        return run(then.first(), lock)
                 .singleOrEmpty()
                 .map(Optional::of)
                 .defaultIfEmpty(Optional.empty())
@@ -145,7 +142,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
                 .onErrorResume(
                         RuntimeException.class,
                         failure -> Mono.just(() -> then.onFailure().apply(failure)))
-                .flatMapMany(next -> run(next.get(), claims));
+                .flatMapMany(next -> run(next.get(), lock));
     }
 
     /** A publisher cannot carry the null that {@code distinct} may find. */
@@ -163,9 +160,9 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
         });
     }
 
-    private Flux<Object> direct(Plan.Direct plan, RequestLock claims) {
+    private Flux<Object> direct(Plan.Direct plan, RequestLock lock) {
         String shard = plan.route().shard();
-        Request request = plan.sent(claims);
+        Request request = plan.sent(lock);
         ReactiveMongoDatabaseFactory factory = MongoShards.require(shards.get(shard), shard);
         String other = request.target().database();
         long start = System.nanoTime();
@@ -182,11 +179,11 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
                 : factory.getMongoDatabase(other);
         Function<@Nullable Object, Flux<Object>> send = session -> database.flatMapMany(opened -> {
             if (session != null) {
-                claims.check();
+                lock.check();
             }
             return send(request, request.target().open(opened), session);
         });
-        return inSession(plan, claims, factory, send)
+        return inSession(plan, lock, factory, send)
                 .doOnEach(signal -> {
                     report.accept(signal.isOnError());
                     if (plan.loads() != null) {
@@ -194,7 +191,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
                                 plan.loads(), signal.get(), request.target().codecs());
                     }
                 })
-                .onErrorMap(MongoException.class, failure -> claims.explain(shard, failure));
+                .onErrorMap(MongoException.class, failure -> lock.explain(shard, failure));
     }
 
     private static Flux<Object> send(Request request, Object opened, @Nullable Object session) {
@@ -203,10 +200,10 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
                 (request.terminal() == null ? started : request.terminal().applyTo(started)));
     }
 
-    /** Sends in the caller's session, or for a write in one that can be fenced off. */
+    /** Sends in the caller's session, or else sends a write in a session that can be fenced. */
     private Flux<Object> inSession(
             Plan.Direct plan,
-            RequestLock claims,
+            RequestLock lock,
             ReactiveMongoDatabaseFactory factory,
             Function<@Nullable Object, Flux<Object>> send) {
         String shard = plan.route().shard();
@@ -220,7 +217,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
                     .flatMapMany(send)
                     .doOnError(session::failed);
         } else if (!plan.call().write()
-                || !FencedWrites.areNeeded(router, claims, shard, plan.request().target())) {
+                || !lock.needsFence(shard, plan.request().target())) {
             return send.apply(null);
         }
         return borrow(shard, factory, SessionPools.PLAIN)

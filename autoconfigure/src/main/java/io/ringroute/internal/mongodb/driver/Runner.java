@@ -1,9 +1,8 @@
 package io.ringroute.internal.mongodb.driver;
 
+import io.ringroute.internal.mongodb.proxy.Invocation;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
-import java.lang.reflect.Method;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out requests for one of the two drivers. */
@@ -17,7 +16,7 @@ interface Runner {
 
     /** Handles a method of an iterable or publisher that is not a modifier. */
     @Nullable
-    Object finish(Request request, Object proxy, Method method, List<@Nullable Object> arguments) throws Throwable;
+    Object finish(Request request, Invocation terminal);
 
     /** Whether the type is one whose modifiers are collected until the results are asked for. */
     boolean isChain(Class<?> type);

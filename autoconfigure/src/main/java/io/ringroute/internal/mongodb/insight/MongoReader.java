@@ -2,7 +2,6 @@ package io.ringroute.internal.mongodb.insight;
 
 import com.mongodb.client.FindIterable;
 import com.mongodb.client.MongoCollection;
-import com.mongodb.client.MongoCursor;
 import com.mongodb.client.MongoIterable;
 import com.mongodb.client.model.CountOptions;
 import com.mongodb.client.model.EstimatedDocumentCountOptions;
@@ -10,6 +9,7 @@ import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.insight.DataReader;
 import io.ringroute.internal.insight.Deadline;
+import io.ringroute.internal.mongodb.bson.Paths;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.placement.Store;
 import java.time.LocalDate;
@@ -115,9 +115,8 @@ public final class MongoReader implements DataReader {
                 new Document("$limit", limit));
         List<Group> groups = new ArrayList<>();
         collections(shard, dataset)
-                .forEach(collection -> forEach(
-                        aggregate(collection, pipeline, deadline),
-                        group -> groups.add(new Group(
+                .forEach(collection -> aggregate(collection, pipeline, deadline)
+                        .forEach(group -> groups.add(new Group(
                                 IntStream.range(0, fields.size())
                                         .mapToObj(i -> value(group, List.of("_id", "part" + i), fields.get(i)))
                                         .toList(),
@@ -129,9 +128,8 @@ public final class MongoReader implements DataReader {
     public void read(String shard, Dataset dataset, List<Field> fields, double chance, Deadline deadline, Rows rows) {
         Document projection = new Document();
         fields.forEach(field -> projection.put(field.stored(), 1));
-        List<List<String>> paths = fields.stream()
-                .map(field -> List.of(field.stored().split("\\.", -1)))
-                .toList();
+        List<List<String>> paths =
+                fields.stream().map(field -> Paths.segments(field.stored())).toList();
         BiConsumer<Long, Document> emit =
                 (position, document) -> rows.accept(position, i -> value(document, paths.get(i), fields.get(i)));
         AtomicLong scanned = new AtomicLong();
@@ -148,7 +146,7 @@ public final class MongoReader implements DataReader {
                                 emit.accept(document.get(POSITION) instanceof Long id ? id : Rows.UNORDERED, document));
             } else {
                 // With no filter the server reads the collection itself, in its stored order.
-                forEach(find(collection, new BsonDocument(), projection, deadline), document -> {
+                find(collection, new BsonDocument(), projection, deadline).forEach(document -> {
                     if (random.nextDouble() < chance) {
                         emit.accept(scanned.incrementAndGet(), document);
                     }
@@ -173,15 +171,13 @@ public final class MongoReader implements DataReader {
         List<Document> pipeline = List.of(
                 new Document("$sample", new Document("size", size)), new Document("$project", new Document("_id", 1)));
         List<BsonValue> ids = new ArrayList<>();
-        forEach(
-                aggregate(collection.withDocumentClass(BsonDocument.class), pipeline, deadline),
-                found -> ids.add(found.get("_id")));
+        aggregate(collection.withDocumentClass(BsonDocument.class), pipeline, deadline)
+                .forEach(found -> ids.add(found.get("_id")));
         for (int from = 0; from < ids.size(); from += BATCH) {
             BsonArray batch = new BsonArray(ids.subList(from, Math.min(from + BATCH, ids.size())));
-            forEach(
-                    find(collection, new BsonDocument("_id", new BsonDocument("$in", batch)), projection, deadline)
-                            .showRecordId(true),
-                    emit);
+            find(collection, new BsonDocument("_id", new BsonDocument("$in", batch)), projection, deadline)
+                    .showRecordId(true)
+                    .forEach(emit);
         }
     }
 
@@ -218,12 +214,6 @@ public final class MongoReader implements DataReader {
                 .allowDiskUse(true)
                 .batchSize(BATCH)
                 .maxTime(deadline.millisLeft(), TimeUnit.MILLISECONDS);
-    }
-
-    private static <T> void forEach(MongoIterable<T> documents, Consumer<T> action) {
-        try (MongoCursor<T> cursor = documents.cursor()) {
-            cursor.forEachRemaining(action);
-        }
     }
 
     private @Nullable Object value(Document document, List<String> path, Field field) {

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A collection and its key.
  *
- * @param fields by slot; none if the collection lives on the home shard
+ * @param fields the key's parts and then the split key, where a field's index is its slot; none if the collection lives on the home shard
  */
 public record CollectionKey(Dataset dataset, List<KeyField> fields) {
 
@@ -45,6 +45,16 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
         return !fields.isEmpty();
     }
 
+    /** The name that messages use: the entity's, or else the collection's. */
+    public String label() {
+        return dataset.label();
+    }
+
+    public List<String> paths() {
+        return fields.stream().map(KeyField::path).toList();
+    }
+
+    /** The number of fields without the split key. */
     public int parts() {
         return dataset.key() == null ? 0 : dataset.key().parts().size();
     }
@@ -68,6 +78,10 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
             texts.add(text);
         }
         return new RecordKey(String.join(String.valueOf(KeyText.SEPARATOR), texts.subList(0, parts())), splitOf(texts));
+    }
+
+    public RecordKey requireKey(Object document, CodecRegistry codecs) {
+        return requireKey(slot -> BsonValues.at(document, fields.get(slot).segments(), codecs));
     }
 
     /** The key of a record that is about to be stored, given its value in each slot. */
@@ -98,7 +112,7 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
 
     /** Limits a filter to one key. */
     public BsonDocument limitToTenant(BsonDocument filter, Key key, boolean collated) {
-        BsonDocument tenantKey = filter;
+        BsonDocument limited = filter;
         for (int slot = 0; slot < parts(); slot++) {
             KeyField field = fields.get(slot);
             String text = key.parts().get(slot);
@@ -118,9 +132,9 @@ public record CollectionKey(Dataset dataset, List<KeyField> fields) {
             } else if (alreadyGiven) {
                 continue;
             }
-            tenantKey = Filters.and(tenantKey, condition);
+            limited = Filters.and(limited, condition);
         }
-        return tenantKey;
+        return limited;
     }
 
     private @Nullable String splitOf(List<String> texts) {

@@ -7,8 +7,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.bson.BsonBoolean;
-import org.bson.BsonDocument;
 
 /** Warns, once for each, of unique indexes that leave out the key. */
 public final class UniqueIndexes {
@@ -17,14 +15,9 @@ public final class UniqueIndexes {
 
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
 
-    /** @param index with {@code key} and {@code unique}, as the server lists it */
-    public void check(CollectionKey key, BsonDocument index) {
-        if (!index.get("unique", BsonBoolean.FALSE).equals(BsonBoolean.TRUE)) {
-            return;
-        }
-        Set<String> fields = index.getDocument("key", new BsonDocument()).keySet();
-        List<String> missing = key.fields().subList(0, key.parts()).stream()
-                .map(KeyField::path)
+    /** Takes the fields of a unique index. */
+    public void check(CollectionKey key, Set<String> fields) {
+        List<String> missing = key.paths().subList(0, key.parts()).stream()
                 .filter(path -> !fields.contains(path))
                 .toList();
         String message = "The unique index on " + fields + " of '"

@@ -52,7 +52,7 @@ public record UpdateKeys(Map<Integer, BsonValue> always, Map<Integer, BsonValue>
                             || (operator.equals("$rename")
                                     && operand.isString()
                                     && touches(key, operand.asString().getValue()))) {
-                        throw LoadedKeys.keyChanged(key.dataset().label());
+                        throw LoadedKeys.keyChanged(key.label());
                     }
                 });
             }
@@ -71,8 +71,8 @@ public record UpdateKeys(Map<Integer, BsonValue> always, Map<Integer, BsonValue>
                 });
             } else if (!key.fields().stream().allMatch(field -> stage.keeps(field.path()))) {
                 throw new RoutingException(
-                        "The stage " + stage.name() + " of this update may change the partition key of "
-                                + key.dataset().label() + ". Use $set and $unset on the other fields.");
+                        "The stage " + stage.name() + " of this update may change the partition key of " + key.label()
+                                + ". Use $set and $unset on the other fields.");
             }
         }
         return found;
@@ -84,7 +84,7 @@ public record UpdateKeys(Map<Integer, BsonValue> always, Map<Integer, BsonValue>
         } else if (expression.isDocument()
                 || expression.isArray()
                 || (expression.isString() && expression.asString().getValue().startsWith("$"))) {
-            throw LoadedKeys.keyChanged(key.dataset().label());
+            throw LoadedKeys.keyChanged(key.label());
         }
         return expression;
     }
@@ -95,7 +95,7 @@ public record UpdateKeys(Map<Integer, BsonValue> always, Map<Integer, BsonValue>
             if (Paths.covers(path, field)) {
                 into.put(slot, Objects.requireNonNullElse(Paths.descend(value, path, field), BsonNull.VALUE));
             } else if (Paths.covers(field, path)) {
-                throw LoadedKeys.keyChanged(key.dataset().label());
+                throw LoadedKeys.keyChanged(key.label());
             }
         }
     }

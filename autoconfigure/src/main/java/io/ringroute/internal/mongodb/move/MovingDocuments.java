@@ -26,7 +26,6 @@ import io.ringroute.internal.mongodb.key.ChunkFilter;
 import io.ringroute.internal.mongodb.key.CollectionKey;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
-import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
 import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.mongodb.shard.SessionPools;
@@ -308,7 +307,7 @@ final class MovingDocuments {
                 return true;
             });
         } catch (MongoServerException | MongoExecutionTimeoutException failure) {
-            if (MongoMembershipTable.isFencedOff(failure)) {
+            if (MongoFailures.isFencedOff(failure)) {
                 throw failure;
             }
             if (session.hasActiveTransaction()) {

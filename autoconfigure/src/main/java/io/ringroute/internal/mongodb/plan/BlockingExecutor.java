@@ -6,17 +6,16 @@ import com.mongodb.client.MongoIterable;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
 import io.ringroute.internal.mongodb.request.RoutedSession;
-import io.ringroute.internal.mongodb.routing.FencedWrites;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.SessionPools;
-import java.util.Collections;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.data.mongodb.MongoDatabaseFactory;
 
 /** Executes one request's plans on the calling thread, with the blocking driver. */
-public record BlockingExecutor(MongoRouter router, RequestLock claims) {
+public record BlockingExecutor(MongoRouter router, RequestLock lock) {
 
     public @Nullable Object run(Plan plan) {
         Plan next = plan;
@@ -44,22 +43,21 @@ public record BlockingExecutor(MongoRouter router, RequestLock claims) {
 
     private @Nullable Object direct(Plan.Direct plan) {
         String shard = plan.route().shard();
-        Request request = plan.sent(claims);
+        Request request = plan.sent(lock);
         try {
             if (request.session() == null && plan.call().write()) {
-                return FencedWrites.send(
-                        router, claims, shard, request.target(), session -> send(plan, request, session));
+                return lock.sendFenced(shard, request.target(), session -> send(plan, request, session));
             }
             Object session = request.session() == null ? null : sessionOn(shard, request.session());
             if (session != null) {
-                claims.check();
+                lock.check();
             }
             return send(plan, request, session);
         } catch (MongoException failure) {
             if (request.session() != null) {
                 request.session().failed(failure);
             }
-            throw claims.explain(shard, failure);
+            throw lock.explain(shard, failure);
         }
     }
 
@@ -85,9 +83,7 @@ public record BlockingExecutor(MongoRouter router, RequestLock claims) {
             }
         };
         return new RoutedCursor(
-                new Results<>(Collections.emptyIterator(), real::close)
-                        .<@Nullable Object>derive(hasNext, () -> loaded(plan, real.next())),
-                real);
+                new Results<@Nullable Object>(hasNext, () -> loaded(plan, real.next()), real::close), real);
     }
 
     private @Nullable Object loaded(Plan.Direct plan, @Nullable Object result) {
@@ -99,17 +95,11 @@ public record BlockingExecutor(MongoRouter router, RequestLock claims) {
 
     private Object sessionOn(String shard, RoutedSession session) {
         Object open = session.bind(shard);
-        return open != null
-                ? open
-                : session.enlist(
-                        shard,
-                        router.sessions()
-                                .lend(
-                                        shard,
-                                        new SessionPools.Kind("blocking", session.options()),
-                                        () -> router.store()
-                                                .direct()
-                                                .factory(shard)
-                                                .getSession(session.options())));
+        if (open != null) {
+            return open;
+        }
+        SessionPools.Kind kind = new SessionPools.Kind("blocking", session.options());
+        MongoDatabaseFactory factory = router.store().direct().factory(shard);
+        return session.enlist(shard, router.sessions().lend(shard, kind, () -> factory.getSession(kind.options())));
     }
 }

@@ -11,13 +11,13 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What to do for a request. Planners make it without touching a database, and a runner carries it out. */
+/** What to do for a request. A planner makes the plan without touching a database, and a runner carries it out. */
 public sealed interface Plan {
 
     /**
      * Repeats a request on one shard with the caller's own driver, in the caller's session.
      *
-     * @param loads the collection whose documents come back, if their keys are worth remembering
+     * @param loads the collection whose documents come back, if their keys are to be remembered for a later save
      */
     record Direct(
             Call call,
@@ -25,9 +25,9 @@ public sealed interface Plan {
             Request request,
             @Nullable CollectionKey loads) implements Plan {
 
-        /** The request as it is sent: blind to documents that the shard has only because of a rebalance. */
-        public Request sent(RequestLock claims) {
-            OrphanFilter orphans = claims.orphansOn(route.shard(), request.target());
+        /** The request as it is sent, with a filter that hides the shard's orphans. */
+        public Request sent(RequestLock lock) {
+            OrphanFilter orphans = lock.orphansOn(route.shard(), request.target());
             return orphans == null
                     ? request
                     : request.with(orphans.hideFrom(request.call(), route.targeting() == Route.Targeting.SHARD));

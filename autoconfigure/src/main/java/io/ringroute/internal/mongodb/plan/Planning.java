@@ -9,6 +9,8 @@ import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.BsonValues;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
@@ -20,7 +22,6 @@ import io.ringroute.internal.mongodb.request.Query;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.RoutedSession;
 import io.ringroute.internal.mongodb.request.Target;
-import io.ringroute.internal.mongodb.routing.FencedWrites;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.routing.OrphanFilter;
 import io.ringroute.internal.mongodb.routing.RequestLock;
@@ -28,14 +29,15 @@ import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.MongoShards.Encryption;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.scatter.Outcome;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.bson.BsonDocument;
-import org.bson.BsonString;
 import org.bson.codecs.configuration.CodecRegistry;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
@@ -49,17 +51,18 @@ public final class Planning {
     public final MongoRouter mongo;
 
     public final Request request;
-    public final RequestLock claims;
+    public final RequestLock lock;
     public final CollectionKey key;
 
-    public Planning(MongoRouter mongo, Request request, RequestLock claims) {
-        this.claims = claims;
+    public Planning(MongoRouter mongo, Request request, RequestLock lock) {
+        this.lock = lock;
         this.mongo = mongo;
 
         this.request = request;
         this.key = keyOf(request.target().collection());
     }
 
+    /** Null stands for the database itself. A collection in another database has no key. */
     public CollectionKey keyOf(@Nullable String collection) {
         if (collection == null || request.target().database() != null) {
             return CollectionKey.none(
@@ -87,18 +90,19 @@ public final class Planning {
     }
 
     /** The collation in force, from the call or else the collection. Null if strings compare by their bytes. */
-    public @Nullable BsonDocument collation(@Nullable Object given) {
+    public @Nullable Collation collation(@Nullable Object given) {
         String collection = request.target().collection();
-        BsonDocument collation = given instanceof Collation explicit
-                ? explicit.asDocument()
+        Collation collation = given instanceof Collation explicit
+                ? explicit
                 : collection == null ? null : mongo.store().options().collation(collection);
-        if (collation == null || new BsonString("simple").equals(collation.get("locale"))) {
+        if (collation == null || "simple".equals(collation.getLocale())) {
             return null;
         }
-        claims.noteCollation();
+        lock.noteCollation();
         return collation;
     }
 
+    /** The key that the tenant filter limits the collection to, or null if no tenant filter applies. */
     public @Nullable Key tenantKey(CollectionKey collection) {
         Key tenantKey = mongo.router().tenantKey(collection.dataset(), request.scope());
         if (tenantKey != null) {
@@ -108,7 +112,25 @@ public final class Planning {
     }
 
     public Route route(BsonDocument filter, boolean collated) {
-        return mongo.router().route(key.dataset(), FilterKeys.of(filter, key, collated), request.scope());
+        return route(key, FilterKeys.of(filter, key, collated));
+    }
+
+    public Route route(CollectionKey collection, KeyFilter keys) {
+        return mongo.router().route(collection.dataset(), keys, request.scope());
+    }
+
+    /** The route of a document that is about to be stored in the request's collection. */
+    public Route routeRecord(RecordKey recordKey) {
+        return mongo.router().routeRecord(key.dataset(), recordKey, request.scope());
+    }
+
+    /** The home shard, or the shard that the scope names. */
+    public Route routeUnkeyed() {
+        return mongo.router().routeUnkeyed(request.scope());
+    }
+
+    public Topology topology() {
+        return mongo.router().topology();
     }
 
     public Call call(boolean write, @Nullable BsonDocument filter) {
@@ -121,9 +143,10 @@ public final class Planning {
                 filter == null ? null : () -> FilterKeys.shapeOf(filter));
     }
 
+    /** Refuses a call that may not run, and locks its route. Every plan's route passes through here. */
     public Route admit(Call call, Route route) {
         mongo.admission().admit(call, route, request.scope());
-        claims.claim(route);
+        lock.acquire(route);
         return route;
     }
 
@@ -135,14 +158,26 @@ public final class Planning {
     /** Whether one shard holds everything and no rebalance can change that, so that a call needs no merging. */
     public boolean hasOneShard() {
         return !mongo.router().hasSeveralShards()
-                && mongo.router().topology().record().shardsInUse().size() == 1;
+                && topology().record().shardsInUse().size() == 1;
     }
 
     public static Route narrow(Route route, String shard) {
         return new Route(route.topology(), List.of(shard), route.targeting(), route.key());
     }
 
-    /** A call that can match nothing must not tie a transaction to some shard. */
+    public static Route without(Route route, @Nullable String shard) {
+        List<String> others =
+                route.shards().stream().filter(each -> !each.equals(shard)).toList();
+        return new Route(route.topology(), others, route.targeting(), null);
+    }
+
+    /** Admits the request and sends it unchanged to the shard of {@link #routeUnkeyed}. */
+    public Plan unkeyed(boolean write) {
+        Call call = call(write, null);
+        return direct(call, admit(call, routeUnkeyed()), request, false);
+    }
+
+    /** Sends a request to one shard. A call that can match nothing must not tie a transaction to some shard.  */
     public Plan direct(Call call, Route route, Request rewritten, boolean loadsDocuments) {
         Request sent = route.targeting() == Route.Targeting.EMPTY ? rewritten.withoutSession() : rewritten;
         return new Plan.Direct(call, route, sent, loadsDocuments && key.isPartitioned() ? key : null);
@@ -162,13 +197,11 @@ public final class Planning {
         });
     }
 
+    /** The only shard that a transaction can run the query on, or null if none has a match. Throws if there are several. */
     public @Nullable String shardThatMatches(Call call, Route route, Query query) {
         RoutedSession session = Objects.requireNonNull(request.session());
         String bound = session.boundShard();
-        List<String> others =
-                route.shards().stream().filter(shard -> !shard.equals(bound)).toList();
-        List<String> matching =
-                shardsWithMatch(call, new Route(route.topology(), others, route.targeting(), null), query);
+        List<String> matching = shardsWithMatch(call, without(route, bound), query);
         if (matching.size() > (bound == null ? 1 : 0)) {
             throw session.doom(bound == null ? matching.get(0) : bound, matching);
         }
@@ -177,7 +210,7 @@ public final class Planning {
                 : bound != null && route.shards().contains(bound) ? bound : null;
     }
 
-    /** Has a server give its own empty answer. */
+    /** Sends the call with a filter that matches nothing, so that the empty result is a server's own. */
     public Plan matchingNothing(
             Call call, Route route, BsonDocument filter, Function<BsonDocument, Request> withFilter) {
         return direct(
@@ -216,28 +249,30 @@ public final class Planning {
     public MongoCollection<Object> collection(String shard) {
         MongoCollection<Object> collection =
                 (MongoCollection<Object>) mongo.targets().open(shard, gathered());
-        OrphanFilter orphans = claims.orphansOn(shard, request.target());
+        OrphanFilter orphans = lock.orphansOn(shard, request.target());
         collection = orphans == null ? collection : orphans.hideIn(collection);
         // Without the caller's session, only the primary is sure to show the caller's own writes.
         return request.session() == null ? collection : collection.withReadPreference(ReadPreference.primary());
     }
 
-    /** Sends one shard's part of a write with the blocking driver, outside the caller's session. */
-    public Object write(String shard, Invocation call) {
-        OrphanFilter orphans = claims.orphansOn(shard, request.target());
+    /** Sends each shard its part of a write, with the blocking driver and outside the caller's session. */
+    public List<Outcome<Object>> scatterWrite(Call call, Route route, Function<String, Invocation> part) {
+        return mongo.dispatcher().scatterWrite(call, route, shard -> write(shard, part.apply(shard)));
+    }
+
+    private Object write(String shard, Invocation call) {
+        OrphanFilter orphans = lock.orphansOn(shard, request.target());
         Invocation sent = orphans == null ? call : orphans.hideFrom(call, false);
         Object collection = mongo.targets().open(shard, request.target());
         return MongoFailures.naming(
                 shard,
-                () -> FencedWrites.send(
-                        mongo,
-                        claims,
+                () -> lock.sendFenced(
                         shard,
                         request.target(),
                         session -> (session == null ? sent : sent.inserting(0, session)).applyTo(collection)));
     }
 
-    /** For finding what a write would match, which is the newest data whatever the application's reads see. */
+    /** The collection for finding what a write would match: the newest data, whatever the application's reads see. */
     public MongoCollection<Object> primary(String shard) {
         return collection(shard).withReadPreference(ReadPreference.primary()).withReadConcern(ReadConcern.LOCAL);
     }
@@ -248,19 +283,19 @@ public final class Planning {
     }
 
     public RoutingException needsOneShard(String what) {
-        return new RoutingException(what + " on " + key.dataset().label() + " cannot be merged from several shards."
+        return new RoutingException(what + " on " + key.label() + " cannot be merged from several shards."
                 + " Add the partition key to the query, or use Partitions.onEachShard(...).");
     }
 
     public void refuseInScope(CollectionKey collection) {
         if (tenantKey(collection) != null) {
             throw new ScopeViolationException("The call '" + request.call().name() + "' affects all tenants of "
-                    + collection.dataset().label()
+                    + collection.label()
                     + " and cannot be limited to one. Run it in Partitions.acrossTenants(...).");
         }
     }
 
-    /** For a call on the whole database. */
+    /** Refuses a call on the whole database in a tenant's scope. */
     public void refuseInScope() {
         mongo.catalog()
                 .entries()
@@ -269,12 +304,12 @@ public final class Planning {
 
     public RoutingException ambiguousId() {
         return new RoutingException(
-                "Several shards hold a " + key.dataset().label() + " with this id, because ids are unique only"
+                "Several shards hold a " + key.label() + " with this id, because ids are unique only"
                         + " within a shard. Add the partition key to the query, and generate ids that are unique everywhere.");
     }
 
     /** Executes a plan now, for a planner that is itself inside a {@link Plan.Blocking} or {@link Plan.Merged}. */
     public @Nullable Object execute(Plan plan) {
-        return new BlockingExecutor(mongo, claims).run(plan);
+        return new BlockingExecutor(mongo, lock).run(plan);
     }
 }

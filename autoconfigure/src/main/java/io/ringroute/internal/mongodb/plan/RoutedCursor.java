@@ -6,7 +6,6 @@ import com.mongodb.client.MongoCursor;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.mongodb.request.Results;
 import io.ringroute.internal.mongodb.routing.RequestLock;
-import java.util.Collections;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -27,28 +26,25 @@ public record RoutedCursor(
         this(results, real, false, item -> item);
     }
 
-    /** Keeps the claims for as long as there is more to fetch, and hands out nothing that was fetched after they lapsed. */
-    public RoutedCursor under(RequestLock claims, boolean waitsForMore) {
+    /** Keeps the lock until the last batch has been fetched, and hands out nothing that was fetched after the lock was revoked. */
+    public RoutedCursor under(RequestLock lock, boolean waitsForMore) {
         BooleanSupplier hasNext = () -> {
             boolean more = results.hasNext();
-            if (!claims.isClosed()) {
-                claims.confirm();
+            if (!lock.isClosed()) {
+                lock.confirm();
             }
             if (!more || (real != null && real.getServerCursor() == null)) {
-                claims.close();
+                lock.close();
             }
             return more;
         };
         Runnable closer = () -> {
-            try (claims) {
+            try (lock) {
                 results.close();
             }
         };
         return new RoutedCursor(
-                new Results<>(Collections.emptyIterator(), closer).<@Nullable Object>derive(hasNext, results::next),
-                real,
-                waitsForMore,
-                mapper);
+                new Results<@Nullable Object>(hasNext, results::next, closer), real, waitsForMore, mapper);
     }
 
     @Override
@@ -63,7 +59,7 @@ public record RoutedCursor(
 
     @Override
     public @Nullable Object tryNext() {
-        // Only a capped collection can be tailed, and such a one never moves.
+        // Only a capped collection can be tailed, and a capped collection never moves.
         if (real == null || !tailable) {
             return hasNext() ? next() : null;
         }

@@ -77,9 +77,8 @@ public record Change(
     }
 
     /** The reverse of {@link #of(WriteModel, Bson)}, with another filter. */
-    @SuppressWarnings("unchecked")
-    public // The list came from a model of the same kind.
-    WriteModel<Object> toModel(BsonDocument filter) {
+    @SuppressWarnings("unchecked") // The list came from a model of the same kind.
+    public WriteModel<Object> toModel(BsonDocument filter) {
         Object options = Objects.requireNonNull(call.argument(call.arguments().size() - 1));
         return switch (call.name()) {
             case "deleteOne" -> new DeleteOneModel<>(filter, (DeleteOptions) options);

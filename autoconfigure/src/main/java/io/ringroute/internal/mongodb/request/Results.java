@@ -16,14 +16,20 @@ import org.jspecify.annotations.Nullable;
 /** A stream of results that holds cursors until it is closed. Each step is lazy. */
 public final class Results<T extends @Nullable Object> implements Iterator<T>, AutoCloseable {
 
-    private final Iterator<T> items;
+    private final BooleanSupplier hasMore;
+    private final Supplier<T> take;
     private final Runnable closer;
 
-    /** Spares each step from asking all those before it again. */
+    /** Caches a positive {@link #hasNext}, which would otherwise go through every earlier step again. */
     private boolean ready;
 
     public Results(Iterator<T> items, Runnable closer) {
-        this.items = items;
+        this(items::hasNext, items::next, closer);
+    }
+
+    public Results(BooleanSupplier hasMore, Supplier<T> take, Runnable closer) {
+        this.hasMore = hasMore;
+        this.take = take;
         this.closer = closer;
     }
 
@@ -31,11 +37,11 @@ public final class Results<T extends @Nullable Object> implements Iterator<T>, A
         return new Results<>(items.iterator(), () -> {});
     }
 
-    /** A failure closes every cursor, because callers that see one often do not. */
+    /** A failure closes every cursor, because a caller that catches the failure often does not. */
     @Override
     public boolean hasNext() {
         try {
-            ready = ready || items.hasNext();
+            ready = ready || hasMore.getAsBoolean();
             return ready;
         } catch (RuntimeException failure) {
             close();
@@ -49,7 +55,7 @@ public final class Results<T extends @Nullable Object> implements Iterator<T>, A
             throw new NoSuchElementException();
         }
         ready = false;
-        return items.next();
+        return take.get();
     }
 
     @Override
@@ -59,26 +65,23 @@ public final class Results<T extends @Nullable Object> implements Iterator<T>, A
     }
 
     public <R extends @Nullable Object> Results<R> map(Function<T, R> mapper) {
-        return derive(this::hasNext, () -> mapper.apply(next()));
+        return new Results<>(this::hasNext, () -> mapper.apply(next()), closer);
     }
 
     public Results<T> skip(long count) {
         AtomicLong left = new AtomicLong(count);
-        return count == 0
-                ? this
-                : derive(
-                        () -> {
-                            for (; left.get() > 0 && hasNext(); left.decrementAndGet()) {
-                                next();
-                            }
-                            return hasNext();
-                        },
-                        this::next);
+        BooleanSupplier afterSkipping = () -> {
+            for (; left.get() > 0 && hasNext(); left.decrementAndGet()) {
+                next();
+            }
+            return hasNext();
+        };
+        return count == 0 ? this : new Results<>(afterSkipping, this::next, closer);
     }
 
     public Results<T> limit(long count) {
         AtomicLong left = new AtomicLong(count);
-        return derive(
+        return new Results<>(
                 () -> {
                     if (left.get() == 0) {
                         close();
@@ -88,14 +91,15 @@ public final class Results<T extends @Nullable Object> implements Iterator<T>, A
                 () -> {
                     left.decrementAndGet();
                     return next();
-                });
+                },
+                closer);
     }
 
     /** Gives the results of each item in turn. */
     public <R extends @Nullable Object> Results<R> flatMap(Function<T, Results<R>> mapper) {
         AtomicReference<Results<R>> current = new AtomicReference<>(of(List.<R>of()));
         Supplier<Results<R>> inner = () -> Objects.requireNonNull(current.get());
-        Results<R> flat = derive(
+        return new Results<>(
                 () -> {
                     while (!inner.get().hasNext() && hasNext()) {
                         inner.get().close();
@@ -103,27 +107,11 @@ public final class Results<T extends @Nullable Object> implements Iterator<T>, A
                     }
                     return inner.get().hasNext();
                 },
-                () -> inner.get().next());
-        return new Results<>(flat, () -> {
-            inner.get().close();
-            close();
-        });
-    }
-
-    public <R extends @Nullable Object> Results<R> derive(BooleanSupplier hasNext, Supplier<R> next) {
-        return new Results<>(
-                new Iterator<R>() {
-                    @Override
-                    public boolean hasNext() {
-                        return hasNext.getAsBoolean();
-                    }
-
-                    @Override
-                    public R next() {
-                        return next.get();
-                    }
-                },
-                closer);
+                () -> inner.get().next(),
+                () -> {
+                    inner.get().close();
+                    close();
+                });
     }
 
     /** Reads all and closes. */

@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb.request;
 
 import com.mongodb.ClientSessionOptions;
 import com.mongodb.TransactionOptions;
+import com.mongodb.session.ClientSession;
 import com.mongodb.session.ServerSession;
 import io.ringroute.CrossShardException;
 import io.ringroute.DataMovedException;
@@ -57,7 +58,7 @@ public final class RoutedSession {
         return bound;
     }
 
-    /** Makes the transaction fail at its commit, even if the caller swallows this. */
+    /** Gives the refusal of a second shard, and makes the commit fail even if the caller swallows that refusal. */
     public synchronized CrossShardException doom(String shard, Collection<String> wanted) {
         CrossShardException refusal = new CrossShardException(
                 shard, wanted.stream().filter(other -> !other.equals(shard)).toList());
@@ -65,14 +66,15 @@ public final class RoutedSession {
         return refusal;
     }
 
-    /** Lasts until the transaction has ended for certain. */
-    public synchronized RouteLock hold(CutOverGate gate, boolean blocking) {
+    /** The transaction's route lock, which lasts until the transaction has ended for certain. */
+    public synchronized RouteLock routeLock(CutOverGate gate, boolean blocking) {
         if (routeLock == null) {
             routeLock = (blocking ? gate.open() : gate.openUnthreaded()).asSnapshot();
         }
         return routeLock;
     }
 
+    /** After a failure that is no answer from the server, a write may still arrive, so the real sessions must be fenced. */
     public synchronized void failed(Throwable failure) {
         if (!MongoFailures.isAnswer(failure) && !(failure instanceof RoutingException)) {
             opened.values().forEach(SessionPools.BorrowedSession::abandon);
@@ -88,7 +90,7 @@ public final class RoutedSession {
     }
 
     /** Binds to the shard, and gives the real session there if one is open. */
-    public synchronized com.mongodb.session.@Nullable ClientSession bind(String shard) {
+    public synchronized @Nullable ClientSession bind(String shard) {
         if (closed) {
             throw new IllegalStateException("The session is closed.");
         }
@@ -108,12 +110,12 @@ public final class RoutedSession {
     }
 
     /** Takes a newly opened session, unless a parallel call was first, and begins the transaction on it. */
-    public synchronized com.mongodb.session.ClientSession enlist(String shard, SessionPools.BorrowedSession fresh) {
+    public synchronized ClientSession enlist(String shard, SessionPools.BorrowedSession fresh) {
         SessionPools.BorrowedSession borrowed = opened.computeIfAbsent(shard, name -> fresh);
         if (!borrowed.equals(fresh)) {
             fresh.giveBack(true);
         }
-        com.mongodb.session.ClientSession session = borrowed.session;
+        ClientSession session = borrowed.session;
         if (active && !begun) {
             Invocation.of("startTransaction", transaction).invokeOn(session);
             begun = true;
@@ -121,7 +123,7 @@ public final class RoutedSession {
         return session;
     }
 
-    synchronized void start(@Nullable TransactionOptions given) {
+    private synchronized void start(@Nullable TransactionOptions given) {
         if (active) {
             throw new IllegalStateException("Transaction already in progress");
         }

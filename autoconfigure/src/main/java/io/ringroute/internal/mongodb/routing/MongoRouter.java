@@ -9,7 +9,6 @@ import io.ringroute.internal.mongodb.key.CollectionKey;
 import io.ringroute.internal.mongodb.key.EntityHints;
 import io.ringroute.internal.mongodb.key.UniqueIndexes;
 import io.ringroute.internal.mongodb.request.ClientModels;
-import io.ringroute.internal.mongodb.request.ReferenceReads;
 import io.ringroute.internal.mongodb.request.Targets;
 import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.shard.MongoStore;
@@ -20,6 +19,7 @@ import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scopes;
+import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonInt64;
 import org.bson.BsonValue;
@@ -27,21 +27,19 @@ import org.bson.Document;
 import org.bson.codecs.configuration.CodecRegistry;
 import org.jspecify.annotations.Nullable;
 
-/** Plans every request, for the blocking and the reactive path alike. */
-public final class MongoRouter {
-
-    private final Router router;
-    private final Admission admission;
-    private final Dispatcher dispatcher;
-    private final Scopes scopes;
-    private final LoadedKeys loadedKeys;
-    private final MongoStore store;
-    private final MongoCatalog catalog;
-    private final UniqueIndexes uniqueIndexes = new UniqueIndexes();
-    private final EntityHints hints;
-    private final ReferenceReads references;
-    private final SessionPools sessions;
-    private final Targets targets;
+/** The parts that all MongoDB requests share, whether blocking or reactive. */
+public record MongoRouter(
+        Router router,
+        Admission admission,
+        Dispatcher dispatcher,
+        Scopes scopes,
+        LoadedKeys loadedKeys,
+        MongoCatalog catalog,
+        SessionPools sessions,
+        Targets targets,
+        ReferenceReads references,
+        EntityHints hints,
+        UniqueIndexes uniqueIndexes) {
 
     public MongoRouter(
             Router router,
@@ -51,49 +49,53 @@ public final class MongoRouter {
             LoadedKeys loadedKeys,
             MongoCatalog catalog,
             SessionPools sessions) {
+        this(
+                router,
+                admission,
+                dispatcher,
+                scopes,
+                loadedKeys,
+                catalog,
+                sessions,
+                new Targets(catalog.store().direct(), () -> router.topology().home()),
+                new ReferenceReads(scopes),
+                new EntityHints(catalog.entityKeys()),
+                new UniqueIndexes());
         ClientModels.selfTest();
-        this.sessions = sessions;
-        this.references = new ReferenceReads(scopes);
-        this.router = router;
-        this.admission = admission;
-        this.dispatcher = dispatcher;
-        this.scopes = scopes;
-        this.loadedKeys = loadedKeys;
-        this.store = catalog.store();
-        this.catalog = catalog;
-        this.targets = new Targets(store.direct(), this::home);
-        this.hints = new EntityHints(catalog.entityKeys());
+    }
+
+    public MongoStore store() {
+        return catalog.store();
     }
 
     /** Warns of stored unique indexes that hold only within a shard. */
     public void checkIndexes() {
-        store.shards().stream()
+        store().shards().stream()
                 .filter(shard -> admission.availability().isUp(Store.MONGODB, shard))
                 .findFirst()
-                .ifPresent(shard -> {
-                    MongoDatabase database = store.direct().database(shard, Purpose.VERBATIM);
-                    for (String name : MongoStore.collections(database, "*")) {
-                        CollectionKey key = catalog.lookup(name);
-                        if (key.isPartitioned()) {
-                            database.getCollection(name)
-                                    .listIndexes(BsonDocument.class)
-                                    .forEach(index -> uniqueIndexes.check(key, index));
-                        }
+                .ifPresent(shard -> checkIndexes(store().direct().database(shard, Purpose.VERBATIM)));
+    }
+
+    private void checkIndexes(MongoDatabase database) {
+        for (String name : MongoStore.collections(database, "*")) {
+            CollectionKey key = catalog.lookup(name);
+            if (key.isPartitioned()) {
+                database.getCollection(name).listIndexes(BsonDocument.class).forEach(index -> {
+                    if (BsonBoolean.TRUE.equals(index.get("unique"))) {
+                        uniqueIndexes.check(key, index.getDocument("key").keySet());
                     }
                 });
+            }
+        }
     }
 
-    /** A session of the blocking driver, for a shard that can fence. Check the call's hold afterwards. */
+    /** A session of the blocking driver, for a shard that can fence. Check the call's route lock afterwards. */
     public SessionPools.BorrowedSession borrowSession(String shard, SessionPools.Kind kind, Purpose client) {
         return sessions.take(
-                shard, kind, () -> store.direct().factory(shard, client).getSession(kind.options()));
+                shard, kind, () -> store().direct().factory(shard, client).getSession(kind.options()));
     }
 
-    public Targets targets() {
-        return targets;
-    }
-
-    /** Takes a document that the calling thread is about to get. */
+    /** Checks that the calling thread may see a document that it has read, and remembers the document's key. */
     public void loaded(CollectionKey key, @Nullable Object document, CodecRegistry codecs) {
         RecordKey found = document instanceof Document && key.isPartitioned() ? key.findKey(document, codecs) : null;
         if (found != null) {
@@ -116,55 +118,8 @@ public final class MongoRouter {
         }
     }
 
+    /** The id in a form in which 7 equals 7L, as on the server. */
     public static BsonValue comparable(BsonValue id) {
         return id.isInt32() ? new BsonInt64(id.asInt32().getValue()) : id;
-    }
-
-    String home() {
-        return router.topology().home();
-    }
-
-    public Router router() {
-        return router;
-    }
-
-    public Admission admission() {
-        return admission;
-    }
-
-    public Dispatcher dispatcher() {
-        return dispatcher;
-    }
-
-    public Scopes scopes() {
-        return scopes;
-    }
-
-    public LoadedKeys loadedKeys() {
-        return loadedKeys;
-    }
-
-    public MongoStore store() {
-        return store;
-    }
-
-    public MongoCatalog catalog() {
-        return catalog;
-    }
-
-    public UniqueIndexes uniqueIndexes() {
-        return uniqueIndexes;
-    }
-
-    public SessionPools sessions() {
-        return sessions;
-    }
-
-    public EntityHints hints() {
-        return hints;
-    }
-
-    public ReferenceReads references() {
-        return references;
     }
 }

@@ -23,7 +23,7 @@ import org.bson.BsonDocument;
 import org.bson.UuidRepresentation;
 import org.jspecify.annotations.Nullable;
 
-/** Hides from a request the documents that a rebalance has copied to a shard too early, or not yet removed from it. */
+/** Hides orphans from a request: documents that a rebalance has copied to a shard ahead of the cut-over, or has yet to delete there. */
 public record OrphanFilter(
         MongoCatalog catalog, Target target, ChunkKeys chunkKeys, boolean collated, UuidRepresentation uuids) {
 
@@ -31,7 +31,7 @@ public record OrphanFilter(
     private static final Set<String> READ_NO_DOCUMENTS =
             Set.of("$collStats", "$indexStats", "$planCacheStats", "$listSearchIndexes");
 
-    /** A collection whose calls are all changed. */
+    /** Wraps the collection, so that every call on it gets the filter. */
     @SuppressWarnings("unchecked") // It stands in for the collection that it is given.
     public MongoCollection<Object> hideIn(MongoCollection<Object> collection) {
         return Proxies.of(MongoCollection.class, (proxy, method, arguments) -> {
@@ -42,7 +42,7 @@ public record OrphanFilter(
         });
     }
 
-    /** A call is unrouted if the caller named the shard, so that its joins and commands have not been looked into. */
+    /** Adds the filter to a call. The call is unrouted if the caller named the shard, so that no planner has checked its joins. */
     public Invocation hideFrom(Invocation call, boolean unrouted) {
         Operation operation = Operation.of(call.name());
         if (unrouted && cannotBeFiltered(call, operation)) {

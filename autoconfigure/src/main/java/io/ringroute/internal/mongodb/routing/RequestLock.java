@@ -1,5 +1,6 @@
 package io.ringroute.internal.mongodb.routing;
 
+import com.mongodb.MongoException;
 import io.ringroute.DataMovedException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.cutover.CutOverGate;
@@ -10,6 +11,8 @@ import io.ringroute.internal.mongodb.request.RoutedSession;
 import io.ringroute.internal.mongodb.request.Target;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
+import io.ringroute.internal.mongodb.shard.MongoShards;
+import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
@@ -17,6 +20,7 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.rebalance.store.Membership;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that one request relies on, from its planning until its last result. See {@link CutOverGate}. */
@@ -39,12 +43,17 @@ public final class RequestLock implements AutoCloseable {
         }
     }
 
+    private static final SessionPools.Kind BLOCKING = new SessionPools.Kind("blocking", SessionPools.PLAIN);
+
     private final MongoRouter mongo;
     private final boolean blocking;
     private final @Nullable RoutedSession transaction;
     private final List<String> shards = new ArrayList<>(1);
     private @Nullable RouteLock routeLock;
+
+    /** The topology whose orphans to hide. Null while the routes name only keys that have no orphans in view. */
     private @Nullable Topology broad;
+
     private boolean collated;
     private boolean writes;
     private boolean sealed;
@@ -55,7 +64,7 @@ public final class RequestLock implements AutoCloseable {
 
     private boolean closed;
 
-    /** A blocking caller may have other calls open on its thread. An event loop's are strangers. */
+    /** A blocking caller's thread may own other locks too. A reactive call has no owning thread. */
     public RequestLock(MongoRouter mongo, Request request, boolean blocking) {
         this.blocking = blocking;
         this.writes =
@@ -64,11 +73,11 @@ public final class RequestLock implements AutoCloseable {
         this.transaction = request.isPinnedToOneShard() ? request.session() : null;
     }
 
-    /** Throws {@link Wait} unless the route may be used. */
-    public void claim(Route route) {
+    /** Locks the route against a cut-over, or throws {@link Wait}. */
+    public void acquire(Route route) {
         if (transaction != null && route.targeting() == Route.Targeting.HOME) {
-            // Its snapshot begins here, although nothing that it reads can move.
-            transaction.hold(mongo.admission().gate(), blocking).asSnapshot(route.topology());
+            // The transaction's snapshot begins here, although nothing on this route can move.
+            transaction.routeLock(mongo.admission().gate(), blocking).asSnapshot(route.topology());
         }
         if (sealed || route.targeting() == Route.Targeting.HOME || route.targeting() == Route.Targeting.EMPTY) {
             return;
@@ -85,7 +94,7 @@ public final class RequestLock implements AutoCloseable {
         CutOverGate gate = mongo.admission().gate();
         if (routeLock == null) {
             routeLock = transaction != null
-                    ? transaction.hold(gate, blocking)
+                    ? transaction.routeLock(gate, blocking)
                     : blocking ? gate.open() : gate.openUnthreaded();
         }
         if (!gate.tryLock(routeLock, Store.MONGODB, route)) {
@@ -97,7 +106,7 @@ public final class RequestLock implements AutoCloseable {
         }
     }
 
-    /** Says that all later routes are within those claimed, since the request can no longer be planned again. */
+    /** Ends the locking, because the request can no longer be planned again. Later routes must be within those locked. */
     public void seal() {
         sealed = true;
     }
@@ -119,12 +128,12 @@ public final class RequestLock implements AutoCloseable {
                         mongo.store().direct().uuids());
     }
 
-    /** For a pipeline that ends in a collection. */
+    /** Marks the request as a write, for a pipeline that ends in {@code $out} or {@code $merge}. */
     public void noteOutput() {
         writes = true;
     }
 
-    /** Ends the planning. A rebalance need not wait for ever for a request that only reads. */
+    /** Ends the planning. A cut-over may revoke the lock of a request that only reads, since that request can be repeated. */
     public void planned() {
         if (mayBeRepeated() && routeLock != null) {
             routeLock.asExpendable();
@@ -142,7 +151,7 @@ public final class RequestLock implements AutoCloseable {
         }
     }
 
-    /** Call before trusting a result. It asks a shard only if the regular checks have not got through to it. */
+    /** Call before trusting a result. Renews a lease only if the background checks have let that lease run out. */
     public void confirm() {
         if (!shards.isEmpty() && System.nanoTime() - trustedUntil >= 0) {
             shards.stream()
@@ -164,21 +173,48 @@ public final class RequestLock implements AutoCloseable {
 
     /** Gives the failure to throw for a write. */
     public RuntimeException explain(String shard, RuntimeException failure) {
-        return MongoMembershipTable.isFencedOff(failure) ? inDoubt(failure) : MongoFailures.translate(shard, failure);
+        return MongoFailures.isFencedOff(failure) ? inDoubt(failure) : MongoFailures.translate(shard, failure);
     }
 
-    ShardUnavailableException inDoubt(RuntimeException cause) {
+    private ShardUnavailableException inDoubt(RuntimeException cause) {
         return new ShardUnavailableException(
-                shards.isEmpty() ? mongo.home() : shards.get(0),
+                shards.isEmpty() ? mongo.router().topology().home() : shards.get(0),
                 "this instance gave no answer during a rebalance and was cut off. The write may or may not have been made.",
                 cause);
     }
 
-    /** False if the request touches only data that never moves. */
-    boolean locksRoutes() {
-        return routeLock != null;
+    /** Whether a write outside the caller's session needs a session that a mover can fence: see {@link MongoMembershipTable}. */
+    public boolean needsFence(String shard, Target target) {
+        return routeLock != null
+                && mongo.sessions().isFenced(shard)
+                && mongo.targets().isAcknowledged(shard, target);
     }
 
+    /** Runs such a write on any thread, and gives it a session of the blocking driver, or null if it needs no fence. */
+    public <T extends @Nullable Object> T sendFenced(String shard, Target target, Function<@Nullable Object, T> write) {
+        enter();
+        SessionPools.BorrowedSession borrowed = null;
+        boolean answered = false;
+        try {
+            if (needsFence(shard, target)) {
+                borrowed = mongo.borrowSession(shard, BLOCKING, MongoShards.Purpose.APPLICATION);
+            }
+            check();
+            T result = write.apply(borrowed == null ? null : borrowed.session);
+            answered = true;
+            return result;
+        } catch (MongoException failure) {
+            answered = MongoFailures.isAnswer(failure);
+            throw MongoFailures.isFencedOff(failure) ? inDoubt(failure) : failure;
+        } finally {
+            if (borrowed != null) {
+                borrowed.giveBack(answered);
+            }
+            leave();
+        }
+    }
+
+    /** Whether this instance still has its lease on the shard. Keeps the earliest end of all the request's leases. */
     private boolean trust(String shard) {
         long now = System.nanoTime();
         long left = membership().leaseLeft(shard, now);
@@ -190,15 +226,15 @@ public final class RequestLock implements AutoCloseable {
         return mongo.sessions().membership();
     }
 
-    /** Begins a write, which keeps the routes held until {@link #leave}, even if the caller stops waiting. */
-    synchronized void enter() {
+    /** Begins a write, which keeps the routes locked until {@link #leave}, even if the caller stops waiting. */
+    private synchronized void enter() {
         if (closed) {
             throw new DataMovedException("The caller no longer waits for this write, so it was not sent.");
         }
         users++;
     }
 
-    synchronized void leave() {
+    private synchronized void leave() {
         if (--users == 0 && routeLock != null && transaction == null) {
             routeLock.close();
         }

@@ -1,11 +1,15 @@
 package io.ringroute.internal.mongodb.shard;
 
 import com.mongodb.client.MongoDatabase;
+import com.mongodb.client.model.Collation;
+import com.mongodb.client.model.CollationAlternate;
+import com.mongodb.client.model.CollationCaseFirst;
+import com.mongodb.client.model.CollationMaxVariable;
+import com.mongodb.client.model.CollationStrength;
 import io.ringroute.internal.mongodb.bson.Stage;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.jspecify.annotations.Nullable;
 
@@ -15,39 +19,68 @@ import org.jspecify.annotations.Nullable;
  */
 public final class CollectionOptions {
 
-    private final Map<String, Map<String, BsonDocument>> byShard = new ConcurrentHashMap<>();
-    private volatile Map<String, BsonDocument> all = Map.of();
+    private record Options(
+            @Nullable Collation collation, @Nullable Stage viewSource) {}
+
+    private static final Options NONE = new Options(null, null);
+
+    private final Map<String, Map<String, Options>> byShard = new ConcurrentHashMap<>();
+    private volatile Map<String, Options> all = Map.of();
 
     void load(String shard, MongoDatabase database) {
-        Map<String, BsonDocument> found = new HashMap<>();
+        Map<String, Options> found = new HashMap<>();
         database.listCollections(BsonDocument.class).forEach(collection -> {
             BsonDocument options = collection.getDocument("options", new BsonDocument());
-            if (options.containsKey("collation") || options.containsKey("viewOn")) {
-                found.put(collection.getString("name").getValue(), options);
+            Collation collation =
+                    options.containsKey("collation") ? toCollation(options.getDocument("collation")) : null;
+            Stage source = options.containsKey("viewOn") ? Stage.unionWith(options, "viewOn") : null;
+            if (collation != null || source != null) {
+                found.put(collection.getString("name").getValue(), new Options(collation, source));
             }
         });
         synchronized (this) {
             byShard.put(shard, found);
-            Map<String, BsonDocument> merged = new HashMap<>();
+            Map<String, Options> merged = new HashMap<>();
             byShard.values().forEach(merged::putAll);
             all = merged;
         }
     }
 
-    @Nullable
-    public BsonDocument collation(String collection) {
-        BsonDocument options = all.get(collection);
-        return options == null ? null : options.getDocument("collation", null);
+    /** The collection's default collation, if it has one. */
+    public @Nullable Collation collation(String collection) {
+        return all.getOrDefault(collection, NONE).collation();
     }
 
     /** A view as the {@code $unionWith} that reads the same data, or null for a collection. */
     public @Nullable Stage viewSource(String collection) {
-        BsonDocument options = all.get(collection);
-        return options == null || !options.containsKey("viewOn")
-                ? null
-                : new Stage(
-                        "$unionWith",
-                        new BsonDocument("coll", options.get("viewOn"))
-                                .append("pipeline", options.get("pipeline", new BsonArray())));
+        return all.getOrDefault(collection, NONE).viewSource();
+    }
+
+    private static Collation toCollation(BsonDocument stored) {
+        Collation.Builder builder = Collation.builder();
+        stored.forEach((name, value) -> {
+            switch (name) {
+                case "locale" -> builder.locale(value.asString().getValue());
+                case "caseLevel" -> builder.caseLevel(value.asBoolean().getValue());
+                case "caseFirst" ->
+                    builder.collationCaseFirst(
+                            CollationCaseFirst.fromString(value.asString().getValue()));
+                case "strength" ->
+                    builder.collationStrength(
+                            CollationStrength.fromInt(value.asNumber().intValue()));
+                case "numericOrdering" ->
+                    builder.numericOrdering(value.asBoolean().getValue());
+                case "alternate" ->
+                    builder.collationAlternate(
+                            CollationAlternate.fromString(value.asString().getValue()));
+                case "maxVariable" ->
+                    builder.collationMaxVariable(
+                            CollationMaxVariable.fromString(value.asString().getValue()));
+                case "normalization" -> builder.normalization(value.asBoolean().getValue());
+                case "backwards" -> builder.backwards(value.asBoolean().getValue());
+                default -> {} // The ICU version, which the server fills in.
+            }
+        });
+        return builder.build();
     }
 }

@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** Puts the shard's name on the driver's failures. */
 public final class MongoFailures {
 
+    private static final int TRANSACTION_TOO_OLD = 225;
     private static final int DUPLICATE_KEY = 11000;
 
     private MongoFailures() {}
@@ -61,11 +62,16 @@ public final class MongoFailures {
 
     /** Whether the failure is the server's last word on the command, so that nothing of it can happen later. */
     public static boolean isAnswer(Throwable failure) {
-        return failure instanceof MongoServerException && !MongoMembershipTable.isFencedOff(failure);
+        return failure instanceof MongoServerException && !isFencedOff(failure);
     }
 
-    public static boolean hasCode(RuntimeException failure, int code) {
+    public static boolean hasCode(Throwable failure, int code) {
         return failure instanceof MongoException mongo && mongo.getCode() == code;
+    }
+
+    /** Whether a mover has fenced the write's session: see {@link MongoMembershipTable}. */
+    public static boolean isFencedOff(Throwable failure) {
+        return hasCode(failure, TRANSACTION_TOO_OLD);
     }
 
     public static boolean isDuplicateKey(RuntimeException failure) {

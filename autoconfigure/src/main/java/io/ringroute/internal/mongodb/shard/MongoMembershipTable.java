@@ -2,7 +2,6 @@ package io.ringroute.internal.mongodb.shard;
 
 import com.mongodb.MongoClientException;
 import com.mongodb.MongoCommandException;
-import com.mongodb.MongoException;
 import com.mongodb.MongoTimeoutException;
 import com.mongodb.ReadConcern;
 import com.mongodb.WriteConcern;
@@ -12,6 +11,7 @@ import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Projections;
 import com.mongodb.client.model.UpdateOptions;
 import com.mongodb.client.model.Updates;
+import com.mongodb.client.result.UpdateResult;
 import com.mongodb.session.ServerSession;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.bson.Filters;
@@ -39,6 +39,7 @@ import org.bson.BsonInt64;
 import org.bson.BsonNull;
 import org.bson.BsonString;
 import org.bson.BsonValue;
+import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 
@@ -54,7 +55,6 @@ public class MongoMembershipTable implements MembershipTable {
     private static final String NAME = MongoShards.OWN_PREFIX + "instances";
     private static final String SESSIONS = "sessions";
     private static final long FENCING_NUMBER = Long.MAX_VALUE / 2;
-    private static final int TRANSACTION_TOO_OLD = 225;
 
     /** Allows for clocks that run at slightly different speeds. */
     private static final double LEASE_MARGIN = 1.1;
@@ -76,7 +76,7 @@ public class MongoMembershipTable implements MembershipTable {
         }
         try (ClientSession session = session(shard)) {
             long before = session.getServerSession().getTransactionNumber();
-            on(shard, database -> members(database).deleteOne(session, member(Membership.UNFENCED)));
+            onMembers(shard, members -> members.deleteOne(session, member(Membership.UNFENCED)));
             return session.getServerSession().getTransactionNumber() > before;
         }
     }
@@ -96,34 +96,26 @@ public class MongoMembershipTable implements MembershipTable {
 
     @Override
     public boolean holds(String shard, long id) {
-        return on(
-                shard,
-                database -> members(database)
-                                .find(member(id))
-                                .projection(Projections.include(Filters.ID))
-                                .first()
-                        != null);
+        Bson idOnly = Projections.include(Filters.ID);
+        return onMembers(
+                        shard,
+                        members -> members.find(member(id)).projection(idOnly).first())
+                != null;
     }
 
     @Override
     public boolean report(String shard, long id, long seen, long drained) {
-        return on(
-                shard,
-                database -> members(database)
-                                .withWriteConcern(WriteConcern.W1)
-                                .updateOne(
-                                        member(id),
-                                        Updates.combine(Updates.set("seen", seen), Updates.set("drained", drained)))
-                                .getMatchedCount()
-                        == 1);
+        Bson versions = Updates.combine(Updates.set("seen", seen), Updates.set("drained", drained));
+        UpdateResult result = onMembers(
+                shard, members -> members.withWriteConcern(WriteConcern.W1).updateOne(member(id), versions));
+        return result.getMatchedCount() == 1;
     }
 
     @Override
     public List<Member> members(String shard) {
-        return on(
+        return onMembers(
                 shard,
-                database -> members(database)
-                        .withReadConcern(ReadConcern.LOCAL)
+                members -> members.withReadConcern(ReadConcern.LOCAL)
                         .find()
                         .projection(Projections.exclude(SESSIONS))
                         .map(found -> new Member(
@@ -137,8 +129,7 @@ public class MongoMembershipTable implements MembershipTable {
     @Override
     public void evict(String shard, long id) {
         BsonDocument byId = new BsonDocument(Filters.ID, new BsonInt64(id));
-        BsonDocument member =
-                on(shard, database -> members(database).findOneAndUpdate(byId, Updates.set("evicted", true)));
+        BsonDocument member = onMembers(shard, members -> members.findOneAndUpdate(byId, Updates.set("evicted", true)));
         if (member == null) {
             return;
         }
@@ -149,7 +140,7 @@ public class MongoMembershipTable implements MembershipTable {
                     + "', so it cannot be cut off. End it, delete its entry " + id + " from " + NAME + ", and resume.");
         }
         fence(shard, member.getArray(SESSIONS));
-        // Reads carry no number. The instance trusts one only within its lease.
+        // Reads carry no number. The instance trusts a read only within its lease.
         Threads.sleep(Math.max(0, TimeUnit.NANOSECONDS.toMillis(leaseEnds - System.nanoTime())));
         kill(shard, member.getArray(SESSIONS));
         remove(shard, id);
@@ -164,10 +155,10 @@ public class MongoMembershipTable implements MembershipTable {
 
     @Override
     public void remove(String shard, long id) {
-        on(shard, database -> members(database).deleteOne(new BsonDocument(Filters.ID, new BsonInt64(id))));
+        onMembers(shard, members -> members.deleteOne(new BsonDocument(Filters.ID, new BsonInt64(id))));
     }
 
-    /** Lists sessions under a seat and drops others that are long out of use. False if the seat is lost. */
+    /** Adds sessions to a member's entry, and drops sessions that are long out of use. False if the member was evicted. */
     boolean enrol(String shard, long id, List<BsonDocument> sessions, List<BsonDocument> forgotten) {
         return on(shard, database -> {
             if (!forgotten.isEmpty()) {
@@ -184,10 +175,6 @@ public class MongoMembershipTable implements MembershipTable {
     /** Notes a session whose last write may still be on its way. */
     void abandon(String shard, BsonDocument session) {
         abandonedOn(shard).add(session);
-    }
-
-    public static boolean isFencedOff(Throwable failure) {
-        return failure instanceof MongoException mongo && mongo.getCode() == TRANSACTION_TOO_OLD;
     }
 
     private Queue<BsonDocument> abandonedOn(String shard) {
@@ -254,7 +241,11 @@ public class MongoMembershipTable implements MembershipTable {
         }
     }
 
-    /** Null if the client may not ask, as the application's own may not under the strict Stable API or automatic encryption. */
+    private <T extends @Nullable Object> T onMembers(String shard, Function<MongoCollection<BsonDocument>, T> work) {
+        return on(shard, database -> work.apply(members(database)));
+    }
+
+    /** The authenticated users. Null if the client may not ask, as the application's own may not under the strict Stable API or automatic encryption. */
     private static BsonValue login(MongoDatabase database) {
         try {
             return database.runCommand(new BsonDocument("connectionStatus", new BsonInt32(1)), BsonDocument.class)

@@ -107,16 +107,14 @@ public final class MongoStore implements ShardStore {
         BsonDocument record =
                 recordId().append("version", new BsonInt64(version)).append("record", new BsonString(text));
         try {
-            return bounded(
-                    shard,
-                    database -> expectedVersion == 0
-                            ? records(database).insertOne(record).wasAcknowledged()
-                            : records(database)
-                                            .replaceOne(
-                                                    recordId().append("version", new BsonInt64(expectedVersion)),
-                                                    record)
-                                            .getMatchedCount()
-                                    == 1);
+            if (expectedVersion == 0) {
+                return bounded(shard, database -> records(database).insertOne(record))
+                        .wasAcknowledged();
+            }
+            BsonDocument expected = recordId().append("version", new BsonInt64(expectedVersion));
+            return bounded(shard, database -> records(database).replaceOne(expected, record))
+                            .getMatchedCount()
+                    == 1;
         } catch (MongoException failure) {
             if (MongoFailures.isDuplicateKey(failure)) {
                 return false;
@@ -197,7 +195,7 @@ public final class MongoStore implements ShardStore {
         keeper.declare(this, key.dataset().name(), key.dataset().key());
     }
 
-    /** Keeps a change of schema for a shard that is away. One with the same description replaces the earlier. */
+    /** Keeps a change of schema for a shard that is down. A change with the same description replaces the earlier. */
     public void owe(String shard, String description, Runnable change) {
         owedSchema
                 .computeIfAbsent(shard, name -> Collections.synchronizedMap(new LinkedHashMap<>()))
@@ -242,7 +240,7 @@ public final class MongoStore implements ShardStore {
     }
 
     /**
-     * One of our collections. Nobody may route by a record that a failover could still roll back, so a majority confirms
+     * One of Ringroute's own collections. Nobody may route by a record that a failover could still roll back, so a majority confirms
      * reads and writes. But a set with an arbiter has a primary even without such a majority. An application that lists no
      * shards has one placement only, and must keep working then.
      */

@@ -1,6 +1,7 @@
 package io.ringroute.internal.mongodb.shard;
 
 import com.mongodb.ClientSessionOptions;
+import com.mongodb.session.ClientSession;
 import io.ringroute.internal.rebalance.store.Membership;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -15,8 +16,8 @@ import org.bson.BsonDocument;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sessions that this instance writes with, each listed under its seat: see {@link MongoMembershipTable}. They never go back
- * to the driver's own pool, where one that has been fenced off would fail whoever drew it next.
+ * The sessions that this instance writes with, each listed in its entry of the {@link MongoMembershipTable}. They
+ * never go back to the driver's own pool, where a fenced session would fail whoever drew it next.
  */
 public final class SessionPools {
 
@@ -44,26 +45,23 @@ public final class SessionPools {
     /** A session of either driver, until it is given back. */
     public static final class BorrowedSession {
 
-        public final com.mongodb.session.ClientSession session;
+        public final ClientSession session;
         private final @Nullable Member member;
-        private final @Nullable Deque<BorrowedSession> home;
+        private final @Nullable Deque<BorrowedSession> pool;
         private boolean abandoned;
 
-        private BorrowedSession(
-                com.mongodb.session.ClientSession session,
-                @Nullable Member member,
-                @Nullable Deque<BorrowedSession> home) {
+        private BorrowedSession(ClientSession session, @Nullable Member member, @Nullable Deque<BorrowedSession> pool) {
             this.session = session;
             this.member = member;
-            this.home = home;
+            this.pool = pool;
         }
 
         /** The session is used again only if the server has answered all that was sent, so that nothing can land later. */
         public void giveBack(boolean answered) {
-            if (member == null || home == null) {
+            if (member == null || pool == null) {
                 session.close();
             } else if (answered && !abandoned && !session.getServerSession().isMarkedDirty()) {
-                home.addFirst(this);
+                pool.addFirst(this);
             } else {
                 abandon();
                 session.getServerSession().markDirty();
@@ -71,7 +69,7 @@ public final class SessionPools {
             }
         }
 
-        /** Has the session voided before this instance next counts as drained. */
+        /** Has the session fenced before this instance next reports that its writes have drained. */
         public void abandon() {
             if (member != null && !abandoned) {
                 abandoned = true;
@@ -84,7 +82,7 @@ public final class SessionPools {
         }
     }
 
-    /** The sessions under one seat. */
+    /** The sessions listed in one entry of a shard's membership table. An evicted instance joins again with a new entry. */
     private final class Member {
 
         final String shard;
@@ -136,14 +134,14 @@ public final class SessionPools {
     }
 
     /** For the application's own session, on any shard. A snapshot session only reads, and cannot be used again. */
-    public BorrowedSession lend(String shard, Kind kind, Supplier<? extends com.mongodb.session.ClientSession> opener) {
+    public BorrowedSession lend(String shard, Kind kind, Supplier<? extends ClientSession> opener) {
         return isFenced(shard) && !Boolean.TRUE.equals(kind.options().isSnapshot())
                 ? take(shard, kind, opener)
                 : new BorrowedSession(opener.get(), null, null);
     }
 
-    /** For a shard that can fence. Check the call's hold afterwards. */
-    public BorrowedSession take(String shard, Kind kind, Supplier<? extends com.mongodb.session.ClientSession> opener) {
+    /** For a shard that can fence. Check the call's route lock afterwards. */
+    public BorrowedSession take(String shard, Kind kind, Supplier<? extends ClientSession> opener) {
         while (true) {
             Member member = member(shard);
             BorrowedSession borrowed = member.idle(kind).pollFirst();
@@ -154,12 +152,12 @@ public final class SessionPools {
         }
     }
 
-    private void enrolMore(Member member, Kind kind, Supplier<? extends com.mongodb.session.ClientSession> opener) {
+    private void enrolMore(Member member, Kind kind, Supplier<? extends ClientSession> opener) {
         // Waiting in turn for a shard that gives no answer would add up the timeouts.
         boolean first = member.enrolling.tryLock();
         try {
-            Deque<BorrowedSession> home = member.idle(kind);
-            List<BorrowedSession> fresh = Stream.generate(() -> new BorrowedSession(opener.get(), member, home))
+            Deque<BorrowedSession> pool = member.idle(kind);
+            List<BorrowedSession> fresh = Stream.generate(() -> new BorrowedSession(opener.get(), member, pool))
                     .limit(first ? BATCH : 1)
                     .toList();
             List<BsonDocument> forgotten = new ArrayList<>();
@@ -170,7 +168,7 @@ public final class SessionPools {
                     .map(borrowed -> borrowed.session.getServerSession().getIdentifier())
                     .toList();
             if (membershipTable.enrol(member.shard, member.id, ids, forgotten)) {
-                home.addAll(fresh);
+                pool.addAll(fresh);
             } else {
                 membership.lost(member.shard, member.id);
             }

@@ -2,7 +2,6 @@ package io.ringroute.internal.mongodb.shard;
 
 import com.mongodb.client.AggregateIterable;
 import com.mongodb.client.MongoCollection;
-import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Collation;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.Filters;
@@ -40,10 +39,8 @@ public final class StoredKeys {
         if (options.collation(collection.getNamespace().getCollectionName()) != null) {
             groups.collation(Collation.builder().locale("simple").build());
         }
-        try (MongoCursor<RawBsonDocument> cursor = groups.cursor()) {
-            cursor.forEachRemaining(found -> action.accept(
-                    key.findKey(slot -> StoredText.field(found.getDocument(Filters.ID), "k" + slot)),
-                    found.getNumber("n").longValue()));
-        }
+        groups.forEach(found -> action.accept(
+                key.findKey(slot -> StoredText.field(found.getDocument(Filters.ID), "k" + slot)),
+                found.getNumber("n").longValue()));
     }
 }

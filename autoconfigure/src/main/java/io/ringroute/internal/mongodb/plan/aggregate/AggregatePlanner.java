@@ -1,10 +1,10 @@
 package io.ringroute.internal.mongodb.plan.aggregate;
 
 import com.mongodb.client.MongoCursor;
+import com.mongodb.client.model.Collation;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
-import io.ringroute.internal.mongodb.key.KeyField;
 import io.ringroute.internal.mongodb.plan.Plan;
 import io.ringroute.internal.mongodb.plan.Planning;
 import io.ringroute.internal.mongodb.plan.command.CommandPlanner;
@@ -19,12 +19,12 @@ import io.ringroute.internal.mongodb.request.Results;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.bson.BsonDocument;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +34,7 @@ public final class AggregatePlanner {
 
     private final Planning planning;
     private final Request request;
-    private final @Nullable BsonDocument collation;
+    private final @Nullable Collation collation;
     private final SpreadJoins spread;
 
     public AggregatePlanner(Planning planning) {
@@ -49,23 +49,19 @@ public final class AggregatePlanner {
         if (request.target().collection() == null
                 && !given.isEmpty()
                 && given.get(0).is("$changeStream")) {
-            return new CommandPlanner(planning).whole();
+            return new CommandPlanner(planning, request).whole();
         }
         Joins joins = new Joins(planning, collation != null);
         joins.checkView(request.target().collection());
-        List<Stage> tenantKey = joins.limitSourceToTenant(given, planning.key);
-        List<Placed> placed = joins.place(tenantKey, planning.key);
+        List<Placed> placed = joins.place(joins.limitSourceToTenant(given, planning.key), planning.key);
         List<Stage> stages = placed.stream().map(Placed::stage).toList();
         if (stages.stream().anyMatch(Stage::isOutput)) {
-            planning.claims.noteOutput();
+            planning.lock.noteOutput();
         }
         BsonDocument filter = Stage.leadingFilter(stages);
         Call call = planning.call(false, filter);
-        Route route = planning.admit(
-                call,
-                planning.mongo
-                        .router()
-                        .route(planning.key.dataset(), joins.keysOf(stages, planning.key), request.scope()));
+        Route route = planning.admit(call, planning.route(planning.key, joins.keysOf(stages, planning.key)));
+        // How many leading stages find all their joined data on the shard that runs them.
         int local = (int) placed.stream()
                 .takeWhile(each -> each.needs().isEmpty()
                         || (route.isSingle() && each.needs().equals(Set.of(route.shard()))))
@@ -76,22 +72,16 @@ public final class AggregatePlanner {
                     ? planning.direct(call, route, with(stages), false)
                     : new Plan.Direct(call, route, with(stages), null);
         }
-        stages.stream()
-                .filter(stage -> !stage.readsStoredDocuments())
-                .findFirst()
-                .ifPresent(stage -> {
-                    throw planning.needsOneShard("The stage " + stage.name());
-                });
+        for (Stage stage : stages) {
+            if (!stage.readsStoredDocuments()) {
+                throw planning.needsOneShard("The stage " + stage.name());
+            }
+        }
         if (request.isPinnedToOneShard()) {
             if (!joinsNothing) {
-                throw Objects.requireNonNull(request.session())
-                        .doom(
-                                route.shard(),
-                                Stream.concat(
-                                                route.shards().stream(),
-                                                placed.stream().flatMap(each -> each.needs().stream()))
-                                        .distinct()
-                                        .toList());
+                Set<String> shards = new LinkedHashSet<>(route.shards());
+                placed.forEach(each -> shards.addAll(each.needs()));
+                throw Objects.requireNonNull(request.session()).doom(route.shard(), shards);
             }
             return planning.onTheShardThatMatches(
                     call,
@@ -105,13 +95,12 @@ public final class AggregatePlanner {
         PipelineSplit split = route.isSingle()
                 ? new PipelineSplit(stages.subList(0, local), null, stages.subList(local, stages.size()))
                 : PipelineSplit.of(stages, local, wholeKey(route), collation != null);
-        if (request.endsWith("toCollection")
-                && (stages.isEmpty() || !stages.get(stages.size() - 1).isOutput())) {
+        if (request.endsWith("toCollection") && !Stage.endsInOutput(stages)) {
             throw new IllegalStateException("The last stage of the aggregation pipeline must be $out or $merge");
         }
         List<Placed> late = placeLate(split.afterwards());
         late.stream().filter(each -> !spread.canRun(each)).forEach(this::requireOneShard);
-        planning.claims.seal();
+        planning.lock.seal();
         return new Plan.Merged(
                 () -> ServerMerge.decode(planning, finish(gather(split, call, route), late, route), route, false));
     }
@@ -124,13 +113,13 @@ public final class AggregatePlanner {
         if (placed.needs().size() > 1) {
             throw new RoutingException(
                     "The stage " + placed.stage().name() + " on "
-                            + planning.key.dataset().label() + " joins data from shards "
+                            + planning.key.label() + " joins data from shards "
                             + new TreeSet<>(placed.needs())
                             + ". Join on the partition key, start the joined pipeline with a $match on one key, or query twice.");
         }
     }
 
-    /** Gathered documents have lost their metadata, and have left the shard that a join on the key would read. */
+    /** Places the stages that run after the merge. Their input has lost its metadata, and has left its key's shard. */
     private List<Placed> placeLate(List<Stage> afterwards) {
         List<Placed> moved = new Joins(planning, collation != null).place(afterwards, null);
         for (Placed placed : moved) {
@@ -142,14 +131,12 @@ public final class AggregatePlanner {
         return moved;
     }
 
+    /** The paths in which two documents must agree to be on one shard. A collation makes that unknowable. */
     private List<String> wholeKey(Route route) {
-        boolean splits = route.topology().placement().hasSplits();
-        List<KeyField> fields = planning.key.fields();
-        return collation != null
-                ? List.of()
-                : fields.subList(0, splits ? fields.size() : planning.key.parts()).stream()
-                        .map(KeyField::path)
-                        .toList();
+        List<String> paths = collation == null ? planning.key.paths() : List.of();
+        return paths.isEmpty() || route.topology().placement().hasSplits()
+                ? paths
+                : paths.subList(0, planning.key.parts());
     }
 
     private Results<BsonDocument> gather(PipelineSplit split, Call call, Route route) {
@@ -162,7 +149,7 @@ public final class AggregatePlanner {
         return split.order() == null ? streams.concatenate(open) : streams.merge(new SortOrder(split.order()), open);
     }
 
-    /** Runs the stages after the cut, each on the shard that holds the data which it joins or writes. */
+    /** Runs the stages after the merge, each on the shard that holds the data which the stage joins or writes. */
     private Results<BsonDocument> finish(Results<BsonDocument> gathered, List<Placed> late, Route route) {
         Results<BsonDocument> stream = gathered;
         for (int from = 0; from < late.size(); ) {

@@ -26,6 +26,7 @@ import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.bson.BsonDocument;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
@@ -35,17 +36,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param planner plans the inner pipeline of a {@code $unionWith}
  */
-record SpreadJoins(Planning planning, @Nullable BsonDocument collation, Function<Planning, Plan> planner) {
+record SpreadJoins(Planning planning, @Nullable Collation collation, Function<Planning, Plan> planner) {
 
     /** True for a {@code $unionWith}, and for a {@code $lookup} on the joined collection's key. */
     boolean canRun(Placed placed) {
         Stage stage = placed.stage();
         if (stage.is("$unionWith")) {
-            return stage.body().isString() || stage.body().asDocument().isString("coll");
+            return stage.options().isString("coll");
         }
         return stage.is("$lookup")
                 && placed.needs().size() > 1
-                && stage.body().asDocument().isString("from")
+                && stage.options().isString("from")
                 && keyJoin(stage).fixesKey()
                 && new Joins(planning, false)
                         .place(subPipeline(stage), null).stream()
@@ -65,13 +66,12 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation, Function
         });
     }
 
-    /** Sends each document to the shard of the key that it names. One comes back for each, so the order is kept. */
+    /** Sends each document to the shard of the key that it names. A {@code $lookup} returns one document for each, so the order is kept. */
     private Results<BsonDocument> lookUp(List<RawBsonDocument> chunk, Stage stage) {
         KeyJoin join = keyJoin(stage);
-        List<String> paths = new ArrayList<>();
-        for (int slot = 0; slot < join.joined().parts(); slot++) {
-            paths.add(join.localPaths(slot).iterator().next());
-        }
+        List<String> paths = IntStream.range(0, join.joined().parts())
+                .mapToObj(slot -> join.localPaths(slot).iterator().next())
+                .toList();
         List<String> order = new ArrayList<>();
         Map<String, List<RawBsonDocument>> byShard = new LinkedHashMap<>();
         for (RawBsonDocument document : chunk) {
@@ -99,10 +99,10 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation, Function
                             .filter(Objects::nonNull)
                             .collect(Collectors.toSet())));
         }
-        Route route = planning.mongo.router().route(joined.dataset(), keys, planning.request.scope());
+        Route route = planning.route(joined, keys);
         if (!route.isSingle()) {
             throw new RoutingException("The stage $lookup joins one document with data of "
-                    + joined.dataset().label()
+                    + joined.label()
                     + " on shards " + route.shards() + ". If " + paths
                     + " holds several keys, $unwind it first. If the key is split, query twice.");
         }
@@ -112,15 +112,12 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation, Function
     /** The other collection's pipeline is an aggregation in its own right, under the outer one's options. */
     private Results<BsonDocument> united(Stage stage) {
         Request outer = planning.request;
-        String collection = (stage.body().isString()
-                        ? stage.body().asString()
-                        : stage.body().asDocument().getString("coll"))
-                .getValue();
+        String collection = stage.options().getString("coll").getValue();
         List<Invocation> modifiers =
                 new ArrayList<>(outer.without("hint").without("hintString").modifiers());
         modifiers.add(Invocation.of(
                 "collation",
-                collation == null ? Collation.builder().locale("simple").build() : ServerMerge.toCollation(collation)));
+                collation == null ? Collation.builder().locale("simple").build() : collation));
         Request inner = new Request(
                 planning.gathered().sibling(collection),
                 Invocation.of("aggregate", Stage.documents(subPipeline(stage)), RawBsonDocument.class),
@@ -129,17 +126,16 @@ record SpreadJoins(Planning planning, @Nullable BsonDocument collation, Function
                 outer.scope(),
                 null);
         RoutedCursor cursor = (RoutedCursor) Objects.requireNonNull(
-                planning.execute(planner.apply(new Planning(planning.mongo, inner, planning.claims))));
+                planning.execute(planner.apply(new Planning(planning.mongo, inner, planning.lock))));
         return new Results<>(cursor, cursor::close).map(BsonDocument.class::cast);
     }
 
     private KeyJoin keyJoin(Stage stage) {
-        BsonDocument body = stage.body().asDocument();
-        return new KeyJoin(planning.keyOf(body.getString("from").getValue()), body, collation != null);
+        return new KeyJoin(
+                planning.keyOf(stage.options().getString("from").getValue()), stage.options(), collation != null);
     }
 
     private static List<Stage> subPipeline(Stage stage) {
-        return Stage.listOf(
-                stage.body().isDocument() ? stage.body().asDocument().get("pipeline") : null);
+        return Stage.listOf(stage.options().get("pipeline"));
     }
 }

@@ -28,7 +28,6 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.bson.BsonBoolean;
@@ -38,39 +37,28 @@ import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** Plans changes to collections and indexes, which go to every shard, and their listings. */
-public final class SchemaPlanner {
+public record SchemaPlanner(Planning planning, Request request) {
 
     private static final int NAMESPACE_NOT_FOUND = 26;
     private static final int INDEX_NOT_FOUND = 27;
     private static final int NAMESPACE_EXISTS = 48;
 
-    private final Planning planning;
-    private final Request request;
-    private final MongoStore store;
-
-    public SchemaPlanner(Planning planning) {
-        this.planning = planning;
-        this.request = planning.request.withoutSession();
-        this.store = planning.mongo.store();
-    }
-
-    /** A shard that is away gets what is added when it returns, so that an application can start without it. */
+    /** Adds a collection or an index. A shard that is down gets it on its return, so that an application can start meanwhile. */
     public Plan add() {
         CreateCollectionOptions options = request.call().argument(CreateCollectionOptions.class);
         if (options != null && options.isCapped()) {
             refuseCap(request.call().argument(String.class));
         }
         if (planning.key.isPartitioned()) {
-            indexes()
-                    .forEach(index -> planning.mongo
+            for (IndexModel index : indexes()) {
+                if (index.getOptions().isUnique()) {
+                    planning.mongo
                             .uniqueIndexes()
                             .check(
                                     planning.key,
-                                    new BsonDocument("key", planning.document(index.getKeys()))
-                                            .append(
-                                                    "unique",
-                                                    BsonBoolean.valueOf(
-                                                            index.getOptions().isUnique()))));
+                                    planning.document(index.getKeys()).keySet());
+                }
+            }
         }
         return request.call().name().equals("createCollection")
                 ? create(request.call().argument(String.class))
@@ -81,8 +69,7 @@ public final class SchemaPlanner {
     private Plan create(@Nullable String collection) {
         return new Plan.Blocking(() -> {
             for (String shard : reachable(true)) {
-                if (MongoFailures.naming(shard, () -> MongoStore.collections(database(shard), "*"))
-                        .contains(collection)) {
+                if (MongoFailures.naming(shard, () -> exists(shard, collection))) {
                     Object unused = MongoFailures.naming(shard, () -> repeat(shard));
                     break;
                 }
@@ -101,14 +88,14 @@ public final class SchemaPlanner {
         planning.refuseInScope();
         // Dropping the database itself would take the topology record with it.
         return everywhere(false, shard -> {
-            MongoDatabase database = store.direct().database(shard);
+            MongoDatabase database = planning.mongo.store().direct().database(shard);
             MongoStore.collections(database, "*")
                     .forEach(name -> database.getCollection(name).drop());
             return null;
         });
     }
 
-    /** The same for a command such as {@code collMod}. */
+    /** Plans a schema change that comes as a command, such as {@code collMod}. */
     Plan command(String name, BsonDocument command, CollectionKey collection) {
         boolean adds = name.equals("create") || name.equals("createIndexes");
         if (!adds) {
@@ -125,46 +112,40 @@ public final class SchemaPlanner {
         }
         // A shard that has had no write yet lacks the collection, but needs its validator all the same.
         return new Plan.Blocking(() -> {
-            Map<Boolean, List<String>> exists = shards().stream()
-                    .collect(Collectors.partitioningBy(shard ->
-                            MongoStore.collections(database(shard), "*").contains(target)));
-            if (!exists.getOrDefault(true, List.of()).isEmpty()) {
-                exists.getOrDefault(false, List.of())
-                        .forEach(shard -> database(shard).createCollection(target));
+            List<String> shards = shards();
+            List<String> lacking =
+                    shards.stream().filter(shard -> !exists(shard, target)).toList();
+            if (lacking.size() < shards.size()) {
+                lacking.forEach(shard -> database(shard).createCollection(target));
             }
             return everywhere(false, this::repeat);
         });
     }
 
-    /** Each name once, from the first shard that has it. Our own collections are left out. */
+    /** Lists each name once, from the first shard that has it. Ringroute's own collections are left out. */
     public Plan list() {
         boolean names = request.call().name().equals("listCollectionNames");
         Invocation asDocuments =
                 names ? request.call() : Invocation.of(request.call().name(), BsonDocument.class);
+        Class<?> type = Objects.<Class<?>>requireNonNullElse(request.call().argument(Class.class), Document.class);
         return new Plan.Merged(() -> {
-            Map<String, @Nullable Object> byName = new LinkedHashMap<>();
+            Map<String, Object> byName = new LinkedHashMap<>();
             for (String shard : reachable(true)) {
-                for (Object item : MongoFailures.naming(
-                        shard,
-                        () -> ((MongoIterable<?>) Objects.requireNonNull(
-                                        request.with(asDocuments).startOn(opened(shard), null)))
-                                .into(new ArrayList<Object>()))) {
+                MongoIterable<?> listing = request.modify((MongoIterable<?>) asDocuments.applyTo(opened(shard)));
+                for (Object item : MongoFailures.naming(shard, () -> listing.into(new ArrayList<Object>()))) {
                     String name = item instanceof BsonDocument document
                             ? document.getString("name").getValue()
                             : item.toString();
                     if (!name.startsWith(MongoShards.OWN_PREFIX)
                             || request.target().collection() != null) {
-                        Class<?> type = Objects.<Class<?>>requireNonNullElse(
-                                request.call().argument(Class.class), Document.class);
-                        byName.putIfAbsent(
-                                name,
-                                item instanceof BsonDocument document
-                                        ? BsonValues.decode(document, type, planning.codecs())
-                                        : item);
+                        byName.putIfAbsent(name, item);
                     }
                 }
             }
-            return Results.of(byName.values());
+            return Results.of(byName.values())
+                    .<@Nullable Object>map(item -> item instanceof BsonDocument document
+                            ? BsonValues.decode(document, type, planning.codecs())
+                            : item);
         });
     }
 
@@ -176,7 +157,12 @@ public final class SchemaPlanner {
         return planning.mongo.targets().open(shard, request.target());
     }
 
-    /** Gives the first shard's result. What a shard already has or lacks is an error only if all say so. */
+    /**
+     * Makes a change on every shard, and gives the first shard's result. "Already exists" and "not found" are errors only
+     * if every shard says so.
+     *
+     * @param mayWait whether a shard that is down may get the change later
+     */
     private Plan everywhere(boolean mayWait, Function<String, @Nullable Object> change) {
         return Plan.compute(() -> {
             List<String> reachable = reachable(mayWait);
@@ -185,7 +171,7 @@ public final class SchemaPlanner {
             for (String shard : reachable) {
                 tolerating(objections::add, () -> results.add(MongoFailures.naming(shard, () -> change.apply(shard))));
                 if (!request.call().name().contains("Index")) {
-                    store.loadOptions(shard);
+                    planning.mongo.store().loadOptions(shard);
                 }
             }
             if (results.isEmpty()) {
@@ -194,8 +180,9 @@ public final class SchemaPlanner {
             String description = request.target().collection() + " " + request.call();
             shards().stream()
                     .filter(shard -> !reachable.contains(shard))
-                    .forEach(shard ->
-                            store.owe(shard, description, () -> tolerating(ignored -> {}, () -> change.apply(shard))));
+                    .forEach(shard -> planning.mongo
+                            .store()
+                            .owe(shard, description, () -> tolerating(ignored -> {}, () -> change.apply(shard))));
             return results.get(0);
         });
     }
@@ -217,11 +204,11 @@ public final class SchemaPlanner {
         List<String> up = shards().stream()
                 .filter(shard -> availability.isUp(Store.MONGODB, shard))
                 .toList();
-        // A listing can do without a shard that holds no data; what is added can do without any but the last.
+        // A listing can do without a shard that holds no data; an addition needs any one shard.
         List<String> required = !mayLeaveOut || up.isEmpty()
                 ? shards()
                 : request.operation() == Operation.LIST && request.target().collection() == null
-                        ? planning.mongo.router().topology().record().shardsInUse().stream()
+                        ? planning.topology().record().shardsInUse().stream()
                                 .filter(shards()::contains)
                                 .toList()
                         : List.of();
@@ -231,16 +218,20 @@ public final class SchemaPlanner {
 
     /** The home shard comes first, so that its answers are the ones given. */
     private List<String> shards() {
-        String first = planning.mongo.router().routeUnkeyed(request.scope()).shard();
+        String first = planning.routeUnkeyed().shard();
         return planning.isOnNamedShard() || request.target().database() != null
                 ? List.of(first)
                 : Stream.of(
                                 List.of(first),
-                                store.shards(),
-                                planning.mongo.router().topology().record().shardsInUse())
+                                planning.mongo.store().shards(),
+                                planning.topology().record().shardsInUse())
                         .flatMap(Collection::stream)
                         .distinct()
                         .toList();
+    }
+
+    private boolean exists(String shard, @Nullable String collection) {
+        return MongoStore.collections(database(shard), "*").contains(collection);
     }
 
     private MongoDatabase database(String shard) {

@@ -5,7 +5,6 @@ import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.mongodb.key.CollectionKey;
 import io.ringroute.internal.mongodb.key.FilterKeys;
@@ -15,29 +14,24 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
-import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
-/** Follows the stages that reach into other collections: confines them, and says where their data is. */
-public final class Joins {
+/**
+ * Follows the stages that reach into other collections: adds the tenant filter to each, and finds the shards that it needs.
+ *
+ * @param collated whether a collation may make different strings equal
+ */
+public record Joins(Planning planning, boolean collated) {
 
     /**
      * A stage as it must be sent.
      *
-     * @param needs the shards that hold what it reads or writes in other collections
+     * @param needs the shards that hold the data which the stage reads or writes in other collections
      */
     public record Placed(Stage stage, Set<String> needs) {}
-
-    private final Planning planning;
-    private final boolean collated;
-
-    public Joins(Planning planning, boolean collated) {
-        this.planning = planning;
-        this.collated = collated;
-    }
 
     /** Adds the tenant filter, if there is one, to a filter on the request's collection. That may be a view, which is checked. */
     public BsonDocument limitToTenant(BsonDocument filter) {
@@ -54,13 +48,13 @@ public final class Joins {
         }
         if (!stages.isEmpty() && !stages.get(0).readsStoredDocuments()) {
             throw new ScopeViolationException("The stage " + stages.get(0).name() + " on "
-                    + source.dataset().label()
+                    + source.label()
                     + " cannot be limited to one tenant. Run it in Partitions.acrossTenants(...).");
         }
         return Stage.withLeadingFilter(stages, source.limitToTenant(Stage.leadingFilter(stages), tenantKey, collated));
     }
 
-    /** What the filters say about the key, up to the first stage that is not one-by-one or may change the key. */
+    /** What the filters say about the key, up to the first stage that combines documents or may change the key. */
     public KeyFilter keysOf(List<Stage> stages, CollectionKey source) {
         KeyFilter keys = FilterKeys.of(Stage.leadingFilter(stages), source, collated);
         for (int i = 1; i < stages.size(); i++) {
@@ -75,7 +69,7 @@ public final class Joins {
         return keys;
     }
 
-    static boolean keepsKey(Stage stage, CollectionKey source) {
+    private static boolean keepsKey(Stage stage, CollectionKey source) {
         return source.fields().stream().allMatch(field -> stage.keeps(field.path()));
     }
 
@@ -111,11 +105,7 @@ public final class Joins {
             throw new ScopeViolationException(
                     what
                             + " reads partitioned data and cannot be limited to one tenant. Run its pipeline on the collection itself.");
-        } else if (!Set.of(planning.mongo
-                        .router()
-                        .routeUnkeyed(planning.request.scope())
-                        .shard())
-                .containsAll(placed.needs())) {
+        } else if (!Set.of(planning.routeUnkeyed().shard()).containsAll(placed.needs())) {
             throw new RoutingException(
                     what + " reads data that is spread over shards. Run its pipeline on the collection itself.");
         }
@@ -123,15 +113,8 @@ public final class Joins {
 
     private Placed place(Stage stage, @Nullable CollectionKey source) {
         return switch (stage.name()) {
-            case "$lookup" -> subPipeline(stage, stage.body().asDocument(), "from", source);
-            case "$unionWith" ->
-                subPipeline(
-                        stage,
-                        stage.body().isString()
-                                ? new BsonDocument("coll", stage.body())
-                                : stage.body().asDocument(),
-                        "coll",
-                        null);
+            case "$lookup" -> subPipeline(stage, "from", source);
+            case "$unionWith" -> subPipeline(stage, "coll", null);
             case "$graphLookup" -> graphLookup(stage);
             case "$facet" -> facet(stage);
             case "$out" -> output(stage, stage.body());
@@ -140,7 +123,7 @@ public final class Joins {
                         stage,
                         stage.body().isDocument() ? stage.body().asDocument().get("into", stage.body()) : stage.body());
             default -> {
-                if (!stage.isPerDocument() && Filters.mentions(stage.body(), Stage.JOINS)) {
+                if (!stage.isPerDocument() && stage.joins()) {
                     throw new RoutingException("The stage " + stage.name()
                             + " holds a join that Ringroute cannot follow. Move the join to a stage of its own.");
                 }
@@ -149,22 +132,17 @@ public final class Joins {
         };
     }
 
-    private Placed subPipeline(Stage stage, BsonDocument body, String collectionField, @Nullable CollectionKey source) {
+    private Placed subPipeline(Stage stage, String collectionField, @Nullable CollectionKey source) {
+        BsonDocument body = stage.options();
         List<Stage> given = Stage.listOf(body.get("pipeline"));
         CollectionKey joined = body.containsKey(collectionField) ? joined(body.get(collectionField)) : null;
-        List<Stage> tenantKey = joined == null ? given : limitSourceToTenant(given, joined);
+        List<Stage> limited = joined == null ? given : limitSourceToTenant(given, joined);
         Set<String> needs = new TreeSet<>();
         if (joined != null && !(source != null && new KeyJoin(joined, body, collated).isColocated(source, planning))) {
-            needs.addAll(shardsOf(joined, keysOf(tenantKey, joined)));
+            needs.addAll(shardsOf(joined, keysOf(limited, joined)));
         }
-        List<Stage> rewritten = collect(place(tenantKey, null), needs);
-        return new Placed(
-                rewritten.equals(given)
-                        ? stage
-                        : new Stage(
-                                stage.name(),
-                                Filters.copy(body).append("pipeline", new BsonArray(Stage.documents(rewritten)))),
-                needs);
+        List<Stage> rewritten = collect(place(limited, null), needs);
+        return new Placed(rewritten.equals(given) ? stage : stage.with("pipeline", Stage.array(rewritten)), needs);
     }
 
     private Placed graphLookup(Stage stage) {
@@ -175,22 +153,16 @@ public final class Joins {
         return new Placed(
                 tenantKey == null
                         ? stage
-                        : new Stage(
-                                stage.name(),
-                                Filters.copy(body)
-                                        .append(
-                                                "restrictSearchWithMatch",
-                                                joined.limitToTenant(filter, tenantKey, collated))),
+                        : stage.with("restrictSearchWithMatch", joined.limitToTenant(filter, tenantKey, collated)),
                 shardsOf(joined, FilterKeys.of(filter, joined, collated)));
     }
 
     private Placed facet(Stage stage) {
         Set<String> needs = new TreeSet<>();
         BsonDocument body = new BsonDocument();
-        stage.body()
-                .asDocument()
-                .forEach((name, pipeline) -> body.put(
-                        name, new BsonArray(Stage.documents(collect(place(Stage.listOf(pipeline), null), needs)))));
+        stage.options()
+                .forEach((name, pipeline) ->
+                        body.put(name, Stage.array(collect(place(Stage.listOf(pipeline), null), needs))));
         return new Placed(new Stage(stage.name(), body), needs);
     }
 
@@ -204,7 +176,7 @@ public final class Joins {
         return new Placed(stage, shardsOf(written, KeyFilter.ANY));
     }
 
-    /** A name with a database is taken for ours too, since it may be; that errs towards refusing. */
+    /** A name with a database may mean the shards' own database, so it is treated as if it did. That errs towards refusing. */
     private CollectionKey joined(BsonValue name) {
         BsonValue collection = name.isDocument() ? name.asDocument().get("coll", BsonNull.VALUE) : name;
         String text = collection.isString() ? collection.asString().getValue() : null;
@@ -213,8 +185,8 @@ public final class Joins {
     }
 
     private Set<String> shardsOf(CollectionKey collection, KeyFilter keys) {
-        Route route = planning.mongo.router().route(collection.dataset(), keys, planning.request.scope());
-        planning.claims.claim(route);
+        Route route = planning.route(collection, keys);
+        planning.lock.acquire(route);
         return route.targeting() == Route.Targeting.EMPTY ? Set.of() : Set.copyOf(route.shards());
     }
 

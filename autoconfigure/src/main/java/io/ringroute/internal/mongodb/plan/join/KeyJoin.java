@@ -21,7 +21,7 @@ public record KeyJoin(CollectionKey joined, BsonDocument lookup, boolean collate
         }
         boolean mayBeSplit =
                 source.fields().size() > source.parts() || joined.fields().size() > joined.parts();
-        return (!mayBeSplit || !planning.mongo.router().topology().placement().hasSplits())
+        return (!mayBeSplit || !planning.topology().placement().hasSplits())
                 && IntStream.range(0, source.parts()).allMatch(slot -> {
                     KeyField local = source.fields().get(slot);
                     return local.type() == joined.fields().get(slot).type()

@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb.plan.merge;
 
 import com.mongodb.client.FindIterable;
 import com.mongodb.client.MongoCursor;
+import com.mongodb.client.model.Collation;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.mongodb.plan.Planning;
@@ -28,7 +29,7 @@ public record ScatterFind(
         BsonDocument sort,
         long skip,
         long limit,
-        @Nullable BsonDocument collation) {
+        @Nullable Collation collation) {
 
     private static final String NATURAL = "$natural";
     private static final Set<String> BY_DISTANCE = Set.of("$near", "$nearSphere");

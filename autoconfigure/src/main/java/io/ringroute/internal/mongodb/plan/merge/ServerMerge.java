@@ -8,10 +8,6 @@ import com.mongodb.client.AggregateIterable;
 import com.mongodb.client.MongoCollection;
 import com.mongodb.client.MongoDatabase;
 import com.mongodb.client.model.Collation;
-import com.mongodb.client.model.CollationAlternate;
-import com.mongodb.client.model.CollationCaseFirst;
-import com.mongodb.client.model.CollationMaxVariable;
-import com.mongodb.client.model.CollationStrength;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.mongodb.bson.BsonValues;
@@ -44,21 +40,12 @@ import org.jspecify.annotations.Nullable;
  * Runs stages over gathered documents on one shard, so that expressions, types and collations mean exactly what they
  * mean on one database. The documents travel inside the command, or through a scratch collection if they do not fit.
  */
-public final class ServerMerge {
+public record ServerMerge(
+        Planning planning, String shard, @Nullable Collation collation) {
 
     private static final int INLINE_BYTES = 12 << 20;
     private static final int CHUNK_BYTES = 2 << 20;
     private static final int UNKNOWN_STAGE = 40324;
-
-    private final Planning planning;
-    private final String shard;
-    private final @Nullable Collation collation;
-
-    public ServerMerge(Planning planning, String shard, @Nullable BsonDocument collation) {
-        this.planning = planning;
-        this.shard = shard;
-        this.collation = collation == null ? null : toCollation(collation);
-    }
 
     /** Gathers the whole input, up to the merge limit. */
     public Results<BsonDocument> overAll(Results<BsonDocument> input, List<Stage> stages) {
@@ -68,7 +55,7 @@ public final class ServerMerge {
             if (bytes(documents) > limit) {
                 throw new RoutingException(
                         "The stage " + stages.get(0).name() + " on "
-                                + planning.key.dataset().label() + " needs more than " + limit
+                                + planning.key.label() + " needs more than " + limit
                                 + " bytes from the shards (ringroute.limits.merge-memory). Match, project or limit before it, or add the partition key.");
             }
             return run(documents, stages);
@@ -82,10 +69,10 @@ public final class ServerMerge {
 
     public static Results<List<RawBsonDocument>> chunks(Results<BsonDocument> input, Planning planning) {
         long size = Math.min(CHUNK_BYTES, planning.mongo.dispatcher().mergeMemory());
-        return input.derive(input::hasNext, () -> take(input, size));
+        return new Results<>(input::hasNext, () -> take(input, size), input::close);
     }
 
-    /** Stops with the first document that passes the size. */
+    /** Reads documents until their bytes exceed the size, or the input ends. */
     private static List<RawBsonDocument> take(Results<BsonDocument> input, long size) {
         List<RawBsonDocument> documents = new ArrayList<>();
         for (long taken = 0; taken <= size && input.hasNext(); ) {
@@ -115,23 +102,20 @@ public final class ServerMerge {
             return input;
         }
         return chunks(input, planning)
-                .flatMap(chunk -> chunk.stream().anyMatch(ServerMerge::holdsEncrypted)
-                        ? run(planning.request.target(), chunk, List.of())
-                        : Results.of(List.<BsonDocument>copyOf(chunk)));
+                .flatMap(chunk ->
+                        chunk.stream().anyMatch(document -> BsonValues.contains(document, ServerMerge::isEncrypted))
+                                ? run(planning.request.target(), chunk, List.of())
+                                : Results.of(List.<BsonDocument>copyOf(chunk)));
     }
 
-    private static boolean holdsEncrypted(BsonValue value) {
-        if (value.isBinary()) {
-            return value.asBinary().getType() == BsonBinarySubType.ENCRYPTED.getValue();
-        }
-        return value.isArray()
-                ? value.asArray().stream().anyMatch(ServerMerge::holdsEncrypted)
-                : value.isDocument() && value.asDocument().values().stream().anyMatch(ServerMerge::holdsEncrypted);
+    private static boolean isEncrypted(BsonValue value) {
+        return value.isBinary() && value.asBinary().getType() == BsonBinarySubType.ENCRYPTED.getValue();
     }
 
     public Results<BsonDocument> run(List<RawBsonDocument> documents, List<Stage> stages) {
         if (planning.mongo.store().direct().encryption() == Encryption.REWRITES) {
-            // Only that client can encrypt the query's values, and it decrypts all that it gathers.
+            // Only the application's client can encrypt the stages' values, and that client decrypts all that it
+            // gathers.
             throw planning.needsOneShard(
                     "With automatic encryption, the stage " + stages.get(0).name());
         }
@@ -142,8 +126,7 @@ public final class ServerMerge {
         planning.mongo.admission().availability().require(Store.MONGODB, shard);
         // The caller's concerns hold for what the stages join and write.
         MongoCollection<?> asked = (MongoCollection<?>) planning.mongo.targets().open(shard, target);
-        boolean joins = stages.stream()
-                .anyMatch(stage -> Filters.mentions(new BsonDocument(stage.name(), stage.body()), Stage.JOINS));
+        boolean joins = stages.stream().anyMatch(Stage::joins);
         MongoDatabase database = planning.mongo
                 .targets()
                 .shardDatabase(shard, target)
@@ -201,7 +184,7 @@ public final class ServerMerge {
         }
     }
 
-    /** Servers before 5.1 and embedded ones lack it, and say so in different ways. */
+    /** Servers before 5.1 and embedded servers lack {@code $documents}, and say so in different ways. */
     private static boolean lacksDocumentsStage(MongoCommandException failure) {
         return failure.getCode() == UNKNOWN_STAGE
                 || failure.getErrorMessage().contains("$documents")
@@ -215,11 +198,9 @@ public final class ServerMerge {
         }
         aggregate.collation(collation).batchSize(ShardStreams.BATCH_SIZE);
         Call call = planning.call(false, null);
-        Route route = new Route(planning.mongo.router().topology(), List.of(shard), Route.Targeting.SCATTER, null);
+        Route route = new Route(planning.topology(), List.of(shard), Route.Targeting.SCATTER, null);
         Results<BsonDocument> results = Results.of(List.of());
-        if (planning.request.endsWith("toCollection")
-                && !stages.isEmpty()
-                && stages.get(stages.size() - 1).isOutput()) {
+        if (planning.request.endsWith("toCollection") && Stage.endsInOutput(stages)) {
             MongoFailures.naming(shard, () -> Invocation.of("toCollection").invokeOn(aggregate));
         } else {
             results = new ShardStreams(planning, call, route).concatenate(same -> aggregate.cursor());
@@ -242,33 +223,5 @@ public final class ServerMerge {
         return documents.stream()
                 .mapToLong(document -> document.getByteBuffer().remaining())
                 .sum();
-    }
-
-    public static Collation toCollation(BsonDocument stored) {
-        Collation.Builder builder = Collation.builder();
-        stored.forEach((name, value) -> {
-            switch (name) {
-                case "locale" -> builder.locale(value.asString().getValue());
-                case "caseLevel" -> builder.caseLevel(value.asBoolean().getValue());
-                case "caseFirst" ->
-                    builder.collationCaseFirst(
-                            CollationCaseFirst.fromString(value.asString().getValue()));
-                case "strength" ->
-                    builder.collationStrength(
-                            CollationStrength.fromInt(value.asNumber().intValue()));
-                case "numericOrdering" ->
-                    builder.numericOrdering(value.asBoolean().getValue());
-                case "alternate" ->
-                    builder.collationAlternate(
-                            CollationAlternate.fromString(value.asString().getValue()));
-                case "maxVariable" ->
-                    builder.collationMaxVariable(
-                            CollationMaxVariable.fromString(value.asString().getValue()));
-                case "normalization" -> builder.normalization(value.asBoolean().getValue());
-                case "backwards" -> builder.backwards(value.asBoolean().getValue());
-                default -> {} // The ICU version, which the server fills in.
-            }
-        });
-        return builder.build();
     }
 }

@@ -7,7 +7,6 @@ import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.scatter.OrderedMerge;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
@@ -18,23 +17,13 @@ import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
-/** Opens a cursor on each shard of a route and reads them as one stream, holding one batch of each. */
-public final class ShardStreams {
+/** Opens a cursor on each shard of a route and reads them as one stream, keeping one batch of each in memory. */
+public record ShardStreams(Planning planning, Call call, Route route) {
 
     /** Bounds memory: the server would otherwise send 16 MB at a time from every shard. */
     public static final int BATCH_SIZE = 1000;
 
     private record Sorted(List<BsonValue> key, BsonDocument document) {}
-
-    private final Planning planning;
-    private final Call call;
-    private final Route route;
-
-    public ShardStreams(Planning planning, Call call, Route route) {
-        this.planning = planning;
-        this.call = call;
-        this.route = route;
-    }
 
     /** One shard after another. */
     public Results<BsonDocument> concatenate(Function<String, MongoCursor<RawBsonDocument>> open) {
@@ -51,7 +40,7 @@ public final class ShardStreams {
         return new Results<>(merged, () -> streams.forEach(Results::close)).map(Sorted::document);
     }
 
-    /** Checks as it goes that the server's order is ours, so that a difference is an error and not a wrong page. */
+    /** Checks as it goes that the server's order is that of {@link SortOrder}, so that a difference is an error and not a wrong page. */
     private Results<Sorted> keyed(Results<BsonDocument> stream, SortOrder order) {
         AtomicReference<@Nullable List<BsonValue>> previous = new AtomicReference<>();
         return stream.map(document -> {
@@ -81,6 +70,6 @@ public final class ShardStreams {
                 || (cursor.getServerCursor() != null
                         && planning.scatter(call, alone, same -> cursor.hasNext())
                                 .get(0));
-        return new Results<>(Collections.emptyIterator(), cursor::close).derive(hasNext, cursor::next);
+        return new Results<>(hasNext, cursor::next, cursor::close);
     }
 }

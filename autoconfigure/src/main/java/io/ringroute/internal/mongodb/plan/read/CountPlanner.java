@@ -10,18 +10,14 @@ import io.ringroute.internal.mongodb.plan.Plan;
 import io.ringroute.internal.mongodb.plan.Planning;
 import io.ringroute.internal.mongodb.plan.merge.ServerMerge;
 import io.ringroute.internal.mongodb.proxy.Invocation;
-import io.ringroute.internal.mongodb.request.Query;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
-import io.ringroute.internal.placement.Route;
-import io.ringroute.internal.routing.Call;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import org.bson.BsonArray;
 import org.bson.BsonDocument;
 import org.bson.BsonNull;
@@ -30,15 +26,7 @@ import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
 /** Plans counts and {@code distinct}. */
-public final class CountPlanner {
-
-    private final Planning planning;
-    private final Request request;
-
-    public CountPlanner(Planning planning) {
-        this.planning = planning;
-        this.request = planning.request;
-    }
+public record CountPlanner(Planning planning, Request request) {
 
     public Plan count() {
         boolean estimate = request.call().name().equals("estimatedDocumentCount");
@@ -46,26 +34,24 @@ public final class CountPlanner {
                 ? exactOptions()
                 : Objects.requireNonNullElseGet(request.call().argument(CountOptions.class), CountOptions::new);
         Read read = Read.of(planning, request.call().argument(Bson.class), options.getCollation());
-        BsonDocument filter = read.filter();
-        Call call = read.call();
-        Route route = read.route();
-        Function<BsonDocument, Request> withFilter =
-                changed -> request.with(Invocation.of("countDocuments", changed, options));
+        BsonDocument filter = read.query().filter();
         // A collection's statistics know nothing of tenants, so a scope's estimate is an exact count.
         boolean fromStatistics = estimate && filter.isEmpty();
-        if (route.isSingle()) {
-            return planning.direct(call, route, fromStatistics ? request : withFilter.apply(filter), false);
-        } else if (request.isPinnedToOneShard() && !estimate) {
-            return planning.onTheShardThatMatches(
-                    call, route, new Query(filter, options.getCollation(), null), withFilter, false);
+        // An estimate is outside any transaction, so it may ask every shard.
+        if (estimate ? read.route().isSingle() : !read.needsMerge()) {
+            return read.onOneShard(
+                    changed ->
+                            fromStatistics ? request : request.with(Invocation.of("countDocuments", changed, options)),
+                    false);
         }
         Invocation onShard =
                 fromStatistics ? request.call() : Invocation.of("countDocuments", filter, withoutSkip(options));
         return Plan.compute(() -> {
-            long total =
-                    planning.scatter(call, route, shard -> (Long) onShard.applyTo(planning.collection(shard))).stream()
-                            .mapToLong(Long::longValue)
-                            .sum();
+            long total = planning
+                    .scatter(read.call(), read.route(), shard -> (Long) onShard.applyTo(planning.collection(shard)))
+                    .stream()
+                    .mapToLong(Long::longValue)
+                    .sum();
             long counted = Math.max(0, total - Math.max(0, options.getSkip()));
             return options.getLimit() > 0 ? Math.min(counted, options.getLimit()) : counted;
         });
@@ -74,39 +60,36 @@ public final class CountPlanner {
     public Plan distinct() {
         String field = Objects.requireNonNull(request.call().argument(String.class), "fieldName");
         Read read = Read.of(planning, request.filter(), request.valueOf("collation"));
-        BsonDocument filter = read.filter();
-        BsonDocument collation = read.collation();
-        Call call = read.call();
-        Route route = read.route();
         Request options = request.without("filter");
-        Function<BsonDocument, Request> withFilter =
-                changed -> options.with(Invocation.of("distinct", field, changed, planning.resultClass()));
-        if (route.isSingle()) {
-            return planning.direct(call, route, withFilter.apply(filter), false);
-        } else if (request.isPinnedToOneShard()) {
-            return planning.onTheShardThatMatches(call, route, Query.of(filter, request), withFilter, false);
+        if (!read.needsMerge()) {
+            return read.onOneShard(
+                    filter -> options.with(Invocation.of("distinct", field, filter, planning.resultClass())), false);
         }
         return new Plan.Merged(() -> {
             List<List<BsonValue>> parts = planning.scatter(
-                    call,
-                    route,
-                    shard -> options.modify(planning.collection(shard).distinct(field, filter, BsonValue.class))
+                    read.call(),
+                    read.route(),
+                    shard -> options.modify(planning.collection(shard)
+                                    .distinct(field, read.query().filter(), BsonValue.class))
                             .into(new ArrayList<>()));
             SortedSet<BsonValue> values = new TreeSet<>(BsonOrder::compare);
             parts.forEach(part -> part.forEach(value -> values.add(Objects.requireNonNullElse(value, BsonNull.VALUE))));
             Results<BsonDocument> wrapped = Results.of(values).map(value -> new BsonDocument("v", value));
-            return new ServerMerge(planning, route.shard(), null)
-                    .decrypt(collation == null ? wrapped : collate(wrapped, route, collation))
+            String host = read.route().shard();
+            return new ServerMerge(planning, host, null)
+                    .decrypt(
+                            read.collation() == null
+                                    ? wrapped
+                                    : collate(wrapped, new ServerMerge(planning, host, read.collation())))
                     .<@Nullable Object>map(value -> BsonValues.decodeValue(
                             value.get("v", BsonNull.VALUE), planning.resultClass(), planning.codecs()));
         });
     }
 
-    private Results<BsonDocument> collate(Results<BsonDocument> values, Route route, BsonDocument collation) {
+    /** Only a server can tell which values a collation takes for equal. */
+    private static Results<BsonDocument> collate(Results<BsonDocument> values, ServerMerge server) {
         List<Stage> once = Stage.listOf(BsonArray.parse("[{$group: {_id: {v: '$v'}}}, {$sort: {_id: 1}}]"));
-        return new ServerMerge(planning, route.shard(), collation)
-                .overAll(values, once)
-                .map(group -> group.getDocument(Filters.ID));
+        return server.overAll(values, once).map(group -> group.getDocument(Filters.ID));
     }
 
     private CountOptions exactOptions() {
@@ -118,6 +101,7 @@ public final class CountPlanner {
                         .comment(given.getComment());
     }
 
+    /** The options for each shard. The skip applies to the sum, so a shard counts up to skip plus limit. */
     private static CountOptions withoutSkip(CountOptions options) {
         long needed = (long) Math.max(0, options.getSkip()) + options.getLimit();
         return new CountOptions()

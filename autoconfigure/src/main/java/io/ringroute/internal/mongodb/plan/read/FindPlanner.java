@@ -1,53 +1,36 @@
 package io.ringroute.internal.mongodb.plan.read;
 
 import com.mongodb.CursorType;
+import com.mongodb.client.model.Collation;
 import io.ringroute.internal.mongodb.plan.Plan;
 import io.ringroute.internal.mongodb.plan.Planning;
 import io.ringroute.internal.mongodb.plan.merge.ScatterFind;
 import io.ringroute.internal.mongodb.plan.merge.ServerMerge;
 import io.ringroute.internal.mongodb.proxy.Invocation;
-import io.ringroute.internal.mongodb.request.Query;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
-import io.ringroute.internal.placement.Route;
-import io.ringroute.internal.routing.Call;
 import java.util.List;
 import java.util.Objects;
 import org.bson.BsonDocument;
 import org.jspecify.annotations.Nullable;
 
 /** Plans {@code find}. */
-public final class FindPlanner {
-
-    private final Planning planning;
-    private final Request request;
-
-    public FindPlanner(Planning planning) {
-        this.planning = planning;
-        this.request = planning.request;
-    }
+public record FindPlanner(Planning planning, Request request) {
 
     public Plan plan() {
         Read read = Read.of(planning, request.filter(), request.valueOf("collation"));
-        BsonDocument filter = read.filter();
-        Call call = read.call();
-        Route route = read.route();
-        if (route.isSingle()) {
-            return planning.direct(call, route, withFilter(filter), true);
-        }
-        Query query = Query.of(filter, request);
-        if (request.isPinnedToOneShard()) {
-            return planning.onTheShardThatMatches(call, route, query, this::withFilter, true);
+        if (!read.needsMerge()) {
+            return read.onOneShard(this::withFilter, true);
         }
         ScatterFind find = scatterFind(read.collation());
-        return new Plan.Merged(() -> ServerMerge.decode(planning, run(find, call, route, query), route, true));
+        return new Plan.Merged(() -> ServerMerge.decode(planning, run(find, read), read.route(), true));
     }
 
     private Request withFilter(BsonDocument filter) {
         return request.without("filter").with(Invocation.of("find", filter, planning.resultClass()));
     }
 
-    private ScatterFind scatterFind(@Nullable BsonDocument collation) {
+    private ScatterFind scatterFind(@Nullable Collation collation) {
         BsonDocument sort = planning.document(request.valueOf("sort"));
         if (request.endsWith("explain")) {
             throw planning.needsOneShard("explain()");
@@ -69,15 +52,23 @@ public final class FindPlanner {
                 collation);
     }
 
-    private Results<BsonDocument> run(ScatterFind find, Call call, Route route, Query query) {
+    /** Ids are unique only within a shard, so a find by id looks for a second match and refuses to choose. */
+    private Results<BsonDocument> run(ScatterFind find, Read read) {
+        boolean byId = read.query().isById();
         Request options = request.without("filter");
-        if (!query.isById()) {
-            return find.run(
-                    planning, call, route, query, shard -> options.modify(query.on(planning.collection(shard))));
+        Results<BsonDocument> results = (byId
+                        ? new ScatterFind(find.projection(), new BsonDocument(), 0, 2, null)
+                        : find)
+                .run(
+                        planning,
+                        read.call(),
+                        read.route(),
+                        read.query(),
+                        shard -> options.modify(read.query().on(planning.collection(shard))));
+        if (!byId) {
+            return results;
         }
-        List<BsonDocument> found = new ScatterFind(find.projection(), new BsonDocument(), 0, 2, null)
-                .run(planning, call, route, query, shard -> options.modify(query.on(planning.collection(shard))))
-                .toList();
+        List<BsonDocument> found = results.toList();
         if (found.size() > 1) {
             throw planning.ambiguousId();
         }

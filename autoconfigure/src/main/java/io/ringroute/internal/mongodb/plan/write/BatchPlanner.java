@@ -8,6 +8,7 @@ import com.mongodb.client.model.InsertOneModel;
 import com.mongodb.client.model.WriteModel;
 import com.mongodb.client.result.InsertManyResult;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.mongodb.bson.BsonOrder;
 import io.ringroute.internal.mongodb.bson.BsonValues;
@@ -52,7 +53,7 @@ public final class BatchPlanner {
 
     /**
      * @param guarded null for an insert
-     * @param dependent whether earlier items may make a document whose key it would change, which no check beforehand can see
+     * @param dependent whether this item may change the key of a document that earlier items make, which no check before the batch can see
      */
     private record Item(
             int position,
@@ -72,7 +73,7 @@ public final class BatchPlanner {
             return guarded == null ? null : guarded.conflict();
         }
 
-        /** Sent alone, its miss would be looked into. In a batch a miss does not show, so it is checked beforehand. */
+        /** Whether the guard may make this item miss unnoticed, since a batch's result has no count for each item. */
         boolean hidesMiss() {
             return guarded != null
                     && conflict() != null
@@ -106,13 +107,12 @@ public final class BatchPlanner {
     public Plan plan() {
         List<?> given = (List<?>) Objects.requireNonNull(request.call().argument(0), "requests");
         if (!planning.key.isPartitioned() || given.isEmpty()) {
-            return planning.direct(
-                    call, planning.admit(call, planning.mongo.router().routeUnkeyed(request.scope())), request, false);
+            return planning.unkeyed(true);
         }
         List<Item> items = new ArrayList<>(given.size());
         given.forEach(
-                each -> items.add(claimed(items.size(), Objects.requireNonNull(each, "A batch may not hold null."))));
-        planning.claims.seal();
+                each -> items.add(locked(items.size(), Objects.requireNonNull(each, "A batch may not hold null."))));
+        planning.lock.seal();
         if (!insertMany) {
             noteDependences(items);
         }
@@ -132,20 +132,16 @@ public final class BatchPlanner {
                 : plan;
     }
 
-    /** A rebalance changes the topology more often than a large batch can be routed, so each item is claimed as it comes. */
-    private Item claimed(int position, Object given) {
+    /** A rebalance changes the topology more often than a large batch can be routed, so each item's route is locked at once. */
+    private Item locked(int position, Object given) {
         while (true) {
             Item item = item(position, given);
             try {
-                planning.claims.claim(item.route());
+                planning.lock.acquire(item.route());
                 return item;
             } catch (RequestLock.Wait wait) {
-                if (wait.lapsed != null
-                        || !planning.mongo
-                                .admission()
-                                .gate()
-                                .changeAfter(wait.route)
-                                .isDone()) {
+                CutOverGate gate = planning.mongo.admission().gate();
+                if (wait.lapsed != null || !gate.changeAfter(wait.route).isDone()) {
                     throw wait;
                 }
             }
@@ -165,6 +161,7 @@ public final class BatchPlanner {
         return new Item(position, guarded.change().toModel(guarded.query().filter()), guarded.route(), guarded, false);
     }
 
+    /** Marks the items that must run alone, after the items before them: see {@link Item#dependent}. */
     private void noteDependences(List<Item> items) {
         if (items.stream().allMatch(item -> item.conflict() == null)) {
             return;
@@ -213,14 +210,13 @@ public final class BatchPlanner {
     }
 
     private static boolean namesId(BsonValue value) {
-        return value.isArray()
-                ? value.asArray().stream().anyMatch(BatchPlanner::namesId)
-                : value.isDocument()
-                        && value.asDocument().entrySet().stream()
-                                .anyMatch(
-                                        field -> Paths.covers(Filters.ID, field.getKey()) || namesId(field.getValue()));
+        return BsonValues.contains(
+                value,
+                each -> each.isDocument()
+                        && each.asDocument().keySet().stream().anyMatch(path -> Paths.covers(Filters.ID, path)));
     }
 
+    /** Runs the conflict queries of many items as one, and each alone only if that finds a document. */
     private void refuseHiddenMisses(List<Item> items) {
         List<Item> unchecked = items.stream().filter(Item::hidesMiss).toList();
         for (int from = 0; from < unchecked.size(); from += CONFLICTS_IN_ONE_QUERY) {
@@ -233,10 +229,8 @@ public final class BatchPlanner {
                     new BsonArray(conflicts.stream()
                             .map(conflict -> conflict.query().filter())
                             .toList()));
-            if (!planning.shardsWithMatch(
-                            call,
-                            conflicts.get(0).route(),
-                            conflicts.get(0).query().with(any))
+            Conflict first = conflicts.get(0);
+            if (!planning.shardsWithMatch(call, first.route(), first.query().with(any))
                     .isEmpty()) {
                 some.forEach(this::refuseConflict);
             }
@@ -255,7 +249,7 @@ public final class BatchPlanner {
         if (items.stream().anyMatch(Item::dependent)) {
             throw new RoutingException(
                     "An item of this bulk write sets the partition key of "
-                            + planning.key.dataset().label()
+                            + planning.key.label()
                             + ", and may match a document that earlier items give another key. Put the key in its filter, or send it in a call of its own.");
         }
         NavigableSet<String> shards = new TreeSet<>(shardsOf(items.stream()
@@ -263,14 +257,13 @@ public final class BatchPlanner {
         for (Item item : items) {
             if (item.runsAlone() && item.guarded() != null) {
                 planning.admit(call, item.route());
-                Stream.ofNullable(
-                                item.route().isSingle()
-                                        ? null
-                                        : planning.shardThatMatches(
-                                                call,
-                                                item.route(),
-                                                item.guarded().query()))
-                        .forEach(shards::add);
+                String matching = item.route().isSingle()
+                        ? null
+                        : planning.shardThatMatches(
+                                call, item.route(), item.guarded().query());
+                if (matching != null) {
+                    shards.add(matching);
+                }
             }
         }
         if (shards.size() > 1) {
@@ -311,12 +304,8 @@ public final class BatchPlanner {
                 .collect(Collectors.groupingBy(item -> item.route().shard()));
         Function<String, List<Item>> part = shard -> Objects.requireNonNull(byShard.get(shard));
         Route route = new Route(items.get(0).route().topology(), shardsOf(items.stream()), Route.Targeting.KEYED, null);
-        for (Outcome<Object> outcome : planning.mongo
-                .dispatcher()
-                .scatterWrite(
-                        call,
-                        route,
-                        shard -> planning.write(shard, bulkOf(part.apply(shard)).call()))) {
+        for (Outcome<Object> outcome : planning.scatterWrite(
+                call, route, shard -> bulkOf(part.apply(shard)).call())) {
             List<Integer> positions =
                     part.apply(outcome.shard()).stream().map(Item::position).toList();
             if (outcome.failure() != null) {

@@ -76,7 +76,7 @@ final class BatchTally {
         return !ordered || !ledger.hasFailed();
     }
 
-    /** An unordered batch ends as it would on one database, so it throws what one would. An ordered one may not. */
+    /** An unordered batch has tried every item, as on one database, so it throws the driver's exception. An ordered batch may have written past its failure. */
     BulkWriteResult finish() {
         inserts.sort(Comparator.comparingInt(BulkWriteInsert::getIndex));
         upserts.sort(Comparator.comparingInt(BulkWriteUpsert::getIndex));

@@ -19,7 +19,6 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.routing.LoadedKeys;
-import io.ringroute.internal.routing.Router;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -32,10 +31,11 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A change whose filter can only match documents in its scope whose key it leaves alone. The guard makes a change of key
- * impossible; the conflict finds the documents that the guard hid, so that the caller is told and not ignored.
+ * An update, replacement or delete that cannot change a document's key. Its filter has the tenant filter and a guard: a
+ * condition that the document already has the key that the change sets. The guard would hide a document with another key,
+ * so the conflict query looks for such documents, and the caller gets an error in place of a silent miss.
  *
- * @param key that of every document it leaves, if the change says all of it
+ * @param key the key of every document after the change, if the change gives the whole key
  * @param conflict null if the guard hides nothing
  */
 record GuardedChange(
@@ -48,8 +48,8 @@ record GuardedChange(
     /**
      * Documents whose key the change would alter.
      *
-     * @param suspected whether to look before writing; otherwise only an unexpected outcome calls for it
-     * @param silent whether no outcome would show it, so that it is looked for beforehand even without suspicion
+     * @param suspected whether a conflict is likely, so that the query runs before the write and not only after a miss
+     * @param silent whether the write's result would not show a conflict, so that the query must run before the write
      */
     record Conflict(Query query, Route route, boolean suspected, boolean silent) {
 
@@ -61,14 +61,14 @@ record GuardedChange(
     static GuardedChange of(Planning planning, Change change) {
         CollectionKey key = planning.key;
         boolean collated = planning.collation(change.collation()) != null;
-        Query tenantKey = new Query(
+        Query query = new Query(
                 new Joins(planning, collated).limitToTenant(planning.document(change.filter())),
                 change.collation(),
                 change.let());
         if (!key.isPartitioned() || change.isDelete()) {
-            return new GuardedChange(change, tenantKey, planning.route(tenantKey.filter(), collated), null, null);
+            return new GuardedChange(change, query, planning.route(query.filter(), collated), null, null);
         }
-        return new Guard(planning, change, tenantKey, collated).apply();
+        return new Guard(planning, change, query, collated).apply();
     }
 
     /** Works out one update's guard. */
@@ -76,7 +76,7 @@ record GuardedChange(
 
         private final Planning planning;
         private final Change change;
-        private final Query tenantKey;
+        private final Query query;
         private final boolean collated;
         private final CollectionKey key;
         private final UpdateKeys assigned;
@@ -87,10 +87,10 @@ record GuardedChange(
         /** The slots that the update sets although the filter does not fix them. */
         private final List<Integer> open = new ArrayList<>();
 
-        Guard(Planning planning, Change change, Query tenantKey, boolean collated) {
+        Guard(Planning planning, Change change, Query query, boolean collated) {
             this.planning = planning;
             this.change = change;
-            this.tenantKey = tenantKey;
+            this.query = query;
             this.collated = collated;
             this.key = planning.key;
             this.assigned = change.isReplacement()
@@ -101,7 +101,7 @@ record GuardedChange(
         }
 
         GuardedChange apply() {
-            KeyFilter keys = FilterKeys.of(tenantKey.filter(), key, collated);
+            KeyFilter keys = FilterKeys.of(query.filter(), key, collated);
             KeyFilter before = keys;
             for (int slot = 0; slot < key.fields().size(); slot++) {
                 settle(slot);
@@ -109,12 +109,12 @@ record GuardedChange(
                     keys = keys.and(KeyFilter.equalTo(slot, key.requireText(slot, values.get(slot))));
                 }
             }
-            Query guarded = open.isEmpty() ? tenantKey : tenantKey.with(Filters.and(tenantKey.filter(), sameKey(open)));
-            Router router = planning.mongo.router();
+            Query guarded = open.isEmpty() ? query : query.with(Filters.and(query.filter(), sameKey(open)));
+
             boolean whole = values.size() == key.fields().size();
             Route route = whole && (change.upsert() || change.isReplacement())
-                    ? router.routeRecord(key.dataset(), key.requireKey(values::get), planning.request.scope())
-                    : router.route(key.dataset(), keys, planning.request.scope());
+                    ? planning.routeRecord(key.requireKey(values::get))
+                    : planning.route(key, keys);
             if (change.upsert() && !whole) {
                 route = routeInsertedKey(route);
             }
@@ -122,10 +122,11 @@ record GuardedChange(
                     change, guarded, route, whole ? key.requireKey(values::get) : null, conflict(whole, before));
         }
 
+        /** Finds the value of one key field, and refuses a write that contradicts the filter or the scope. */
         private void settle(int slot) {
             KeyField field = key.fields().get(slot);
             Key scopeKey = slot < key.parts() ? planning.tenantKey(key) : null;
-            BsonValue fixed = Filters.equality(tenantKey.filter(), field.path());
+            BsonValue fixed = Filters.equality(query.filter(), field.path());
             String fixedText = scopeKey != null
                     ? scopeKey.parts().get(slot)
                     : fixed == null || (collated && fixed.isString()) ? null : field.text(fixed);
@@ -135,9 +136,9 @@ record GuardedChange(
                 String text = written == null ? null : key.requireText(slot, written);
                 if (text != null && fixedText != null && !text.equals(fixedText)) {
                     throw scopeKey == null
-                            ? LoadedKeys.keyChanged(key.dataset().label())
+                            ? LoadedKeys.keyChanged(key.label())
                             : new ScopeViolationException("Cannot write this "
-                                    + key.dataset().label() + " with the key " + KeyText.quote(text)
+                                    + key.label() + " with the key " + KeyText.quote(text)
                                     + " in the scope of " + scopeKey + ". Write it in its own scope.");
                 }
             }
@@ -156,43 +157,38 @@ record GuardedChange(
             Map<Integer, BsonValue> inserted = new HashMap<>(assigned.onInsert());
             inserted.putAll(values);
             if (inserted.size() == key.fields().size() && matches.isSingle()) {
-                Route home = planning.mongo
-                        .router()
-                        .routeRecord(key.dataset(), key.requireKey(inserted::get), planning.request.scope());
+                Route owner = planning.routeRecord(key.requireKey(inserted::get));
                 // The filter may match other keys than the one inserted, and a cut-over must wait for those too.
-                if (home.shards().equals(matches.shards())) {
-                    return matches.targeting() == Route.Targeting.EMPTY || Objects.equals(matches.key(), home.key())
-                            ? home
+                if (owner.shards().equals(matches.shards())) {
+                    return matches.targeting() == Route.Targeting.EMPTY || Objects.equals(matches.key(), owner.key())
+                            ? owner
                             : matches;
                 }
             }
-            throw new RoutingException("This upsert of " + key.dataset().label()
+            throw new RoutingException("This upsert of " + key.label()
                     + " does not say which shard owns the document. Give its filter an equality on "
-                    + key.fields().stream().map(KeyField::path).toList() + ", with no collation.");
+                    + key.paths() + ", with no collation.");
         }
 
         private @Nullable Conflict conflict(boolean whole, KeyFilter before) {
-            BsonValue id = Filters.equality(tenantKey.filter(), Filters.ID);
+            BsonValue id = Filters.equality(query.filter(), Filters.ID);
             if (id != null && whole && !assigned.always().isEmpty() && (change.upsert() || !open.isEmpty())) {
                 return conflictOfSave(id);
             }
             if (open.isEmpty()) {
                 return null;
             }
-            Route everywhere = planning.mongo.router().route(key.dataset(), before, planning.request.scope());
+            Route everywhere = planning.route(key, before);
             return new Conflict(
-                    tenantKey.with(Filters.and(tenantKey.filter(), Filters.not(sameKey(open)))),
-                    everywhere,
-                    true,
-                    false);
+                    query.with(Filters.and(query.filter(), Filters.not(sameKey(open)))), everywhere, true, false);
         }
 
-        /** A save asks no other shard unless there is a reason to. Its conflict looks past the scope, at ids alone. */
+        /** A save asks other shards only if a conflict is suspected. Its conflict query goes by id alone, with no tenant filter. */
         private Conflict conflictOfSave(BsonValue id) {
             LoadedKeys loadedKeys = planning.mongo.loadedKeys();
             RecordKey written = key.requireKey(values::get);
             RecordKey earlier = loadedKeys.otherKey(key.dataset().name(), MongoRouter.comparable(id), written);
-            Topology topology = planning.mongo.router().topology();
+            Topology topology = planning.topology();
             // An upsert with operators is no save: if only its update gives the key, its match may be on any shard.
             boolean silent = change.upsert()
                     && !change.isReplacement()
@@ -201,14 +197,15 @@ record GuardedChange(
             if (silent && earlier == null) {
                 loadedKeys.remember(key.dataset().name(), MongoRouter.comparable(id), written);
             }
-            // What is remembered may be stale. Only an upsert relies on it, since the others would miss in silence.
+            // A remembered key may be stale. Only an upsert relies on it to pick a shard; any other write would miss
+            // silently.
             List<String> shards = earlier != null && change.upsert() && !loadedKeys.isStrict() && !silent
                     ? List.of(topology.placement().ownerOf(earlier.key(), earlier.split()))
                     : topology.placement().owners();
             BsonDocument otherKey = Filters.not(
                     sameKey(IntStream.range(0, key.fields().size()).boxed().toList()));
             return new Conflict(
-                    tenantKey.with(Filters.and(Filters.equal(Filters.ID, id), otherKey)),
+                    query.with(Filters.and(Filters.equal(Filters.ID, id), otherKey)),
                     new Route(topology, shards, Route.Targeting.KEYED, null),
                     earlier != null || loadedKeys.isStrict(),
                     silent);

@@ -4,7 +4,6 @@ import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.key.RecordKey;
-import io.ringroute.internal.mongodb.bson.BsonValues;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Paths;
 import io.ringroute.internal.mongodb.key.CollectionKey;
@@ -21,7 +20,6 @@ import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.LoadedKeys;
-import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.WriteLedger;
 import io.ringroute.internal.scatter.Outcome;
 import java.util.ArrayList;
@@ -32,6 +30,7 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.bson.BsonDocument;
 import org.bson.BsonInt32;
+import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.bson.codecs.CollectibleCodec;
 import org.jspecify.annotations.Nullable;
@@ -59,7 +58,7 @@ public final class WritePlanner {
                 false);
     }
 
-    /** The driver would generate a missing id later, but it may be the key. */
+    /** Generates a missing id now, ahead of the driver, because the id may be the key. */
     @SuppressWarnings("unchecked") // It is the codec of the document's own class.
     Object withId(Object document) {
         return key.isPartitioned()
@@ -69,13 +68,12 @@ public final class WritePlanner {
     }
 
     Route routeNew(Object document) {
-        Router router = planning.mongo.router();
+
         if (!key.isPartitioned()) {
-            return router.routeUnkeyed(request.scope());
+            return planning.routeUnkeyed();
         }
-        RecordKey recordKey = key.requireKey(
-                slot -> BsonValues.at(document, key.fields().get(slot).segments(), planning.codecs()));
-        Route route = router.routeRecord(key.dataset(), recordKey, request.scope());
+        RecordKey recordKey = key.requireKey(document, planning.codecs());
+        Route route = planning.routeRecord(recordKey);
         planning.mongo.remember(key, document, recordKey, planning.codecs());
         return route;
     }
@@ -96,15 +94,9 @@ public final class WritePlanner {
         }
         // The entity's key may be stale or made up, so a miss falls back to the id alone.
         BsonDocument hinted = Filters.and(guarded.query().filter(), hint);
-        return plan(
-                        new GuardedChange(
-                                guarded.change(),
-                                guarded.query().with(hinted),
-                                planning.route(hinted, false),
-                                null,
-                                null),
-                        call,
-                        withFilter)
+        GuardedChange narrowed = new GuardedChange(
+                guarded.change(), guarded.query().with(hinted), planning.route(hinted, false), null, null);
+        return plan(narrowed, call, withFilter)
                 .then(result ->
                         WriteResults.matchedNothing(result) ? plan(guarded, call, withFilter) : new Plan.Done(result));
     }
@@ -132,7 +124,7 @@ public final class WritePlanner {
                         : new Plan.Done(result));
     }
 
-    /** A write that is not acknowledged gives no count. A transaction's writes always do. */
+    /** Whether the result tells that nothing matched. An unacknowledged write has no count; a transaction's always has. */
     private boolean showsMiss(GuardedChange guarded) {
         return request.isPinnedToOneShard()
                 || planning.mongo.targets().isAcknowledged(guarded.route().shard(), request.target());
@@ -160,7 +152,7 @@ public final class WritePlanner {
         return new Plan.Done(result);
     }
 
-    /** A transaction's own shard is asked inside it, since only there do its inserts and deletes show. */
+    /** Runs the conflict query first. A transaction's shard is asked inside the transaction, where its own writes show. */
     Plan afterChecking(GuardedChange guarded, Conflict conflict, Call call, Supplier<Plan> next) {
         RoutedSession session = request.session();
         String bound = session != null && session.isPinned() ? session.boundShard() : null;
@@ -181,14 +173,12 @@ public final class WritePlanner {
                 Invocation.of("first"),
                 request.scope(),
                 session);
-        List<String> others =
-                all.shards().stream().filter(shard -> !shard.equals(bound)).toList();
-        Conflict elsewhere = conflict.on(new Route(all.topology(), others, all.targeting(), null));
+        Conflict elsewhere = conflict.on(Planning.without(all, bound));
         return new Plan.Direct(planning.call(false, null), Planning.narrow(all, bound), look, null).then(found -> {
             if (found != null) {
                 throw keyChanged();
             }
-            return others.isEmpty() ? next.get() : afterChecking(guarded, elsewhere, call, next);
+            return elsewhere.route().shards().isEmpty() ? next.get() : afterChecking(guarded, elsewhere, call, next);
         });
     }
 
@@ -207,8 +197,8 @@ public final class WritePlanner {
 
     private RoutingException keyChanged() {
         return planning.tenantKey(key) == null
-                ? LoadedKeys.keyChanged(key.dataset().label())
-                : new ScopeViolationException("This " + key.dataset().label()
+                ? LoadedKeys.keyChanged(key.label())
+                : new ScopeViolationException("This " + key.label()
                         + " has the id of a record with another key, and a key cannot change."
                         + " Give it an id of its own.");
     }
@@ -225,21 +215,18 @@ public final class WritePlanner {
         if (session != null && session.isPinned() && (many || session.boundShard() != null)) {
             return planning.onTheShardThatMatches(call, route, query, withFilter, loads);
         }
-        return many
-                ? Plan.compute(() -> everywhere(call, route, withFilter.apply(query.filter())))
-                : one(
-                        guarded,
-                        call,
-                        withFilter,
-                        System.nanoTime()
-                                + planning.mongo.dispatcher().fanOut().timeout().toNanos());
+        if (many) {
+            return Plan.compute(() -> everywhere(call, route, withFilter.apply(query.filter())));
+        }
+        long deadline = System.nanoTime()
+                + planning.mongo.dispatcher().fanOut().timeout().toNanos();
+        return one(guarded, call, withFilter, deadline);
     }
 
     private Object everywhere(Call call, Route route, Request write) {
         WriteLedger ledger = new WriteLedger(call, 0);
         List<Object> results = new ArrayList<>();
-        List<Outcome<Object>> outcomes =
-                planning.mongo.dispatcher().scatterWrite(call, route, shard -> planning.write(shard, write.call()));
+        List<Outcome<Object>> outcomes = planning.scatterWrite(call, route, shard -> write.call());
         for (Outcome<Object> outcome : outcomes) {
             if (outcome.failure() != null) {
                 ledger.failed(outcome.shard(), outcome.failure(), List.of());
@@ -258,20 +245,22 @@ public final class WritePlanner {
         return results.stream().reduce(WriteResults::add).orElseThrow();
     }
 
-    /** Finds the first match over all shards and changes it there, again if someone else gets to it first. */
+    /** Finds the first match over all shards and changes it there, and tries again if another writer changes that document first. */
     private Plan one(GuardedChange guarded, Call call, Function<BsonDocument, Request> withFilter, long deadline) {
         Query query = guarded.query();
         return new Plan.Blocking(() -> {
             BsonDocument sort = planning.document(guarded.change().sort());
+            BsonDocument idAndKey = new BsonDocument(Filters.ID, new BsonInt32(1));
+            key.paths().stream()
+                    .filter(path -> !Paths.covers(Filters.ID, path))
+                    .forEach(path -> idAndKey.put(path, new BsonInt32(1)));
             ScatterFind first = new ScatterFind(
-                    new BsonDocument(Filters.ID, new BsonInt32(1)),
+                    idAndKey,
                     query.isById() ? new BsonDocument() : sort,
                     0,
                     query.isById() ? 2 : 1,
                     planning.collation(query.collation()));
-            key.fields().stream()
-                    .filter(field -> !Paths.covers(Filters.ID, field.path()))
-                    .forEach(field -> Objects.requireNonNull(first.projection()).put(field.path(), new BsonInt32(1)));
+
             List<BsonDocument> found = first.run(
                             planning, call, guarded.route(), query, shard -> query.on(planning.primary(shard)))
                     .toList();
@@ -284,17 +273,13 @@ public final class WritePlanner {
                         "The call '" + call
                                 + "' kept losing its document to other writers. Add the partition key to the query, or try again.");
             }
-            RecordKey owner = key.requireKey(
-                    slot -> BsonValues.at(found.get(0), key.fields().get(slot).segments(), planning.codecs()));
+            RecordKey owner = key.requireKey(found.get(0), planning.codecs());
             Route there = Planning.narrow(
                     guarded.route(), guarded.route().topology().placement().ownerOf(owner.key(), owner.split()));
+            BsonValue id = found.get(0).get(Filters.ID);
             BsonDocument filter = sort.isEmpty()
                     ? query.filter()
-                    : Filters.and(
-                            query.filter(),
-                            Filters.equal(
-                                    Filters.ID,
-                                    Objects.requireNonNull(found.get(0).get(Filters.ID))));
+                    : Filters.and(query.filter(), Filters.equal(Filters.ID, Objects.requireNonNull(id)));
             return planning.direct(
                             call,
                             there,

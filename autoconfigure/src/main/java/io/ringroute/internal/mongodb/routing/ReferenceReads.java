@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb.request;
+package io.ringroute.internal.mongodb.routing;
 
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.key.Key;
@@ -52,7 +52,7 @@ public final class ReferenceReads {
         Key reader = stranger.get();
         if (reader != null && collection.dataset().scoped() && !reader.text().equals(key)) {
             throw new ScopeViolationException("This lazy reference was loaded outside the scope of " + reader
-                    + ", and leads to another tenant's " + collection.dataset().label()
+                    + ", and leads to another tenant's " + collection.label()
                     + ". Use it in that tenant's scope, or in Partitions.acrossTenants(...).");
         }
     }
