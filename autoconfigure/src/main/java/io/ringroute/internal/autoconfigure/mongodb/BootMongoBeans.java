@@ -6,7 +6,7 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
 import org.springframework.core.env.Environment;
 
-/** Keeps the clients that Boot would open to localhost from opening, where they do not back off by themselves. */
+/** Removes Boot's MongoDB beans, or makes them lazy, where they would connect to localhost and do not back off. */
 public record BootMongoBeans(Environment environment) implements BeanFactoryPostProcessor {
 
     @Override
@@ -15,10 +15,7 @@ public record BootMongoBeans(Environment environment) implements BeanFactoryPost
         if (!listed && MongoUse.isUsed(beans, environment)) {
             return;
         }
-        for (String name : beans.getBeanDefinitionNames()) {
-            if (!MongoUse.isFromBoot(beans.getBeanDefinition(name))) {
-                continue;
-            }
+        for (String name : MongoUse.bootsBeans(beans)) {
             if (name.equals("mongoHealthContributor") || (listed && name.equals("reactiveStreamsMongoClient"))) {
                 ((BeanDefinitionRegistry) beans).removeBeanDefinition(name);
             } else if (!listed) {
