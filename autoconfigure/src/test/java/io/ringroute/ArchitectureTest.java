@@ -133,9 +133,20 @@ class ArchitectureTest {
         assertThat(PRODUCT.get(PrivateField.class).getMethodCallsToSelf().stream()
                         .filter(call -> call.getName().equals("of"))
                         .map(call -> call.getOriginOwner())
-                        .filter(caller -> !caller.getPackageName().matches(".*\\.(mongodb|jpa)(\\..*)?"))
+                        .filter(caller -> !caller.getPackageName().matches(".*\\.jpa(\\..*)?"))
                         .map(JavaClass::getSimpleName))
-                .containsOnly("PrivateField", "SpringField", "MariaDbSockets");
+                .containsOnly("PrivateField", "SpringField", "DriverInternals", "MariaDbSockets");
+    }
+
+    @Test
+    void theMongoDriversInternalsAreUsedInOnePlace() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(INTERNAL + "mongodb.internals")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("com.mongodb..internal..")
+                .check(PRODUCT);
     }
 
     /** Two applications can share a JVM. */

@@ -3,7 +3,7 @@ package io.ringroute.internal.key;
 import org.springframework.util.ClassUtils;
 
 /**
- * The private fields of Spring that Ringroute depends on, apart from Spring Data MongoDB's. Check them when upgrading
+ * The private fields of Spring that Ringroute depends on. Check them when upgrading
  * Spring. The owners are given by name because most are optional dependencies.
  */
 public enum SpringField {
@@ -26,7 +26,13 @@ public enum SpringField {
     REPOSITORY_TEMPLATE("data.jdbc.repository.support.SimpleJdbcRepository", "entityOperations"),
     TEMPLATE_CALLBACKS("data.jdbc.core.JdbcAggregateTemplate", "entityCallbacks"),
     TEMPLATE_EVENT_DELEGATE("data.jdbc.core.JdbcAggregateTemplate", "eventDelegate"),
-    DELEGATE_PUBLISHER("data.relational.core.EntityLifecycleEventDelegate", "publisher");
+    DELEGATE_PUBLISHER("data.relational.core.EntityLifecycleEventDelegate", "publisher"),
+
+    // Spring Data MongoDB
+    CONVERTER_REFERENCE_RESOLVER("data.mongodb.core.convert.MappingMongoConverter", "dbRefResolver"),
+    REPOSITORY_MONGO_TEMPLATE("data.mongodb.repository.support.MongoRepositoryFactoryBean", "operations"),
+    REPOSITORY_REACTIVE_MONGO_TEMPLATE(
+            "data.mongodb.repository.support.ReactiveMongoRepositoryFactoryBean", "operations");
 
     private final String owner;
     private final String field;

@@ -7,14 +7,13 @@ import io.ringroute.internal.autoconfigure.properties.RingrouteMongoProperties;
 import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
 import io.ringroute.internal.autoconfigure.properties.Settings;
 import io.ringroute.internal.key.KeyText;
-import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.mongodb.shard.FrozenServers;
+import io.ringroute.internal.mongodb.internals.DriverInternals;
+import io.ringroute.internal.mongodb.internals.FrozenServers;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
@@ -111,7 +110,7 @@ public final class MongoClientSetup {
         return new Shard(database, built);
     }
 
-    /** Boot's Netty customizer starts new threads at each call and stops only the last, so the shards share its first. */
+    /** Boot's Netty customizer starts new threads at each call and stops only the last, so all shards share the first threads. */
     private void apply(MongoClientSettingsBuilderCustomizer customizer, MongoClientSettings.Builder settings) {
         if (!customizer.getClass().getName().endsWith("$NettyDriverMongoClientSettingsBuilderCustomizer")) {
             customizer.customize(settings);
@@ -144,25 +143,18 @@ public final class MongoClientSetup {
         }
     }
 
-    /** The driver only logs an option that it does not know, and keeps its list of them private. */
-    private static void checkOption(String option, String name) {
-        Set<?> known =
-                PrivateField.of(ConnectionString.class, "ALL_KEYS", Set.class).require(null);
-        if (!known.contains(name)) {
-            throw new SetupException(
-                    "ringroute.mongodb.options has " + KeyText.quote(option)
-                            + ", which the MongoDB driver does not know.",
-                    "Correct it to an option of a connection string, such as maxPoolSize.");
-        }
-    }
-
     private ConnectionString parse(String uri, String setting) {
         String own =
                 uri.contains("?") ? "&" + uri.substring(uri.indexOf('?') + 1).toLowerCase(Locale.ROOT) : "";
         StringBuilder full = new StringBuilder(uri);
         mongo.options().forEach((option, value) -> {
             String name = Settings.uniform(option);
-            checkOption(option, name);
+            if (!DriverInternals.knowsOption(name)) {
+                throw new SetupException(
+                        "ringroute.mongodb.options has " + KeyText.quote(option)
+                                + ", which the MongoDB driver does not know.",
+                        "Correct it to an option of a connection string, such as maxPoolSize.");
+            }
             if (!own.contains("&" + name + "=")) {
                 full.append(full.indexOf("?") < 0 ? '?' : '&')
                         .append(name)

@@ -10,7 +10,7 @@ public final class MongoShardTags {
 
     private final Map<String, String> shardsByClusterId = new ConcurrentHashMap<>();
 
-    /** It must come before the listeners that make meters. */
+    /** Add this listener before the listeners that make meters. */
     ConnectionPoolListener listener(String shard) {
         return new ConnectionPoolListener() {
             @Override

@@ -1,7 +1,8 @@
 package io.ringroute.internal.autoconfigure.mongodb;
 
 import com.mongodb.MongoClientSettings;
-import io.ringroute.internal.mongodb.shard.FrozenServers;
+import io.ringroute.internal.mongodb.internals.DriverInternals;
+import io.ringroute.internal.mongodb.internals.FrozenServers;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.boot.mongodb.autoconfigure.MongoClientSettingsBuilderCustomizer;
 
@@ -17,6 +18,6 @@ public final class OwnMongoClients implements MongoClientSettingsBuilderCustomiz
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
-        return bean.getClass().getName().matches("com\\.mongodb\\..*\\.MongoClientImpl") ? frozen.watch(bean) : bean;
+        return DriverInternals.isClient(bean) ? frozen.watch(bean) : bean;
     }
 }

@@ -104,7 +104,7 @@ public final class BsonOrder {
                 : Double.compare(x + 0.0, y + 0.0);
     }
 
-    /** A finite decimal stands for 0 here, where it only meets an infinity or NaN and must not overflow into one. */
+    /** A finite decimal becomes 0, since it is compared only with an infinity or NaN here and must not overflow to infinity. */
     private static double approximate(BsonValue number) {
         if (!number.isDecimal128()) {
             return number.asNumber().doubleValue();

@@ -50,7 +50,7 @@ public record Projection(BsonDocument fields) {
         return (value.isBoolean() || BsonOrder.isNumber(value)) && !isExclusion(value);
     }
 
-    /** These two may stand in either kind of projection. A {@code $slice} of an expression is a computed field. */
+    /** {@code $meta} and {@code $slice} may stand in either kind of projection. A {@code $slice} of an expression is a computed field. */
     private static boolean isNeutral(BsonValue value) {
         if (!value.isDocument()) {
             return false;

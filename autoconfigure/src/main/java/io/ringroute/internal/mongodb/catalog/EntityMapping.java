@@ -88,7 +88,7 @@ final class EntityMapping {
         throw unreadable(property, null);
     }
 
-    /** A key that another collection has may be none for this one, as a UUID is no ObjectId. */
+    /** Null if the key's type cannot hold the text. A scope's key may be a UUID where this collection has ObjectIds. */
     private @Nullable BsonValue storedIfPossible(KeyProperty property, String text) {
         try {
             return stored(property, text);

@@ -59,7 +59,7 @@ record MappedIterable<T extends @Nullable Object>(Supplier<RoutedCursor> open, F
         return target;
     }
 
-    /** Only a hint, and it comes too late here to be passed on. */
+    /** A batch size is only a hint, and after {@code map} it comes too late to be passed on. */
     @Override
     public MongoIterable<T> batchSize(int batchSize) {
         return this;

@@ -9,8 +9,8 @@ import org.springframework.cglib.proxy.InvocationHandler;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Presents a routed database and its collections as ordinary objects. A Spring Data factory that is built on our client
- * takes any JDK proxy for one that it has bound to the session already, and would run its calls outside the transaction.
+ * Presents a routed database and its collections as ordinary objects. A Spring Data factory that is built on the routed
+ * client takes any JDK proxy to be bound to the session already, and would run its calls outside the transaction.
  */
 public record SessionBindable(Object routed) implements InvocationHandler {
 

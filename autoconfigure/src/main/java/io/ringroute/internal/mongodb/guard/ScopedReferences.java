@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb.guard;
 
 import com.mongodb.DBRef;
 import io.ringroute.internal.key.PrivateField;
+import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import java.util.List;
 import java.util.function.Supplier;
@@ -13,7 +14,6 @@ import org.springframework.data.mongodb.core.convert.DbRefResolver;
 import org.springframework.data.mongodb.core.convert.DbRefResolverCallback;
 import org.springframework.data.mongodb.core.convert.LazyLoadingProxy;
 import org.springframework.data.mongodb.core.convert.LazyLoadingProxyFactory;
-import org.springframework.data.mongodb.core.convert.MappingMongoConverter;
 import org.springframework.data.mongodb.core.convert.ReferenceLookupDelegate;
 import org.springframework.data.mongodb.core.mapping.MongoPersistentEntity;
 import org.springframework.data.mongodb.core.mapping.MongoPersistentProperty;
@@ -23,7 +23,7 @@ record ScopedReferences(DbRefResolver resolver, Supplier<@Nullable MongoRouter> 
         implements DbRefResolver {
 
     private static final PrivateField<DbRefResolver> RESOLVER =
-            PrivateField.of(MappingMongoConverter.class, "dbRefResolver", DbRefResolver.class);
+            SpringField.CONVERTER_REFERENCE_RESOLVER.as(DbRefResolver.class);
 
     static void install(@Nullable Object given, Supplier<@Nullable MongoRouter> router) {
         if (given == null) {

@@ -1,8 +1,8 @@
 package io.ringroute.internal.mongodb.guard;
 
 import io.ringroute.internal.key.EntityKeys;
-import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.scope.Scopes;
@@ -100,8 +100,10 @@ public final class TemplateCheck implements BeanPostProcessor, SmartInitializing
         if (!hasKey(entity)) {
             return;
         }
-        Object template = PrivateField.of(kind.repositoryFactory(), "operations", kind.type())
-                .require(repository);
+        SpringField field = kind instanceof BlockingTemplates
+                ? SpringField.REPOSITORY_MONGO_TEMPLATE
+                : SpringField.REPOSITORY_REACTIVE_MONGO_TEMPLATE;
+        Object template = field.as(kind.type()).require(repository);
         if (!new GuardedTemplate(kind, template, entityKeys, scopes, router).isRouted()) {
             throw new SetupException(
                     repository.getObjectType().getName() + " holds " + entity.getSimpleName()

@@ -9,7 +9,7 @@ import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Spring Data deletes an entity by its id alone. This carries the entity's key past it, so that the delete tries the
+ * Spring Data deletes an entity by its id alone. This class carries the entity's key down to the planner, so that the delete tries the
  * key's shard first and usually touches no other.
  */
 public final class EntityHints {
@@ -23,7 +23,7 @@ public final class EntityHints {
         this.keys = keys;
     }
 
-    /** Returns the earlier entity, which the caller must put back. */
+    /** Sets the entity that this thread is deleting. Returns the earlier entity, which the caller must put back. */
     public @Nullable Object swap(@Nullable Object entity) {
         Object outer = deleting.get();
         deleting.set(entity);

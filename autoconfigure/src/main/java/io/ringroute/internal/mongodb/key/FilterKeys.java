@@ -25,7 +25,7 @@ public final class FilterKeys {
         this.collated = collated;
     }
 
-    /** @param collated whether a collation may make different strings equal */
+    /** The keys that the filter can match. If it is collated, different strings may be equal, so a string says nothing. */
     public static KeyFilter of(BsonDocument filter, CollectionKey key, boolean collated) {
         return key.isPartitioned() ? new FilterKeys(key, collated).read(filter) : KeyFilter.ANY;
     }

@@ -134,7 +134,7 @@ public final class KeyField {
         return List.copyOf(forms);
     }
 
-    /** One value for all that the server holds equal, if any BSON number is exactly this integer. */
+    /** A BSON number that is exactly this integer, if there is any. The server matches the other numeric types with it. */
     private static List<BsonValue> numbers(BigDecimal integer) {
         BigDecimal shortest = integer.stripTrailingZeros();
         double approximate = integer.doubleValue();

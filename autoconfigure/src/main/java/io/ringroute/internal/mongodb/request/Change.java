@@ -46,7 +46,7 @@ public record Change(
         return new Change(call, false, null, null, null);
     }
 
-    /** @param let the variables of the whole bulk write */
+    /** Reads an item of a bulk write, given the variables of the whole bulk write. */
     public static Change of(WriteModel<?> model, @Nullable Bson let) {
         Invocation call;
         if (model instanceof UpdateOneModel<?> one) {

@@ -5,7 +5,24 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Every method of the driver's collection and database, by what routing does with it. Any other is refused. */
+/**
+ * Every method of the driver's collection and database, by what routing does with it. Any other method is refused, and
+ * {@code OperationTest} fails for each method that the driver has and this list lacks.
+ *
+ * <p>To support another method, for both drivers at once:
+ *
+ * <ol>
+ *   <li>Add its name to the constant that it behaves like, and see that the planner named there reads its arguments.
+ *       {@link #WHOLE} is the choice for a method whose results cannot be merged.
+ *   <li>If no constant fits, add one, with a planner in a folder of {@code plan} and a case in {@code Planners}.
+ *       {@code CountPlanner} is a short example. See to {@link #writesDocuments} too.
+ *   <li>If the method reads or changes documents, have {@code OrphanFilter.hideFrom} add its filter to the call.
+ *   <li>Test the method in {@code MongoDriverContract}, which runs on both drivers.
+ * </ol>
+ *
+ * <p>An option of an iterable, such as {@code maxTime}, needs no entry: {@link Request#modify} repeats it on each shard.
+ * The client's methods are listed in {@code ClusterProxy}, and the session's in {@link RoutedSession#answer}.
+ */
 public enum Operation {
     /** Answered without a server. */
     SETTING(
@@ -17,6 +34,7 @@ public enum Operation {
             "getWriteConcern",
             "getReadConcern",
             "getTimeout"),
+    /** Gives another database or collection, without a server. */
     DERIVE(
             "getCollection",
             "withDocumentClass",
@@ -25,12 +43,18 @@ public enum Operation {
             "withWriteConcern",
             "withReadConcern",
             "withTimeout"),
+    /** {@code FindPlanner}. */
     FIND("find"),
+    /** {@code CountPlanner}, as is the next. */
     COUNT("countDocuments", "estimatedDocumentCount"),
     DISTINCT("distinct"),
+    /** {@code AggregatePlanner}. */
     AGGREGATE("aggregate"),
+    /** {@code WritePlanner}. */
     INSERT("insertOne"),
+    /** {@code BatchPlanner}. */
     BATCH("insertMany", "bulkWrite"),
+    /** {@code WritePlanner}, which reads the arguments through {@link Change}. */
     CHANGE(
             "updateOne",
             "updateMany",
@@ -40,11 +64,13 @@ public enum Operation {
             "findOneAndUpdate",
             "findOneAndReplace",
             "findOneAndDelete"),
+    /** {@code SchemaPlanner}, as are the next two. An addition may skip a shard that is down. */
     ADD_SCHEMA("createIndex", "createIndexes", "createCollection", "createSearchIndex", "createSearchIndexes"),
     CHANGE_SCHEMA("drop", "dropIndex", "dropIndexes", "updateSearchIndex", "dropSearchIndex"),
     LIST("listCollectionNames", "listCollections", "listIndexes"),
+    /** {@code CommandPlanner}. */
     COMMAND("runCommand"),
-    /** Cannot be merged or confined, so it runs only where one shard has all that it touches. */
+    /** {@code CommandPlanner}. Cannot be merged or limited to a tenant, so it runs only where one shard has all the data. */
     WHOLE("watch", "mapReduce", "createView", "renameCollection", "listSearchIndexes");
 
     private static final Map<String, Operation> BY_METHOD = Stream.of(values())

@@ -9,7 +9,7 @@ import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
-/** A filter with all that decides what it matches. */
+/** A filter, with the collation and the variables that decide what it matches. */
 public record Query(
         BsonDocument filter,
         @Nullable Collation collation,

@@ -65,7 +65,7 @@ public record Request(
         return last == null ? null : last.argument(0);
     }
 
-    /** Of a find or a distinct, where it may come late, as a modifier. */
+    /** The filter of a find or a distinct, which may be an argument or a modifier. */
     public @Nullable Object filter() {
         return has("filter") ? valueOf("filter") : call.argument(Bson.class);
     }
@@ -74,6 +74,7 @@ public record Request(
         return terminal != null && terminal.name().equals(name);
     }
 
+    /** Whether the call is in a transaction or a snapshot, neither of which can span shards. */
     public boolean isPinnedToOneShard() {
         return session != null && session.isPinned();
     }

@@ -21,7 +21,7 @@ public final class Target {
     /** The calls that lead from the database to it, such as {@code getCollection} and {@code withReadConcern}. */
     private final List<Invocation> steps;
 
-    /** The blocking driver's objects by shard, kept because each new one must look up all its codecs again. */
+    /** The blocking driver's objects by shard, kept because a new object must look up all its codecs again. */
     private final Map<String, Object> opened = new ConcurrentHashMap<>();
 
     /** Whether documents come as they are stored, although the application's client would decrypt them. */
@@ -48,7 +48,7 @@ public final class Target {
         return new Target(false, name, null, Document.class, codecs, List.of());
     }
 
-    /** Null for the shard's own. Any other lives on the home shard's server. */
+    /** Null for the shard's own database. Any other database lives on the home shard's server. */
     public @Nullable String database() {
         return database;
     }

@@ -11,9 +11,9 @@ import java.util.function.Supplier;
 import org.bson.codecs.configuration.CodecRegistry;
 import org.jspecify.annotations.Nullable;
 
-/** Makes targets, and gives the same one for the same steps: Spring Data asks for its collection anew at each call. */
+/** Makes and caches targets, because Spring Data asks for its collection anew at each call. */
 public final class Targets {
-    /** Names may be made up without end, such as one for each day. */
+    /** Bounds the cache, since an application may make up names without end, such as a collection for each day. */
     private static final int LIMIT = 4096;
 
     /** The driver takes codec registries for equal if their providers have the same classes, so they go by identity. */

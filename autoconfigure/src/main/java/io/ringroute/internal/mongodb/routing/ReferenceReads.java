@@ -15,9 +15,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ReferenceReads {
 
-    /** The tenant that touched the lazy reference which this thread is reading, if the reference is not that tenant's. */
+    /** The tenant whose code is resolving a lazy reference on this thread, if another scope loaded that reference. */
     @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
-    private final ThreadLocal<@Nullable Key> stranger = new ThreadLocal<>();
+    private final ThreadLocal<@Nullable Key> foreignReader = new ThreadLocal<>();
 
     /** Whether the entity that this thread is converting has a reference to an entity with a key. */
     @SuppressWarnings("ThreadLocalUsage") // As above.
@@ -37,19 +37,19 @@ public final class ReferenceReads {
             if (Objects.equals(loader, reader)) {
                 return read.get();
             }
-            Key outer = stranger.get();
-            stranger.set(reader != null ? reader : outer);
+            Key outer = foreignReader.get();
+            foreignReader.set(reader != null ? reader : outer);
             try {
                 return scopes.<@Nullable Object>within(loader != null ? Scope.of(loader) : Scope.ACROSS_TENANTS, read);
             } finally {
-                stranger.set(outer);
+                foreignReader.set(outer);
             }
         };
     }
 
     /** Refuses to read a key's documents for another tenant. */
     public void checkReader(CollectionKey collection, String key) {
-        Key reader = stranger.get();
+        Key reader = foreignReader.get();
         if (reader != null && collection.dataset().scoped() && !reader.text().equals(key)) {
             throw new ScopeViolationException("This lazy reference was loaded outside the scope of " + reader
                     + ", and leads to another tenant's " + collection.label()
@@ -61,7 +61,7 @@ public final class ReferenceReads {
         referred.set(true);
     }
 
-    /** Whether one was noted on this thread since the last call. */
+    /** Whether this thread has converted such a reference since the last call. */
     public boolean takeNote() {
         boolean noted = referred.get();
         if (noted) {

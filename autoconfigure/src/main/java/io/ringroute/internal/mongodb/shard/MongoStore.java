@@ -56,7 +56,7 @@ public final class MongoStore implements ShardStore {
     private final Map<String, Long> optionsLoaded = new ConcurrentHashMap<>();
     private final Map<String, Map<String, Runnable>> owedSchema = new ConcurrentHashMap<>();
 
-    /** @param listed false if the application's own database is the one shard */
+    /** The shards are not listed if the application's own database is the one shard. */
     public MongoStore(MongoShards shards, Duration timeout, boolean listed) {
         this.listed = listed;
         this.shards = shards;

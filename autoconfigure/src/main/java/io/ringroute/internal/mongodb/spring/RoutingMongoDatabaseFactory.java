@@ -114,7 +114,7 @@ public class RoutingMongoDatabaseFactory implements MongoDatabaseFactory {
                         session));
     }
 
-    /** Apart, because older releases of Spring Data lack the interface. */
+    /** A class of its own, because older releases of Spring Data lack the interface. */
     private static final class ClusterAware extends RoutingMongoDatabaseFactory implements MongoClusterCapable {
 
         private ClusterAware(

@@ -7,7 +7,7 @@ import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.MongoTemplate;
 import org.springframework.data.mongodb.core.convert.MongoConverter;
 
-/** A stock template is routed too. This one also deletes an entity without asking the other shards. */
+/** Deletes an entity on its key's shard without asking the other shards. A plain {@link MongoTemplate} is routed too. */
 public class RoutingMongoTemplate extends MongoTemplate {
 
     private final EntityHints hints;

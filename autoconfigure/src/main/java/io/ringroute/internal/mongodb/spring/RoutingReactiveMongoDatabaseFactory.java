@@ -120,7 +120,7 @@ public class RoutingReactiveMongoDatabaseFactory implements ReactiveMongoDatabas
                 .then(Mono.fromSupplier(bulk::finish));
     }
 
-    /** Apart, because older releases of Spring Data lack the interface. */
+    /** A class of its own, because older releases of Spring Data lack the interface. */
     private static final class ClusterAware extends RoutingReactiveMongoDatabaseFactory
             implements ReactiveMongoClusterCapable {
 

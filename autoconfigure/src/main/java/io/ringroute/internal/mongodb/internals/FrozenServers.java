@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb.shard;
+package io.ringroute.internal.mongodb.internals;
 
 import com.mongodb.MongoClientSettings;
 import com.mongodb.ServerAddress;
@@ -72,7 +72,7 @@ public final class FrozenServers implements ServerMonitorListener {
         }
     }
 
-    /** Each of the driver's transports has its own exception for it. */
+    /** Each of the driver's transports has its own exception for a timeout. */
     private static boolean isTimeout(@Nullable Throwable failure) {
         return failure != null && (failure.getClass().getName().contains("Timeout") || isTimeout(failure.getCause()));
     }

@@ -1,4 +1,4 @@
-package io.ringroute.internal.mongodb.request;
+package io.ringroute.internal.mongodb.internals;
 
 import com.mongodb.MongoNamespace;
 import com.mongodb.bulk.BulkWriteResult;
@@ -40,11 +40,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Translates between a client's bulk write and a collection's. The driver shows the items of the former only through
- * its internal classes, and no other file uses those.
+ * its internal classes.
  */
 public final class ClientModels {
 
-    /** @param documentClass null if the item holds no whole document */
+    /** One item of a client's bulk write. Its document class is null unless it holds a whole document. */
     public record Item(
             MongoNamespace namespace,
             WriteModel<Object> model,
