@@ -39,9 +39,9 @@ public final class RecoveryView {
     }
 
     Map<String, Object> command(@Nullable String shard, @Nullable String unmatched) {
-        if (shard == null || !keeper.wanted().shards().contains(shard)) {
+        if (shard == null || !keeper.shards().names().contains(shard)) {
             throw new IllegalArgumentException("Give the field 'shard', as one of "
-                    + keeper.wanted().shards() + (shard == null ? "." : ", not " + KeyText.quote(shard) + "."));
+                    + keeper.shards().names() + (shard == null ? "." : ", not " + KeyText.quote(shard) + "."));
         }
         return JsonObject.of(
                 "recovered",
@@ -54,15 +54,15 @@ public final class RecoveryView {
     private Function<String, Recovery.@Nullable Unmatched> choices(@Nullable String text) {
         Map<String, Recovery.Unmatched> choices = new HashMap<>();
         if (text != null && !text.contains("=")) {
-            keeper.wanted().shards().forEach(owner -> choices.put(owner, choice(text)));
+            keeper.shards().names().forEach(owner -> choices.put(owner, choice(text)));
         } else if (text != null) {
             for (String entry : text.split(",", -1)) {
                 String[] parts = entry.strip().split("=", -1);
                 if (parts.length != 2
-                        || !keeper.wanted().shards().contains(parts[0])
+                        || !keeper.shards().names().contains(parts[0])
                         || choices.put(parts[0], choice(parts[1])) != null) {
                     throw new IllegalArgumentException("A list in the field 'unmatched' names each of "
-                            + keeper.wanted().shards() + " at most once, as in s1=delete,s2=keep, but has "
+                            + keeper.shards().names() + " at most once, as in s1=delete,s2=keep, but has "
                             + KeyText.quote(entry) + ".");
                 }
             }

@@ -114,7 +114,7 @@ public final class TopologyView {
     private List<Map<String, Object>> shards(Topology topology) {
         Map<String, Integer> weights = topology.record().rules().weights();
         Map<String, Double> shares = topology.placement().shares();
-        return Stream.concat(topology.record().shardsInUse().stream(), keeper.wanted().shards().stream())
+        return Stream.concat(topology.record().shardsInUse().stream(), keeper.shards().names().stream())
                 .distinct()
                 .sorted()
                 .map(name -> JsonObject.of(

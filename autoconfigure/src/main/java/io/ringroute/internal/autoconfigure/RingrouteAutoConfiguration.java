@@ -24,9 +24,13 @@ import io.ringroute.internal.routing.ScopedPartitions;
 import io.ringroute.internal.scatter.FanOut;
 import io.ringroute.internal.scope.ScopeRequirement;
 import io.ringroute.internal.scope.Scopes;
+import io.ringroute.internal.topology.ShardAddress;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.ShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.internal.topology.WantedTopology;
+import java.util.HashMap;
+import java.util.Map;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -55,16 +59,24 @@ public final class RingrouteAutoConfiguration {
         return new Placements(hash.getIfAvailable(), userHasResolver ? beans.getBean(PartitionResolver.class) : null);
     }
 
-    /** Stores depend on this, so that the settings are checked before any connection is opened. */
     @Bean
     WantedTopology ringrouteWantedTopology(RingrouteProperties properties, Placements placements) {
         return PlacementSettings.wanted(properties, placements);
     }
 
+    /** Stores depend on this, so that the settings are checked before any connection is opened. */
+    @Bean
+    ShardRegistry ringrouteShardRegistry(WantedTopology checkedFirst, RingrouteProperties properties) {
+        Map<String, ShardAddress> shards = new HashMap<>();
+        properties.shards().forEach((name, shard) -> shards.put(name, shard.address()));
+        return new ShardRegistry(
+                checkedFirst.listed() ? shards : Map.of(WantedTopology.DEFAULT_SHARD, new ShardAddress(null, null)));
+    }
+
     @Bean
     TopologyKeeper ringrouteTopologyKeeper(
-            WantedTopology wanted, Placements placements, ObjectProvider<ShardStore> stores) {
-        return new TopologyKeeper(stores.stream().toList(), wanted, placements);
+            ShardRegistry shards, WantedTopology wanted, Placements placements, ObjectProvider<ShardStore> stores) {
+        return new TopologyKeeper(shards, stores.stream().toList(), wanted, placements);
     }
 
     @Bean
@@ -78,9 +90,11 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
-    FanOut ringrouteFanOut(RingrouteProperties properties) {
+    FanOut ringrouteFanOut(ShardRegistry shards, RingrouteProperties properties) {
         return new FanOut(
-                properties.limits().scatterTimeout(), properties.limits().scatterThreads());
+                shards,
+                properties.limits().scatterTimeout(),
+                properties.limits().scatterThreads());
     }
 
     @Bean

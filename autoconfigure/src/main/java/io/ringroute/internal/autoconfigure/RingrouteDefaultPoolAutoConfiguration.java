@@ -5,6 +5,7 @@ import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
 import io.ringroute.internal.jdbc.routing.DataSourceAdopter;
 import io.ringroute.internal.jdbc.shard.ShardPools;
+import io.ringroute.internal.topology.ShardRegistry;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -30,8 +31,9 @@ public final class RingrouteDefaultPoolAutoConfiguration {
 
     /** It takes the data source as a parameter so that it is closed first. */
     @Bean
-    ShardPools ringrouteShardPools(DataSourceAdopter adopter, DataSource dataSource, RingrouteProperties properties) {
+    ShardPools ringrouteShardPools(
+            ShardRegistry shards, DataSourceAdopter adopter, DataSource dataSource, RingrouteProperties properties) {
         return ShardPools.adopting(
-                adopter.originalOf(dataSource), properties.limits().shardTimeout());
+                shards, adopter.originalOf(dataSource), properties.limits().shardTimeout());
     }
 }

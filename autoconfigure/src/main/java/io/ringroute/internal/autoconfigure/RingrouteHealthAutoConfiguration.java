@@ -8,6 +8,7 @@ import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.Map;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -16,7 +17,6 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
-import org.springframework.boot.health.contributor.CompositeHealthContributor;
 import org.springframework.boot.health.contributor.HealthContributor;
 import org.springframework.boot.jdbc.health.DataSourceHealthIndicator;
 import org.springframework.context.annotation.Bean;
@@ -47,15 +47,15 @@ public final class RingrouteHealthAutoConfiguration {
         @Bean
         @ConditionalOnMissingBean(name = {"dbHealthIndicator", "dbHealthContributor"})
         HealthContributor dbHealthContributor(TopologyKeeper keeper, ListableBeanFactory beans) {
-            Map<String, HealthContributor> components = ShardHealth.of(keeper, Store.JDBC);
+            Map<String, HealthContributor> others = new HashMap<>();
             // Not probed, which would open the pool of a database that the application may not need yet.
             DataSource main = beans.getBeanProvider(DataSource.class).getIfUnique();
             beans.getBeansOfType(DataSource.class).forEach((name, source) -> {
                 if (!source.equals(main) && !wrapsRouter(source)) {
-                    components.putIfAbsent(name, new DataSourceHealthIndicator(source));
+                    others.put(name, new DataSourceHealthIndicator(source));
                 }
             });
-            return CompositeHealthContributor.fromMap(components);
+            return ShardHealth.of(keeper, Store.JDBC, others);
         }
 
         /** A wrapper that does not say so only gets an indicator of its own. */
@@ -76,7 +76,7 @@ public final class RingrouteHealthAutoConfiguration {
         @Bean
         @ConditionalOnMissingBean(name = {"mongoHealthIndicator", "mongoHealthContributor"})
         HealthContributor mongoHealthIndicator(TopologyKeeper keeper) {
-            return CompositeHealthContributor.fromMap(ShardHealth.of(keeper, Store.MONGODB));
+            return ShardHealth.of(keeper, Store.MONGODB, Map.of());
         }
     }
 }

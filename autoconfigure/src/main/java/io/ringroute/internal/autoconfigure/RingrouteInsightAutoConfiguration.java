@@ -7,6 +7,7 @@ import io.ringroute.internal.insight.load.CallCounters;
 import io.ringroute.internal.insight.load.LiveLoad;
 import io.ringroute.internal.insight.load.RoutingMeters;
 import io.ringroute.internal.routing.Admission;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.TopologyKeeper;
 import org.springframework.boot.LazyInitializationExcludeFilter;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -27,8 +28,9 @@ public final class RingrouteInsightAutoConfiguration {
     }
 
     @Bean
-    LiveLoad ringrouteLiveLoad(Admission admission, CallCounters counters, InsightProperties settings) {
-        return LiveLoad.listenTo(admission, counters, settings);
+    LiveLoad ringrouteLiveLoad(
+            Admission admission, ShardRegistry shards, CallCounters counters, InsightProperties settings) {
+        return LiveLoad.listenTo(admission, shards, counters, settings);
     }
 
     /** It must listen from the start, not from the first time that someone asks. */

@@ -17,7 +17,7 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.spring.RoutingMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.spring.RoutingMongoTemplate;
-import io.ringroute.internal.topology.WantedTopology;
+import io.ringroute.internal.topology.ShardRegistry;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.BeanFactory;
@@ -52,13 +52,13 @@ public final class RingrouteMongoAutoConfiguration {
 
     @Bean
     MongoClientSetup ringrouteMongoClientSetup(
-            WantedTopology checkedFirst,
+            ShardRegistry shards,
             RingrouteProperties properties,
             RingrouteMongoProperties mongo,
             MongoProperties boot,
             MongoShardTags tags,
             BeanFactory beans) {
-        return new MongoClientSetup(properties, mongo, boot, tags, beans);
+        return new MongoClientSetup(shards, properties, mongo, boot, tags, beans);
     }
 
     @Bean
@@ -67,7 +67,7 @@ public final class RingrouteMongoAutoConfiguration {
     }
 
     @Bean
-    MongoShards ringrouteMongoShards(MongoClientSetup setup, ListableBeanFactory beans) {
+    MongoShards ringrouteMongoShards(ShardRegistry shards, MongoClientSetup setup, ListableBeanFactory beans) {
         if (!beans.containsBeanDefinition("ringrouteMongoDatabaseFactory")) {
             throw new SetupException(
                     "The application defines its own MongoDatabaseFactory, which would bypass the shards in ringroute.shards.",
@@ -78,7 +78,7 @@ public final class RingrouteMongoAutoConfiguration {
             LOG.warn(
                     "The application's own MongoClient bean is neither routed nor limited by scopes, and its settings reach no shard. If it is meant for the shards' data, remove it, and set client options in a MongoClientSettingsBuilderCustomizer.");
         }
-        return new MongoShards(setup.shards().keySet(), new MongoShardClients(setup.shards()));
+        return new MongoShards(shards, shard -> new MongoShardClients(setup.of(shard)));
     }
 
     @Bean

@@ -12,9 +12,9 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.spring.RoutingMongoDatabaseFactory;
 import io.ringroute.internal.mongodb.spring.RoutingReactiveMongoDatabaseFactory;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.WantedTopology;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -78,7 +78,8 @@ public final class RingrouteOwnMongoAutoConfiguration {
         }
 
         @Bean
-        MongoShards ringrouteMongoShards(MongoDatabaseFactory madeFirst, Wrapper<MongoDatabaseFactory> wrapper) {
+        MongoShards ringrouteMongoShards(
+                ShardRegistry shards, MongoDatabaseFactory madeFirst, Wrapper<MongoDatabaseFactory> wrapper) {
             // Something else may have wrapped the routing factory in turn.
             MongoDatabaseFactory own = wrapper.original().get();
             if (own == null) {
@@ -86,7 +87,7 @@ public final class RingrouteOwnMongoAutoConfiguration {
                         "The application's MongoDatabaseFactory was made before Ringroute could route it.",
                         "Define it as an ordinary bean, on which no BeanPostProcessor depends.");
             }
-            return new MongoShards(Set.of(WantedTopology.DEFAULT_SHARD), (shard, purpose) -> own);
+            return new MongoShards(shards, shard -> purpose -> own);
         }
 
         @Bean

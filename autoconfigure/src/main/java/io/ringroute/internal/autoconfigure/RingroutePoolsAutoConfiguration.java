@@ -1,6 +1,5 @@
 package io.ringroute.internal.autoconfigure;
 
-import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
 import com.zaxxer.hikari.metrics.micrometer.MicrometerMetricsTrackerFactory;
 import io.micrometer.core.instrument.binder.MeterBinder;
@@ -12,11 +11,9 @@ import io.ringroute.internal.jdbc.routing.RoutingDataSource;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.topology.WantedTopology;
+import io.ringroute.internal.topology.ShardRegistry;
 import java.time.Duration;
-import java.util.Map;
-import java.util.Objects;
-import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.springframework.beans.factory.config.BeanFactoryPostProcessor;
@@ -77,19 +74,14 @@ public final class RingroutePoolsAutoConfiguration {
 
         @Bean
         ShardPools ringrouteShardPools(
-                WantedTopology wanted,
+                ShardRegistry shards,
                 RingrouteProperties properties,
                 Environment environment,
                 ConfigurableListableBeanFactory beans) {
             Duration timeout = properties.limits().shardTimeout();
             PoolSettings settings = new PoolSettings(environment, beans, timeout);
-            Map<String, HikariConfig> pools = new TreeMap<>();
-            for (String shard : wanted.shards()) {
-                RingrouteProperties.Shard listed =
-                        Objects.requireNonNull(properties.shards().get(shard));
-                pools.put(shard, settings.of(shard, Objects.requireNonNull(listed.jdbc())));
-            }
-            return ShardPools.listed(pools, timeout);
+            return ShardPools.listed(
+                    shards, shard -> settings.of(shard, shards.address(shard).requireJdbc(shard)), timeout);
         }
 
         @Bean
@@ -106,13 +98,16 @@ public final class RingroutePoolsAutoConfiguration {
 
         @Bean
         MeterBinder ringroutePoolMetrics(ShardPools pools) {
-            return registry -> pools.shards().forEach(shard -> {
-                if (pools.dataSource(shard) instanceof HikariDataSource pool
-                        && pool.getMetricRegistry() == null
-                        && pool.getMetricsTrackerFactory() == null) {
-                    pool.setMetricsTrackerFactory(new MicrometerMetricsTrackerFactory(registry));
-                }
-            });
+            return meters -> {
+                Consumer<String> track = shard -> {
+                    if (pools.dataSource(shard) instanceof HikariDataSource pool
+                            && pool.getMetricRegistry() == null
+                            && pool.getMetricsTrackerFactory() == null) {
+                        pool.setMetricsTrackerFactory(new MicrometerMetricsTrackerFactory(meters));
+                    }
+                };
+                pools.registry().onAdded(track).forEach(track);
+            };
         }
     }
 }

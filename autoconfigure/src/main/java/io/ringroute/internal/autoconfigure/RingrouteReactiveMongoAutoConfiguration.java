@@ -7,10 +7,8 @@ import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.spring.RoutingReactiveMongoDatabaseFactory;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import io.ringroute.internal.topology.PerShard;
+import io.ringroute.internal.topology.ShardRegistry;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
@@ -32,29 +30,29 @@ import reactor.core.publisher.Flux;
 public final class RingrouteReactiveMongoAutoConfiguration {
 
     /** Owns the clients, so that they close with the application. */
-    record Clients(List<MongoClient> clients, Map<String, ReactiveMongoDatabaseFactory> factories)
+    record Clients(PerShard<MongoClient> clients, PerShard<ReactiveMongoDatabaseFactory> factories)
             implements AutoCloseable {
 
         @Override
         public void close() {
-            clients.forEach(MongoClient::close);
+            clients.close();
         }
     }
 
     @Bean
-    Clients ringrouteReactiveMongoClients(MongoClientSetup setup) {
-        Clients all = new Clients(new ArrayList<>(), new HashMap<>());
-        setup.shards().forEach((name, shard) -> {
-            MongoClient client = shard.open(MongoClients::create);
-            all.clients().add(client);
-            all.factories().put(name, new SimpleReactiveMongoDatabaseFactory(client, shard.database()));
-        });
-        return all;
+    Clients ringrouteReactiveMongoClients(ShardRegistry shards, MongoClientSetup setup) {
+        PerShard<MongoClient> clients =
+                shards.attach(shard -> setup.of(shard).open(MongoClients::create), MongoClient::close);
+        return new Clients(
+                clients,
+                shards.attach(shard -> new SimpleReactiveMongoDatabaseFactory(
+                        clients.get(shard), setup.of(shard).database())));
     }
 
     @Bean
     ReactiveMongoDatabaseFactory ringrouteReactiveMongoDatabaseFactory(MongoRouter router, Clients clients) {
-        return RoutingReactiveMongoDatabaseFactory.of(() -> router, clients.factories());
+        return RoutingReactiveMongoDatabaseFactory.of(
+                () -> router, clients.factories().asMap());
     }
 
     @Bean

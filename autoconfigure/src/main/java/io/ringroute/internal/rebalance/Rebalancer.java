@@ -91,7 +91,7 @@ public final class Rebalancer implements AutoCloseable {
     /** The listed shards that neither the record nor the configuration has a use for. */
     private static Stream<String> drainedShards(TopologyKeeper keeper) {
         List<String> inUse = keeper.current().record().shardsInUse();
-        return keeper.wanted().shards().stream()
+        return keeper.shards().names().stream()
                 .filter(shard -> !inUse.contains(shard)
                         && !keeper.wanted().rules().owners().contains(shard));
     }
@@ -236,7 +236,7 @@ public final class Rebalancer implements AutoCloseable {
         if (hasOwnResolver()) {
             hindrances.add("Data is not moved for a PartitionResolver bean of your own. Remove the bean.");
         }
-        if (!keeper.wanted().shards().containsAll(keeper.current().record().shardsInUse())) {
+        if (!keeper.shards().names().containsAll(keeper.current().record().shardsInUse())) {
             hindrances.add(
                     "This instance does not list every shard that holds data. Deploy the new configuration, or ask another instance.");
         }

@@ -112,7 +112,7 @@ public final class Recovery implements AutoCloseable {
 
     private void requireDecided(Damage damage, Function<String, @Nullable Unmatched> choices, List<Restored> restored) {
         if (!damage.obstacles().isEmpty()
-                && !keeper.wanted().shards().stream().allMatch(owner -> choices.apply(owner) == Unmatched.KEEP)) {
+                && !keeper.shards().names().stream().allMatch(owner -> choices.apply(owner) == Unmatched.KEEP)) {
             throw new Refusal(
                     String.join(" ", damage.obstacles())
                             + " Nothing was changed. To accept the shard with every record that it has, add \"unmatched\": \"keep\".");

@@ -38,7 +38,7 @@ final class SingleInstance {
 
     /** The first shard that is up and whose database in this store cannot fence. */
     Optional<String> unfenced(MovableStore store) {
-        return keeper.wanted().shards().stream()
+        return keeper.shards().names().stream()
                 .filter(shard -> keeper.availability().isUp(store.kind(), shard)
                         && store.membership().member(shard) == Membership.UNFENCED)
                 .findFirst();

@@ -52,7 +52,7 @@ public record Verification(
             Topology topology = keeper.current();
             Tally tally = new Tally(topology);
             for (MovableStore store : stores) {
-                keeper.wanted().shards().forEach(shard -> tally.read(store, shard));
+                keeper.shards().names().forEach(shard -> tally.read(store, shard));
             }
             topology.record()
                     .shardsInUse()

@@ -55,9 +55,9 @@ public final class ScopedPartitions implements Partitions {
 
     @Override
     public <T extends @Nullable Object> T onShard(String name, Supplier<T> work) {
-        if (!keeper.wanted().shards().contains(name)) {
+        if (!keeper.shards().names().contains(name)) {
             throw new RoutingException("There is no shard " + KeyText.quote(name) + ". Use one of "
-                    + keeper.wanted().shards() + ".");
+                    + keeper.shards().names() + ".");
         }
         Scope outer = scopes.current();
         T result = scopes.within(onShard(outer, name), work);
@@ -68,7 +68,7 @@ public final class ScopedPartitions implements Partitions {
 
     @Override
     public <T extends @Nullable Object> Map<String, T> onEachShard(Supplier<T> work) {
-        SortedSet<String> shards = new TreeSet<>(keeper.wanted().shards());
+        SortedSet<String> shards = new TreeSet<>(keeper.shards().names());
         shards.addAll(keeper.current().record().shardsInUse());
         Map<String, T> results = new LinkedHashMap<>();
         // A cut-over between two shards' turns would show its records twice or not at all.

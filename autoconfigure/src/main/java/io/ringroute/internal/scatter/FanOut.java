@@ -6,14 +6,14 @@ import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.cutover.CallLocks;
+import io.ringroute.internal.topology.PerShard;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
@@ -28,17 +28,17 @@ import org.jspecify.annotations.Nullable;
 /** Runs work on several shards at once. Each shard has threads of its own, so a slow one starves no other. */
 public final class FanOut implements AutoCloseable {
 
-    private final Map<String, ShardThreads> pools = new ConcurrentHashMap<>();
+    private final PerShard<ShardThreads> pools;
     private final ContextSnapshotFactory snapshots =
             ContextSnapshotFactory.builder().build();
     private final Duration timeout;
-    private final int threadsPerShard;
+
     private volatile boolean closed;
     private volatile @Nullable CallLocks routeLocks;
 
-    public FanOut(Duration timeout, int threadsPerShard) {
+    public FanOut(ShardRegistry shards, Duration timeout, int threadsPerShard) {
         this.timeout = timeout;
-        this.threadsPerShard = threadsPerShard;
+        pools = shards.attach(shard -> new ShardThreads(shard, threadsPerShard), ShardThreads::retire);
     }
 
     /** From now on each part keeps its caller's hold open, even after the caller has stopped waiting. */
@@ -103,12 +103,15 @@ public final class FanOut implements AutoCloseable {
 
     private <T extends @Nullable Object> List<CompletableFuture<T>> start(
             List<String> shards, Function<String, T> work, Consumer<T> discard) {
+        // Looked up first, so that an unknown shard fails the call before any part has begun.
+        List<ShardThreads> threads = new ArrayList<>(shards.size());
+        shards.forEach(shard -> threads.add(pool(shard)));
         ContextSnapshot context = snapshots.captureAll();
         List<CompletableFuture<T>> parts = new ArrayList<>(shards.size());
         for (String shard : shards) {
             CompletableFuture<T> part = new CompletableFuture<>();
+            ShardThreads pool = threads.get(parts.size());
             parts.add(part);
-            ShardThreads pool = pool(shard);
             CallLocks callers = routeLocks;
             Runnable bare = context.wrap(() -> runPart(part, () -> work.apply(shard), discard));
             Runnable task = callers == null ? bare : callers.handOver(bare);
@@ -178,12 +181,13 @@ public final class FanOut implements AutoCloseable {
         if (closed) {
             throw new RoutingException("The application is shutting down.");
         }
-        return pools.computeIfAbsent(shard, name -> new ShardThreads(name, threadsPerShard));
+        return pools.get(shard);
     }
 
     @Override
     public void close() {
         closed = true;
-        Threads.stop(pools.values().stream().map(threads -> threads.pool).toList());
+        Threads.stop(
+                pools.asMap().values().stream().map(threads -> threads.pool).toList());
     }
 }

@@ -4,11 +4,12 @@ import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import java.util.Queue;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -23,12 +24,13 @@ final class ShardThreads implements Executor {
 
     private static final Log LOG = LogFactory.getLog(ShardThreads.class);
 
-    final ExecutorService pool;
+    final ThreadPoolExecutor pool;
     private final Queue<Runnable> waiting = new LinkedBlockingQueue<>(MAX_WAITING);
     private final Semaphore room;
 
     ShardThreads(String shard, int atOnce) {
-        pool = Executors.newCachedThreadPool(Threads.named("scatter-" + shard));
+        pool = new ThreadPoolExecutor(
+                0, Integer.MAX_VALUE, 1, TimeUnit.MINUTES, new SynchronousQueue<>(), Threads.named("scatter-" + shard));
         room = new Semaphore(atOnce);
     }
 
@@ -44,6 +46,11 @@ final class ShardThreads implements Executor {
                 throw closed;
             }
         }
+    }
+
+    /** Lets each thread end as soon as it is idle. Waiting parts still run, because each must release its route lock. */
+    void retire() {
+        pool.setKeepAliveTime(1, TimeUnit.NANOSECONDS);
     }
 
     private void startWorker() {

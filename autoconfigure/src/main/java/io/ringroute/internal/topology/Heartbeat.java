@@ -9,6 +9,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -27,7 +28,7 @@ final class Heartbeat implements AutoCloseable {
     private static final long RECENT_NANOS = TimeUnit.MILLISECONDS.toNanos(4 * PERIOD_MILLIS);
     private static final Log LOG = LogFactory.getLog(Heartbeat.class);
 
-    private final List<ShardDatabase> databases;
+    private final Supplier<List<ShardDatabase>> databases;
     private final Availability availability;
     private final ScheduledExecutorService clock =
             Executors.newSingleThreadScheduledExecutor(Threads.named("check-clock"));
@@ -44,7 +45,7 @@ final class Heartbeat implements AutoCloseable {
 
     private volatile long heardBefore = heardLast;
 
-    Heartbeat(List<ShardDatabase> databases, Availability availability) {
+    Heartbeat(Supplier<List<ShardDatabase>> databases, Availability availability) {
         this.databases = databases;
         this.availability = availability;
     }
@@ -72,7 +73,7 @@ final class Heartbeat implements AutoCloseable {
     }
 
     private void beat() {
-        List<ShardDatabase> up = databases.stream()
+        List<ShardDatabase> up = databases.get().stream()
                 .filter(database -> availability.isUp(database.store().kind(), database.shard())
                         && !beingWritten.contains(database))
                 .toList();

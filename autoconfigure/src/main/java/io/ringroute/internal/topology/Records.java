@@ -26,7 +26,8 @@ final class Records {
     private record Parsed(String text, Copy copy) {}
 
     private volatile @Nullable Parsed lastParsed;
-    private final List<ShardDatabase> databases;
+    private final ShardRegistry shards;
+    private final List<? extends ShardStore> stores;
     private final boolean listed;
 
     /** With no shards listed, the name that the one database already has in the record. We see it as "default". */
@@ -35,29 +36,42 @@ final class Records {
     private final Placements placements;
     private final Availability availability;
 
-    /** Those that could not be reached at the start, and so have not had the {@link CloneCheck}. */
+    /** The databases that were away at the start or were added later, and so have not had the {@link CloneCheck}. */
     private final Set<ShardDatabase> unchecked = ConcurrentHashMap.newKeySet();
 
     /** Those that have failed it, which stands until a restart: the other environment may only have paused. */
     private final Map<ShardDatabase, SetupException> foreign = new ConcurrentHashMap<>();
 
-    Records(List<? extends ShardStore> stores, boolean listed, Placements placements, Availability availability) {
+    Records(
+            ShardRegistry shards,
+            List<? extends ShardStore> stores,
+            boolean listed,
+            Placements placements,
+            Availability availability) {
         this.placements = placements;
         this.availability = availability;
         this.listed = listed;
-        databases = stores.stream()
-                .sorted(Comparator.comparing(ShardStore::kind))
-                .flatMap(store -> store.shards().stream().sorted().map(shard -> new ShardDatabase(store, shard)))
-                .toList();
+        this.shards = shards;
+        this.stores =
+                stores.stream().sorted(Comparator.comparing(ShardStore::kind)).toList();
+        shards.onAdded(shard -> unchecked.addAll(databasesOf(shard)));
+        shards.onRemoved(shard -> databasesOf(shard).forEach(foreign::remove));
+    }
+
+    private List<ShardDatabase> databasesOf(String shard) {
+        return stores.stream().map(store -> new ShardDatabase(store, shard)).toList();
     }
 
     /** Sorted by store and then by name, alike in every instance. */
     List<ShardDatabase> databases() {
-        return databases;
+        Set<String> names = shards.names();
+        return stores.stream()
+                .flatMap(store -> names.stream().map(shard -> new ShardDatabase(store, shard)))
+                .toList();
     }
 
     ShardDatabase authority(String home) {
-        return new ShardDatabase(databases.get(0).store(), home);
+        return new ShardDatabase(stores.get(0), home);
     }
 
     @Nullable
@@ -157,7 +171,7 @@ final class Records {
             // Fails alone if the database is still away.
             database.store().readHeartbeat(database.shard());
             try {
-                ShardUnavailableException away = CloneCheck.run(databases.stream()
+                ShardUnavailableException away = CloneCheck.run(databases().stream()
                                 .filter(each -> each.equals(database)
                                         || availability.isUp(each.store().kind(), each.shard()))
                                 .toList())

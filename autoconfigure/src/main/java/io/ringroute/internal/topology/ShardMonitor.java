@@ -81,6 +81,10 @@ final class ShardMonitor implements AutoCloseable {
     }
 
     private void check(ShardDatabase database) {
+        Availability.Status status = availability.statusOf(database);
+        if (status == null) {
+            return;
+        }
         try {
             records.checkLateComer(database);
             TopologyRecord ours = known.get();
@@ -98,10 +102,10 @@ final class ShardMonitor implements AutoCloseable {
                 database.store().prepare(database.shard());
             }
             checkFurther(database);
-            availability.markUp(database);
+            availability.markUp(database, status);
         } catch (RuntimeException failure) {
             if (!checkers.isShutdown()) {
-                availability.markDown(database, failure);
+                availability.markDown(database, status, failure);
             }
         }
     }

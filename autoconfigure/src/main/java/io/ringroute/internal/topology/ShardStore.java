@@ -15,7 +15,7 @@ public interface ShardStore {
 
     Store kind();
 
-    /** The names of the configured shards. */
+    /** The names in the {@link ShardRegistry} now. */
     Set<String> shards();
 
     /** The record's text, or null if the shard has none. This doubles as the health check, so it is called often. */

@@ -29,6 +29,7 @@ public final class TopologyKeeper implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(TopologyKeeper.class);
 
+    private final ShardRegistry shards;
     private final List<ShardStore> stores;
     private final WantedTopology wanted;
     private final Placements placements;
@@ -45,14 +46,17 @@ public final class TopologyKeeper implements AutoCloseable {
     private volatile boolean stored;
 
     /** Reads the record from the shards, or writes the first one. */
-    public TopologyKeeper(List<ShardStore> stores, WantedTopology wanted, Placements placements) {
+    public TopologyKeeper(ShardRegistry shards, List<ShardStore> stores, WantedTopology wanted, Placements placements) {
+        this.shards = shards;
         this.stores = stores;
         this.wanted = wanted;
         this.placements = placements;
         availability = new Availability(
-                stores, () -> changed.getAndSet(new CompletableFuture<>()).complete(null));
-        records = new Records(stores, wanted.listed(), placements, availability);
-        heartbeat = new Heartbeat(records.databases(), availability);
+                shards,
+                stores,
+                () -> changed.getAndSet(new CompletableFuture<>()).complete(null));
+        records = new Records(shards, stores, wanted.listed(), placements, availability);
+        heartbeat = new Heartbeat(records::databases, availability);
         TopologyRecord asWanted = TopologyRecord.first(Collections.min(wanted.shards()), wanted.rules());
         Future<TopologyBootstrap.Result> bootstrap = stores.isEmpty()
                 ? CompletableFuture.completedFuture(new TopologyBootstrap.Result(asWanted, false, Map.of()))
@@ -65,6 +69,11 @@ public final class TopologyKeeper implements AutoCloseable {
         current = new AtomicReference<>(placements.next(expected, agreed.record()));
         watch = new ShardMonitor(
                 records, availability, wanted.adopt(), () -> current().record(), this::install);
+        shards.keepWhile(shard -> current().record().shardsInUse().contains(shard));
+    }
+
+    public ShardRegistry shards() {
+        return shards;
     }
 
     public Topology current() {
@@ -172,7 +181,7 @@ public final class TopologyKeeper implements AutoCloseable {
 
     /** Whether more than one shard is listed, which turns warnings about harmless habits into refusals. */
     public boolean hasSeveralShards() {
-        return wanted.shards().size() > 1;
+        return shards.hasSeveral();
     }
 
     /** Whether the configuration asks for another placement than the data has, or a rebalance has not ended. */

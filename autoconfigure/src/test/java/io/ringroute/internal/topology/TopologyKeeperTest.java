@@ -25,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.IntFunction;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -140,6 +141,8 @@ class TopologyKeeperTest {
         PlacementRules rules = new PlacementRules(
                 weights, virtualNodes, "md5", new TreeMap<>(), new TreeMap<>(), null, placements.resolverFingerprint());
         TopologyKeeper keeper = new TopologyKeeper(
+                new ShardRegistry(databases.keySet().stream()
+                        .collect(Collectors.toMap(shard -> shard, shard -> new ShardAddress(null, null)))),
                 List.of(new MemoryStore(databases)),
                 new WantedTopology(rules, null, !databases.containsKey("default"), false),
                 placements);

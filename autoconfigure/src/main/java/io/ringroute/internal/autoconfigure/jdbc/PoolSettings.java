@@ -2,8 +2,8 @@ package io.ringroute.internal.autoconfigure.jdbc;
 
 import com.zaxxer.hikari.HikariConfig;
 import com.zaxxer.hikari.HikariDataSource;
-import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.topology.ShardAddress;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -44,7 +44,7 @@ public final class PoolSettings {
         this.shardTimeout = shardTimeout;
     }
 
-    public HikariConfig of(String shard, RingrouteProperties.Jdbc jdbc) {
+    public HikariConfig of(String shard, ShardAddress.Jdbc jdbc) {
         HikariDataSource pool = new HikariDataSource();
         pool.setValidationTimeout(
                 Math.max(MIN_MILLIS, Math.min(shardTimeout.toMillis() / 2, pool.getValidationTimeout())));

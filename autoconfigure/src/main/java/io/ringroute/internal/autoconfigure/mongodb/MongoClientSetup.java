@@ -10,11 +10,11 @@ import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.internals.DriverInternals;
 import io.ringroute.internal.mongodb.internals.FrozenServers;
+import io.ringroute.internal.topology.PerShard;
+import io.ringroute.internal.topology.ShardAddress;
+import io.ringroute.internal.topology.ShardRegistry;
 import java.nio.charset.StandardCharsets;
 import java.util.Locale;
-import java.util.Map;
-import java.util.Objects;
-import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.bson.UuidRepresentation;
@@ -33,10 +33,11 @@ public final class MongoClientSetup {
     private final MongoProperties boot;
     private final MongoShardTags tags;
     private final BeanFactory beans;
-    private final Map<String, Shard> shards = new TreeMap<>();
+    private final PerShard<Shard> shards;
     private @Nullable TransportSettings bootsTransport;
 
     public MongoClientSetup(
+            ShardRegistry registry,
             RingrouteProperties properties,
             RingrouteMongoProperties mongo,
             MongoProperties boot,
@@ -47,9 +48,7 @@ public final class MongoClientSetup {
         this.boot = boot;
         this.tags = tags;
         this.beans = beans;
-        properties
-                .shards()
-                .forEach((name, shard) -> shards.put(name, shard(name, Objects.requireNonNull(shard.mongodb()))));
+        shards = registry.attach(name -> shard(name, registry.address(name).requireMongodb(name)));
     }
 
     public record Shard(String database, MongoClientSettings settings) {
@@ -62,11 +61,11 @@ public final class MongoClientSetup {
         }
     }
 
-    public Map<String, Shard> shards() {
-        return shards;
+    public Shard of(String shard) {
+        return shards.get(shard);
     }
 
-    private Shard shard(String name, RingrouteProperties.Mongo configured) {
+    private Shard shard(String name, ShardAddress.Mongo configured) {
         ConnectionString uri =
                 parse(String.valueOf(configured.uri()).strip(), "ringroute.shards." + name + ".mongodb.uri");
         String database = uri.getDatabase() != null ? uri.getDatabase() : boot.getDatabase();
@@ -122,7 +121,7 @@ public final class MongoClientSetup {
         }
     }
 
-    private void applySsl(String shard, RingrouteProperties.Mongo configured, MongoClientSettings.Builder settings) {
+    private void applySsl(String shard, ShardAddress.Mongo configured, MongoClientSettings.Builder settings) {
         if (configured.sslBundle() == null && !boot.getSsl().isEnabled()) {
             return;
         }

@@ -9,57 +9,46 @@ import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.shard.MongoShards.Encryption;
 import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
 import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
 import org.springframework.data.mongodb.core.SimpleMongoClientDatabaseFactory;
 
-/** The blocking clients of the listed shards. A shard gets a further client only for a purpose that needs other settings. */
+/** The blocking clients of one listed shard, which gets a further client only for a purpose that needs other settings. */
 public final class MongoShardClients implements MongoShards.Clients {
 
-    private record Use(String shard, Purpose purpose) {}
-
-    private final Map<String, MongoClientSetup.Shard> shards;
-    private final Map<Use, MongoDatabaseFactory> factories = new HashMap<>();
+    private final MongoClientSetup.Shard shard;
+    private final Map<Purpose, MongoDatabaseFactory> factories = new EnumMap<>(Purpose.class);
     private final List<MongoClient> clients = new ArrayList<>();
-    private final Encryption encryption;
+
     private boolean closed;
 
-    public MongoShardClients(Map<String, MongoClientSetup.Shard> shards) {
-        this.shards = shards;
-        encryption = shards.values().stream()
-                .map(shard -> encryptionOf(shard.settings().getAutoEncryptionSettings()))
-                .max(Comparator.naturalOrder())
-                .orElse(Encryption.NONE);
+    public MongoShardClients(MongoClientSetup.Shard shard) {
+        this.shard = shard;
     }
 
     @Override
-    public synchronized MongoDatabaseFactory factory(String shard, Purpose purpose) {
-        Use use = new Use(shard, purpose);
-        MongoDatabaseFactory factory = factories.get(use);
+    public synchronized MongoDatabaseFactory factory(Purpose purpose) {
+        MongoDatabaseFactory factory = factories.get(purpose);
         if (factory == null) {
-            factory = open(shard, purpose);
-            factories.put(use, factory);
+            factory = open(purpose);
+            factories.put(purpose, factory);
         }
         return factory;
     }
 
-    private MongoDatabaseFactory open(String name, Purpose purpose) {
-        MongoClientSetup.Shard shard = Objects.requireNonNull(shards.get(name));
+    private MongoDatabaseFactory open(Purpose purpose) {
         MongoClientSettings given = shard.settings();
         ServerApi api = given.getServerApi();
         boolean strict = api != null && api.getStrict().orElse(false);
         boolean hasTimeout = given.getTimeout(TimeUnit.MILLISECONDS) != null;
         boolean hasSocketTimeout = given.getSocketSettings().getReadTimeout(TimeUnit.MILLISECONDS) > 0;
         if (purpose == Purpose.VERBATIM && !strict && given.getAutoEncryptionSettings() == null) {
-            return factory(name, Purpose.APPLICATION);
+            return factory(Purpose.APPLICATION);
         } else if (purpose == Purpose.MOVER && !hasTimeout && !hasSocketTimeout) {
-            return factory(name, Purpose.VERBATIM);
+            return factory(Purpose.VERBATIM);
         } else if (closed) {
             throw new IllegalStateException("The application has been closed.");
         }
@@ -82,15 +71,12 @@ public final class MongoShardClients implements MongoShards.Clients {
         return new SimpleMongoClientDatabaseFactory(client, shard.database());
     }
 
-    private static Encryption encryptionOf(@Nullable AutoEncryptionSettings settings) {
+    @Override
+    public Encryption encryption() {
+        AutoEncryptionSettings settings = shard.settings().getAutoEncryptionSettings();
         return settings == null
                 ? Encryption.NONE
                 : settings.isBypassAutoEncryption() ? Encryption.DECRYPTS : Encryption.REWRITES;
-    }
-
-    @Override
-    public Encryption encryption() {
-        return encryption;
     }
 
     @Override

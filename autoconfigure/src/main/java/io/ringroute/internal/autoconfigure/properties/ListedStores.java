@@ -1,5 +1,6 @@
 package io.ringroute.internal.autoconfigure.properties;
 
+import io.ringroute.internal.topology.ShardAddress;
 import java.util.Collection;
 import java.util.Map;
 import org.springframework.boot.context.properties.bind.BindException;
@@ -11,18 +12,21 @@ import org.springframework.core.env.Environment;
 public record ListedStores(boolean mongodb, boolean jdbc) {
 
     public static ListedStores in(Environment environment) {
-        Collection<RingrouteProperties.Shard> shards = shards(environment);
+        Collection<ShardAddress> shards = shards(environment);
         return new ListedStores(
                 shards.stream().anyMatch(shard -> shard.mongodb() != null),
                 shards.stream().anyMatch(shard -> shard.jdbc() != null));
     }
 
-    public static Collection<RingrouteProperties.Shard> shards(Environment environment) {
+    public static Collection<ShardAddress> shards(Environment environment) {
         try {
             return RingrouteProperties.withoutAliases(Binder.get(environment)
                             .bind("ringroute.shards", Bindable.mapOf(String.class, RingrouteProperties.Shard.class))
                             .orElseGet(Map::of))
-                    .values();
+                    .values()
+                    .stream()
+                    .map(RingrouteProperties.Shard::address)
+                    .toList();
         } catch (BindException wrong) {
             // Boot's report would print the value, which may be a URL with its password.
             SettingsCheck.run(environment);

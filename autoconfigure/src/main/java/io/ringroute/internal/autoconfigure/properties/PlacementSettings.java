@@ -9,6 +9,8 @@ import io.ringroute.internal.placement.PlacementRules;
 import io.ringroute.internal.placement.Placements;
 import io.ringroute.internal.placement.ring.Ranges;
 import io.ringroute.internal.placement.ring.Ring;
+import io.ringroute.internal.topology.ShardAddress;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.WantedTopology;
 import java.util.HashMap;
 import java.util.List;
@@ -19,14 +21,10 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Checks the settings that decide placement, and turns them into the topology that the user wants. */
 public final class PlacementSettings {
-
-    /** Names that every property source gives unchanged, whatever it does to letter case and punctuation. */
-    private static final Pattern SHARD_NAME = Pattern.compile("[a-z0-9][a-z0-9-]{0,62}");
 
     private final RingrouteProperties properties;
     private final SortedMap<String, Integer> weights = new TreeMap<>();
@@ -45,13 +43,12 @@ public final class PlacementSettings {
 
     private WantedTopology wanted(Placements placements) {
         boolean listed = !properties.shards().isEmpty();
-        properties.shards().forEach((name, shard) -> weights.put(checkName(name), weight(name, shard)));
+        properties.shards().forEach((name, shard) -> weights.put(ShardRegistry.checkName(name), weight(name, shard)));
         if (!listed) {
             weights.put(WantedTopology.DEFAULT_SHARD, 1);
         }
-        checkAddresses("mongodb.uri", Shard::mongodb, RingrouteProperties.Mongo::uri, mongo -> "");
-        checkAddresses(
-                "jdbc.url", Shard::jdbc, RingrouteProperties.Jdbc::url, jdbc -> jdbc.username() + " " + jdbc.hikari());
+        checkAddresses("mongodb.uri", Shard::mongodb, ShardAddress.Mongo::uri, mongo -> "");
+        checkAddresses("jdbc.url", Shard::jdbc, ShardAddress.Jdbc::url, jdbc -> jdbc.username() + " " + jdbc.hikari());
         Ring.checkSize(weights, properties.ring().virtualNodes());
         SortedMap<String, String> pins = pins();
         PlacementRules rules = new PlacementRules(
@@ -70,16 +67,6 @@ public final class PlacementSettings {
         }
         String home = properties.homeShard() == null ? null : shard(properties.homeShard(), "ringroute.home-shard");
         return new WantedTopology(rules, home, listed, properties.adopt());
-    }
-
-    static String checkName(String name) {
-        if (!SHARD_NAME.matcher(name).matches()) {
-            throw new SetupException(
-                    "The shard name " + KeyText.quote(name)
-                            + " is not allowed. A name decides placement, so it must be the same in every kind of property source.",
-                    "Use up to 63 lower-case letters, digits and hyphens.");
-        }
-        return name;
     }
 
     private static int weight(String name, Shard shard) {

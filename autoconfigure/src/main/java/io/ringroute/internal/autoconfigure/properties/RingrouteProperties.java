@@ -3,6 +3,7 @@ package io.ringroute.internal.autoconfigure.properties;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.ScatterPolicy;
+import io.ringroute.internal.topology.ShardAddress;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -95,41 +96,12 @@ public record RingrouteProperties(
      * @param weight The shard's share of the ring relative to the others, as a whole number. 0 takes no keys.
      */
     public record Shard(
-            @Nullable Mongo mongodb,
-            @Nullable Jdbc jdbc,
-            @DefaultValue("1") String weight) {}
+            ShardAddress.@Nullable Mongo mongodb,
+            ShardAddress.@Nullable Jdbc jdbc,
+            @DefaultValue("1") String weight) {
 
-    /**
-     * A shard's MongoDB database.
-     *
-     * @param uri Connection string, with the database's name.
-     * @param sslBundle Name of the SSL bundle to connect with.
-     */
-    public record Mongo(@Nullable String uri, @Nullable String sslBundle) {
-
-        @Override
-        public String toString() {
-            return "Mongo[hidden]";
-        }
-    }
-
-    /**
-     * A shard's SQL database.
-     *
-     * @param url JDBC URL.
-     * @param username Login name.
-     * @param password Login password.
-     * @param hikari Pool settings that override spring.datasource.hikari for this shard.
-     */
-    public record Jdbc(
-            @Nullable String url,
-            @Nullable String username,
-            @Nullable String password,
-            @DefaultValue Map<String, String> hikari) {
-
-        @Override
-        public String toString() {
-            return "Jdbc[hidden]";
+        public ShardAddress address() {
+            return new ShardAddress(mongodb, jdbc);
         }
     }
 

@@ -2,6 +2,7 @@ package io.ringroute.internal.autoconfigure.properties;
 
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.topology.ShardRegistry;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
@@ -123,7 +124,7 @@ final class SettingsCheck {
                     "gives the shards as a list, or has a name that YAML reads as a number or a boolean.",
                     "Put each shard under its name, as in ringroute.shards.s0, and put a name such as 01 in quotes.");
         }
-        String name = PlacementSettings.checkName(word.replaceFirst("^\\[(.*)]$", "$1"));
+        String name = ShardRegistry.checkName(word.replaceFirst("^\\[(.*)]$", "$1"));
         String other = spellings.put(Settings.uniform(name), name);
         if (other != null && !other.equals(name)) {
             throw new SetupException(

@@ -74,6 +74,11 @@ public final class CallCounters {
         all.forEach(watcher);
     }
 
+    synchronized void forget(String shard) {
+        byShardAndOperation.remove(shard);
+        all.removeIf(counter -> counter.labels.shard().equals(shard));
+    }
+
     private synchronized Counter create(Labels labels, int kind) {
         var kinds = byShardAndOperation
                 .computeIfAbsent(labels.shard(), shard -> new ConcurrentHashMap<>())

@@ -6,6 +6,7 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.TrafficListener;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -58,9 +59,11 @@ public final class LiveLoad implements TrafficListener, AutoCloseable {
         this.start = clock.getAsLong();
     }
 
-    public static LiveLoad listenTo(Admission admission, CallCounters counters, InsightProperties settings) {
+    public static LiveLoad listenTo(
+            Admission admission, ShardRegistry shards, CallCounters counters, InsightProperties settings) {
         LiveLoad load = new LiveLoad(counters, settings, System::nanoTime);
         admission.addListener(load);
+        shards.onRemoved(load::forget);
         if (load.enabled) {
             long nanos = load.sliceNanos();
             Future<?> unused = load.ticker.scheduleWithFixedDelay(load::endSlice, nanos, nanos, TimeUnit.NANOSECONDS);
@@ -107,6 +110,12 @@ public final class LiveLoad implements TrafficListener, AutoCloseable {
     /** The window, oldest first, ending with the slice that is still open. */
     public synchronized List<LoadSlice> slices() {
         return Stream.concat(ended.stream(), Stream.of(read(false))).toList();
+    }
+
+    private synchronized void forget(String shard) {
+        counters.forget(shard);
+        totalsAtStart = new HashMap<>(totalsAtStart);
+        totalsAtStart.remove(shard);
     }
 
     private LoadSlice read(boolean reset) {

@@ -6,10 +6,12 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.core.instrument.binder.MeterBinder;
-import io.ringroute.internal.topology.ShardStore;
+import io.micrometer.core.instrument.search.Search;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Locale;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 
 /** Meters that read the running totals when they are scraped, so they add nothing to a call. No key is ever a tag. */
 public final class RoutingMeters implements MeterBinder {
@@ -29,17 +31,21 @@ public final class RoutingMeters implements MeterBinder {
                         (double) each.current().version())
                 .description("The version of the topology that this instance routes by")
                 .register(registry);
-        for (ShardStore store : keeper.stores()) {
-            for (String shard : store.shards()) {
-                Gauge.builder(
-                                "ringroute.shard.up",
-                                keeper.availability(),
-                                each -> each.isUp(store.kind(), shard) ? 1 : 0)
-                        .description("1 if the shard's database takes traffic")
-                        .tags("shard", shard, "store", store.kind().id())
-                        .register(registry);
-            }
-        }
+        Consumer<String> bindShard = shard -> keeper.stores().forEach(store -> bind(store.kind(), shard, registry));
+        keeper.shards().onAdded(bindShard).forEach(bindShard);
+        keeper.shards()
+                .onRemoved(shard -> Search.in(registry)
+                        .name(name -> name.startsWith("ringroute."))
+                        .tag("shard", shard)
+                        .meters()
+                        .forEach(registry::remove));
+    }
+
+    private void bind(Store store, String shard, MeterRegistry registry) {
+        Gauge.builder("ringroute.shard.up", keeper.availability(), each -> each.isUp(store, shard) ? 1 : 0)
+                .description("1 if the shard's database takes traffic")
+                .tags("shard", shard, "store", store.id())
+                .register(registry);
     }
 
     private static void bind(CallCounters.Counter counter, MeterRegistry registry) {

@@ -4,10 +4,10 @@ import io.ringroute.internal.jdbc.shard.ShardPools;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiFunction;
+import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
@@ -21,11 +21,16 @@ public final class RoutingDataSource extends AbstractRoutingDataSource {
 
     RoutingDataSource(SqlRouter router) {
         this.router = router;
-        Map<Object, Object> targets = new HashMap<>();
-        router.pools.shards().forEach(shard -> targets.put(shard, router.pools.dataSource(shard)));
-        setTargetDataSources(targets);
+        setTargetDataSources(Map.of());
         setLenientFallback(false);
         initialize();
+    }
+
+    /** The pools of the present shards. */
+    @Override
+    public Map<Object, DataSource> getResolvedDataSources() {
+        return router.pools.shards().stream()
+                .collect(Collectors.toUnmodifiableMap(shard -> shard, router.pools::dataSource));
     }
 
     @Override

@@ -6,12 +6,12 @@ import io.ringroute.internal.jdbc.shard.RecordTable;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.topology.Secrets;
-import java.util.TreeSet;
+import java.util.function.Consumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.core.NestedExceptionUtils;
 
-/** Takes each step that shapes or checks the schema to every shard: now, or when a shard that is away returns. */
+/** Takes each step that shapes or checks the schema to every shard: now, or when a shard returns or is added. */
 public final class SqlSchema {
 
     /** Work for one shard, to which the routed data source leads while it runs. */
@@ -44,13 +44,14 @@ public final class SqlSchema {
 
     /** Runs the step, which messages call by the tool's name, on each shard in the order of the names. */
     public void onEveryShard(String tool, Step step) {
-        for (String shard : new TreeSet<>(store.shards())) {
+        Consumer<String> later = shard -> store.owedBy(shard).add(() -> run(tool, shard, step));
+        for (String shard : store.registry().onAdded(later)) {
             if (router.isUp(shard)) {
                 store.prepare(shard);
                 run(tool, shard, step);
             } else {
                 LOG.info(tool + " will run on shard '" + shard + "' when it returns.");
-                store.owedBy(shard).add(() -> run(tool, shard, step));
+                later.accept(shard);
             }
         }
     }

@@ -4,19 +4,17 @@ import com.zaxxer.hikari.HikariConfig;
 import io.ringroute.internal.cutover.InFlight;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.topology.Availability;
+import io.ringroute.internal.topology.PerShard;
 import io.ringroute.internal.topology.Secrets;
-import io.ringroute.internal.topology.WantedTopology;
+import io.ringroute.internal.topology.ShardRegistry;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.LinkedHashMap;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
 import javax.sql.DataSource;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -30,7 +28,8 @@ public final class ShardPools implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(ShardPools.class);
 
-    private final Map<String, ShardPool> pools = new LinkedHashMap<>();
+    private final ShardRegistry registry;
+    private final PerShard<ShardPool> pools;
     private final InFlight<BorrowedConnection> lent = new InFlight<>();
 
     /** The server processes of lost connections, which may still be at work. */
@@ -38,32 +37,35 @@ public final class ShardPools implements AutoCloseable {
 
     final @Nullable MariaDbSockets mariaDbSockets = MariaDbSockets.ifPresent();
 
-    private ShardPools() {}
+    private ShardPools(ShardRegistry registry, Function<String, ShardPool> open) {
+        this.registry = registry;
+        pools = registry.attach(open, ShardPool::close);
+    }
 
-    public static ShardPools listed(Map<String, ? extends HikariConfig> settings, Duration timeout) {
-        ShardPools all = new ShardPools();
-        settings.forEach((shard, config) -> {
+    public static ShardPools listed(ShardRegistry registry, Function<String, HikariConfig> settings, Duration timeout) {
+        return new ShardPools(registry, shard -> {
+            HikariConfig config = settings.apply(shard);
             try {
-                all.pools.put(shard, new ListedPool(shard, config, timeout));
+                return new ListedPool(shard, config, timeout);
             } catch (RuntimeException failure) {
-                all.close();
                 throw new SetupException(
                         "The pool of shard '" + shard + "' cannot be made: " + Secrets.describe(failure),
                         "Correct ringroute.shards." + shard + ".jdbc or spring.datasource.hikari.",
                         SqlFailures.withoutSecrets(failure));
             }
         });
-        return all;
     }
 
-    public static ShardPools adopting(DataSource dataSource, Duration timeout) {
-        ShardPools all = new ShardPools();
-        all.pools.put(WantedTopology.DEFAULT_SHARD, new AdoptedPool(dataSource, timeout));
-        return all;
+    public static ShardPools adopting(ShardRegistry registry, DataSource dataSource, Duration timeout) {
+        return new ShardPools(registry, shard -> new AdoptedPool(dataSource, timeout));
+    }
+
+    public ShardRegistry registry() {
+        return registry;
     }
 
     public Set<String> shards() {
-        return Collections.unmodifiableSet(pools.keySet());
+        return registry.names();
     }
 
     public DataSource dataSource(String shard) {
@@ -71,11 +73,7 @@ public final class ShardPools implements AutoCloseable {
     }
 
     ShardPool pool(String shard) {
-        ShardPool pool = pools.get(shard);
-        if (pool == null) {
-            throw Availability.notConfigured(shard);
-        }
-        return pool;
+        return pools.get(shard);
     }
 
     public BorrowedConnection lend(String shard, AtomicInteger held) {
@@ -147,6 +145,6 @@ public final class ShardPools implements AutoCloseable {
 
     @Override
     public void close() {
-        pools.values().forEach(ShardPool::close);
+        pools.close();
     }
 }

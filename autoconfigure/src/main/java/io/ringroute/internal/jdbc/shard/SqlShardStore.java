@@ -10,7 +10,9 @@ import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
+import io.ringroute.internal.topology.PerShard;
 import io.ringroute.internal.topology.Secrets;
+import io.ringroute.internal.topology.ShardRegistry;
 import io.ringroute.internal.topology.ShardStore;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -38,12 +40,18 @@ public final class SqlShardStore implements ShardStore {
     private final Set<String> toolTables;
     private final Map<String, StoredKeys> declared = new ConcurrentHashMap<>();
     private final Map<String, String> lastRead = new ConcurrentHashMap<>();
-    private final Map<String, Queue<Runnable>> owed = new ConcurrentHashMap<>();
+    private final PerShard<Queue<Runnable>> owed;
 
     /** @param toolTables the tables whose rows are not the application's data, in lower case */
     public SqlShardStore(ShardPools pools, Set<String> toolTables) {
         this.pools = pools;
         this.toolTables = toolTables;
+        owed = pools.registry().attach(shard -> new LinkedBlockingQueue<>());
+        pools.registry().onRemoved(lastRead::remove);
+    }
+
+    public ShardRegistry registry() {
+        return pools.registry();
     }
 
     @Override
@@ -213,7 +221,7 @@ public final class SqlShardStore implements ShardStore {
     }
 
     public Queue<Runnable> owedBy(String shard) {
-        return owed.computeIfAbsent(shard, name -> new LinkedBlockingQueue<>());
+        return owed.get(shard);
     }
 
     public <T> T control(String shard, SqlWork<Connection, T> work) {

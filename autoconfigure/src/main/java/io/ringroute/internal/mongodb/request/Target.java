@@ -22,7 +22,7 @@ public final class Target {
     private final List<Invocation> steps;
 
     /** The blocking driver's objects by shard, kept because a new object must look up all its codecs again. */
-    private final Map<String, Object> opened = new ConcurrentHashMap<>();
+    private final Map<String, Opened> opened = new ConcurrentHashMap<>();
 
     /** Whether documents come as they are stored, although the application's client would decrypt them. */
     private final boolean verbatim;
@@ -108,14 +108,18 @@ public final class Target {
         return new Target(verbatim, database, collection, documentClass, changed, steps);
     }
 
+    /** @param origin the shard's own database, which is another object once a shard has been removed and added again */
+    private record Opened(MongoDatabase origin, Object value) {}
+
     /** The blocking driver's object for this target on a shard, whose database is asked for only once. */
-    Object openOnce(String shard, Function<String, MongoDatabase> shardDatabase) {
-        Object found = opened.get(shard);
-        if (found == null) {
-            found = open(shardDatabase.apply(shard));
+    @SuppressWarnings("ReferenceEquality") // See Opened.
+    Object openOnce(String shard, MongoDatabase origin, Function<String, MongoDatabase> shardDatabase) {
+        Opened found = opened.get(shard);
+        if (found == null || found.origin() != origin) {
+            found = new Opened(origin, open(shardDatabase.apply(shard)));
             opened.put(shard, found);
         }
-        return found;
+        return found.value();
     }
 
     /** Takes a database of either driver, and gives that driver's object. */

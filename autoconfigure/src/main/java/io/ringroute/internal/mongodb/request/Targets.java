@@ -82,7 +82,7 @@ public final class Targets {
 
     /** The blocking driver's database or collection on one shard. */
     public Object open(String shard, Target target) {
-        return target.openOnce(shard, name -> shardDatabase(name, target));
+        return target.openOnce(shard, shards.database(shard), name -> shardDatabase(name, target));
     }
 
     /** The blocking driver's database that the target is in, with none of the target's settings. */

@@ -38,12 +38,18 @@ public final class CollectionOptions {
                 found.put(collection.getString("name").getValue(), new Options(collation, source));
             }
         });
-        synchronized (this) {
-            byShard.put(shard, found);
-            Map<String, Options> merged = new HashMap<>();
-            byShard.values().forEach(merged::putAll);
-            all = merged;
-        }
+        set(shard, found);
+    }
+
+    void forget(String shard) {
+        set(shard, null);
+    }
+
+    private synchronized void set(String shard, @Nullable Map<String, Options> found) {
+        byShard.compute(shard, (name, old) -> found);
+        Map<String, Options> merged = new HashMap<>();
+        byShard.values().forEach(merged::putAll);
+        all = merged;
     }
 
     /** The collection's default collation, if it has one. */

@@ -66,6 +66,7 @@ public class MongoMembershipTable implements MembershipTable {
     public MongoMembershipTable(MongoStore store, Duration lease) {
         this.store = store;
         this.lease = lease;
+        store.direct().registry().onRemoved(abandoned::remove);
     }
 
     /** The fence rests on retryable writes, so this tries whether a write is numbered. */

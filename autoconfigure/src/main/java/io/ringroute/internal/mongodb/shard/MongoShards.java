@@ -3,10 +3,11 @@ package io.ringroute.internal.mongodb.shard;
 import com.mongodb.client.MongoDatabase;
 import io.ringroute.internal.mongodb.bson.BsonValues;
 import io.ringroute.internal.topology.Availability;
-import java.util.HashMap;
-import java.util.Map;
+import io.ringroute.internal.topology.PerShard;
+import io.ringroute.internal.topology.ShardRegistry;
+import java.util.Collections;
 import java.util.Set;
-import java.util.TreeMap;
+import java.util.function.Function;
 import org.bson.UuidRepresentation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
@@ -35,10 +36,10 @@ public final class MongoShards implements AutoCloseable {
         REWRITES
     }
 
-    /** Opens the clients. */
+    /** Opens one shard's clients. */
     public interface Clients {
         /** Gives the same factory each time, because a session works only with the client that made it. */
-        MongoDatabaseFactory factory(String shard, Purpose purpose);
+        MongoDatabaseFactory factory(Purpose purpose);
 
         default Encryption encryption() {
             return Encryption.NONE;
@@ -47,23 +48,39 @@ public final class MongoShards implements AutoCloseable {
         default void close() {}
     }
 
-    private final Clients clients;
-    private final Map<String, MongoDatabase> databases = new TreeMap<>();
-    private final Map<String, MongoDatabase> verbatim = new HashMap<>();
+    private record Connected(Clients clients, MongoDatabase application, MongoDatabase verbatim) {
+
+        Connected(Clients clients) {
+            this(
+                    clients,
+                    clients.factory(Purpose.APPLICATION).getMongoDatabase(),
+                    clients.factory(Purpose.VERBATIM).getMongoDatabase());
+        }
+    }
+
+    private final ShardRegistry registry;
+    private final PerShard<Connected> shards;
+    private final Encryption encryption;
     private final UuidRepresentation uuids;
 
-    public MongoShards(Set<String> names, Clients clients) {
-        this.clients = clients;
-        for (String shard : names) {
-            databases.put(shard, clients.factory(shard, Purpose.APPLICATION).getMongoDatabase());
-            verbatim.put(shard, clients.factory(shard, Purpose.VERBATIM).getMongoDatabase());
-        }
+    public MongoShards(ShardRegistry registry, Function<String, Clients> open) {
+        this.registry = registry;
+        shards = registry.attach(
+                shard -> new Connected(open.apply(shard)),
+                connected -> connected.clients().close());
+        encryption = Collections.max(shards.asMap().values().stream()
+                .map(connected -> connected.clients().encryption())
+                .toList());
         uuids = BsonValues.uuidRepresentation(any().getCodecRegistry());
+    }
+
+    ShardRegistry registry() {
+        return registry;
     }
 
     /** Sorted. */
     public Set<String> names() {
-        return databases.keySet();
+        return registry.names();
     }
 
     public MongoDatabase database(String shard) {
@@ -72,8 +89,8 @@ public final class MongoShards implements AutoCloseable {
 
     public MongoDatabase database(String shard, Purpose purpose) {
         return switch (purpose) {
-            case APPLICATION -> require(databases.get(shard), shard);
-            case VERBATIM -> require(verbatim.get(shard), shard);
+            case APPLICATION -> shards.get(shard).application();
+            case VERBATIM -> shards.get(shard).verbatim();
             case MOVER -> factory(shard, purpose).getMongoDatabase();
         };
     }
@@ -83,12 +100,11 @@ public final class MongoShards implements AutoCloseable {
     }
 
     public MongoDatabaseFactory factory(String shard, Purpose purpose) {
-        require(databases.get(shard), shard);
-        return clients.factory(shard, purpose);
+        return shards.get(shard).clients().factory(purpose);
     }
 
     public Encryption encryption() {
-        return clients.encryption();
+        return encryption;
     }
 
     /** For the settings that all shards share, such as codecs. */
@@ -109,6 +125,6 @@ public final class MongoShards implements AutoCloseable {
 
     @Override
     public void close() {
-        clients.close();
+        shards.close();
     }
 }

@@ -61,6 +61,11 @@ public final class MongoStore implements ShardStore {
         this.listed = listed;
         this.shards = shards;
         this.timeout = timeout;
+        shards.registry().onRemoved(shard -> {
+            optionsLoaded.remove(shard);
+            owedSchema.remove(shard);
+            options.forget(shard);
+        });
     }
 
     @Override

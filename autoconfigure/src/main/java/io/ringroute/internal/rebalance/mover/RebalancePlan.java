@@ -31,7 +31,7 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
 
     /** The shards in use, and the other listed ones: a drained shard may still hold orphans. */
     public static List<String> shardsToRead(TopologyKeeper keeper) {
-        return Stream.concat(keeper.current().record().shardsInUse().stream(), keeper.wanted().shards().stream())
+        return Stream.concat(keeper.current().record().shardsInUse().stream(), keeper.shards().names().stream())
                 .distinct()
                 .sorted()
                 .toList();

@@ -2,15 +2,13 @@ package io.ringroute.internal.rebalance.store;
 
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.cutover.CutOverGate;
+import io.ringroute.internal.topology.PerShard;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.ShardDatabase;
 import io.ringroute.internal.topology.ShardStore;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.security.SecureRandom;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -34,6 +32,7 @@ public final class Membership implements AutoCloseable {
 
     /** One shard's seat. */
     private static final class Place {
+        final String shard;
         final ReentrantLock joining = new ReentrantLock();
 
         /** Negative while there is none. */
@@ -43,6 +42,10 @@ public final class Membership implements AutoCloseable {
         volatile long confirmed;
 
         boolean wasEvicted;
+
+        Place(String shard) {
+            this.shard = shard;
+        }
     }
 
     private final ShardStore store;
@@ -51,7 +54,7 @@ public final class Membership implements AutoCloseable {
     private final CutOverGate gate;
     private final long leaseNanos;
     private final SecureRandom random = new SecureRandom();
-    private final Map<String, Place> places = new HashMap<>();
+    private final PerShard<Place> places;
 
     public Membership(ShardStore store, MembershipTable membershipTable, TopologyKeeper keeper, CutOverGate gate) {
         this.store = store;
@@ -59,7 +62,7 @@ public final class Membership implements AutoCloseable {
         this.keeper = keeper;
         this.gate = gate;
         this.leaseNanos = gate.lease().toNanos();
-        store.shards().forEach(shard -> places.put(shard, new Place()));
+        places = keeper.shards().attach(Place::new, this::resign);
         keeper.onCheck(store.kind(), this::renew);
     }
 
@@ -70,7 +73,7 @@ public final class Membership implements AutoCloseable {
         return id >= 0 ? id : join(shard, place);
     }
 
-    /** Says that the roster no longer has this seat. The next {@link #seat} takes a new one. */
+    /** Says that the roster no longer has this seat. The next {@link #member} takes a new one. */
     public void lost(String shard, long id) {
         Place place = place(shard);
         place.joining.lock();
@@ -146,7 +149,8 @@ public final class Membership implements AutoCloseable {
     }
 
     public boolean isMember(String shard) {
-        return places.containsKey(shard) && place(shard).id > 0;
+        Place place = places.find(shard);
+        return place != null && place.id > 0;
     }
 
     public ShardDatabase database(String shard) {
@@ -193,11 +197,7 @@ public final class Membership implements AutoCloseable {
     }
 
     private Place place(String shard) {
-        Place place = places.get(shard);
-        if (place == null) {
-            keeper.availability().require(store.kind(), shard);
-        }
-        return Objects.requireNonNull(place);
+        return places.get(shard);
     }
 
     /** A seat that is left behind costs the next rebalance one wait. */
@@ -213,11 +213,14 @@ public final class Membership implements AutoCloseable {
     @Override
     public void close() {
         keeper.close();
-        places.forEach((shard, place) -> {
-            // A call that is still under way needs the seat, so that it can be cut off.
-            if (place.id > 0 && gate.isIdle() && keeper.availability().isUp(store.kind(), shard)) {
-                leave(shard, place.id);
-            }
-        });
+        places.close();
+    }
+
+    private void resign(Place place) {
+        // A call that outlives the application needs the membership, so that a mover can cut the call off.
+        boolean unused = gate.isIdle() || !keeper.shards().names().contains(place.shard);
+        if (place.id > 0 && unused && keeper.availability().isUp(store.kind(), place.shard)) {
+            leave(place.shard, place.id);
+        }
     }
 }
