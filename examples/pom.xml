@@ -10,6 +10,7 @@
   <packaging>pom</packaging>
 
   <modules>
+    <module>guide</module>
     <module>mongodb</module>
     <module>sql</module>
   </modules>

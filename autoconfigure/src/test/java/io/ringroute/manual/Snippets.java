@@ -1,9 +1,11 @@
 package io.ringroute.manual;
 
+import io.ringroute.DataMovedException;
 import io.ringroute.HashPartitionResolver;
 import io.ringroute.PartitionKey;
 import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
+import io.ringroute.ShardUnavailableException;
 import io.ringroute.SplitKey;
 import io.ringroute.TenantSource;
 import java.time.LocalDate;
@@ -19,6 +21,7 @@ import org.springframework.data.jpa.repository.NativeQuery;
 import org.springframework.data.mongodb.core.mapping.Document;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.util.ExceptionTypeFilter;
 
 /** The manual's Java, with what it needs to compile. {@link ManualTest} keeps the pages equal to it. */
 @SuppressWarnings("unused")
@@ -82,5 +85,10 @@ abstract class Snippets {
                         .update());
         Map<String, Long> counts = partitions.onEachShard(
                 () -> jdbc.sql("select count(*) from invoice").query(Long.class).single());
+    }
+
+    static boolean worthRetrying(Throwable failure) {
+        return new ExceptionTypeFilter(List.of(DataMovedException.class, ShardUnavailableException.class), List.of())
+                .match(failure, true);
     }
 }

@@ -1,0 +1,6 @@
+package example;
+
+import java.util.UUID;
+import org.springframework.data.jpa.repository.JpaRepository;
+
+interface Notes extends JpaRepository<Note, UUID> {}
