@@ -3,6 +3,7 @@ package io.ringroute;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
@@ -73,6 +74,11 @@ class ArchitectureTest {
                     .allowEmptyShould(true)
                     .check(PRODUCT);
         }
+    }
+
+    @Test
+    void noFoldersFormACycle() {
+        slices().matching(INTERNAL + "(**)").should().beFreeOfCycles().check(PRODUCT);
     }
 
     @Test
