@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.insight;
 
+import io.ringroute.internal.jdbc.Engine;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.ResultSet;
@@ -10,47 +11,35 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** How each kind of SQL database picks rows by chance, and shows the order in which it stored them. */
-enum RowSampling {
-    POSTGRESQL,
-    H2,
-    MYSQL,
-    OTHER;
-
-    static RowSampling of(Connection connection) throws SQLException {
-        return switch (connection.getMetaData().getDatabaseProductName()) {
-            case "PostgreSQL" -> POSTGRESQL;
-            case "H2" -> H2;
-            case "MariaDB", "MySQL" -> MYSQL;
-            default -> OTHER;
-        };
-    }
+record RowSampling(Engine engine) {
 
     /** What follows the table's name to keep each row with this chance. Null if the database cannot be asked to. */
     @Nullable
     String byChance(double chance) {
-        return switch (this) {
+        return switch (engine) {
             // Not SYSTEM, which takes whole pages and so favours keys that were written together.
             case POSTGRESQL ->
                 " tablesample bernoulli (" + BigDecimal.valueOf(chance * 100).toPlainString() + ")";
-            case H2, MYSQL -> " where rand() < " + BigDecimal.valueOf(chance).toPlainString();
-            case OTHER -> null;
+            case H2, MARIADB, MYSQL ->
+                " where rand() < " + BigDecimal.valueOf(chance).toPlainString();
+            case SQL_SERVER, OTHER -> null;
         };
     }
 
     /** The expression for a row's place, or null. The order of a result will not do, since it may be an index's. */
     @Nullable
     String position(Connection connection, String table) throws SQLException {
-        return switch (this) {
+        return switch (engine) {
             case POSTGRESQL -> "ctid";
             case H2 -> "_ROWID_";
             // InnoDB stores rows by primary key, which tells their age only if it is a number.
-            case MYSQL -> hasIntegerPrimaryKey(connection, table) ? "_rowid" : null;
-            case OTHER -> null;
+            case MARIADB, MYSQL -> hasIntegerPrimaryKey(connection, table) ? "_rowid" : null;
+            case SQL_SERVER, OTHER -> null;
         };
     }
 
     long positionIn(ResultSet row, int column) throws SQLException {
-        if (this != POSTGRESQL) {
+        if (engine != Engine.POSTGRESQL) {
             return row.getLong(column);
         }
         String pageAndSlot = row.getString(column);

@@ -4,6 +4,7 @@ import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.insight.DataReader;
 import io.ringroute.internal.insight.Deadline;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.key.ColumnCodec;
 import io.ringroute.internal.jdbc.key.StoredKeys;
@@ -97,7 +98,7 @@ public final class SqlReader implements DataReader {
     public long estimate(String shard, Dataset dataset, Deadline deadline) {
         long guess = on(
                 shard,
-                connection -> RowSampling.of(connection) == RowSampling.POSTGRESQL
+                connection -> Engine.of(connection) == Engine.POSTGRESQL
                         ? number(
                                 connection,
                                 "select reltuples::bigint from pg_class where oid = to_regclass('"
@@ -131,7 +132,7 @@ public final class SqlReader implements DataReader {
     @Override
     public void read(String shard, Dataset dataset, List<Field> fields, double chance, Deadline deadline, Rows rows) {
         on(shard, connection -> {
-            RowSampling sampling = RowSampling.of(connection);
+            RowSampling sampling = new RowSampling(Engine.of(connection));
             String position = sampling.position(connection, dataset.name());
             String filter = chance < 1 ? sampling.byChance(chance) : "";
             SplittableRandom random = new SplittableRandom(shard.hashCode());

@@ -69,7 +69,7 @@ final class Db implements AutoCloseable {
         this.lent = lent;
         this.shard = lent.shard();
         try {
-            dialect = Dialect.of(lent.jdbc().getMetaData(), shard);
+            dialect = Dialect.of(lent.jdbc(), shard);
         } catch (SQLException failure) {
             lent.close();
             throw SqlFailures.unavailable(shard, failure);

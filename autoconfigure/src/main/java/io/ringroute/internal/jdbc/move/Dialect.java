@@ -1,7 +1,9 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.rebalance.store.Refusal;
+import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -30,18 +32,18 @@ interface Dialect {
         }
     }
 
-    /** Each connection has its own. Connector/J calls a MariaDB server MySQL, except in its version. */
-    static Dialect of(DatabaseMetaData database, String shard) throws SQLException {
-        String product = database.getDatabaseProductName();
-        return switch (product) {
-            case "PostgreSQL" -> new PostgresDialect();
-            case "H2" -> new H2Dialect();
-            case "MariaDB", "MySQL" ->
+    /** Each connection has its own. */
+    static Dialect of(Connection connection, String shard) throws SQLException {
+        DatabaseMetaData database = connection.getMetaData();
+        Engine engine = Engine.of(connection);
+        return switch (engine) {
+            case POSTGRESQL -> new PostgresDialect();
+            case H2 -> new H2Dialect();
+            case MARIADB, MYSQL ->
                 new MariaDbDialect(
-                        database.getDatabaseProductVersion().contains("MariaDB"),
-                        database.getDriverName().startsWith("MySQL"));
-            default ->
-                throw new Refusal("Shard '" + shard + "' is " + product
+                        engine == Engine.MARIADB, database.getDriverName().startsWith("MySQL"));
+            case SQL_SERVER, OTHER ->
+                throw new Refusal("Shard '" + shard + "' is " + database.getDatabaseProductName()
                         + ". Rows are moved only on PostgreSQL, MySQL, MariaDB and H2.");
         };
     }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.jdbc.Engine;
 import java.math.BigInteger;
 import java.util.Locale;
 import java.util.Objects;
@@ -20,23 +21,23 @@ record IdCounter(long next, long step) {
             (row, number) -> new IdCounter(row.getLong(1), row.getLong(2));
 
     /** Empty if the column has no counter, or the database is of a kind whose counters cannot be read. */
-    static Optional<IdCounter> read(JdbcTemplate shard, String product, GeneratedIds ids) {
+    static Optional<IdCounter> read(JdbcTemplate shard, Engine engine, GeneratedIds ids) {
         if (ids.source() instanceof GeneratedIds.Counted counted) {
             Long last = shard.queryForObject(counted.query(), Long.class);
             return Optional.of(new IdCounter(last == null ? counted.first() : last + 1, 1));
         } else if (ids.source() instanceof GeneratedIds.Sequence sequence) {
-            return ofSequence(shard, product, sequence.name())
+            return ofSequence(shard, engine, sequence.name())
                     .map(found -> sequence.pooled() ? new IdCounter(found.next, Long.signum(found.step)) : found);
         }
-        return switch (product) {
-            case "PostgreSQL" ->
+        return switch (engine) {
+            case POSTGRESQL ->
                 Optional.ofNullable(shard.queryForObject(
                                 "select pg_get_serial_sequence(?, (parse_ident(?))[1])",
                                 String.class,
                                 ids.table(),
                                 ids.column()))
-                        .flatMap(name -> ofSequence(shard, product, name));
-            case "H2" ->
+                        .flatMap(name -> ofSequence(shard, engine, name));
+            case H2 ->
                 first(
                         shard,
                         "select identity_base, identity_increment from information_schema.columns where identity_increment <> 0"
@@ -44,20 +45,20 @@ record IdCounter(long next, long step) {
                         schemaOf(ids.table()),
                         nameOf(ids.table()),
                         nameOf(ids.column()));
-            case "MariaDB", "MySQL" -> autoIncrement(shard, ids.table());
-            default -> Optional.empty();
+            case MARIADB, MYSQL -> autoIncrement(shard, ids.table());
+            case SQL_SERVER, OTHER -> Optional.empty();
         };
     }
 
-    private static Optional<IdCounter> ofSequence(JdbcTemplate shard, String product, String name) {
-        return switch (product) {
-            case "PostgreSQL" ->
+    private static Optional<IdCounter> ofSequence(JdbcTemplate shard, Engine engine, String name) {
+        return switch (engine) {
+            case POSTGRESQL ->
                 first(
                         shard,
                         "select last_value + case when is_called then seqincrement else 0 end, seqincrement from "
                                 + name + ", pg_sequence where seqrelid = ?::regclass",
                         name);
-            case "H2" ->
+            case H2 ->
                 first(
                         shard,
                         "select base_value, increment from information_schema.sequences"
@@ -65,10 +66,10 @@ record IdCounter(long next, long step) {
                         schemaOf(name),
                         nameOf(name));
             // An increment of 0 leaves the numbers to the server's settings.
-            case "MariaDB" ->
+            case MARIADB ->
                 first(shard, "select next_not_cached_value, increment from " + name)
                         .flatMap(found -> found.step == 0 ? interleaved(shard, found.next) : Optional.of(found));
-            default -> Optional.empty();
+            case MYSQL, SQL_SERVER, OTHER -> Optional.empty();
         };
     }
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.sql.Connection;
 import java.util.List;
@@ -25,8 +26,9 @@ final class IdRanges {
     Optional<String> overlap(GeneratedIds ids, List<String> shards) {
         Map<String, IdCounter> counters = new TreeMap<>();
         for (String shard : shards) {
-            on(shard, jdbc -> IdCounter.read(jdbc, productOf(jdbc), ids))
-                    .ifPresent(counter -> counters.put(shard, counter));
+            Engine engine =
+                    on(shard, jdbc -> Objects.requireNonNull(jdbc.execute((ConnectionCallback<Engine>) Engine::of)));
+            on(shard, jdbc -> IdCounter.read(jdbc, engine, ids)).ifPresent(counter -> counters.put(shard, counter));
         }
         for (Map.Entry<String, IdCounter> one : counters.entrySet()) {
             for (Map.Entry<String, IdCounter> other : counters.entrySet()) {
@@ -42,11 +44,6 @@ final class IdRanges {
             }
         }
         return Optional.empty();
-    }
-
-    private static String productOf(JdbcTemplate jdbc) {
-        return Objects.requireNonNull(jdbc.execute((ConnectionCallback<String>)
-                connection -> connection.getMetaData().getDatabaseProductName()));
     }
 
     private <T> T on(String shard, Function<JdbcTemplate, T> work) {

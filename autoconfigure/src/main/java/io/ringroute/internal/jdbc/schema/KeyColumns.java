@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.schema;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
@@ -85,18 +86,15 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
             String type = "VARCHAR(" + (length > 0 && length <= KeyText.MAX_BYTES ? length : KeyText.MAX_BYTES) + ")";
             String required = described.isNullable(1) == ResultSetMetaData.columnNoNulls ? " NOT NULL" : "";
             String modify = " MODIFY " + column + " " + type + " CHARACTER SET utf8mb4 COLLATE ";
-            // Connector/J calls a MariaDB server MySQL, except in its version.
-            boolean mariaDb =
-                    connection.getMetaData().getDatabaseProductVersion().contains("MariaDB");
             return "ALTER TABLE " + table
-                    + switch (connection.getMetaData().getDatabaseProductName()) {
-                        case "MariaDB", "MySQL" ->
-                            modify + (mariaDb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin") + required;
-                        case "PostgreSQL" -> " ALTER COLUMN " + column + " TYPE " + type + " COLLATE \"default\"";
-                        case "H2" ->
+                    + switch (Engine.of(connection)) {
+                        case MARIADB -> modify + "utf8mb4_nopad_bin" + required;
+                        case MYSQL -> modify + "utf8mb4_0900_bin" + required;
+                        case POSTGRESQL -> " ALTER COLUMN " + column + " TYPE " + type + " COLLATE \"default\"";
+                        case H2 ->
                             " ALTER COLUMN " + column + " SET DATA TYPE "
                                     + type.replace("VARCHAR", "VARCHAR_CASESENSITIVE");
-                        default -> " ALTER COLUMN " + column + " SET DATA TYPE " + type;
+                        case SQL_SERVER, OTHER -> " ALTER COLUMN " + column + " SET DATA TYPE " + type;
                     };
         }
     }

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.shard;
 
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.rebalance.store.MembershipTable;
@@ -85,9 +86,7 @@ public final class PostgresMembershipTable implements MembershipTable {
 
     @Override
     public boolean canFence(String shard) {
-        return store.control(
-                shard,
-                connection -> connection.getMetaData().getDatabaseProductName().equals("PostgreSQL"));
+        return store.control(shard, connection -> Engine.of(connection) == Engine.POSTGRESQL);
     }
 
     @Override

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.shard;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.SetupException;
@@ -95,11 +96,11 @@ public final class RecordTable {
     }
 
     private static void create(Connection connection, String shard) throws SQLException {
-        String text = switch (connection.getMetaData().getDatabaseProductName()) {
-            case "PostgreSQL" -> "text";
-            case "MariaDB", "MySQL" -> "longtext character set utf8mb4";
-            case "Microsoft SQL Server" -> "nvarchar(max)";
-            default -> "clob";
+        String text = switch (Engine.of(connection)) {
+            case POSTGRESQL -> "text";
+            case MARIADB, MYSQL -> "longtext character set utf8mb4";
+            case SQL_SERVER -> "nvarchar(max)";
+            case H2, OTHER -> "clob";
         };
         String ddl = "create table " + NAME + " (id integer primary key, version bigint not null, content " + text
                 + " not null)";

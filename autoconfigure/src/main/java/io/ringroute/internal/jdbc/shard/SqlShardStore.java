@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.shard;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
@@ -147,7 +148,7 @@ public final class SqlShardStore implements ShardStore {
 
     /** Row-level security shows us no rows, so a table that has any pages must count as holding some. */
     private static boolean isHiddenByPolicy(Connection connection, String table) throws SQLException {
-        if (!connection.getMetaData().getDatabaseProductName().equals("PostgreSQL")) {
+        if (Engine.of(connection) != Engine.POSTGRESQL) {
             return false;
         }
         try (var ask = connection.prepareStatement(

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.shard;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.SetupException;
@@ -47,11 +48,10 @@ public final class TenantSetting {
     /** False if the shard cannot be asked. */
     private static boolean isPostgres(ShardPool pool) {
         try {
-            String product = pool.control(connection -> connection.getMetaData().getDatabaseProductName());
-            if (!product.equals("PostgreSQL")) {
+            if (pool.control(Engine::of) != Engine.POSTGRESQL) {
                 throw new SetupException(
-                        "ringroute.jdbc.tenant-setting needs PostgreSQL, but shard '" + pool.shard() + "' is " + product
-                                + ".",
+                        "ringroute.jdbc.tenant-setting needs PostgreSQL, but shard '" + pool.shard()
+                                + "' is another database.",
                         "Remove the setting.");
             }
             return true;

@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational.merge;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.relational.SqlColumn;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -35,11 +36,11 @@ record ColumnOrder(String family, String parameter, String sortExpression) {
             try (ResultSet none = statement.executeQuery(noRows(column, ""))) {
                 family = familyOf(none.getMetaData(), 1);
             }
-            return switch (connection.getMetaData().getDatabaseProductName()) {
-                case "PostgreSQL" -> new ColumnOrder(family, castToColumn(statement, column), "v");
-                case "MariaDB", "MySQL" ->
+            return switch (Engine.of(connection)) {
+                case POSTGRESQL -> new ColumnOrder(family, castToColumn(statement, column), "v");
+                case MARIADB, MYSQL ->
                     new ColumnOrder(family, "?", family.equals(TEXT) ? mySqlOrder(statement, column) : "v");
-                default -> new ColumnOrder(family, "?", "v");
+                case H2, SQL_SERVER, OTHER -> new ColumnOrder(family, "?", "v");
             };
         } catch (SQLException failure) {
             throw unknown(column, failure);
