@@ -1,7 +1,7 @@
 package io.ringroute.operators;
 
 import io.ringroute.internal.catalog.Dataset;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;

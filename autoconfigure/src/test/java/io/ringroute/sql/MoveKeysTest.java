@@ -3,7 +3,7 @@ package io.ringroute.sql;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ringroute.internal.catalog.Dataset;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;

@@ -13,7 +13,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.DataMovedException;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.rebalance.store.MovableStore;

@@ -12,7 +12,7 @@ import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ringroute.internal.catalog.Dataset;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.RecordKey;

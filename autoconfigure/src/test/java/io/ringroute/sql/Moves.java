@@ -6,7 +6,7 @@ import static org.awaitility.Awaitility.await;
 import io.ringroute.HashPartitionResolver;
 import io.ringroute.PartitionResolver;
 import io.ringroute.internal.catalog.Dataset;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.RecordKey;

@@ -4,7 +4,7 @@ import io.ringroute.internal.autoconfigure.jdbc.HibernateVersion;
 import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jpa.HibernateStarter;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.key.EntityKeys;

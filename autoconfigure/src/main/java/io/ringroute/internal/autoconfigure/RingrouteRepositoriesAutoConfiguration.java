@@ -5,7 +5,7 @@ import io.ringroute.internal.datajdbc.AggregateCatalog;
 import io.ringroute.internal.datajdbc.DataAccessPostProcessor;
 import io.ringroute.internal.datajdbc.JdbcRepositories;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jpa.filter.TenantFilterPostProcessor;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.jpa.query.EntityManagerFactoryCheck;

@@ -8,9 +8,8 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.FlywayTool;
 import io.ringroute.internal.jdbc.schema.LiquibaseTool;
 import io.ringroute.internal.jdbc.schema.MigrationDataSource;
-import io.ringroute.internal.jdbc.schema.SchemaTools;
+import io.ringroute.internal.jdbc.schema.SchemaTool;
 import io.ringroute.internal.jdbc.schema.ScriptTool;
-import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.key.SetupException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -46,8 +45,8 @@ import org.springframework.core.env.Environment;
 public final class RingrouteSchemaAutoConfiguration {
 
     @Bean
-    static SchemaTools ringrouteScripts(ApplicationContext context) {
-        return new SchemaTools(context, new ScriptTool(context, () -> context.getBean(SqlTables.class)));
+    static SchemaTool ringrouteScripts(ApplicationContext context) {
+        return new ScriptTool(context);
     }
 
     /** Boot would derive one URL for the tool's own login from the data source, which has several. */
@@ -90,8 +89,8 @@ public final class RingrouteSchemaAutoConfiguration {
     static class WithFlyway {
 
         @Bean
-        static SchemaTools ringrouteFlyway(BeanFactory beans) {
-            return new SchemaTools(beans, new FlywayTool());
+        static SchemaTool ringrouteFlyway(BeanFactory beans) {
+            return new FlywayTool(beans);
         }
 
         @Bean
@@ -111,12 +110,12 @@ public final class RingrouteSchemaAutoConfiguration {
     static class WithLiquibase {
 
         @Bean
-        static SchemaTools ringrouteLiquibase(BeanFactory beans, Environment environment) {
-            return new SchemaTools(
+        static SchemaTool ringrouteLiquibase(BeanFactory beans, Environment environment) {
+            return new LiquibaseTool(
                     beans,
-                    new LiquibaseTool(() -> beans.containsBean("ringrouteLiquibaseLogin")
+                    () -> beans.containsBean("ringrouteLiquibaseLogin")
                             ? ownLogin("spring.liquibase", environment, beans.getBean(SqlRouter.class))
-                            : null));
+                            : null);
         }
 
         @Bean

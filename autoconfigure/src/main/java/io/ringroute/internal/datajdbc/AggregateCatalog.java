@@ -2,8 +2,8 @@ package io.ringroute.internal.datajdbc;
 
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
-import io.ringroute.internal.jdbc.schema.GeneratedIds;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.GeneratedIds;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
@@ -63,7 +63,7 @@ public final class AggregateCatalog implements Catalog {
 
     @Override
     public List<Entry> entries() {
-        // A lazy strategy is routed as it is made.
+        // Creates any lazy strategy, which is routed as it is created.
         strategies.forEach(strategy -> {});
         routed.stream().findFirst().ifPresent(this::declareRoots);
         return tables.values().stream()
@@ -86,7 +86,7 @@ public final class AggregateCatalog implements Catalog {
                 .forEach(entity -> table(entity.getType(), access));
     }
 
-    /** The table of an aggregate root, whose key is declared to the keeper at first sight. */
+    /** The table of an aggregate root, whose key is recorded in the topology on first use. */
     AggregateTable table(Class<?> type, DataAccessStrategy access) {
         AggregateTable known = tables.get(type);
         if (known != null) {
@@ -113,7 +113,7 @@ public final class AggregateCatalog implements Catalog {
         return Objects.requireNonNullElse(tables.putIfAbsent(type, table), table);
     }
 
-    /** As a root with no key it would be looked for on the home shard alone, and no scope would limit it. */
+    /** Refuses a child that is also used as a root with no key: it would be read on the home shard alone, with no tenant filter. */
     private void checkNotAChild(AggregateTable child, AggregateTable root) {
         if (!child.isPartitioned()
                 && root.isPartitioned()

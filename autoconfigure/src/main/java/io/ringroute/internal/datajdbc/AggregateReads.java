@@ -25,23 +25,11 @@ import org.springframework.data.domain.Sort;
 import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 import org.springframework.data.relational.core.query.Criteria;
 import org.springframework.data.relational.core.query.Query;
+import org.springframework.data.util.Streamable;
 
 /** Runs the queries for one kind of aggregate on their shards, limited to the scope. */
-final class AggregateReads<T> {
-
-    private final ShardCalls calls;
-    private final RowMerge merge;
-    private final DataAccessStrategy access;
-    private final AggregateTable table;
-    private final Class<T> type;
-
-    AggregateReads(ShardCalls calls, RowMerge merge, DataAccessStrategy access, AggregateTable table, Class<T> type) {
-        this.calls = calls;
-        this.merge = merge;
-        this.access = access;
-        this.table = table;
-        this.type = type;
-    }
+record AggregateReads<T>(
+        ShardCalls calls, RowMerge merge, DataAccessStrategy access, AggregateTable table, Class<T> type) {
 
     long count(Query query) {
         return read(
@@ -106,7 +94,7 @@ final class AggregateReads<T> {
 
     List<T> allById(Iterable<?> given) {
         List<?> ids = MethodResults.elementsOf(given);
-        Supplier<List<T>> work = () -> listOf(access.findAllById(ids, type)).stream()
+        Supplier<List<T>> work = () -> Streamable.of(access.findAllById(ids, type)).stream()
                 .filter(this::isInScope)
                 .toList();
         return calls.isRoutedQuery(table)
@@ -120,20 +108,20 @@ final class AggregateReads<T> {
     }
 
     private interface Scatter<R> {
-        R run(Query tenantKey, Call call, Route route);
+        R run(Query filtered, Call call, Route route);
     }
 
     private <R> R read(Query query, String operation, Function<Query, R> direct, Scatter<R> scatter) {
-        Query tenantKey = CriteriaReading.confined(query, table, calls.tenantKey(table));
+        Query filtered = CriteriaReading.withTenantFilter(query, table, calls.tenantKey(table));
         if (calls.isRoutedQuery(table)) {
-            return direct.apply(tenantKey);
+            return direct.apply(filtered);
         }
         Condition condition = CriteriaReading.of(query, table);
         Call call = Call.on(table.dataset(), operation, false, () -> condition.shape(table));
         Route route = calls.route(table, condition.filter());
         return calls.isDirect(route)
-                ? calls.on(table, call, route, () -> direct.apply(tenantKey))
-                : scatter.run(tenantKey, call, route);
+                ? calls.on(table, call, route, () -> direct.apply(filtered))
+                : scatter.run(filtered, call, route);
     }
 
     /** @param single whether it is a search for one aggregate, which a write transaction may make */
@@ -168,7 +156,7 @@ final class AggregateReads<T> {
         Query each = Query.query(query.getCriteria().orElseGet(Criteria::empty))
                 .sort(query.getSort())
                 .limit(paging.fetch() == Paging.ALL ? -1 : paging.fetch());
-        Supplier<List<Row<T>>> work = () -> listOf(access.findAll(each, type)).stream()
+        Supplier<List<Row<T>>> work = () -> Streamable.of(access.findAll(each, type)).stream()
                 .map(aggregate -> new Row<>(aggregate, sortValues(aggregate, sortedBy)))
                 .toList();
         List<List<Row<T>>> parts = single
@@ -181,11 +169,5 @@ final class AggregateReads<T> {
         return leaves.stream()
                 .map(leaf -> table.columns().read(leaf, aggregate, 0))
                 .toArray();
-    }
-
-    private List<T> listOf(Iterable<T> aggregates) {
-        List<T> list = new ArrayList<>();
-        aggregates.forEach(list::add);
-        return list;
     }
 }

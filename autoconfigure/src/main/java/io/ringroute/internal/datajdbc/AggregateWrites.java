@@ -23,16 +23,8 @@ import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.relational.core.query.Query;
 
-/** Routes and confines the statements that write one kind of aggregate. Children follow their root's transaction. */
-final class AggregateWrites {
-
-    private final ShardCalls calls;
-    private final AggregateTable table;
-
-    AggregateWrites(ShardCalls calls, AggregateTable table) {
-        this.calls = calls;
-        this.table = table;
-    }
+/** Routes one kind of aggregate's writes, and adds the tenant filter. Children follow their root's transaction. */
+record AggregateWrites(ShardCalls calls, AggregateTable table) {
 
     /** Writes roots, whose keys are read again because a callback may have set them since the call was routed. */
     <R extends @Nullable Object> R roots(List<?> roots, Supplier<R> work) {
@@ -80,7 +72,7 @@ final class AggregateWrites {
     }
 
     /**
-     * Updates a root. In a scope it first makes sure, under a lock, that the id is not a neighbour's.
+     * Updates a root. In a scope it first makes sure, under a lock, that the id is not another tenant's.
      *
      * @param absent what to do in place of the update if the scope has no such row
      */
@@ -129,8 +121,8 @@ final class AggregateWrites {
     }
 
     private long routeQuery(Query query, ToLongFunction<Query> statement) {
-        Query tenantKey = CriteriaReading.confined(query, table, calls.tenantKey(table));
-        Supplier<Long> work = () -> statement.applyAsLong(tenantKey);
+        Query filtered = CriteriaReading.withTenantFilter(query, table, calls.tenantKey(table));
+        Supplier<Long> work = () -> statement.applyAsLong(filtered);
         if (calls.isRoutedQuery(table)) {
             return work.get();
         }

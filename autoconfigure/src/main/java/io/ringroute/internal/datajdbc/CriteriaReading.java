@@ -26,7 +26,7 @@ final class CriteriaReading {
     }
 
     /** The query limited to the scope's key, if there is one. */
-    static Query confined(Query query, AggregateTable table, @Nullable Key scope) {
+    static Query withTenantFilter(Query query, AggregateTable table, @Nullable Key scope) {
         if (scope == null) {
             return query;
         }

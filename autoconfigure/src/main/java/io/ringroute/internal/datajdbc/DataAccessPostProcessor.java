@@ -44,7 +44,7 @@ public final class DataAccessPostProcessor implements BeanPostProcessor, SmartIn
         return bean;
     }
 
-    /** Has the lazy templates made, and so tested. */
+    /** Creates the lazy templates, so that they are checked at the start too. */
     @Override
     public void afterSingletonsInstantiated() {
         beans.getBeansOfType(JdbcAggregateOperations.class);
@@ -104,7 +104,7 @@ public final class DataAccessPostProcessor implements BeanPostProcessor, SmartIn
         }
         Class<?> declared = call.getMethod().getParameterTypes()[0];
         if (declared == Iterable.class && arguments[0] instanceof Iterable<?> batch) {
-            // It may be one that can be read only once.
+            // The Iterable may be readable only once, so pass on the list.
             List<?> all = MethodResults.elementsOf(batch);
             arguments[0] = all;
             return all.stream()

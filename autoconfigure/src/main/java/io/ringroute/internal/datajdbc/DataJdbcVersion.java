@@ -3,7 +3,7 @@ package io.ringroute.internal.datajdbc;
 import io.ringroute.internal.key.SetupException;
 import org.springframework.util.ClassUtils;
 
-/** A scope limits deletes and locks by adding its key to their query, which an older release does not let them have. */
+/** Requires Spring Data JDBC 4.2, the first whose deletes and locks take a query to which the tenant filter can be added. */
 final class DataJdbcVersion {
 
     private DataJdbcVersion() {}

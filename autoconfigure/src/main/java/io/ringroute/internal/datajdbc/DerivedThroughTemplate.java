@@ -22,23 +22,13 @@ import org.springframework.data.repository.query.ReturnedType;
 import org.springframework.data.repository.query.parser.PartTree;
 import org.springframework.data.support.PageableExecutionUtils;
 
-/** Runs a derived query as criteria, which can be confined and scattered. Spring Data would render it straight to SQL. */
-final class DerivedThroughTemplate implements MethodInterceptor {
-
-    private final JdbcAggregateOperations template;
-    private final JdbcQueryMethod method;
-    private final PartTree tree;
-    private final @Nullable Lock lock;
-    private final Class<?> type;
-
-    DerivedThroughTemplate(
-            JdbcAggregateOperations template, JdbcQueryMethod method, PartTree tree, @Nullable Lock lock) {
-        this.lock = lock;
-        this.template = template;
-        this.method = method;
-        this.tree = tree;
-        this.type = method.getResultProcessor().getReturnedType().getDomainType();
-    }
+/** Runs a derived query as criteria, which can take the tenant filter and be scattered. Spring Data would render it straight to SQL. */
+record DerivedThroughTemplate(
+        JdbcAggregateOperations template,
+        JdbcQueryMethod method,
+        PartTree tree,
+        @Nullable Lock lock,
+        Class<?> type) implements MethodInterceptor {
 
     @Override
     public @Nullable Object invoke(MethodInvocation invocation) {

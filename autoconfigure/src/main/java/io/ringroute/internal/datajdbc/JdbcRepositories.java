@@ -52,7 +52,7 @@ public final class JdbcRepositories implements RepositoryModule {
         }
         String user = "The repository " + repository.getRepositoryInterface().getSimpleName();
         DataAccessPostProcessor.requireRouted(template, user);
-        listeners.setApart(template, user);
+        listeners.wrap(template, user);
         AggregateTable table = catalog.table(repository.getDomainType(), template.getDataAccessStrategy());
         return new RepositoryAdapter() {
             @Override
@@ -81,11 +81,13 @@ public final class JdbcRepositories implements RepositoryModule {
             @Override
             public MethodInterceptor substitute(Method method, DerivedQuery query) {
                 var context = template.getConverter().getMappingContext();
+                var queryMethod = new JdbcQueryMethod(method, repository, projections, namedQueries, context);
                 return new DerivedThroughTemplate(
                         template,
-                        new JdbcQueryMethod(method, repository, projections, namedQueries, context),
+                        queryMethod,
                         query.tree(),
-                        AnnotatedElementUtils.findMergedAnnotation(method, Lock.class));
+                        AnnotatedElementUtils.findMergedAnnotation(method, Lock.class),
+                        queryMethod.getResultProcessor().getReturnedType().getDomainType());
             }
         };
     }

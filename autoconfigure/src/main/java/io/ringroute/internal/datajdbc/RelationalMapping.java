@@ -14,20 +14,11 @@ import org.springframework.data.relational.core.mapping.RelationalMappingContext
 import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
 
 /** Reads columns from Spring Data JDBC's mapping. */
-public final class RelationalMapping implements SqlMapping {
-
-    private final Supplier<Stream<RelationalMappingContext>> contexts;
-    private final Supplier<Dialect> dialect;
-    private final Supplier<JdbcConverter> converter;
-
-    public RelationalMapping(
-            Supplier<Stream<RelationalMappingContext>> contexts,
-            Supplier<Dialect> dialect,
-            Supplier<JdbcConverter> converter) {
-        this.converter = converter;
-        this.contexts = contexts;
-        this.dialect = dialect;
-    }
+public record RelationalMapping(
+        Supplier<Stream<RelationalMappingContext>> contexts,
+        Supplier<Dialect> dialect,
+        Supplier<JdbcConverter> converter)
+        implements SqlMapping {
 
     @Override
     public List<DataReader.Field> fieldsOf(Class<?> entity) {

@@ -28,7 +28,7 @@ import org.springframework.data.relational.core.sql.LockMode;
 /** Spring Data JDBC's access to the database, through which both its repositories and its template go. */
 final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
-    /** No aggregate: its count shows whether a template's calls arrive here. */
+    /** A marker type. A template that counts it gets {@code PASSED} only if the template's calls come through this class. */
     interface SelfTest {
         long PASSED = -1;
     }
@@ -88,7 +88,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
 
     @Override
     public <T> int upsert(T instance, Class<? super T> type) {
-        // A plain insert cannot overwrite a neighbour that takes the id meanwhile.
+        // Unlike an upsert, a plain insert cannot overwrite the row of another tenant that takes the id meanwhile.
         BooleanSupplier insert = () -> {
             insertAs(instance, type);
             return true;

@@ -18,7 +18,7 @@ import org.springframework.data.relational.core.mapping.RelationalPersistentEnti
 import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
 import org.springframework.data.relational.core.mapping.event.BeforeSaveCallback;
 
-/** Keeps a template's callbacks and event listeners from taking the shard of a repository's call for the whole. */
+/** Wraps a template's callbacks and event listeners, so that their own calls are routed afresh and not to the entity's shard. */
 final class TemplateListeners {
 
     private final PrivateField<EntityCallbacks> entityCallbacks =
@@ -32,8 +32,8 @@ final class TemplateListeners {
         this.calls = calls;
     }
 
-    /** Repositories share a template, so it may have been done already. */
-    void setApart(JdbcAggregateOperations operations, String user) {
+    /** Repositories share a template, so its listeners may be wrapped already. */
+    void wrap(JdbcAggregateOperations operations, String user) {
         Object target = operations;
         while (AopProxyUtils.getSingletonTarget(target) != null) {
             target = Objects.requireNonNull(AopProxyUtils.getSingletonTarget(target));

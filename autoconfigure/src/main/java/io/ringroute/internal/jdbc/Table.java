@@ -59,6 +59,11 @@ public record Table(@Nullable String schema, String name, boolean view) {
         return (schema == null ? "" : quote(connection, schema) + ".") + quote(connection, name);
     }
 
+    /** A name as a mapping or a setting writes it, without its quotes. */
+    public static String unquoted(String written) {
+        return written.replaceAll("[\"`]", "");
+    }
+
     public static String quote(Connection connection, String identifier) throws SQLException {
         String mark = connection.getMetaData().getIdentifierQuoteString();
         return mark + identifier.replace(mark, mark + mark) + mark;

@@ -2,7 +2,7 @@ package io.ringroute.internal.jpa;
 
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jpa.event.ApplicationCallbacks;
 import io.ringroute.internal.jpa.event.HomeStatements;
 import io.ringroute.internal.jpa.event.Listeners;

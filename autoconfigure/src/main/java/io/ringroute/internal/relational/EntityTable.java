@@ -21,10 +21,10 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 
-/** How one entity lies in its table, as far as routing needs to know. Slots are those of a {@link KeyFilter}. */
+/** What routing needs to know about an entity's table. A slot is a position in the key's parts, followed by the split key. */
 public abstract class EntityTable implements RoutingContext.Entity {
 
-    /** What a shard holds under an id. */
+    /** Whether a shard has a row with an id, and under which key. */
     public enum Presence {
         ABSENT,
         SAME_KEY,
@@ -144,7 +144,7 @@ public abstract class EntityTable implements RoutingContext.Entity {
         return find(connection, id, slotValues, "");
     }
 
-    /** Looks for the id under the given key. The lock is a clause that locks the row, or nothing. */
+    /** @param lock a clause such as {@code " for update"}, or the empty string */
     protected final Presence find(Connection connection, Object id, List<?> slotValues, String lock) {
         List<SqlColumn> columns = new ArrayList<>();
         List<@Nullable Object> values = new ArrayList<>();

@@ -133,15 +133,15 @@ public final class IdLookup {
         Key tenantKey = calls.tenantKey(table);
         List<Object> key = tenantKey == null ? List.of() : table.valuesOf(tenantKey);
         String bound = calls.boundShard();
-        List<Boolean> routeLocks = calls.scatters()
+        List<Boolean> hasId = calls.scatters()
                 .ask(
                         call,
                         route,
                         shard -> !shard.equals(bound)
                                 && calls.sql().direct(shard, connection -> table.find(connection, id, key))
                                         == EntityTable.Presence.SAME_KEY);
-        int first = routeLocks.indexOf(true);
-        if (first != routeLocks.lastIndexOf(true)) {
+        int first = hasId.indexOf(true);
+        if (first != hasId.lastIndexOf(true)) {
             throw ambiguous();
         }
         return first < 0 ? null : route.shards().get(first);

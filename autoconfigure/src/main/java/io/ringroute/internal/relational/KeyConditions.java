@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ObjectUtils;
 
-/** Says what a condition on one property means for the key. In doubt, it means nothing. */
+/** Turns a condition on one property into a {@link KeyFilter}. A condition that is not understood matches any key. */
 public final class KeyConditions {
 
     private final EntityTable table;
@@ -72,7 +72,7 @@ public final class KeyConditions {
                 new KeyFilter.Bounds(key.type(), textOf(key, lowest), textOf(key, highest), highestIncluded));
     }
 
-    /** Of another type, the database converts the value by rules of its own. */
+    /** Null for a value of another type than the key's, which the database would convert by rules of its own. */
     private static @Nullable String textOf(KeyProperty property, @Nullable Object value) {
         if (value instanceof String text) {
             return property.type() == KeyType.STRING ? text : null;

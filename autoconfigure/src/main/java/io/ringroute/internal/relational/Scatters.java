@@ -58,7 +58,8 @@ public final class Scatters {
             throw calls.inOneTransaction(call, route.shards());
         }
         calls.admit(call, route);
-        return ask(call, route, staysOnThread() ? shard -> aside(table, shard, work) : inScope(table, work));
+        return ask(
+                call, route, staysOnThread() ? shard -> outsideTransaction(table, shard, work) : inScope(table, work));
     }
 
     /** Runs work that takes a connection of its own on each shard of an admitted route. */
@@ -103,14 +104,15 @@ public final class Scatters {
     private <T extends @Nullable Object> Outcome<T> writeHere(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
         try {
-            return new Outcome<>(shard, dispatcher.run(call, route, shard, () -> aside(table, shard, work)), null);
+            return new Outcome<>(
+                    shard, dispatcher.run(call, route, shard, () -> outsideTransaction(table, shard, work)), null);
         } catch (RuntimeException failure) {
             return new Outcome<>(shard, null, failure);
         }
     }
 
-    /** Runs one shard's part on this thread, with the thread's transaction set aside. */
-    public <T extends @Nullable Object> T aside(EntityTable table, String shard, Supplier<T> work) {
+    /** Runs one shard's part on this thread, with the thread's transaction suspended. */
+    public <T extends @Nullable Object> T outsideTransaction(EntityTable table, String shard, Supplier<T> work) {
         return SqlTransactions.suspending(() -> calls.at(table, shard, work));
     }
 

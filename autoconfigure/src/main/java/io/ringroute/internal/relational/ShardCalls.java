@@ -65,7 +65,7 @@ public final class ShardCalls {
         return scatters;
     }
 
-    /** With {@code inTurn}, for parts that depend on the calling thread and so must run on it. */
+    /** @param inTurn whether each shard's part depends on the calling thread, and so must run on it */
     public Scatters scatters(boolean inTurn) {
         return inTurn ? scattersInTurn : scatters;
     }
@@ -137,12 +137,12 @@ public final class ShardCalls {
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
         T result = dispatcher.run(
                 call, route, shard, () -> at(table, call.operation().equals("save"), shard, work));
-        return result instanceof Stream<?> stream ? staying(stream, shard) : result;
+        return result instanceof Stream<?> stream ? pinned(stream, shard) : result;
     }
 
     /** A stream loads each element's children as it is consumed, which must happen on its shard too. */
     @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // The caller's type is that of the stream.
-    private <T> T staying(Stream<?> stream, String shard) {
+    private <T> T pinned(Stream<?> stream, String shard) {
         Spliterator<?> source = stream.spliterator();
         Spliterator<Object> pinned = new Spliterators.AbstractSpliterator<>(Long.MAX_VALUE, Spliterator.ORDERED) {
             @Override
@@ -156,7 +156,7 @@ public final class ShardCalls {
         return (T) StreamSupport.stream(pinned, false).onClose(stream::close);
     }
 
-    /** Runs work on a shard without reporting it. */
+    /** Runs work on a shard without admitting or counting it as a call. */
     public <T extends @Nullable Object> T at(EntityTable table, String shard, Supplier<T> work) {
         return at(table, false, shard, work);
     }
@@ -165,7 +165,7 @@ public final class ShardCalls {
         return sql.pinnedTo(shard, table, table.dataset().label(), queryless, work);
     }
 
-    /** The refusal of a call that needs several shards. A transaction that has one is doomed as by any second shard. */
+    /** The refusal of a call that needs several shards. A transaction that is bound to a shard will now roll back. */
     public RoutingException inOneTransaction(Call call, Collection<String> shards) {
         if (boundShard() != null) {
             return sql.transactions()

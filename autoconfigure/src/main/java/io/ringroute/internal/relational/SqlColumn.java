@@ -1,5 +1,6 @@
 package io.ringroute.internal.relational;
 
+import io.ringroute.internal.jdbc.Table;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.function.Function;
@@ -14,7 +15,7 @@ public record SqlColumn(String table, String name, Function<Object, @Nullable Ob
 
     /** The name without its quotes. */
     public String bareName() {
-        return name.replaceAll("[\"`]", "");
+        return Table.unquoted(name);
     }
 
     /** The result of a function of one argument, such as {@code lower}, which may have another type than the column. */

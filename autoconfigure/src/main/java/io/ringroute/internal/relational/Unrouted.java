@@ -2,12 +2,12 @@ package io.ringroute.internal.relational;
 
 import io.ringroute.internal.key.SetupException;
 
-/** The refusal of an entity with a key on anything that is not shown to be routed, where no scope would limit it. */
+/** Refuses an entity with a key on a repository or template that is not routed, because no tenant filter would apply there. */
 public final class Unrouted {
 
     private Unrouted() {}
 
-    /** The user is what would reach the entity, such as "The repository Orders". */
+    /** @param user what would reach the entity, such as "The repository Orders" */
     public static SetupException refusal(String user, Class<?> entity, String remedy) {
         return new SetupException(
                 user + " is not routed, but " + entity.getSimpleName()

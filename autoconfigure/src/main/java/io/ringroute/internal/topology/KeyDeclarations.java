@@ -5,6 +5,7 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Topology;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Decides whether a collection or table may take a key that differs from its recorded one. */
@@ -13,13 +14,21 @@ final class KeyDeclarations {
     private KeyDeclarations() {}
 
     /** Throws unless every stored record would still be found under the new key, where null is none. */
-    static void check(ShardStore store, String dataset, @Nullable KeyDefinition key, Topology topology, boolean adopt) {
+    static void check(
+            ShardStore store,
+            String dataset,
+            @Nullable KeyDefinition key,
+            Topology topology,
+            boolean adopt,
+            Set<String> unchecked) {
         List<String> shards = topology.record().shardsInUse();
         if (shards.size() == 1) {
             return;
         }
         for (String shard : shards) {
-            if ((key == null && shard.equals(topology.home())) || !store.holdsData(shard, dataset)) {
+            if ((key == null && shard.equals(topology.home()))
+                    || unchecked.contains(shard)
+                    || !store.holdsData(shard, dataset)) {
                 continue;
             }
             if (key == null || !adopt) {

@@ -14,6 +14,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
@@ -195,6 +196,11 @@ public final class TopologyKeeper implements AutoCloseable {
 
     /** Records the key of a collection or table, or null for none. Refuses a change that would hide stored data. */
     public void declare(ShardStore store, String dataset, @Nullable KeyDefinition key) {
+        declare(store, dataset, key, Set.of());
+    }
+
+    /** @param unchecked shards that are down, whose data the caller will check when they return */
+    public void declare(ShardStore store, String dataset, @Nullable KeyDefinition key, Set<String> unchecked) {
         if (!Objects.equals(current().keyOf(store.kind(), dataset), key)) {
             change(record -> {
                 Topology latest = install(record);
@@ -202,7 +208,7 @@ public final class TopologyKeeper implements AutoCloseable {
                     return record;
                 }
                 try {
-                    KeyDeclarations.check(store, dataset, key, latest, wanted.adopt());
+                    KeyDeclarations.check(store, dataset, key, latest, wanted.adopt(), unchecked);
                 } catch (SetupException refusal) {
                     // Another instance may have declared the same key and written with it since we read the record.
                     if (!stored

@@ -1,7 +1,7 @@
 package io.ringroute.internal.autoconfigure.properties;
 
-import io.ringroute.internal.jdbc.schema.DeclaredTable;
-import io.ringroute.internal.jdbc.schema.TableLink;
+import io.ringroute.internal.jdbc.tables.DeclaredTable;
+import io.ringroute.internal.jdbc.tables.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;

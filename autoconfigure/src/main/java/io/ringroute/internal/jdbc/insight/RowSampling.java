@@ -10,7 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** How each kind of SQL database picks rows by chance, and shows the order in which it stored them. */
+/** How each kind of SQL database samples rows at random, and shows the order in which it stored them. */
 record RowSampling(Engine engine) {
 
     /** What follows the table's name to keep each row with this chance. Null if the database cannot be asked to. */

@@ -32,6 +32,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
+import org.springframework.jdbc.core.RowCallbackHandler;
 
 /** Reads tables for the advisor and the stored size. Every name in its SQL comes from the mapping. */
 public final class SqlReader implements DataReader {
@@ -41,14 +42,10 @@ public final class SqlReader implements DataReader {
     /** Past this many rows, PostgreSQL's own estimate saves a scan. */
     private static final long ESTIMATE_ABOVE = 2_000_000;
 
-    private interface RowHandler {
-        void accept(ResultSet row) throws SQLException;
-    }
-
     private final SqlRouter router;
     private final Supplier<Stream<SqlMapping>> mappings;
 
-    /** For each table's fields that could be a key, which are read as a call would give them. */
+    /** By table, the codec of each field that could be a key, so that sampled values are those that a call would give. */
     private final Map<String, Map<Field, ColumnCodec>> codecs = new ConcurrentHashMap<>();
 
     public SqlReader(SqlRouter router, Supplier<Stream<SqlMapping>> mappings) {
@@ -153,15 +150,11 @@ public final class SqlReader implements DataReader {
     /** In a transaction, because PostgreSQL's driver streams rows only in one. */
     private <T> T on(String shard, SqlWork<Connection, T> work) {
         return router.direct(shard, connection -> {
+            connection.setAutoCommit(false);
             try {
-                connection.setAutoCommit(false);
-                try {
-                    return work.apply(connection);
-                } finally {
-                    connection.rollback();
-                }
-            } catch (SQLException failure) {
-                throw new UncategorizedSQLException("Reading shard '" + shard + "'", null, failure);
+                return work.apply(connection);
+            } finally {
+                connection.rollback();
             }
         });
     }
@@ -172,7 +165,8 @@ public final class SqlReader implements DataReader {
         return number.get();
     }
 
-    private static void query(Connection connection, String sql, int maxRows, Deadline deadline, RowHandler handler)
+    private static void query(
+            Connection connection, String sql, int maxRows, Deadline deadline, RowCallbackHandler handler)
             throws SQLException {
         try (Statement statement = connection.createStatement()) {
             // H2 keeps a timeout for the whole connection, which goes back to the pool.
@@ -182,7 +176,7 @@ public final class SqlReader implements DataReader {
             statement.setFetchSize(maxRows == 0 ? FETCH_SIZE : maxRows);
             try (ResultSet rows = statement.executeQuery(sql)) {
                 while (rows.next()) {
-                    handler.accept(rows);
+                    handler.processRow(rows);
                 }
             } finally {
                 statement.setQueryTimeout(usualTimeout);

@@ -144,7 +144,7 @@ public final class StoredKeys {
             Object written = value == null ? null : mapped.get(slot).codec().written(value);
             return written == null ? null : plain(written);
         } catch (SQLException | RuntimeException refusedByTheConverter) {
-            // Such as another table's key, which moves at the same time.
+            // The text may be another table's key in the same chunk, which this table's converter need not accept.
             return null;
         }
     }

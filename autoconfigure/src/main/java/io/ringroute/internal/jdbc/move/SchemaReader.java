@@ -1,9 +1,9 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
-import io.ringroute.internal.jdbc.schema.DeclaredTable;
-import io.ringroute.internal.jdbc.schema.SqlTables;
-import io.ringroute.internal.jdbc.schema.TableLink;
+import io.ringroute.internal.jdbc.tables.DeclaredTable;
+import io.ringroute.internal.jdbc.tables.SqlTables;
+import io.ringroute.internal.jdbc.tables.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.rebalance.store.Refusal;
 import java.sql.Connection;

@@ -1,8 +1,8 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.schema.SqlTables;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;

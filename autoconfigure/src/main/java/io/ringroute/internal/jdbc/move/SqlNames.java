@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.Table;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
@@ -13,7 +14,7 @@ final class SqlNames {
     private SqlNames() {}
 
     static <T> Optional<T> find(Collection<T> all, Function<T, String> nameOf, String written) {
-        String bare = unquoted(written);
+        String bare = Table.unquoted(written);
         boolean quoted = !bare.equals(written);
         List<String> spellings =
                 quoted ? List.of(bare) : List.of(bare.toLowerCase(Locale.ROOT), bare.toUpperCase(Locale.ROOT), bare);
@@ -23,9 +24,5 @@ final class SqlNames {
                                         .filter(each -> nameOf.apply(each).equals(spelling))),
                         all.stream().filter(each -> nameOf.apply(each).equalsIgnoreCase(bare)))
                 .findFirst();
-    }
-
-    static String unquoted(String written) {
-        return written.replaceAll("[\"`]", "");
     }
 }

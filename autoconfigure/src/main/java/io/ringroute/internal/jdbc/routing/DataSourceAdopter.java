@@ -28,7 +28,7 @@ public final class DataSourceAdopter implements BeanPostProcessor {
 
     public DataSourceAdopter(ConfigurableListableBeanFactory beans) {
         this.beans = beans;
-        // Not yet: the router needs the stored topology, which is read through this very data source.
+        // Lazy, because the router needs the stored topology, which is read through this very data source.
         router = SingletonSupplier.of(() -> beans.getBean(SqlRouter.class));
     }
 

@@ -99,14 +99,14 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
             return run(call, null, scope, execution);
         }
         RouteLock first = takeLock();
-        try (RouteLock held = first != null ? first : Objects.requireNonNull(connection.shareLock())) {
+        try (RouteLock lock = first != null ? first : Objects.requireNonNull(connection.shareLock())) {
             Route now = route;
             if (!Objects.equals(scope, madeIn) || (first == null && route.targeting() != Route.Targeting.HOME)) {
-                now = reroute(held, scope);
+                now = reroute(lock, scope);
             }
             // A statement may outlive a commit, and then begins the next transaction.
-            connection.bind(borrowed.shard, held, Subject.UNKNOWN);
-            held.check();
+            connection.bind(borrowed.shard, lock, Subject.UNKNOWN);
+            lock.check();
             return run(call, now, scope, execution);
         }
     }
@@ -122,7 +122,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         long start = now == null ? 0 : System.nanoTime();
         boolean failed = true;
         try {
-            R result = SessionState.execute(router, borrowed, scope, target, execution);
+            R result = router.sessions.execute(borrowed, scope, target, execution);
             failed = false;
             return result;
         } catch (SQLException failure) {
@@ -134,9 +134,9 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         }
     }
 
-    private Route reroute(RouteLock held, @Nullable Scope scope) {
+    private Route reroute(RouteLock lock, @Nullable Scope scope) {
         SqlRouter router = connection.router;
-        Route now = router.statements.lock(held, router.plainTarget(scope, true), scope, borrowed.shard);
+        Route now = router.statements.lock(lock, router.plainTarget(scope, true), scope, borrowed.shard);
         if (!now.shard().equals(borrowed.shard)) {
             if (Objects.equals(scope, madeIn)) {
                 throw new DataMovedException(

@@ -33,7 +33,7 @@ abstract class LazyConnection implements Connection {
 
     abstract ShardPools.Defaults defaults() throws SQLException;
 
-    /** A physical connection for what is not a statement. It binds no transaction. */
+    /** A physical connection for metadata and the like. Using it does not bind the transaction to a shard. */
     abstract Connection any() throws SQLException;
 
     final void applySettings(Connection physical) throws SQLException {
@@ -49,7 +49,7 @@ abstract class LazyConnection implements Connection {
         return settings;
     }
 
-    /** A lost connection is passed over: its next statement or commit reports it. */
+    /** Applies the change to each physical connection. A lost one is skipped: its next statement or commit reports the loss. */
     final void onEach(Change change) throws SQLException {
         for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
             try {

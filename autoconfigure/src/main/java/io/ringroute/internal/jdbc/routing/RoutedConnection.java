@@ -10,9 +10,7 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.scope.Scope;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -21,7 +19,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  * A connection that routes each statement. In auto-commit mode it may serve several shards, and keeps a physical
  * connection for each until it is closed. A transaction stays on the shard of its first statement.
  */
-final class RoutedConnection extends TransactionalConnection {
+abstract class RoutedConnection extends TransactionalConnection {
 
     final SqlRouter router;
 
@@ -40,7 +38,7 @@ final class RoutedConnection extends TransactionalConnection {
         this.router = router;
     }
 
-    @Override
+    /** A share of the route lock for a statement's route, which the caller must close. Null if statements need none. */
     @Nullable
     RouteLock shareLock() {
         if (fixedShard != null) {
@@ -53,7 +51,7 @@ final class RoutedConnection extends TransactionalConnection {
                 : router.routeLocks.share(thread.lock);
     }
 
-    @Override
+    /** The physical connection for a statement, whose text is null if it is not known yet. */
     BorrowedConnection route(@Nullable String sql, @Nullable RouteLock routeLock) throws SQLException {
         ThreadState thread = router.thread();
         if (routeLock == null) {
@@ -192,7 +190,7 @@ final class RoutedConnection extends TransactionalConnection {
         // The driver's own interface can run statements (COPY, say) unseen, so its route stays locked until close().
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(null, routeLock);
-            SessionState.fence(router, borrowed);
+            router.sessions.fence(borrowed);
             T driver = borrowed.connection.unwrap(type);
             if (routeLock != null && transactionLock() == null && !routeLock.equals(driverLock) && routeLock.share()) {
                 releaseDriverLock();
@@ -227,7 +225,7 @@ final class RoutedConnection extends TransactionalConnection {
     public void close() throws SQLException {
         closed = true;
         try {
-            takeBackAll();
+            returnAll();
         } finally {
             while (holders != null) {
                 holders.releaseLock();
@@ -239,7 +237,7 @@ final class RoutedConnection extends TransactionalConnection {
         }
     }
 
-    private void takeBackAll() throws SQLException {
+    private void returnAll() throws SQLException {
         BorrowedConnection borrowed = borrowings;
         if (borrowed != null) {
             borrowings = borrowed.next;
@@ -249,19 +247,8 @@ final class RoutedConnection extends TransactionalConnection {
                 }
                 router.pools.takeBack(borrowed);
             } finally {
-                takeBackAll();
+                returnAll();
             }
         }
-    }
-
-    @Override
-    Statement guard(Statement statement, BorrowedConnection borrowed, @Nullable RouteLock routeLock) {
-        return new GuardedStatement<>(statement, this, borrowed, routeLock);
-    }
-
-    @Override
-    PreparedStatement guardPrepared(
-            PreparedStatement statement, BorrowedConnection borrowed, @Nullable RouteLock routeLock) {
-        return new GuardedPreparedStatement(statement, this, borrowed, routeLock);
     }
 }

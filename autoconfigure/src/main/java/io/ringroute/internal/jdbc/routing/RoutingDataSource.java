@@ -37,16 +37,16 @@ public final class RoutingDataSource extends AbstractRoutingDataSource {
     public Connection getConnection() {
         // A schema tool may hand its connection to another thread, so the connection keeps the tool's shard.
         String shard = toolShard();
-        Connection connection = new RoutedConnection(router, shard);
+        Connection connection = new GuardedConnection(router, shard);
         return shard == null ? connection : toolWatch.apply(shard, connection);
     }
 
-    /** Has each connection of a schema tool pass through the function, which is told the shard. */
+    /** Sets the wrapper for the connections of schema tools. The wrapper is given the shard and the connection. */
     public void watchToolsWith(BiFunction<String, Connection, Connection> watch) {
         toolWatch = watch;
     }
 
-    /** Passes a connection that was opened elsewhere through that function, if this thread runs a schema tool. */
+    /** Wraps a connection as {@link #watchToolsWith} asks, if this thread is running a schema tool. */
     public Connection forTool(Connection connection) {
         String shard = toolShard();
         return shard == null ? connection : toolWatch.apply(shard, connection);
@@ -82,7 +82,7 @@ public final class RoutingDataSource extends AbstractRoutingDataSource {
         return router.presentShard();
     }
 
-    /** Never to a shard's pool, which a caller would take for the whole database. */
+    /** Never unwraps to a shard's pool, which a caller would take for the whole database. */
     @Override
     public <T> T unwrap(Class<T> type) throws SQLException {
         if (!type.isInstance(this)) {

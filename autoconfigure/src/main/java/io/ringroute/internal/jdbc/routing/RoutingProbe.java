@@ -68,7 +68,7 @@ public final class RoutingProbe {
         return behind(connection) != null;
     }
 
-    /** Tells the thread's probe, if one is running, that it has reached a data source with its own way to the shards. */
+    /** Tells any running probe that it has reached the shards, for a data source that opens its own connections to them. */
     public void answer() {
         answer(null);
     }
@@ -121,7 +121,8 @@ public final class RoutingProbe {
         try {
             use.run();
         } catch (SQLException | RuntimeException failure) {
-            // Another database may be down. Whatever is not shown to be routed is refused for an entity with a key.
+            // Another database may be down. Counting it as not routed is safe: entities with a key are then refused on
+            // it.
             LOG.debug("A data source could not be probed: " + Secrets.describe(failure));
         } finally {
             running.set(outer);

@@ -17,33 +17,32 @@ import org.jspecify.annotations.Nullable;
  * Gives a statement the fence's lock and the tenant setting. Behind a pooler the server's session passes to other clients
  * between transactions, so both are taken for one transaction only, and a statement in auto-commit mode is given one.
  */
-final class SessionState {
+record SessionState(SqlRouter router) {
 
     /** PostgreSQL's state for a statement that cannot run, or means nothing, in a transaction that is under way. */
     private static final String ACTIVE_TRANSACTION = "25001";
 
-    private SessionState() {}
-
-    static <S extends Statement, R> R execute(
-            SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope, S statement, SqlWork<S, R> execution)
+    <S extends Statement, R> R execute(
+            BorrowedConnection borrowed, @Nullable Scope scope, S statement, SqlWork<S, R> execution)
             throws SQLException {
-        if (!needsTransaction(router, borrowed, scope)) {
-            applyTenant(router, borrowed, scope);
+        if (!needsTransaction(borrowed, scope)) {
+            applyTenant(borrowed, scope);
             return execution.apply(statement);
         }
         boolean autoCommit = borrowed.connection.getAutoCommit();
         boolean first = !borrowed.working;
         try {
             return autoCommit
-                    ? inOwnTransaction(router, borrowed, scope, statement, execution)
-                    : inOpenTransaction(router, borrowed, scope, statement, execution);
+                    ? inOwnTransaction(borrowed, scope, statement, execution)
+                    : inOpenTransaction(borrowed, scope, statement, execution);
         } catch (SQLException failure) {
             if (!first
                     || failure instanceof BatchUpdateException
                     || !ACTIVE_TRANSACTION.equals(failure.getSQLState())) {
                 throw failure;
             }
-            // Such as VACUUM or SET TRANSACTION, which touch no tenant's rows. Nothing else has been done yet.
+            // VACUUM or SET TRANSACTION, say, which touch no tenant's rows. It is the first statement, so retry it
+            // bare.
             if (!autoCommit) {
                 borrowed.connection.rollback();
                 forget(borrowed);
@@ -52,27 +51,26 @@ final class SessionState {
         }
     }
 
-    private static boolean needsTransaction(SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope) {
-        return borrowed.pooledMember != Membership.UNFENCED
-                || (!borrowed.ownsSession
-                        && router.tenantSetting != null
-                        && hasKey(router.transactions().policyScope(scope)));
+    private boolean needsTransaction(BorrowedConnection borrowed, @Nullable Scope scope) {
+        if (borrowed.pooledMember != Membership.UNFENCED) {
+            return true;
+        }
+        Scope shown = borrowed.ownsSession || router.tenantSetting == null
+                ? null
+                : router.transactions().policyScope(scope);
+        return shown != null && shown.key() != null;
     }
 
-    private static boolean hasKey(@Nullable Scope scope) {
-        return scope != null && scope.key() != null;
-    }
-
-    private static <S extends Statement, R> R inOpenTransaction(
-            SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope, S statement, SqlWork<S, R> execution)
+    private <S extends Statement, R> R inOpenTransaction(
+            BorrowedConnection borrowed, @Nullable Scope scope, S statement, SqlWork<S, R> execution)
             throws SQLException {
-        fence(router, borrowed);
-        applyTenant(router, borrowed, scope);
+        fence(borrowed);
+        applyTenant(borrowed, scope);
         return execution.apply(statement);
     }
 
-    private static <S extends Statement, R> R inOwnTransaction(
-            SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope, S statement, SqlWork<S, R> execution)
+    private <S extends Statement, R> R inOwnTransaction(
+            BorrowedConnection borrowed, @Nullable Scope scope, S statement, SqlWork<S, R> execution)
             throws SQLException {
         Connection connection = borrowed.connection;
         int fetchSize = statement.getFetchSize();
@@ -80,7 +78,7 @@ final class SessionState {
         statement.setFetchSize(0);
         connection.setAutoCommit(false);
         try {
-            R result = inOpenTransaction(router, borrowed, scope, statement, execution);
+            R result = inOpenTransaction(borrowed, scope, statement, execution);
             SQLWarning warning = statement.getWarnings();
             if (warning != null && ACTIVE_TRANSACTION.equals(warning.getSQLState())) {
                 throw new RoutingException("Behind a connection pooler, BEGIN cannot be sent in auto-commit mode."
@@ -108,22 +106,21 @@ final class SessionState {
         }
     }
 
-    /** For work that is about to be done in the open transaction, if there is one. */
-    static void fence(SqlRouter router, BorrowedConnection borrowed) throws SQLException {
+    /** Takes the fence's lock for the open transaction, if there is one and it has not taken the lock yet. */
+    void fence(BorrowedConnection borrowed) throws SQLException {
         if (!borrowed.fenced && !borrowed.connection.getAutoCommit()) {
             borrowed.working = true;
             router.fence.fenceTransaction(borrowed);
         }
     }
 
-    private static void applyTenant(SqlRouter router, BorrowedConnection borrowed, @Nullable Scope scope)
-            throws SQLException {
+    private void applyTenant(BorrowedConnection borrowed, @Nullable Scope scope) throws SQLException {
         if (router.tenantSetting != null) {
             router.tenantSetting.apply(borrowed, router.transactions().policyScope(scope));
         }
     }
 
-    /** For a rollback within a transaction, which may take the lock and the setting back. */
+    /** Called on a rollback to a savepoint, which may undo the fence's lock and the tenant setting. */
     static void forget(BorrowedConnection borrowed) {
         borrowed.fenced = false;
         TenantSetting.forget(borrowed);

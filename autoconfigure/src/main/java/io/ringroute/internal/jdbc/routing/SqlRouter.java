@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.routing;
 
 import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Mode;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Target;
@@ -15,14 +16,13 @@ import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** The way into SQL routing: runs work in a {@link RoutingContext}, which decides the shard of each statement. */
+/** The entry point of SQL routing: runs work in a {@link RoutingContext}, which decides the shard of each statement. */
 public final class SqlRouter {
 
     @SuppressWarnings("ThreadLocalUsage") // For each instance, so that two applications in a JVM stay apart.
@@ -38,6 +38,7 @@ public final class SqlRouter {
     final RoutingContext.Rules rules;
     final ThreadLocks routeLocks;
     final StatementRouter statements;
+    final SessionState sessions = new SessionState(this);
     private final TransactionShards transactions = new TransactionShards(this);
     private final RoutingProbe probe = new RoutingProbe(this);
     private final RoutingDataSource dataSource;
@@ -86,7 +87,8 @@ public final class SqlRouter {
         boolean own = outer.ownTransaction();
         String bound = thread.binding == null ? null : thread.binding.shard;
         return switch (nesting) {
-            // A specification may look something up, which need not bind a transaction that will write nothing.
+            // A Specification may call another repository. That call need not bind the outer method's read-only
+            // transaction.
             case REPOSITORY_CALL ->
                 outer.withoutEntity(false, own && TransactionSynchronizationManager.isCurrentTransactionReadOnly());
             case ROUTE_EACH_QUERY -> outer.withoutEntity(pinned, own || !SqlTransactions.isActive());
@@ -158,7 +160,7 @@ public final class SqlRouter {
         }
     }
 
-    /** Tells the tables of the statement that this thread prepares next. */
+    /** Records what is known about the tables of the statement that this thread prepares next. */
     public void announce(String sql, Tables tables) {
         thread().next = new ThreadState.NextStatement(sql, tables);
     }
@@ -204,12 +206,12 @@ public final class SqlRouter {
     }
 
     /**
-     * Lends a connection of the shard in auto-commit mode, outside the caller's transaction. On listed shards this
+     * Runs work on a connection to the shard in auto-commit mode, outside the caller's transaction. On listed shards this
      * cannot deadlock, even while the thread holds other connections: see {@code ListedPool}. That does not extend to
      * another thread that the holder waits for, nor to an adopted data source, which has no reserves.
      */
-    public <T extends @Nullable Object> T direct(String shard, Function<Connection, T> work) {
-        try (RoutedConnection connection = new RoutedConnection(this, shard)) {
+    public <T extends @Nullable Object> T direct(String shard, SqlWork<Connection, T> work) {
+        try (RoutedConnection connection = new GuardedConnection(this, shard)) {
             connection.setAutoCommit(true);
             T result = work.apply(connection);
             routeLocks.check();

@@ -24,7 +24,7 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
  */
 public final class SqlTransactions {
 
-    /** For each kind of SQL resource, whether a transaction began on it or it merely serves another store's. */
+    /** For each kind of SQL resource, the field that is true if a SQL transaction began on the resource. */
     private static final List<PrivateField<Boolean>> BEGUN = Stream.of(
                     SpringField.JDBC_TRANSACTION_ACTIVE, SpringField.JPA_TRANSACTION_ACTIVE)
             .filter(SpringField::isOwnerPresent)
@@ -33,10 +33,10 @@ public final class SqlTransactions {
 
     private SqlTransactions() {}
 
-    /** Has the private fields looked up now, as the application starts. */
+    /** Initialises this class, so that a missing private field stops the start and not the first call. */
     static void requireSupport() {}
 
-    /** Whether the thread has a transaction, unless that is shown to be another store's alone. */
+    /** Whether the thread has a transaction. One that has only another store's resources does not count. */
     public static boolean isActive() {
         if (!TransactionSynchronizationManager.isActualTransactionActive()) {
             return false;

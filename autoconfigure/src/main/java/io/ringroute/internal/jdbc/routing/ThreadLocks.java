@@ -142,14 +142,14 @@ final class ThreadLocks implements CallLocks {
     }
 
     /** The route was unlocked between its making and its use, so a cut-over may have come between. */
-    @SuppressWarnings("ReferenceEquality") // A placement is made anew only for a change.
+    @SuppressWarnings("ReferenceEquality") // Only a change of placement makes a new Placement.
     private void lockAgain(RouteLock routeLock, Route route, String shard) {
         if (route.shards().contains(shard) && gate.tryLock(routeLock, Store.JDBC, route)) {
             return;
         }
         lockShard(routeLock, shard);
         if (router.topology().placement() != route.topology().placement()) {
-            throw new DataMovedException("A rebalance went on just as this call began.");
+            throw new DataMovedException("A rebalance moved data just as this call began.");
         }
     }
 

@@ -49,7 +49,7 @@ final class TransactionBinding implements TransactionSynchronization {
         return exception;
     }
 
-    /** Even if the application caught the refusal: half of its work must not commit. */
+    /** Fails the commit even if the application caught the refusal, because only part of the work was done. */
     @Override
     public void beforeCommit(boolean readOnly) {
         if (refusal != null) {

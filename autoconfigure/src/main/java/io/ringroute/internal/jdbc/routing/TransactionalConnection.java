@@ -9,7 +9,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The part of a connection that ends transactions and keeps savepoints, also before the transaction has a shard. */
-abstract class TransactionalConnection extends StatementSource {
+abstract class TransactionalConnection extends LazyConnection {
 
     /** A savepoint that was set before the transaction had a shard, so that it marks the very start. */
     private record EarlySavepoint(String getSavepointName, int getSavepointId) implements Savepoint {}
@@ -47,16 +47,14 @@ abstract class TransactionalConnection extends StatementSource {
         if (value && transaction != null) {
             commit();
         } else if (value) {
-            for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
-                SessionState.transactionEnded(borrowed);
-            }
+            resetSessions();
         }
         super.setAutoCommit(value);
     }
 
     @Override
     public void commit() throws SQLException {
-        // Closing has undone the work, which must not seem to be committed.
+        // close() has rolled the work back, so a commit after it must fail.
         requireOpen();
         try {
             if (transaction != null) {
@@ -91,10 +89,14 @@ abstract class TransactionalConnection extends StatementSource {
         LocalTransaction ending = transaction;
         ended++;
         transaction = null;
+        resetSessions();
+        return ending;
+    }
+
+    private void resetSessions() {
         for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
             SessionState.transactionEnded(borrowed);
         }
-        return ending;
     }
 
     private boolean hasShard() {

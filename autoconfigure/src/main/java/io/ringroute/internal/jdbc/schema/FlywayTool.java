@@ -15,34 +15,34 @@ import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.flywaydb.core.api.MigrationInfo;
 import org.flywaydb.core.api.configuration.Configuration;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.boot.flyway.autoconfigure.FlywayMigrationInitializer;
 import org.springframework.core.io.support.PathMatchingResourcePatternResolver;
 import org.springframework.core.io.support.ResourcePatternResolver;
 import org.springframework.jdbc.UncategorizedSQLException;
 
 /** Flyway, through Boot's initializer or as a bean with {@code initMethod = "migrate"}. */
-public final class FlywayTool implements SchemaTools.Tool {
+public final class FlywayTool extends SchemaTool {
 
     private static final String MARK = "Ringroute";
 
-    @Override
-    public String name() {
-        return "Flyway";
+    public FlywayTool(BeanFactory beans) {
+        super(beans, "Flyway");
     }
 
     @Override
-    public boolean recognizes(Object bean) {
+    boolean recognizes(Object bean) {
         return bean instanceof FlywayMigrationInitializer || bean instanceof Flyway;
     }
 
     @Override
-    public DataSource dataSourceOf(Object bean) {
+    DataSource dataSourceOf(Object bean) {
         return settingsOf(bean).getDataSource();
     }
 
-    /** Where DDL cannot be rolled back, a migration that is stopped half-way would have to be repaired by hand. */
+    /** Checks pending scripts before they run: where DDL cannot be rolled back, a migration that is stopped half-way would have to be repaired by hand. */
     @Override
-    public void check(Object bean, String shard, SeedGuard seeds) {
+    void check(Object bean, String shard, SeedGuard seeds) {
         if (!seeds.appliesTo(shard)) {
             return;
         }
@@ -55,7 +55,7 @@ public final class FlywayTool implements SchemaTools.Tool {
                                     .replaceFirst("^classpath:", "classpath*:")
                                     .replaceFirst("^filesystem:", "file:")
                             + "/" + pending.getScript())
-                    .flatMap(script -> SchemaTools.readable(resources, script))
+                    .flatMap(script -> readable(resources, script))
                     .forEach(seeds::check);
         }
     }
@@ -72,17 +72,17 @@ public final class FlywayTool implements SchemaTools.Tool {
     }
 
     /**
-     * Flyway would take a schema with only our table for one that is in use, and refuse it or skip the first migration.
+     * Flyway would take a schema with only Ringroute's table for one that is in use, and refuse it or skip the first migration.
      * An empty history table prevents both, and a baseline that is then deleted is the only way to have one made.
      */
     @Override
-    public void prepare(Object bean) {
+    void prepare(Object bean, SqlSchema schema) {
         Configuration settings = settingsOf(bean);
         List<String> schemas = Stream.concat(
                         Stream.ofNullable(settings.getDefaultSchema()), Stream.of(settings.getSchemas()))
                 .toList();
         try {
-            if (!holdsOnlyOurs(settings, schemas)) {
+            if (!hasOnlyRingrouteTables(settings, schemas)) {
                 return;
             }
             try {
@@ -94,7 +94,7 @@ public final class FlywayTool implements SchemaTools.Tool {
                         .baseline();
             } catch (FlywayException failure) {
                 // Another instance may have come first.
-                if (holdsOnlyOurs(settings, schemas)) {
+                if (hasOnlyRingrouteTables(settings, schemas)) {
                     throw failure;
                 }
             }
@@ -104,7 +104,7 @@ public final class FlywayTool implements SchemaTools.Tool {
         }
     }
 
-    private static boolean holdsOnlyOurs(Configuration settings, List<String> schemas) throws SQLException {
+    private static boolean hasOnlyRingrouteTables(Configuration settings, List<String> schemas) throws SQLException {
         try (Connection connection = settings.getDataSource().getConnection()) {
             String current = connection.getSchema();
             if (current == null && !schemas.isEmpty() && !schemas.contains(connection.getCatalog())) {

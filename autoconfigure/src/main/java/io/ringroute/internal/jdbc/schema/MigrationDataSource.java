@@ -5,11 +5,10 @@ import com.zaxxer.hikari.util.DriverDataSource;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.sql.Connection;
 import java.sql.SQLException;
-import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.AbstractDataSource;
 
-/** Leads a schema tool to the listed shard that it is working on, under a login of the tool's own. */
+/** Connects a schema tool to the listed shard that it is working on, under a login of the tool's own. */
 public final class MigrationDataSource extends AbstractDataSource {
 
     private final SqlRouter router;
@@ -20,10 +19,6 @@ public final class MigrationDataSource extends AbstractDataSource {
         this.router = router;
         this.username = username;
         this.password = password;
-    }
-
-    boolean leadsWhere(DataSource other) {
-        return router.manages(other);
     }
 
     @Override

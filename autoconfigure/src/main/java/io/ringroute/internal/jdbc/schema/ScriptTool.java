@@ -3,7 +3,6 @@ package io.ringroute.internal.jdbc.schema;
 import io.ringroute.internal.key.SpringField;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -12,33 +11,28 @@ import org.springframework.boot.jdbc.autoconfigure.ApplicationDataSourceScriptDa
 import org.springframework.boot.jdbc.init.DataSourceScriptDatabaseInitializer;
 import org.springframework.boot.sql.init.DatabaseInitializationMode;
 import org.springframework.boot.sql.init.DatabaseInitializationSettings;
+import org.springframework.context.ApplicationContext;
 import org.springframework.core.io.Resource;
 import org.springframework.core.io.support.ResourcePatternResolver;
 import org.springframework.jdbc.datasource.init.DataSourceInitializer;
 
 /** schema.sql and data.sql, and the scripts of libraries such as Spring Batch and Spring Session. */
-public final class ScriptTool implements SchemaTools.Tool {
+public final class ScriptTool extends SchemaTool {
 
     private final ResourcePatternResolver resources;
-    private final Supplier<SqlTables> tables;
 
-    public ScriptTool(ResourcePatternResolver resources, Supplier<SqlTables> tables) {
-        this.resources = resources;
-        this.tables = tables;
+    public ScriptTool(ApplicationContext context) {
+        super(context, "An SQL script");
+        this.resources = context;
     }
 
     @Override
-    public String name() {
-        return "An SQL script";
-    }
-
-    @Override
-    public boolean recognizes(Object bean) {
+    boolean recognizes(Object bean) {
         return (bean instanceof DataSourceScriptDatabaseInitializer && !hasNothingToRun(bean))
                 || bean instanceof DataSourceInitializer;
     }
 
-    /** Boot makes its initializer for every application. Standing in for it would slow each start. */
+    /** Boot makes its initializer for every application. Proxying it would slow each start. */
     private boolean hasNothingToRun(Object bean) {
         DatabaseInitializationSettings settings =
                 bean.getClass() == ApplicationDataSourceScriptDatabaseInitializer.class ? settingsOf(bean) : null;
@@ -50,7 +44,8 @@ public final class ScriptTool implements SchemaTools.Tool {
     }
 
     @Override
-    public @Nullable DataSource dataSourceOf(Object bean) {
+    @Nullable
+    DataSource dataSourceOf(Object bean) {
         SpringField field = bean instanceof DataSourceInitializer
                 ? SpringField.INITIALIZER_DATA_SOURCE
                 : SpringField.SCRIPT_DATA_SOURCE;
@@ -59,7 +54,7 @@ public final class ScriptTool implements SchemaTools.Tool {
 
     /** Unlike a migration, a data script runs at every start, so it is refused even while one shard has all of the data. */
     @Override
-    public void check(Object bean, String shard, SeedGuard seeds) {
+    void check(Object bean, String shard, SeedGuard seeds) {
         DatabaseInitializationSettings settings = settingsOf(bean);
         if (settings == null || !seeds.hasSeveralShards() || !isEnabled(settings, dataSourceOf(bean))) {
             return;
@@ -79,10 +74,10 @@ public final class ScriptTool implements SchemaTools.Tool {
 
     /** Data scripts run on every shard, so any rows that they give a partitioned table must be looked for afterwards. */
     @Override
-    public void prepare(Object bean) {
+    void prepare(Object bean, SqlSchema schema) {
         DatabaseInitializationSettings settings = settingsOf(bean);
         if (settings != null && scripts(settings.getDataLocations()).findAny().isPresent()) {
-            tables.get().noteSeeded();
+            schema.noteDataScripts();
         }
     }
 
@@ -101,6 +96,6 @@ public final class ScriptTool implements SchemaTools.Tool {
     private Stream<Resource> scripts(@Nullable List<String> locations) {
         return Stream.ofNullable(locations)
                 .flatMap(List::stream)
-                .flatMap(location -> SchemaTools.readable(resources, location.replaceFirst("^optional:", "")));
+                .flatMap(location -> readable(resources, location.replaceFirst("^optional:", "")));
     }
 }

@@ -31,11 +31,11 @@ import org.springframework.util.function.SingletonSupplier;
  * {@code insert ... values} in a script before the script runs, and in each statement before it is sent.
  *
  * <p>The tools run before any mapper has started, so an entity's table is known here by the usual naming rules. What
- * escapes those, or is written in another way, is found afterwards by {@link SqlTables}.
+ * escapes those, or is written in another way, is found afterwards by {@code SqlTables}.
  */
 public final class SeedGuard {
 
-    static final String ADVICE =
+    public static final String ADVICE =
             "Migrations and data.sql run on every shard, so rows of a partitioned table must not come from"
                     + " them: save those through a repository.";
 
@@ -57,7 +57,7 @@ public final class SeedGuard {
             Set<String> names = new HashSet<>(recorded());
             List<Class<?>> types =
                     ScannedEntities.in(Store.JDBC, entities.get()).toList();
-            // An entity that has lost its key may have reference rows from now on.
+            // An entity whose key has been removed may be seeded from now on, although the record still has the key.
             types.stream().map(SeedGuard::tableOf).forEach(names::remove);
             types.stream()
                     .filter(type -> entityKeys.of(type) != null)
@@ -94,8 +94,8 @@ public final class SeedGuard {
     }
 
     /**
-     * Whether a migration's rows would be one copy of several, on a shard that serves them. A new shard must be able to
-     * run the migrations from when there was one database, so it is checked afterwards.
+     * Whether migrations are checked on this shard, as they are if it is one of several in use. A new shard must be able
+     * to run the migrations from when there was one database, so its rows are checked afterwards instead.
      */
     boolean appliesTo(String shard) {
         return isOneOfSeveral(shard) && !partitioned.get().isEmpty();
@@ -131,7 +131,7 @@ public final class SeedGuard {
         });
     }
 
-    /** Gives the connection of a tool that works on the shard, which then refuses such a statement. */
+    /** Wraps a schema tool's connection so that it refuses inserts into partitioned tables. */
     public Connection watch(String shard, Connection connection) {
         // No entity is read yet: Hibernate would take a mistake in one for a connection that failed.
         return isOneOfSeveral(shard) ? watched(connection, Connection.class) : connection;
@@ -155,7 +155,7 @@ public final class SeedGuard {
         return type.cast(proxy.getProxy(getClass().getClassLoader()));
     }
 
-    /** A statement with parameters may be a program's way to rework the shard's own rows, once the table can have some. */
+    /** Allows an insert with parameters once the table can have rows: a Java migration may be rewriting the shard's own. */
     private void check(String statement) {
         target(statement)
                 .filter(table -> !statement.contains("?")

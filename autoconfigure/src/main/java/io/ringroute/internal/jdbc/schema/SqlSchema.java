@@ -11,7 +11,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.core.NestedExceptionUtils;
 
-/** Takes each step that shapes or checks the schema to every shard: now, or when a shard returns or is added. */
+/** Runs each step that changes or checks the schema on every shard: now, or when a shard returns or is added. */
 public final class SqlSchema {
 
     /** Work for one shard, to which the routed data source leads while it runs. */
@@ -26,12 +26,22 @@ public final class SqlSchema {
     private final SqlShardStore store;
 
     private final SeedGuard seeds;
+    private volatile boolean ranDataScripts;
 
     public SqlSchema(SqlRouter router, SqlShardStore store, SeedGuard seeds) {
         this.seeds = seeds;
         router.dataSource().watchToolsWith(seeds::watch);
         this.router = router;
         this.store = store;
+    }
+
+    void noteDataScripts() {
+        ranDataScripts = true;
+    }
+
+    /** Whether a script such as data.sql has run, which may have put rows on the wrong shard. */
+    public boolean ranDataScripts() {
+        return ranDataScripts;
     }
 
     SeedGuard seeds() {
@@ -56,7 +66,7 @@ public final class SqlSchema {
         }
     }
 
-    /** As {@link #onEveryShard}, for a tool that may be told to drop every table first, ours among them. */
+    /** As {@link #onEveryShard}, for a tool that may be told to drop every table first, including the topology record's. */
     void migrate(String tool, Step step) {
         onEveryShard(tool, shard -> {
             RecordTable.Row record = store.readRow(shard);
@@ -86,7 +96,7 @@ public final class SqlSchema {
                 throw new SetupException(
                         tool + " failed on shard '" + shard + "': " + Secrets.describe(failure)
                                 + (root.equals(failure) ? "" : " Cause: " + Secrets.describe(root)),
-                        "Mend the cause and start again. The shards before it are done, and the rest will follow.",
+                        "Fix the cause and start again. The shards before it are done, and the rest will follow.",
                         SqlFailures.withoutSecrets(failure));
             }
         });

@@ -1,4 +1,4 @@
-/** Gives every SQL shard the same schema, by repeating the work of the schema tools, and checks it against the keys. */
+/** Gives every SQL shard the same schema, by repeating the work of Flyway, Liquibase and SQL scripts on each. */
 @NullMarked
 package io.ringroute.internal.jdbc.schema;
 

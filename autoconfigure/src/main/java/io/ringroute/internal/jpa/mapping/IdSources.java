@@ -1,6 +1,6 @@
 package io.ringroute.internal.jpa.mapping;
 
-import io.ringroute.internal.jdbc.schema.GeneratedIds;
+import io.ringroute.internal.jdbc.tables.GeneratedIds;
 import io.ringroute.internal.key.PrivateField;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.generator.Generator;

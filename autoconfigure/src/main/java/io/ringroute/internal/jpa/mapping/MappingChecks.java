@@ -1,6 +1,6 @@
 package io.ringroute.internal.jpa.mapping;
 
-import io.ringroute.internal.jdbc.schema.SqlTables;
+import io.ringroute.internal.jdbc.tables.SqlTables;
 import jakarta.persistence.GenerationType;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,6 @@
 package io.ringroute.internal.jpa.mapping;
 
-import io.ringroute.internal.jdbc.schema.TableLink;
+import io.ringroute.internal.jdbc.tables.TableLink;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;

@@ -57,7 +57,7 @@ final class KeptSessions {
             session.getJdbcCoordinator().getLogicalConnection().manualDisconnect();
             sideSessions.add(
                     session,
-                    load -> calls.scatters().aside(table, shard, () -> {
+                    load -> calls.scatters().outsideTransaction(table, shard, () -> {
                         load.run();
                         return shard;
                     }));

@@ -78,7 +78,7 @@ record ColumnOrder(String family, String parameter, String sortExpression) {
         }
     }
 
-    /** An aggregate of no rows still gives one, which holds null. */
+    /** A query with the column's type and none of its rows. For an aggregate function it gives one row, of null. */
     private static String noRows(SqlColumn column, String more) {
         return "select " + column.name() + " as v" + more + " from " + column.table() + " t where 1 = 0";
     }

@@ -3,7 +3,6 @@ package io.ringroute.internal.relational.merge;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.relational.SqlColumn;
 import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.OffsetDateTime;
 import java.time.ZonedDateTime;
@@ -15,7 +14,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.jdbc.UncategorizedSQLException;
 
 /**
  * Compares values as the database does. Numbers, times and booleans that are stored as such are compared here. Text,
@@ -119,8 +117,6 @@ final class DatabaseOrder {
                 try (Statement statement = connection.createStatement();
                         ResultSet rows = statement.executeQuery(query)) {
                     return rows.next() && rows.getObject(1) == null;
-                } catch (SQLException failure) {
-                    throw new UncategorizedSQLException("Asking where nulls sort", query, failure);
                 }
             });
             nullsAreLow = known;

@@ -26,7 +26,7 @@ public record Paging(long offset, int limit, int perShard, boolean streamed) {
         return isTooDeep() ? perShard + 1 : (int) Math.min(ALL, offset + limit);
     }
 
-    /** Refuses unless the shard has returned all that the page could need. */
+    /** Throws if the bound on memory has cut a shard's answer short of what the page needs. */
     void check(int rows) {
         if (isTooDeep() && rows > perShard) {
             throw new RoutingException((streamed ? "This stream" : "The offset " + offset)

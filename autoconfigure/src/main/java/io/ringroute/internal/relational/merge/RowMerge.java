@@ -45,7 +45,7 @@ public final class RowMerge {
 
     /** Works in rounds: it ranks the next rows of each shard, and merges until one shard's ranked rows run out. */
     private <T extends @Nullable Object> List<Row<T>> sorted(
-            String judge, List<List<Row<T>>> parts, List<SortTerm> terms, boolean distinct, long wanted) {
+            String rankingShard, List<List<Row<T>>> parts, List<SortTerm> terms, boolean distinct, long wanted) {
         int step = Math.max(4, ROWS_PER_ROUND / parts.size());
         int[] taken = new int[parts.size()];
         List<Row<T>> merged = new ArrayList<>();
@@ -70,7 +70,7 @@ public final class RowMerge {
             if (last != null) {
                 candidates.add(last);
             }
-            Comparator<Candidate<?>> comparator = order.comparator(judge, terms, candidates);
+            Comparator<Candidate<?>> comparator = order.comparator(rankingShard, terms, candidates);
             Iterator<Candidate<T>> merge =
                     new OrderedMerge<>(runsOf(candidates.subList(0, fresh), comparator), comparator);
             while (merged.size() < wanted && merge.hasNext()) {

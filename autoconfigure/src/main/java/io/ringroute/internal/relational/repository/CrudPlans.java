@@ -35,7 +35,7 @@ final class CrudPlans {
         this.ids = new IdLookup(calls, table);
     }
 
-    /** The argument is the base class's method of the same meaning. */
+    /** @param builtIn the method of Spring Data's base class that this method is, redeclares or overrides */
     Plan plan(Method builtIn) {
         boolean bare = method.getParameterCount() == 0;
         return switch (method.getName()) {
@@ -83,7 +83,7 @@ final class CrudPlans {
     }
 
     private @Nullable Object write(MethodInvocation invocation) {
-        return overridden ? queries.asApplications(invocation) : Invocations.proceed(invocation);
+        return overridden ? queries.asCustomMethod(invocation) : Invocations.proceed(invocation);
     }
 
     private Plan entities(boolean saves) {
@@ -117,7 +117,7 @@ final class CrudPlans {
     }
 
     private static Supplier<@Nullable Object> again(MethodInvocation invocation) {
-        return () -> Invocations.proceed(Invocations.copy(invocation, invocation.getArguments()));
+        return () -> Invocations.proceed(Invocations.copy(invocation));
     }
 
     private @Nullable Object proceedWith(MethodInvocation invocation, List<?> elements) {
@@ -126,6 +126,6 @@ final class CrudPlans {
                 ? new ArrayList<>()
                 : CollectionFactory.createCollection(type, elements.size());
         argument.addAll(elements);
-        return Invocations.proceed(Invocations.copy(invocation, argument));
+        return Invocations.proceed(Invocations.copyWith(invocation, argument));
     }
 }

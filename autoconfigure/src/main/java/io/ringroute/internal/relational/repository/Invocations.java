@@ -6,7 +6,7 @@ import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.ProxyMethodInvocation;
 
-/** Ways to go on with an intercepted call from inside a lambda. */
+/** Ways to proceed with an intercepted call from inside a lambda. */
 public final class Invocations {
 
     private static final String INNER = Invocations.class.getName();
@@ -53,7 +53,7 @@ public final class Invocations {
     /** Proceeds through the repository's own transaction and exception translation, and then into the interceptor. */
     public static @Nullable Object proceedInto(MethodInvocation invocation, MethodInterceptor inner) {
         ProxyMethodInvocation call = (ProxyMethodInvocation) invocation;
-        // Copies on several threads may share their attributes.
+        // Clones of an invocation on several threads may share one map of attributes.
         synchronized (inner) {
             if (call.getUserAttribute(INNER) != PAST) {
                 call.setUserAttribute(INNER, inner);
@@ -69,7 +69,11 @@ public final class Invocations {
     }
 
     /** A copy that can proceed on its own, on any thread. */
-    static MethodInvocation copy(MethodInvocation invocation, @Nullable Object... arguments) {
+    static MethodInvocation copy(MethodInvocation invocation) {
+        return copyWith(invocation, invocation.getArguments());
+    }
+
+    static MethodInvocation copyWith(MethodInvocation invocation, @Nullable Object... arguments) {
         synchronized (invocation) {
             return ((ProxyMethodInvocation) invocation).invocableClone(arguments);
         }

@@ -63,14 +63,14 @@ final class QueryPlans {
         };
     }
 
-    /** The user's own code is routed as any other: by its scope, and by the calls that it makes. */
+    /** A fragment is application code, so its scope and the calls that it makes decide the shards. */
     Plan fragment() {
         return invocation -> {
             Route route = calls.route(table, keys.filter(invocation));
             return route.isSingle()
                             && route.targeting() == Route.Targeting.KEYED
                             && !keys.positions().isEmpty()
-                    ? calls.at(table, route.shard(), () -> asApplications(invocation))
+                    ? calls.at(table, route.shard(), () -> asCustomMethod(invocation))
                     : Invocations.proceed(invocation);
         };
     }
@@ -84,7 +84,7 @@ final class QueryPlans {
                         + " call it in Partitions.call(key, ...), or run it with Partitions.onEachShard(...) and merge"
                         + " the answers yourself.");
             }
-            return calls.on(table, call, route, () -> asApplications(invocation));
+            return calls.on(table, call, route, () -> asCustomMethod(invocation));
         };
     }
 
@@ -92,7 +92,7 @@ final class QueryPlans {
     Plan readable() {
         return invocation -> {
             Route route = calls.route(table, keys.filter(invocation));
-            // A key parameter is all that the query itself cannot tell.
+            // The query is routed as it runs, unless a @PartitionKey parameter, which it cannot see, gives the shard.
             return route.isSingle()
                             && !keys.positions().isEmpty()
                             && table.isPartitioned()
@@ -110,7 +110,11 @@ final class QueryPlans {
                     : MethodResults.join(
                             method,
                             calls.scatters(table.needsCallersThread())
-                                    .writeEach(table, call, route, () -> Invocations.proceed(copy(invocation))));
+                                    .writeEach(
+                                            table,
+                                            call,
+                                            route,
+                                            () -> Invocations.proceed(Invocations.copy(invocation))));
         };
     }
 
@@ -128,25 +132,25 @@ final class QueryPlans {
             KeyFilter filter = query.filter(invocation.getArguments());
             Route route = calls.route(table, filter.and(keys.filter(invocation)));
             Key tenantKey = substitute == null ? null : calls.tenantKey(table);
-            MethodInterceptor confining = tenantKey == null
+            MethodInterceptor tenantFilter = tenantKey == null
                             || tenantKey
                                     .text()
                                     .equals(filter.soleKey(tenantKey.parts().size()))
                     ? null
                     : substitute;
             if (calls.isDirect(route)) {
-                return calls.on(table, query.call(), route, () -> proceed(invocation, confining));
+                return calls.on(table, query.call(), route, () -> proceed(invocation, tenantFilter));
             } else if (query.tree().isDelete()
                     && !(substitute == null && calls.scatters().forbidsScatter())) {
-                return deleteOnEach(query, route, invocation, confining);
+                return deleteOnEach(query, route, invocation, tenantFilter);
             }
             return calls.within(Nesting.ROUTE_EACH_QUERY, () -> proceed(invocation, substitute));
         };
     }
 
     private @Nullable Object deleteOnEach(
-            DerivedQuery query, Route route, MethodInvocation invocation, @Nullable MethodInterceptor confining) {
-        Supplier<@Nullable Object> work = () -> proceed(copy(invocation), confining);
+            DerivedQuery query, Route route, MethodInvocation invocation, @Nullable MethodInterceptor tenantFilter) {
+        Supplier<@Nullable Object> work = () -> proceed(Invocations.copy(invocation), tenantFilter);
         if (route.targeting() == Route.Targeting.EMPTY) {
             return calls.scatters(table.needsCallersThread())
                     .readEach(table, query.call(), route, work)
@@ -178,16 +182,12 @@ final class QueryPlans {
 
     /** Proceeds into code or SQL of the application's, whose queries the call was not routed for. */
     @Nullable
-    Object asApplications(MethodInvocation invocation) {
+    Object asCustomMethod(MethodInvocation invocation) {
         return calls.within(Nesting.CUSTOM_METHOD, () -> Invocations.proceed(invocation));
     }
 
     private static @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {
         return inner == null ? Invocations.proceed(invocation) : Invocations.proceedInto(invocation, inner);
-    }
-
-    private static MethodInvocation copy(MethodInvocation invocation) {
-        return Invocations.copy(invocation, invocation.getArguments());
     }
 
     private String describe() {

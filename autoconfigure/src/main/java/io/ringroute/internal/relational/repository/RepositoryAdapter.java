@@ -11,7 +11,7 @@ public interface RepositoryAdapter {
     /** Where the query of a method comes from. */
     enum Source {
         NAME,
-        /** A language that the adapter can read and confine. */
+        /** A language that the adapter can read and add the tenant filter to. */
         QUERY_LANGUAGE,
         /** Hand-written SQL, or a procedure. */
         SQL
@@ -28,7 +28,8 @@ public interface RepositoryAdapter {
     boolean isGenerated(Class<?> fragment);
 
     /**
-     * What runs a derived query in the method's place, so that it can be confined or scattered. Null if the store does
+     * An interceptor that runs a derived query in the method's place, so that the query can be given the tenant filter or be
+     * scattered. Null if the store does
      * both below the method.
      */
     @Nullable

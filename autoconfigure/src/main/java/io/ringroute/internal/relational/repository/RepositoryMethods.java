@@ -15,18 +15,10 @@ import org.springframework.data.repository.core.RepositoryInformation;
 import org.springframework.data.repository.core.support.RepositoryFragment;
 import org.springframework.util.ClassUtils;
 
-/** Tells whose each method of a repository is, by its signature and by the class that implements it. */
-final class RepositoryMethods {
+/** Tells whether a repository method is Spring Data's, a fragment's or a query, by its signature and implementing class. */
+record RepositoryMethods(RepositoryInformation repository, RepositoryAdapter adapter) {
 
-    private final RepositoryInformation repository;
-    private final RepositoryAdapter adapter;
-
-    RepositoryMethods(RepositoryInformation repository, RepositoryAdapter adapter) {
-        this.repository = repository;
-        this.adapter = adapter;
-    }
-
-    /** The method of Spring Data's base class that this one is, declares again or overrides. Null for a namesake. */
+    /** The method of Spring Data's base class that this one is, declares again or overrides. Null if only the name matches. */
     @Nullable
     Method builtIn(Method method) {
         return Stream.of(adapter.baseClass().getMethods())

@@ -102,7 +102,7 @@ final class RepositoryRouting implements MethodInterceptor {
         return needsScope ? invocation -> keys.scoped(invocation, () -> routed.run(invocation)) : routed;
     }
 
-    /** Runs a plan from within the method's transaction, and so past the last advice that the plan could call on. */
+    /** Runs a plan inside the method's own transaction, where no advice is left between the plan and the method. */
     private static MethodInterceptor inside(Plan plan) {
         return invocation -> plan.run(Invocations.pastLastAdvice(invocation));
     }

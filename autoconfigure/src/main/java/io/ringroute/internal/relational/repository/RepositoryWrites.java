@@ -57,7 +57,7 @@ final class RepositoryWrites {
             return work.apply(entities);
         }
         List<@Nullable Route> routes = new ArrayList<>(entities.size());
-        // The call holds each route that it makes, so one for each key is enough.
+        // Each route stays locked until the call ends, so one route for each key is enough.
         Map<RecordKey, Route> byKey = new HashMap<>();
         Map<String, List<Integer>> byShard = new LinkedHashMap<>();
         List<List<Integer>> groups = new ArrayList<>();
@@ -89,7 +89,7 @@ final class RepositoryWrites {
         return inTurn(entities, routes, groups, work);
     }
 
-    /** On the calling thread, whose context auditing and event listeners rely on. */
+    /** Writes one group after another on the calling thread, whose context auditing and event listeners rely on. */
     private List<@Nullable Object> inTurn(
             List<?> entities,
             List<@Nullable Route> routes,

@@ -13,29 +13,22 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
-/** A connection's many ways to make a statement, each of which is routed and then guarded. */
-abstract class StatementSource extends LazyConnection {
+/** The connection that the application gets. Each way to make a statement routes the statement, and wraps it in a guard. */
+final class GuardedConnection extends RoutedConnection {
 
     /** Takes the SQL as a parameter, so that the usual lambda captures nothing and is not allocated. */
     private interface Preparation {
         PreparedStatement on(Connection physical, String sql) throws SQLException;
     }
 
-    /** A share of the route lock for a statement's route, which the caller must close. Null if statements need none. */
-    abstract @Nullable RouteLock shareLock();
-
-    /** The physical connection for a statement, whose text is null if it is not known yet. */
-    abstract BorrowedConnection route(@Nullable String sql, @Nullable RouteLock routeLock) throws SQLException;
-
-    abstract Statement guard(Statement statement, BorrowedConnection borrowed, @Nullable RouteLock routeLock);
-
-    abstract PreparedStatement guardPrepared(
-            PreparedStatement statement, BorrowedConnection borrowed, @Nullable RouteLock routeLock);
+    GuardedConnection(SqlRouter router, @Nullable String fixedShard) {
+        super(router, fixedShard);
+    }
 
     private Statement plain(SqlWork<Connection, Statement> make) throws SQLException {
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(null, routeLock);
-            return guard(make(borrowed, make), borrowed, routeLock);
+            return new GuardedStatement<>(make(borrowed, make), this, borrowed, routeLock);
         }
     }
 
@@ -43,7 +36,8 @@ abstract class StatementSource extends LazyConnection {
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(sql, routeLock);
             try {
-                return guardPrepared(preparation.on(borrowed.connection, sql), borrowed, routeLock);
+                return new GuardedPreparedStatement(
+                        preparation.on(borrowed.connection, sql), this, borrowed, routeLock);
             } catch (SQLException failure) {
                 throw borrowed.explain(failure);
             }
@@ -54,7 +48,7 @@ abstract class StatementSource extends LazyConnection {
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(sql, routeLock);
             CallableStatement target = make(borrowed, make);
-            return asCallable(target, guardPrepared(target, borrowed, routeLock));
+            return asCallable(target, new GuardedPreparedStatement(target, this, borrowed, routeLock));
         }
     }
 

@@ -1,5 +1,6 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.rebalance.store.Place;
 import java.util.List;
@@ -19,10 +20,6 @@ public record DeclaredTable(
         List<String> ignoredColumns) {
 
     public boolean names(String table) {
-        return PatternMatchUtils.simpleMatchIgnoreCase(bare(name), bare(table));
-    }
-
-    static String bare(String identifier) {
-        return identifier.replaceAll("[\"`]", "");
+        return PatternMatchUtils.simpleMatchIgnoreCase(Table.unquoted(name), Table.unquoted(table));
     }
 }

@@ -21,41 +21,34 @@ import org.springframework.util.ReflectionUtils;
  * Repeats a schema tool's start-up work for each shard. The tool's own bean does the work, so all of its settings,
  * callbacks and strategies apply, and the bean may be Boot's, a library's or the application's.
  */
-public final class SchemaTools implements BeanPostProcessor {
-
-    /** One kind of tool. */
-    public interface Tool {
-
-        String name();
-
-        /** Whether the bean is one of this tool's, which works as it is initialized. */
-        boolean recognizes(Object bean);
-
-        @Nullable
-        DataSource dataSourceOf(Object bean);
-
-        /** Refuses the bean's scripts, before any runs on the shard, if they would insert into a partitioned table. */
-        default void check(Object bean, String shard, SeedGuard seeds) {}
-
-        /** Runs before the bean works on each database. */
-        default void prepare(Object bean) {}
-    }
+public abstract class SchemaTool implements BeanPostProcessor {
 
     private static final Set<String> INITIALIZERS = Set.of("afterPropertiesSet", "migrate");
 
     private final BeanFactory beans;
-    private final Tool tool;
+    private final String toolName;
     private final Map<String, Object> standIns = new ConcurrentHashMap<>();
 
-    public SchemaTools(BeanFactory beans, Tool tool) {
+    SchemaTool(BeanFactory beans, String toolName) {
         this.beans = beans;
-        this.tool = tool;
+        this.toolName = toolName;
     }
 
-    /** Spring initializes what this returns. */
+    /** Whether the bean is one of this tool's, which does its work while it is initialized. */
+    abstract boolean recognizes(Object bean);
+
+    abstract @Nullable DataSource dataSourceOf(Object bean);
+
+    /** Refuses the bean's scripts, before any runs on the shard, if they would insert into a partitioned table. */
+    void check(Object bean, String shard, SeedGuard seeds) {}
+
+    /** Runs before the bean works on each database. */
+    abstract void prepare(Object bean, SqlSchema schema);
+
+    /** Returns a proxy, so that Spring's call of the bean's init method can be repeated for each shard. */
     @Override
     public Object postProcessBeforeInitialization(Object bean, String name) {
-        if (!tool.recognizes(bean)) {
+        if (!recognizes(bean)) {
             return bean;
         }
         ProxyFactory proxy = new ProxyFactory(bean);
@@ -81,12 +74,12 @@ public final class SchemaTools implements BeanPostProcessor {
     private void initialize(Object bean, Method method) {
         SqlSchema schema = beans.getBean(SqlSchema.class);
         Runnable work = () -> {
-            tool.prepare(bean);
+            prepare(bean, schema);
             ReflectionUtils.invokeMethod(method, bean);
         };
-        if (schema.router().manages(tool.dataSourceOf(bean))) {
-            schema.migrate(tool.name(), shard -> {
-                tool.check(bean, shard, schema.seeds());
+        if (schema.router().manages(dataSourceOf(bean))) {
+            schema.migrate(toolName, shard -> {
+                check(bean, shard, schema.seeds());
                 work.run();
             });
         } else {
@@ -94,7 +87,7 @@ public final class SchemaTools implements BeanPostProcessor {
         }
     }
 
-    /** The tool itself reports a location that cannot be read. */
+    /** The scripts at a location. An unreadable location gives none, because the tool itself will report it. */
     static Stream<Resource> readable(ResourcePatternResolver resources, String pattern) {
         try {
             return Stream.of(resources.getResources(pattern)).filter(Resource::isReadable);

@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.internal.key.KeyDefinition;
 import java.sql.Connection;

@@ -1,6 +1,7 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.KeyDefinition;
@@ -22,11 +23,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Records the keys that {@code ringroute.jdbc.tables} gives. No call is routed by such a key: plain SQL goes by its scope.
- * So rows that lie elsewhere do not stop the start, and a rebalance brings them home.
+ * So misplaced rows do not stop the start, and a rebalance moves them to their key's shard.
  */
 record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router, List<DeclaredTable> tables) {
 
-    /** The tables with a key. One that an entity has had keeps its recorded name and types. */
+    /** The tables with a key. A table that once had an entity keeps its recorded name and key types. */
     List<Dataset> datasets() {
         List<Dataset> datasets = new ArrayList<>();
         for (DeclaredTable table : tables) {
@@ -45,7 +46,7 @@ record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router
         return datasets;
     }
 
-    /** Called once the tables exist. A key that only this setting gave is forgotten when the table gets a place instead. */
+    /** Called once the tables exist. If the setting now gives a table a place instead of a key, the recorded key is removed. */
     void record() {
         for (Dataset table : datasets()) {
             KeyDefinition recorded = keeper.current().keyOf(Store.JDBC, table.name());
@@ -89,7 +90,7 @@ record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router
 
     private static List<String> columnsOf(KeyDefinition key) {
         return key.fields().stream()
-                .map(field -> DeclaredTable.bare(field.path()).toLowerCase(Locale.ROOT))
+                .map(field -> Table.unquoted(field.path()).toLowerCase(Locale.ROOT))
                 .toList();
     }
 }

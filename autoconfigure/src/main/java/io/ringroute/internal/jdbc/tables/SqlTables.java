@@ -1,9 +1,11 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.key.ColumnCodec;
 import io.ringroute.internal.jdbc.key.StoredKeys;
+import io.ringroute.internal.jdbc.schema.SeedGuard;
+import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
@@ -32,7 +34,7 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DataAccessException;
 
-/** Where the mappers declare their tables, and where what is unsafe on several shards is refused. */
+/** Collects the tables that JPA, Spring Data JDBC and the settings declare, and refuses those that are unsafe on several shards. */
 public final class SqlTables {
 
     private static final Log LOG = LogFactory.getLog(SqlTables.class);
@@ -53,7 +55,6 @@ public final class SqlTables {
     private final Map<String, Place> places = new ConcurrentHashMap<>();
     private final DeclaredKeys declared;
     private boolean schemaComplete;
-    private volatile boolean seeded;
 
     public SqlTables(
             TopologyKeeper keeper,
@@ -111,7 +112,7 @@ public final class SqlTables {
         record(table);
     }
 
-    /** What the table's mapping puts in the way of a move. */
+    /** The reasons why the table's mapping prevents a move, if any. */
     public List<String> obstacles(String table) {
         LossyKeys lossy = converted.get(table);
         if (store.isDeclared(table)) {
@@ -130,15 +131,15 @@ public final class SqlTables {
     /** Records the table's key, or that it has none. Its columns are checked once every schema tool has run. */
     private void record(Dataset table) {
         boolean firstKey = table.key() != null && keeper.current().keyOf(Store.JDBC, table.name()) == null;
-        // A release with a new entity must be able to start while a shard is down. Rows from before it had a key are at
-        // home.
+        // A release with a new entity must be able to start while a shard is down. Rows from before the table had
+        // a key are on the home shard, so only that one must be up.
         Set<String> away = store.shards().stream()
                 .filter(shard -> firstKey
                         && !schema.router().isUp(shard)
                         && !shard.equals(keeper.current().home()))
                 .collect(Collectors.toSet());
         try {
-            keeper.declare(new ReachableShards(store, away), table.name(), table.key());
+            keeper.declare(store, table.name(), table.key(), away);
             away.forEach(shard -> store.owedBy(shard).add(() -> checkPlaced(table, shard)));
         } catch (ShardUnavailableException down) {
             throw new SetupException(
@@ -272,10 +273,6 @@ public final class SqlTables {
         }
     }
 
-    void noteSeeded() {
-        seeded = true;
-    }
-
     /** Called when every schema tool has run. */
     public synchronized void schemaComplete() {
         schemaComplete = true;
@@ -301,14 +298,17 @@ public final class SqlTables {
                     connection.setAutoCommit(true);
                     new KeyColumns(connection, shard, table.name(), key).check(this);
                 }
-                if (seeded && keeper.hasSeveralShards() && !keeper.isPending() && !mayHoldOrphans(table)) {
+                if (schema.ranDataScripts()
+                        && keeper.hasSeveralShards()
+                        && !keeper.isPending()
+                        && !mayHoldOrphans(table)) {
                     checkPlaced(table, shard);
                 }
             }
         });
     }
 
-    /** 0.1.0 moved such a table's rows to the wrong shard or not at all, and only a running application can bring them home. */
+    /** 0.1.0 moved such a table's rows to the wrong shard or not at all, and only a running application can move them to the right one. */
     private boolean mayHoldOrphans(Dataset table) {
         return declared.tables().stream().anyMatch(entry -> entry.key() != null && entry.names(table.name()))
                 || store.keysOf(table.name(), Objects.requireNonNull(table.key()))

@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
@@ -63,7 +63,7 @@ public final class LossyKeys implements Router.KeyCheck {
     public void check(int slot, String text) {
         String loaded = converting.get(slot) || hasLoneSurrogate(text) ? readBack.get(new Part(slot, text)) : text;
         if (!loaded.equals(text)) {
-            // Rows that were saved under this text may lie where no call with the loaded text looks.
+            // Rows that were saved under this text may be on a shard that calls with the loaded text never ask.
             throw new RoutingException(
                     describe(slot, text, loaded) + ", and the two may be on different shards. "
                             + (isStable(slot, loaded)

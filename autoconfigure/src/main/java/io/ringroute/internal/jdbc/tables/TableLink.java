@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import java.util.List;
 

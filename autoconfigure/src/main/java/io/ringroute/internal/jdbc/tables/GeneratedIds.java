@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 /**
  * A column whose numbers each shard's database makes for itself. Names are as SQL writes them.

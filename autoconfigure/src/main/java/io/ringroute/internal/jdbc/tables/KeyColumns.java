@@ -1,4 +1,4 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.key.KeyDefinition;
@@ -34,7 +34,7 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
 
     void check(SqlTables report) throws SQLException {
         for (KeyDefinition.Field field : key.fields()) {
-            if ((field.type() == KeyType.STRING || field.type() == KeyType.UNTYPED) && holdsText(field.path())) {
+            if ((field.type() == KeyType.STRING || field.type() == KeyType.UNTYPED) && isText(field.path())) {
                 checkCollation(field.path(), report);
             }
         }
@@ -42,7 +42,7 @@ record KeyColumns(Connection connection, String shard, String table, KeyDefiniti
     }
 
     /** A converter may store a text as a number or as bytes, which have no collation. */
-    private boolean holdsText(String column) {
+    private boolean isText(String column) {
         try (Statement statement = connection.createStatement();
                 ResultSet none = statement.executeQuery("select " + column + " from " + table + " where 1 = 0")) {
             return !NOT_TEXT.contains(none.getMetaData().getColumnType(1))

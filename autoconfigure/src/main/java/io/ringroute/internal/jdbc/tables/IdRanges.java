@@ -1,8 +1,7 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
-import java.sql.Connection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -13,14 +12,8 @@ import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
-/** Tests the claim of ringroute.jdbc.disjoint-ids against the shards' counters and rows. */
-final class IdRanges {
-
-    private final SqlRouter router;
-
-    IdRanges(SqlRouter router) {
-        this.router = router;
-    }
+/** Checks that the shards' id ranges are disjoint, as ringroute.jdbc.disjoint-ids promises, by their counters and rows. */
+record IdRanges(SqlRouter router) {
 
     /** Describes the first overlap among the shards, if there is one. */
     Optional<String> overlap(GeneratedIds ids, List<String> shards) {
@@ -34,7 +27,7 @@ final class IdRanges {
             for (Map.Entry<String, IdCounter> other : counters.entrySet()) {
                 IdCounter counter = one.getValue();
                 if (!one.getKey().equals(other.getKey())
-                        && (counter.meets(other.getValue())
+                        && (counter.overlaps(other.getValue())
                                 || on(other.getKey(), jdbc -> counter.isTakenOn(jdbc, ids)))) {
                     return Optional.of("ringroute.jdbc.disjoint-ids is true, but the ids of " + ids.entity()
                             + " in the table '" + ids.table() + "' overlap: shard '" + one.getKey()
@@ -48,8 +41,6 @@ final class IdRanges {
 
     private <T> T on(String shard, Function<JdbcTemplate, T> work) {
         return router.direct(
-                shard,
-                (Connection connection) ->
-                        work.apply(new JdbcTemplate(new SingleConnectionDataSource(connection, true))));
+                shard, connection -> work.apply(new JdbcTemplate(new SingleConnectionDataSource(connection, true))));
     }
 }

@@ -1,6 +1,7 @@
-package io.ringroute.internal.jdbc.schema;
+package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.internal.jdbc.Engine;
+import io.ringroute.internal.jdbc.Table;
 import java.math.BigInteger;
 import java.util.Locale;
 import java.util.Objects;
@@ -9,11 +10,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowMapper;
+import org.springframework.util.StringUtils;
 
-/** The numbers that one shard is about to give a column. Reading them uses none up. */
+/** The state of one shard's identity column or sequence, which is read without using up a number. */
 record IdCounter(long next, long step) {
 
-    /** How many numbers ahead another shard's are looked for. Nothing says where a range is meant to end. */
+    /** How many of a counter's next numbers are compared with other shards, since nothing says where its range ends. */
     private static final long AHEAD = 100;
 
     private static final Pattern AUTO_INCREMENT = Pattern.compile("(?m)^\\) .*?\\bAUTO_INCREMENT=(\\d+)");
@@ -73,7 +75,7 @@ record IdCounter(long next, long step) {
         };
     }
 
-    /** MySQL's information schema answers from a cache. */
+    /** Reads the table's DDL, because MySQL's information schema answers from a stale cache. */
     private static Optional<IdCounter> autoIncrement(JdbcTemplate shard, String table) {
         String ddl = Objects.requireNonNull(
                 shard.queryForObject("show create table " + table, (row, number) -> row.getString(2)));
@@ -93,18 +95,15 @@ record IdCounter(long next, long step) {
     }
 
     private static String nameOf(String qualified) {
-        return qualified
-                .substring(qualified.lastIndexOf('.') + 1)
-                .replaceAll("[\"`]", "")
-                .toUpperCase(Locale.ROOT);
+        return Table.unquoted(StringUtils.unqualify(qualified)).toUpperCase(Locale.ROOT);
     }
 
     private static String schemaOf(String qualified) {
         return qualified.contains(".") ? nameOf(qualified.substring(0, qualified.lastIndexOf('.'))) : "";
     }
 
-    /** Whether both are about to give out one and the same number. */
-    boolean meets(IdCounter other) {
+    /** Whether the two counters will soon give out the same number. */
+    boolean overlaps(IdCounter other) {
         for (long i = 0; i < AHEAD; i++) {
             long distance = next + i * step - other.next;
             if (distance % other.step == 0 && distance / other.step >= 0 && distance / other.step < AHEAD) {
