@@ -12,7 +12,7 @@ import com.mongodb.client.model.DeleteOptions;
 import com.mongodb.client.model.Filters;
 import com.mongodb.client.model.UpdateOptions;
 import com.mongodb.client.model.Updates;
-import io.ringroute.internal.mongodb.bson.Paths;
+import io.ringroute.internal.mongodb.bson.Projection;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.mongo.Cluster;
 import io.ringroute.rebalance.Moves;
@@ -224,7 +224,7 @@ class MongoMoveGeneratorTest {
         RawBsonDocument fresh = document(partition);
         BsonValue value = pick(VALUES);
         int kind = random.nextInt(6);
-        BsonDocument filter = Paths.flatten(partition.key());
+        BsonDocument filter = Projection.flatten(partition.key());
         for (MongoDatabase database : databases) {
             MongoCollection<RawBsonDocument> collection =
                     database.getCollection(partition.collection(), RawBsonDocument.class);
@@ -243,7 +243,7 @@ class MongoMoveGeneratorTest {
     }
 
     private static void assertReadsAlike(Partition partition, MongoTemplate routed, MongoTemplate oracle) {
-        BsonDocument filter = Paths.flatten(partition.key());
+        BsonDocument filter = Projection.flatten(partition.key());
         assertThat(read(routed.getDb(), partition.collection(), filter))
                 .as("%s", partition)
                 .containsExactlyInAnyOrderElementsOf(read(oracle.getDb(), partition.collection(), filter));

@@ -2,7 +2,6 @@ package io.ringroute.internal.mongodb.bson;
 
 import java.util.List;
 import java.util.stream.Stream;
-import org.bson.BsonDocument;
 import org.bson.BsonValue;
 import org.jspecify.annotations.Nullable;
 
@@ -65,18 +64,5 @@ public final class Paths {
         } else if (value.isDocument() && value.asDocument().containsKey(segments.get(0))) {
             remove(value.asDocument().get(segments.get(0)), segments.subList(1, segments.size()));
         }
-    }
-
-    /** Turns {@code {a: {b: 1}}} in a projection or {@code $set} stage into {@code {"a.b": 1}}. */
-    public static BsonDocument flatten(BsonDocument specification) {
-        BsonDocument flat = new BsonDocument();
-        specification.forEach((name, value) -> {
-            if (value.isDocument() && !value.asDocument().isEmpty() && !Filters.isOperator(value)) {
-                flatten(value.asDocument()).forEach((inner, leaf) -> flat.put(name + "." + inner, leaf));
-            } else {
-                flat.put(name, value);
-            }
-        });
-        return flat;
     }
 }

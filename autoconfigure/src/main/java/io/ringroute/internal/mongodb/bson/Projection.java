@@ -10,7 +10,20 @@ import org.jspecify.annotations.Nullable;
 public record Projection(BsonDocument fields) {
 
     public static Projection of(@Nullable BsonDocument specification) {
-        return new Projection(specification == null ? new BsonDocument() : Paths.flatten(specification));
+        return new Projection(specification == null ? new BsonDocument() : flatten(specification));
+    }
+
+    /** Turns {@code {a: {b: 1}}} in a projection or {@code $set} stage into {@code {"a.b": 1}}. */
+    public static BsonDocument flatten(BsonDocument specification) {
+        BsonDocument flat = new BsonDocument();
+        specification.forEach((name, value) -> {
+            if (value.isDocument() && !value.asDocument().isEmpty() && !Filters.isOperator(value)) {
+                flatten(value.asDocument()).forEach((inner, leaf) -> flat.put(name + "." + inner, leaf));
+            } else {
+                flat.put(name, value);
+            }
+        });
+        return flat;
     }
 
     /** Whether only the named fields come back, as opposed to all but the named. */

@@ -150,7 +150,7 @@ public record Stage(String name, BsonValue body) {
                 body.isDocument() && Projection.of(body.asDocument()).keeps(path);
             case "$addFields", "$set" ->
                 body.isDocument()
-                        && Paths.flatten(body.asDocument()).keySet().stream()
+                        && Projection.flatten(body.asDocument()).keySet().stream()
                                 .noneMatch(field -> Paths.overlap(field, path));
             case "$unset" -> leaves(body.isArray() ? body.asArray().stream() : Stream.of(body), path);
             case "$unwind" -> leaves(body.isDocument() ? option("includeArrayIndex") : Stream.empty(), path);

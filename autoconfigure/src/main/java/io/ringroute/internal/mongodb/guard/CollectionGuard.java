@@ -45,7 +45,8 @@ public final class CollectionGuard implements BeforeSaveCallback<Object>, AfterC
     void check(Object entity, String collection, boolean saving, @Nullable Scope scope) {
         MongoRouter mongo = router.get();
         boolean inTenant = scope != null && scope.key() != null;
-        // An aggregation may turn one collection's documents into another's entities, and those are confined already.
+        // An aggregation may turn one collection's documents into another's entities, and those documents have passed
+        // the tenant filter.
         if (!saving && (!inTenant || mongo.catalog().lookup(collection).isPartitioned())) {
             return;
         }

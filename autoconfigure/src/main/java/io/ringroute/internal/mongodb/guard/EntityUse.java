@@ -78,7 +78,7 @@ record EntityUse(@Nullable Class<?> type, @Nullable String collection) {
         return uses;
     }
 
-    /** Apart, because older releases of Spring Data lack these types. */
+    /** A class of its own, because older releases of Spring Data lack these types. */
     private static final class Bulks {
 
         static boolean is(@Nullable Object argument) {

@@ -23,7 +23,7 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
 /**
- * Stands before a template. The driver, where calls are limited to a tenant, sees only a collection's name. This sees the
+ * Wraps a template. The driver, where calls are limited to a tenant, sees only a collection's name. This sees the
  * entity class too, and refuses a class with a key wherever the driver would not limit the call.
  */
 final class GuardedTemplate {

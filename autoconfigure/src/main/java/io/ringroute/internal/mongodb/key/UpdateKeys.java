@@ -4,6 +4,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.mongodb.bson.BsonValues;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Paths;
+import io.ringroute.internal.mongodb.bson.Projection;
 import io.ringroute.internal.mongodb.bson.Stage;
 import io.ringroute.internal.routing.LoadedKeys;
 import java.util.HashMap;
@@ -64,7 +65,7 @@ public record UpdateKeys(Map<Integer, BsonValue> always, Map<Integer, BsonValue>
         UpdateKeys found = none();
         for (Stage stage : stages) {
             if ((stage.is("$set") || stage.is("$addFields")) && stage.body().isDocument()) {
-                Paths.flatten(stage.body().asDocument()).forEach((path, expression) -> {
+                Projection.flatten(stage.body().asDocument()).forEach((path, expression) -> {
                     if (touches(key, path) && !expression.equals(new BsonString("$" + path))) {
                         assign(key, path, constant(expression, key), found.always);
                     }

@@ -27,7 +27,7 @@ import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a replica set's changes to partitioned collections, each time up to a marker that it writes itself. */
+/** Reads a replica set's changes to partitioned collections, each time up to a marker document that this class writes. */
 final class ChangeCapture implements AutoCloseable {
 
     static final String MARKERS = MongoShards.OWN_PREFIX + "markers";
@@ -46,7 +46,7 @@ final class ChangeCapture implements AutoCloseable {
     ChangeCapture(MovingDocuments source, Topology topology, Throttle throttle) {
         this.source = source;
         this.throttle = throttle;
-        // The mover only deletes on the source. Asked by session alone, the server skips each transaction unopened.
+        // The mover only deletes on the source. A filter on the session lets the server skip those transactions whole.
         BsonDocument ownCleanUp =
                 new BsonDocument("lsid.id", new BsonDocument("$in", new BsonArray(source.nextSessions())));
         Stream<String> keyFields = topology.keysOf(Store.MONGODB).values().stream()
@@ -99,7 +99,7 @@ final class ChangeCapture implements AutoCloseable {
         }
     }
 
-    /** The scan of the next attempt tells a collection that is new from a document that has no key. */
+    /** Fails the attempt if the key is unreadable. The next attempt's scan tells a new collection from a document with no key. */
     private RecordKey keyOf(String name, BsonDocument insert) {
         RecordKey key = source.keyOf(name, insert.getDocument("fullDocument", new BsonDocument()));
         if (key == null) {

@@ -18,7 +18,7 @@ import org.bson.BsonDocument;
 import org.bson.BsonString;
 import org.bson.BsonValue;
 
-/** Makes the target's collections behave as the source's do. It goes by what is stored, so what was made by hand counts too. */
+/** Makes the target's collections behave as the source's do. Reads the stored schema, so that indexes and options set by hand count too. */
 record CollectionSchemas(MovingDocuments source, MovingDocuments target) {
 
     /** The options that {@code collMod} can give to a collection which a write has already made. */
@@ -81,7 +81,7 @@ record CollectionSchemas(MovingDocuments source, MovingDocuments target) {
                 .toList();
     }
 
-    /** The target's own indexes that would refuse or expire the documents, or that have the name of one which it needs. */
+    /** The target's own indexes that would refuse or expire the documents, or that have the name of an index which the target needs. */
     private List<String> differingIndexes(String name) {
         List<BsonDocument> here = indexes(source, name);
         return lacking(indexes(target, name), here).stream()
@@ -111,7 +111,7 @@ record CollectionSchemas(MovingDocuments source, MovingDocuments target) {
             }
             List<BsonDocument> missing = lacking(indexes(source, name), indexes(target, name));
             if (options.containsKey("collation")) {
-                // An index is listed with no collation if it compares bytes, but one that is made so takes the
+                // An index that compares bytes is listed with no collation. Created that way, it would get the
                 // collection's.
                 missing.forEach(
                         index -> index.putIfAbsent("collation", new BsonDocument("locale", new BsonString("simple"))));

@@ -23,7 +23,7 @@ final class DeleteSize {
         return size;
     }
 
-    /** A batch's short remainder that was quick says nothing against the present size. */
+    /** Records a delete's time. A quick delete never lowers the size, since it may be just the short end of a batch. */
     synchronized void took(int documents, Duration time) {
         long withinAim = documents * AIM.toNanos() / Math.max(1, time.toNanos());
         long proven = Math.min(withinAim, (long) documents * MAX_GROWTH);

@@ -29,7 +29,7 @@ public final class MongoMovableStore implements MovableStore {
 
     private final Map<String, Place> places;
 
-    /** @param places the declared place for each pattern of collection names, in the order given */
+    /** Takes the declared place for each pattern of collection names, in the order given. */
     public MongoMovableStore(MongoRouter mongo, TopologyKeeper keeper, Map<String, Place> places) {
         this.places = places;
         this.mongo = mongo;
@@ -66,7 +66,7 @@ public final class MongoMovableStore implements MovableStore {
                 .toList();
     }
 
-    /** 0.1.0 follows a collection's declared key, but checks no collection's place. */
+    /** Release 0.1.0 follows a collection's declared key, but checks no collection's place. */
     @Override
     public boolean needsFormat2() {
         return !places.isEmpty();

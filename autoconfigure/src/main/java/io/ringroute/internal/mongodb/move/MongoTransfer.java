@@ -22,7 +22,7 @@ import org.bson.BsonValue;
 import org.bson.RawBsonDocument;
 import org.jspecify.annotations.Nullable;
 
-/** Copies keys' documents into the target's own collections, where {@code Surplus} hides them until the cut-over. */
+/** Copies keys' documents into the target's own collections, where {@code OrphanFilter} hides them until the cut-over. */
 final class MongoTransfer implements Transfer {
 
     private static final int REPAIR_BATCH = 250;
@@ -45,10 +45,10 @@ final class MongoTransfer implements Transfer {
     private final Set<RecordKey> arrivals = new HashSet<>();
     private final Map<String, Set<BsonValue>> changed = new HashMap<>();
 
-    /** Documents that a unique index kept out, perhaps only because the copy is of several moments. */
+    /** Documents that a unique index kept out, perhaps only because documents were copied at different moments. */
     private final Map<String, Set<BsonValue>> clashes = new HashMap<>();
 
-    private ChunkKeys unit = ChunkKeys.exactly(Set.of());
+    private ChunkKeys chunk = ChunkKeys.exactly(Set.of());
     private long changes;
     private long drainedInFreeze;
 
@@ -80,7 +80,7 @@ final class MongoTransfer implements Transfer {
 
     @Override
     public void begin() {
-        unit = ChunkKeys.exactly(Set.of());
+        chunk = ChunkKeys.exactly(Set.of());
         changed.clear();
         clashes.clear();
     }
@@ -100,7 +100,7 @@ final class MongoTransfer implements Transfer {
 
     @Override
     public long copy(ChunkKeys chunkKeys) {
-        unit = unit.and(chunkKeys);
+        chunk = chunk.and(chunkKeys);
         AtomicLong copied = new AtomicLong();
         for (String name : source.collections().keySet()) {
             prepare(name);
@@ -137,14 +137,14 @@ final class MongoTransfer implements Transfer {
     public void verify() {
         compare();
         catchUp();
-        // A clash that two more looks at the source do not clear is a real one.
+        // A clash is real if two more rounds of catching up do not clear it.
         for (int round = 0; round < 2 && !clashes.isEmpty(); round++) {
             catchUp();
         }
         requireNoClash();
     }
 
-    /** Each write has been acknowledged by a majority. */
+    /** Nothing is left to commit, since a majority has acknowledged each write. */
     @Override
     public void publish() {
         requireNoClash();
@@ -156,7 +156,7 @@ final class MongoTransfer implements Transfer {
             AtomicLong present = new AtomicLong();
             source.overlapping(
                     name,
-                    unit,
+                    chunk,
                     true,
                     throttle,
                     batch -> new Outcome(batch.size(), target.lacking(name, batch)),
@@ -164,10 +164,10 @@ final class MongoTransfer implements Transfer {
                         present.addAndGet(outcome.documents() - outcome.amiss().size() + repair(name, outcome.amiss()));
                         throttle.check();
                     });
-            if (capture == null || target.count(name, unit, 0) != present.get()) {
-                target.forEachBatch(name, unit, false, batch -> {
+            if (capture == null || target.count(name, chunk, 0) != present.get()) {
+                target.forEachBatch(name, chunk, false, batch -> {
                     List<BsonValue> ids = new ArrayList<>(MovingDocuments.idsOf(batch));
-                    ids.removeAll(source.fetch(name, ids, unit).keySet());
+                    ids.removeAll(source.fetch(name, ids, chunk).keySet());
                     repair(name, ids);
                     throttle.check();
                 });
@@ -175,7 +175,7 @@ final class MongoTransfer implements Transfer {
         }
     }
 
-    /** Once the source is frozen, one reading has all that concerns the unit. */
+    /** Reads the change stream up to now. Once the source is frozen, one reading has all of the chunk's changes. */
     private void drain() {
         ChunkMove move = keeper.current().move();
         long freeze = move != null && move.phase() == ChunkMove.Phase.FROZEN ? move.since() : 0;
@@ -189,7 +189,7 @@ final class MongoTransfer implements Transfer {
                     && (move == null || transitional.isInPairOf(move, event.key()))) {
                 arrivals.add(transitional.chunkKeyOf(event.key()));
             }
-            if (!unit.keys().isEmpty() && (event.key() == null || unit.contains(event.key()))) {
+            if (!chunk.keys().isEmpty() && (event.key() == null || chunk.contains(event.key()))) {
                 changes++;
                 Set<BsonValue> ids =
                         changed.computeIfAbsent(event.collection(), name -> new TreeSet<>(MovingDocuments.BY_ID));
@@ -212,13 +212,13 @@ final class MongoTransfer implements Transfer {
         });
     }
 
-    /** Makes the copies of these documents what the source has now, and reads them back. Returns how many it leaves. */
+    /** Makes the copies of these documents what the source has now, and reads them back. Returns how many copies the target then has. */
     private int repair(String name, List<BsonValue> ids) {
         if (ids.isEmpty()) {
             return 0;
         }
-        Map<BsonValue, RawBsonDocument> wanted = source.fetch(name, ids, unit);
-        Map<BsonValue, RawBsonDocument> copies = target.fetch(name, ids, unit);
+        Map<BsonValue, RawBsonDocument> wanted = source.fetch(name, ids, chunk);
+        Map<BsonValue, RawBsonDocument> copies = target.fetch(name, ids, chunk);
         // Deleting first lets two documents trade a value that must be unique.
         target.delete(
                 name,
@@ -234,7 +234,7 @@ final class MongoTransfer implements Transfer {
         }
         prepare(name);
         noteClashes(name, target.insert(name, missing, throttle));
-        Map<BsonValue, RawBsonDocument> stored = target.fetch(name, MovingDocuments.idsOf(missing), unit);
+        Map<BsonValue, RawBsonDocument> stored = target.fetch(name, MovingDocuments.idsOf(missing), chunk);
         stored.forEach((id, copy) -> {
             if (!same(copy, wanted.get(id))) {
                 source.logId(name, id);
@@ -246,7 +246,7 @@ final class MongoTransfer implements Transfer {
         return wanted.size() - missing.size() + stored.size();
     }
 
-    /** For a collection that has been made since the transfer was opened. */
+    /** Copies the schema of a collection that has been made since the transfer was opened. */
     private void prepare(String name) {
         if (prepared.add(name)) {
             store.prepare(source.shard, target.shard);

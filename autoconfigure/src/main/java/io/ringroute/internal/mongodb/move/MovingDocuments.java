@@ -61,7 +61,7 @@ import org.bson.RawBsonDocument;
 import org.bson.conversions.Bson;
 import org.jspecify.annotations.Nullable;
 
-/** A mover's way into one shard's partitioned collections. Documents pass as raw bytes, so every value arrives as it is. */
+/** Reads and writes one shard's partitioned collections for a mover. Documents pass as raw bytes, so every value arrives as it is. */
 final class MovingDocuments {
 
     /** Ids are equal as the server sees it. To {@code equals}, {a: 1, b: 2} and {b: 2, a: 1} would be one id. */
@@ -70,7 +70,7 @@ final class MovingDocuments {
     private static final Log LOG = LogFactory.getLog(MovingDocuments.class);
     private static final int BATCH = 1000;
 
-    /** At full speed, because each write waits for the disk. */
+    /** For a move without a throttle, where few large writes are faster because each waits for the disk. */
     private static final int LARGE_BATCH = 4000;
 
     private static final int BATCH_BYTES = 2 << 20;
@@ -251,7 +251,8 @@ final class MovingDocuments {
                                     + error.getCode() + ". Compare the collection's indexes on the two shards.");
                 }
             }
-            // Documents may be older than their validator. Passing it takes a privilege, so it is asked for only then.
+            // Documents may be older than their validator. Bypassing it takes a privilege, so only those documents ask
+            // for that.
             clashes.addAll(insert(
                     name, invalid, new InsertManyOptions().ordered(false).bypassDocumentValidation(true), throttle));
             return clashes;
@@ -259,7 +260,7 @@ final class MovingDocuments {
     }
 
     /**
-     * A plain {@code deleteMany} has no number by which it could be fenced off, so this uses short transactions. One may
+     * A plain {@code deleteMany} has no transaction number and cannot be fenced, so this uses short transactions. One may
      * still be too much for the server's cache or the time limit. Single deletes have numbers too, and are slower but never
      * too much.
      */
@@ -334,7 +335,7 @@ final class MovingDocuments {
         }
     }
 
-    /** Says that this shard cannot take a document. */
+    /** Logs the id, and gives the message for a document that a unique index keeps out of this shard. */
     String clash(String name, BsonValue id) {
         logId(name, id);
         return "Documents of '" + name + "' cannot move to shard '" + shard

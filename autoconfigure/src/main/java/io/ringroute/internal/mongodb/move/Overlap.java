@@ -9,7 +9,7 @@ import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Lets one thread have a few requests under way while it reads on. None outlives {@link #close}. */
+/** Lets one thread have a few requests under way while it reads on. No request outlives {@link #close}. */
 final class Overlap implements AutoCloseable {
 
     /** Enough to keep a server busy while one request waits for its disk, and few enough to leave it room for callers. */
@@ -43,7 +43,7 @@ final class Overlap implements AutoCloseable {
         sequel.run();
     }
 
-    /** Waits even if interrupted: a write that landed after its unit had been undone would stay as a stray. */
+    /** Waits even if interrupted: a write that landed after its chunk had been undone would stay as an orphan. */
     @Override
     public void close() {
         threads.shutdown();

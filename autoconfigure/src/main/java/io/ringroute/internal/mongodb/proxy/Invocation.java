@@ -1,7 +1,6 @@
 package io.ringroute.internal.mongodb.proxy;
 
 import io.ringroute.RoutingException;
-import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
@@ -13,6 +12,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * A call of a driver method, by name. The blocking and the reactive driver have the same names and parameters, so a
@@ -75,18 +75,7 @@ public record Invocation(String name, List<@Nullable Object> arguments) {
     public @Nullable Object invokeOn(Object target) {
         for (Overload overload : OVERLOADS.get(target.getClass()).getOrDefault(name, List.of())) {
             if (fits(overload.parameters())) {
-                try {
-                    return overload.method().invoke(target, arguments.toArray());
-                } catch (InvocationTargetException failure) {
-                    if (failure.getCause() instanceof Error error) {
-                        throw error;
-                    }
-                    throw failure.getCause() instanceof RuntimeException cause
-                            ? cause
-                            : new IllegalStateException(failure);
-                } catch (IllegalAccessException impossible) {
-                    throw new IllegalStateException(impossible);
-                }
+                return ReflectionUtils.invokeMethod(overload.method(), target, arguments.toArray());
             }
         }
         throw new RoutingException("The MongoDB driver has no method '" + name + "' for this call.");
