@@ -61,20 +61,20 @@ final class Db implements AutoCloseable {
 
     final String shard;
     final Dialect dialect;
-    private final MoverConnection lent;
+    private final MoverConnection borrowed;
     private boolean inTransaction;
     private @Nullable Throttle throttle;
 
-    Db(MoverConnection lent) {
-        this.lent = lent;
-        this.shard = lent.shard();
+    Db(MoverConnection borrowed, SqlWork<Connection, Dialect> dialectOf) {
+        this.borrowed = borrowed;
+        this.shard = borrowed.shard();
         try {
-            dialect = Dialect.of(lent.jdbc(), shard);
+            dialect = dialectOf.apply(borrowed.jdbc());
         } catch (SQLException failure) {
-            lent.close();
+            borrowed.close();
             throw SqlFailures.unavailable(shard, failure);
         } catch (RuntimeException failure) {
-            lent.close();
+            borrowed.close();
             throw failure;
         }
     }
@@ -105,14 +105,14 @@ final class Db implements AutoCloseable {
     /** Lets a later mover cut this transaction off, even behind a pooler. */
     void fenceTransaction() {
         call(connection -> {
-            lent.fenceTransaction();
+            borrowed.fenceTransaction();
             return true;
         });
     }
 
     /** False behind a pooler, which may give the server's session to another client between two transactions. */
     boolean ownsSession() {
-        return lent.ownsSession();
+        return borrowed.ownsSession();
     }
 
     boolean inTransaction() {
@@ -275,14 +275,14 @@ final class Db implements AutoCloseable {
 
     <T extends @Nullable Object> T call(SqlWork<Connection, T> work) {
         try {
-            return work.apply(lent.jdbc());
+            return work.apply(borrowed.jdbc());
         } catch (SQLException failure) {
             // A batch's own message repeats its statement, with the values.
             SQLException cause =
                     failure instanceof BatchUpdateException && failure.getCause() instanceof SQLException first
                             ? first
                             : failure;
-            throw explain(lent.explain(Objects.requireNonNullElse(failure.getNextException(), cause)));
+            throw explain(borrowed.explain(Objects.requireNonNullElse(failure.getNextException(), cause)));
         }
     }
 
@@ -292,7 +292,7 @@ final class Db implements AutoCloseable {
         if (state.startsWith("23")) {
             return new Violation(message);
         } else if (state.equals("42501")) {
-            return new Refusal(message + " " + PostgresDialect.PRIVILEGES);
+            return new Refusal(message + " " + dialect.privileges());
         }
         return CONTENTION.contains(state) || cause.getErrorCode() == MARIADB_LOCK_TIMEOUT
                 ? new DataMovedException(message)
@@ -305,9 +305,9 @@ final class Db implements AutoCloseable {
             rollback();
         } catch (RuntimeException broken) {
             inTransaction = false;
-            lent.discard();
+            borrowed.discard();
         } finally {
-            lent.close();
+            borrowed.close();
         }
     }
 }

@@ -1,10 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.Table;
-import io.ringroute.internal.rebalance.store.Refusal;
-import java.sql.Connection;
-import java.sql.DatabaseMetaData;
+import io.ringroute.internal.key.KeyText;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -14,7 +11,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** What differs between databases when rows are moved. */
+/** What differs between servers when rows are moved. The implementations are in the folder {@code dialect}. */
 interface Dialect {
 
     /**
@@ -30,22 +27,6 @@ interface Dialect {
         static Numbering from(long next, long step) {
             return new Numbering(next, step, next + step * NEAR);
         }
-    }
-
-    /** Each connection has its own. */
-    static Dialect of(Connection connection, String shard) throws SQLException {
-        DatabaseMetaData database = connection.getMetaData();
-        Engine engine = Engine.of(connection);
-        return switch (engine) {
-            case POSTGRESQL -> new PostgresDialect();
-            case H2 -> new H2Dialect();
-            case MARIADB, MYSQL ->
-                new MariaDbDialect(
-                        engine == Engine.MARIADB, database.getDriverName().startsWith("MySQL"));
-            case SQL_SERVER, OTHER ->
-                throw new Refusal("Shard '" + shard + "' is " + database.getDatabaseProductName()
-                        + ". Rows are moved only on PostgreSQL, MySQL, MariaDB and H2.");
-        };
     }
 
     /**
@@ -68,6 +49,16 @@ interface Dialect {
 
     /** What the server has said, without any row's values. */
     String describe(SQLException failure);
+
+    /** What to do when the server denies the mover a right. */
+    default String privileges() {
+        return "Give the application's login that right.";
+    }
+
+    /** False for a key's text that the server would reject beside a column of this kind, and so has in no row. */
+    default boolean mayHold(Column.Kind kind, String text) {
+        return true;
+    }
 
     /** Leaves out what is listed as a table but only holds a part of another. */
     default List<Table> wholeTables(Db db, List<Table> listed) {
@@ -170,6 +161,11 @@ interface Dialect {
 
     /** What keeps this shard's table from being moved, each as the end of a sentence that begins with its name. */
     List<String> obstacles(Db db, DbTable table, boolean source);
+
+    static String triggerObstacle(String trigger) {
+        return "has the trigger or rule " + KeyText.quote(trigger)
+                + ", which would fire for rows that are only being moved. Drop or disable it for the rebalance.";
+    }
 
     /** A table that the application may not read holds none of its data. */
     default boolean mayRead(Db db, DbTable table) {

@@ -138,7 +138,7 @@ final class H2Dialect implements Dialect {
                         "select distinct trigger_name from information_schema.triggers where event_object_schema = ? and event_object_table = ?",
                         table.listed.schema(),
                         table.listed.name()))
-                .forEach(trigger -> obstacles.add(Obstacles.firing(trigger)));
+                .forEach(trigger -> obstacles.add(Dialect.triggerObstacle(trigger)));
         table.stored.stream()
                 .filter(column -> column.type().startsWith("ROW("))
                 .forEach(column -> obstacles.add(

@@ -326,7 +326,7 @@ final class MariaDbDialect implements Dialect {
         db.texts(Sql.with(
                         "select trigger_name from information_schema.triggers where event_object_schema = database() and event_object_table = ?",
                         table.name))
-                .forEach(trigger -> obstacles.add(Obstacles.firing(trigger)));
+                .forEach(trigger -> obstacles.add(Dialect.triggerObstacle(trigger)));
         if (db.finds(Sql.with(
                 "information_schema.tables" + OF_TABLE + " and (engine <> 'InnoDB' or table_type <> 'BASE TABLE')",
                 table.name))) {

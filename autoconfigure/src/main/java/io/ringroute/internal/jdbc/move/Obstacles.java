@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
 import java.util.ArrayList;
@@ -16,8 +15,6 @@ import java.util.stream.Stream;
 /** Finds what cannot be moved safely from one shard to another. */
 final class Obstacles {
 
-    static final int MAX_PATHS = 32;
-
     private static final int SAMPLED_KEYS = 100;
 
     private final Db source;
@@ -31,11 +28,6 @@ final class Obstacles {
         this.from = from;
         this.target = target;
         this.to = to;
-    }
-
-    static String firing(String trigger) {
-        return "has the trigger or rule " + KeyText.quote(trigger)
-                + ", which would fire for rows that are only being moved. Drop or disable it for the rebalance.";
     }
 
     /** @param isData whether a table's rows are the application's */
@@ -94,11 +86,11 @@ final class Obstacles {
                                 .anyMatch(reference -> reference.to().equals(table)))) {
             add(table, source, "has no primary key, so its changed rows cannot be told apart. Add one.");
         }
-        if (from.ownership.paths(table).size() > MAX_PATHS) {
+        if (from.ownership.paths(table).size() > Ownership.MAX_PATHS) {
             add(
                     table,
                     source,
-                    "can get its key in more than " + MAX_PATHS
+                    "can get its key in more than " + Ownership.MAX_PATHS
                             + " ways. Give it a key, or a parent that is NOT NULL.");
         }
     }

@@ -14,6 +14,9 @@ import java.util.stream.Stream;
  */
 final class Ownership {
 
+    /** Each path to a key becomes a subquery, so a table with more is an obstacle. */
+    static final int MAX_PATHS = 32;
+
     private final Map<DbTable, Integer> depths = new LinkedHashMap<>();
     private final Map<DbTable, List<Reference>> owners = new HashMap<>();
     private final Map<DbTable, List<List<Reference>>> paths = new HashMap<>();
@@ -67,7 +70,7 @@ final class Ownership {
                 .flatMap(join -> walk(join.to(), further).stream()
                         .map(rest ->
                                 Stream.concat(Stream.of(join), rest.stream()).toList()))
-                .limit(Obstacles.MAX_PATHS + 1)
+                .limit(MAX_PATHS + 1)
                 .toList();
     }
 

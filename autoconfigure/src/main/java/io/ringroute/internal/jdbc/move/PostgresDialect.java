@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyText;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -21,7 +22,7 @@ final class PostgresDialect implements Dialect {
     /** The mover takes this role if the application's login is a member of it, so the application itself needs few rights. */
     private static final String ROLE = "ringroute_mover";
 
-    static final String PRIVILEGES =
+    private static final String PRIVILEGES =
             "The mover must own the tables, be able to create tables, and bypass row-level security. Give the application's login those rights, or make it a NOINHERIT member of a role named "
                     + ROLE + " that has them.";
 
@@ -46,6 +47,16 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
     private static final String BYPASS_TRIGGERS = "set local session_replication_role = replica";
 
     private int lockSeconds = Db.SHORT_LOCK_SECONDS;
+
+    @Override
+    public String privileges() {
+        return PRIVILEGES;
+    }
+
+    @Override
+    public boolean mayHold(Column.Kind kind, String text) {
+        return kind == Column.Kind.INTEGER ? new BigInteger(text).bitLength() < Long.SIZE : text.indexOf(0) < 0;
+    }
 
     /** The search path is spelled out first, because it may depend on the role. */
     static String takeRole(boolean local) {
@@ -303,9 +314,9 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         db.list(firing(table), row -> Map.entry(row.getString(1), row.getString(2)))
                 .forEach(trigger -> {
                     if (!trigger.getValue().equals("O")) {
-                        obstacles.add(Obstacles.firing(trigger.getKey()));
+                        obstacles.add(Dialect.triggerObstacle(trigger.getKey()));
                     } else if (!mayBypassTriggers(db)) {
-                        obstacles.add(Obstacles.firing(trigger.getKey())
+                        obstacles.add(Dialect.triggerObstacle(trigger.getKey())
                                 + " Or let the mover pass it by: GRANT SET ON PARAMETER session_replication_role.");
                     }
                 });

@@ -3,7 +3,6 @@ package io.ringroute.internal.jdbc.move;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.ChunkKeys;
 import java.math.BigDecimal;
-import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -139,19 +138,18 @@ final class Selection {
             return Optional.of(written);
         }
         boolean fits = switch (column.kind()) {
-            case INTEGER ->
-                KeyType.INTEGER.accepts(text)
-                        && (!(dialect instanceof PostgresDialect) || new BigInteger(text).bitLength() < Long.SIZE);
-            case DECIMAL -> KeyType.INTEGER.accepts(text);
+            case INTEGER, DECIMAL -> KeyType.INTEGER.accepts(text);
             case UUID, BINARY -> KeyType.UUID.accepts(text);
             case DATE -> KeyType.DATE.accepts(text);
-            case TEXT, PADDED_TEXT, OTHER -> !(dialect instanceof PostgresDialect) || text.indexOf(0) < 0;
+            case TEXT, PADDED_TEXT, OTHER -> true;
         };
-        return Optional.of(text).filter(unused -> fits).map(unused -> switch (column.kind()) {
-            case INTEGER, DECIMAL -> new BigDecimal(text);
-            case BINARY -> bytesOf(UUID.fromString(text));
-            default -> text;
-        });
+        return Optional.of(text)
+                .filter(unused -> fits && dialect.mayHold(column.kind(), text))
+                .map(unused -> switch (column.kind()) {
+                    case INTEGER, DECIMAL -> new BigDecimal(text);
+                    case BINARY -> bytesOf(UUID.fromString(text));
+                    default -> text;
+                });
     }
 
     private static ByteBuffer bytesOf(UUID id) {

@@ -287,7 +287,7 @@ public final class SqlMovableStore implements MovableStore {
 
     @Override
     public void tidy(String shard, Throttle throttle) {
-        try (Db db = new Db(fence.lendToMover(shard))) {
+        try (Db db = Dialects.connect(fence.lendToMover(shard))) {
             throttle.check();
             db.reportWaitsTo(throttle);
             if (db.dialect instanceof PostgresDialect) {
@@ -297,7 +297,7 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     private Db begin(String shard) {
-        Db db = new Db(fence.lendToMover(shard));
+        Db db = Dialects.connect(fence.lendToMover(shard));
         try {
             db.begin();
             return db;

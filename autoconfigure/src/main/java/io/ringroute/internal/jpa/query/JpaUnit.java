@@ -12,17 +12,11 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.hibernate.engine.spi.FilterDefinition;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.persister.entity.EntityPersister;
-import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
-import org.hibernate.query.sqm.spi.InterpretationsKeySource;
-import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.jspecify.annotations.Nullable;
 
 /** One persistence unit, and what its routed queries share. */
 final class JpaUnit {
-
-    /** The default size of Hibernate's own cache of parsed queries. */
-    private static final int MAX_TEXTS = 2048;
 
     final ShardCalls calls;
     final RowMerge merge;
@@ -35,7 +29,6 @@ final class JpaUnit {
     private final SessionFactoryImplementor factory;
     final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
-    private final Map<String, ParsedQuery> parsedByText = new ConcurrentHashMap<>();
 
     JpaUnit(
             ShardCalls calls,
@@ -64,23 +57,6 @@ final class JpaUnit {
 
     SessionFactoryImplementor hibernate() {
         return factory;
-    }
-
-    ParsedQuery parsed(AbstractSqmSelectionQuery<?> query) {
-        SqmStatement<?> statement = query.getSqmStatement();
-        if (!(query instanceof InterpretationsKeySource cached
-                && cached.getQueryStringCacheKey() instanceof String text)) {
-            return new ParsedQuery(this, statement, null);
-        }
-        ParsedQuery parsed = parsedByText.get(text);
-        if (parsed == null || !parsed.isOf(statement)) {
-            if (parsedByText.size() >= MAX_TEXTS) {
-                parsedByText.clear();
-            }
-            parsed = new ParsedQuery(this, statement, text);
-            parsedByText.put(text, parsed);
-        }
-        return parsed;
     }
 
     /** Null if the class is no entity. */

@@ -27,13 +27,15 @@ import org.springframework.util.ReflectionUtils;
 /** A query that picks its shards when it is run, since only then does it have its arguments. */
 final class RoutedQuery implements InvocationHandler {
 
+    private final ParsedQueries parsedQueries;
     private final JpaUnit unit;
     private final ShardCalls calls;
     private final AbstractSqmSelectionQuery<?> query;
     private final QuerySettings settings;
 
-    RoutedQuery(JpaUnit unit, AbstractSqmSelectionQuery<?> query) {
-        this.unit = unit;
+    RoutedQuery(ParsedQueries parsedQueries, AbstractSqmSelectionQuery<?> query) {
+        this.parsedQueries = parsedQueries;
+        this.unit = parsedQueries.unit;
         this.calls = unit.calls;
         this.query = query;
         this.settings = new QuerySettings(query);
@@ -65,7 +67,7 @@ final class RoutedQuery implements InvocationHandler {
         boolean write = terminal == Terminal.UPDATE;
         Supplier<@Nullable Object> itself =
                 () -> calls.within(Nesting.LISTENERS, () -> ReflectionUtils.invokeMethod(method, query, arguments));
-        ParsedQuery parsed = unit.parsed(query);
+        ParsedQuery parsed = parsedQueries.of(query);
         Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {
             // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.

@@ -41,6 +41,7 @@ public final class RoutedSessions implements QueryRouting {
     private final JpaCatalog catalog;
     private final FittedStatements statements = new FittedStatements();
     private final Map<SessionFactoryImplementor, JpaUnit> units = new ConcurrentHashMap<>();
+    private final Map<JpaUnit, ParsedQueries> parsed = new ConcurrentHashMap<>();
 
     public RoutedSessions(ShardCalls calls, JpaCatalog catalog) {
         this.calls = calls;
@@ -87,7 +88,7 @@ public final class RoutedSessions implements QueryRouting {
     }
 
     /** A factory or a builder, which returns sessions or lends them to a callback. */
-    private static Object opener(JpaUnit unit, Object real) {
+    private Object opener(JpaUnit unit, Object real) {
         return HibernateProxies.of(real, (proxy, method, arguments) -> {
             if (method.getName().equals("unwrap") && arguments[0] == EntityManagerFactory.class) {
                 // Spring Data asks for this until it has no proxy, to learn the provider.
@@ -103,7 +104,7 @@ public final class RoutedSessions implements QueryRouting {
     }
 
     @SuppressWarnings("unchecked") // The callback takes an interface of the session, and the stand-in has them all.
-    private static void lendRouted(JpaUnit unit, Method method, Object[] arguments) {
+    private void lendRouted(JpaUnit unit, Method method, Object[] arguments) {
         Class<?> type = method.getParameterCount() == 1 ? method.getParameterTypes()[0] : void.class;
         if (type == Consumer.class) {
             Consumer<Object> work = (Consumer<Object>) arguments[0];
@@ -135,7 +136,7 @@ public final class RoutedSessions implements QueryRouting {
         });
     }
 
-    private static Object session(JpaUnit unit, SharedSessionContractImplementor real) {
+    private Object session(JpaUnit unit, SharedSessionContractImplementor real) {
         unit.selfTest.require(real.getTenantIdentifierValue());
         return HibernateProxies.of(real, (proxy, method, arguments) -> {
             if (DirectLoads.includes(real, method, arguments)) {
@@ -162,7 +163,8 @@ public final class RoutedSessions implements QueryRouting {
                 unit.kept.detach(real, arguments[0]);
             }
             return result instanceof AbstractSqmSelectionQuery<?> query
-                    ? HibernateProxies.of(query, new RoutedQuery(unit, query))
+                    ? HibernateProxies.of(
+                            query, new RoutedQuery(parsed.computeIfAbsent(unit, ParsedQueries::new), query))
                     : result instanceof CommonBuilder ? opener(unit, result) : result;
         });
     }
