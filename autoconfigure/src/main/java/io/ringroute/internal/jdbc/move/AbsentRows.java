@@ -1,5 +1,15 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.move.table.Column;
+import io.ringroute.internal.jdbc.move.table.Db;
+import io.ringroute.internal.jdbc.move.table.DbTable;
+import io.ringroute.internal.jdbc.move.table.Digest;
+import io.ringroute.internal.jdbc.move.table.Reference;
+import io.ringroute.internal.jdbc.move.table.Rows;
+import io.ringroute.internal.jdbc.move.table.Schema;
+import io.ringroute.internal.jdbc.move.table.Selection;
+import io.ringroute.internal.jdbc.move.table.Sql;
+import io.ringroute.internal.jdbc.move.table.Values;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;

@@ -2,6 +2,13 @@ package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.move.dialect.PostgresDialect;
+import io.ringroute.internal.jdbc.move.table.Column;
+import io.ringroute.internal.jdbc.move.table.Db;
+import io.ringroute.internal.jdbc.move.table.DbTable;
+import io.ringroute.internal.jdbc.move.table.Reference;
+import io.ringroute.internal.jdbc.move.table.Schema;
+import io.ringroute.internal.jdbc.move.table.Sql;
 import io.ringroute.internal.topology.Threads;
 import java.time.Duration;
 import java.util.ArrayList;

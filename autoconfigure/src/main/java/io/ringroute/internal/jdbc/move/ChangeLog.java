@@ -1,5 +1,9 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.move.table.Db;
+import io.ringroute.internal.jdbc.move.table.DbTable;
+import io.ringroute.internal.jdbc.move.table.Schema;
+import io.ringroute.internal.jdbc.move.table.Sql;
 import io.ringroute.internal.key.RecordKey;
 import java.util.ArrayList;
 import java.util.Arrays;

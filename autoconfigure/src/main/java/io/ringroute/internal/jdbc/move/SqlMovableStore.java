@@ -1,5 +1,19 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.move.check.CrossReferences;
+import io.ringroute.internal.jdbc.move.check.Obstacles;
+import io.ringroute.internal.jdbc.move.check.TableComparison;
+import io.ringroute.internal.jdbc.move.dialect.Dialects;
+import io.ringroute.internal.jdbc.move.dialect.PostgresDialect;
+import io.ringroute.internal.jdbc.move.table.Column;
+import io.ringroute.internal.jdbc.move.table.Db;
+import io.ringroute.internal.jdbc.move.table.DbTable;
+import io.ringroute.internal.jdbc.move.table.Rows;
+import io.ringroute.internal.jdbc.move.table.Schema;
+import io.ringroute.internal.jdbc.move.table.SchemaReader;
+import io.ringroute.internal.jdbc.move.table.Selection;
+import io.ringroute.internal.jdbc.move.table.Sql;
+import io.ringroute.internal.jdbc.move.table.Values;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.tables.SqlTables;

@@ -1,6 +1,15 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.DataMovedException;
+import io.ringroute.internal.jdbc.move.check.CrossReferences;
+import io.ringroute.internal.jdbc.move.check.NumberClashes;
+import io.ringroute.internal.jdbc.move.table.Db;
+import io.ringroute.internal.jdbc.move.table.DbTable;
+import io.ringroute.internal.jdbc.move.table.Rows;
+import io.ringroute.internal.jdbc.move.table.Schema;
+import io.ringroute.internal.jdbc.move.table.SchemaReader;
+import io.ringroute.internal.jdbc.move.table.Selection;
+import io.ringroute.internal.jdbc.move.table.Sql;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;

@@ -1,6 +1,8 @@
 package io.ringroute.internal.jpa.query;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jpa.unit.JpaTable;
+import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.RecordKey;

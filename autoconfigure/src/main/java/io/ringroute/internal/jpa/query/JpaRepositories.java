@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.query;
 
+import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SpringField;
 import io.ringroute.internal.relational.EntityTable;

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.query;
 
+import io.ringroute.internal.jpa.unit.JpaUnit;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;

@@ -1,6 +1,10 @@
 package io.ringroute.internal.jpa.query;
 
 import io.ringroute.internal.jpa.filter.KeyUpdates;
+import io.ringroute.internal.jpa.query.merge.SelectPart;
+import io.ringroute.internal.jpa.query.read.Sources;
+import io.ringroute.internal.jpa.unit.JpaTable;
+import io.ringroute.internal.jpa.unit.JpaUnit;
 import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.select.SqmSelectStatement;
 import org.jspecify.annotations.Nullable;

@@ -6,6 +6,7 @@ import io.ringroute.internal.jpa.event.QueryRouting;
 import io.ringroute.internal.jpa.event.SideSessions;
 import io.ringroute.internal.jpa.filter.FittedStatements;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
+import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.relational.ShardCalls;
 import jakarta.persistence.EntityManagerFactory;

@@ -1,4 +1,4 @@
-/** Routes and scatters JPQL and criteria queries, by Hibernate's syntax tree. */
+/** Stands in for Hibernate's sessions and queries, so that each query picks its shards when it is run. */
 @NullMarked
 package io.ringroute.internal.jpa.query;
 

@@ -1,0 +1,17 @@
+package io.ringroute.internal.jpa.query.read;
+
+import io.ringroute.RoutingException;
+
+/** The refusal of a query whose shards' answers cannot be put together. */
+public final class Unmergeable {
+
+    private Unmergeable() {}
+
+    /** @param obstacle what the query has, or is */
+    public static RoutingException because(String obstacle) {
+        return new RoutingException(
+                "This query needs several shards, and their answers cannot be merged because it " + obstacle
+                        + ". Give it the partition key (in its conditions, a @PartitionKey parameter or Partitions.call(key, ...)), or"
+                        + " run it with Partitions.onEachShard(...) and merge the answers yourself.");
+    }
+}

@@ -1,0 +1,100 @@
+package io.ringroute.internal.jpa.unit;
+
+import io.ringroute.internal.jdbc.routing.Nesting;
+import io.ringroute.internal.relational.Scatters;
+import java.util.Collection;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import org.hibernate.Filter;
+import org.hibernate.FlushMode;
+import org.hibernate.StatelessSession;
+import org.hibernate.Transaction;
+import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.hibernate.internal.FilterImpl;
+
+/** The sessions in which the shards run their parts of one query. If the caller has a transaction, so has each. */
+public final class ShardSessions {
+
+    private final JpaUnit unit;
+    private final List<Filter> filters;
+    private final List<String> fetchProfiles;
+    private final SharedSessionContractImplementor caller;
+    private final boolean transactional;
+    private volatile boolean keeps;
+
+    /** @param caller the session whose tenant, filters and fetch profiles the others must have too */
+    public ShardSessions(JpaUnit unit, SharedSessionContractImplementor caller, boolean transactional) {
+        this.transactional = transactional;
+        this.unit = unit;
+        this.caller = caller;
+        filters =
+                List.copyOf(caller.getLoadQueryInfluencers().getEnabledFilters().values());
+        fetchProfiles = List.copyOf(caller.getLoadQueryInfluencers().getEnabledFetchProfileNames());
+    }
+
+    /** Keeps the sessions until the caller's transaction ends, so that their entities load lazily as its own would. */
+    public void keepForTransaction() {
+        if (!(caller instanceof StatelessSession)) {
+            unit.kept.begin(caller);
+            keeps = true;
+        }
+    }
+
+    /** What runs the parts. Hibernate calls a resolver as it opens a session or binds a filter, on that thread. */
+    public Scatters scatters() {
+        return unit.calls.scatters(unit.hasResolvers);
+    }
+
+    /** Runs on the shard that the thread is pinned to. */
+    public <T> T run(JpaTable table, Function<SessionImplementor, T> work) {
+        SessionImplementor session = (SessionImplementor) unit.hibernate()
+                .withOptions()
+                .tenantIdentifier(caller.getTenantIdentifierValue())
+                .atChangeset(caller.getLoadQueryInfluencers().getTemporalIdentifier())
+                .openSession();
+        boolean handedOver = false;
+        try {
+            prepare(session);
+            T result = unit.calls.within(
+                    Nesting.LISTENERS, () -> transactional ? inTransaction(session, work) : work.apply(session));
+            handedOver = keeps && unit.kept.keep(caller, session, table);
+            return result;
+        } finally {
+            if (!handedOver) {
+                session.close();
+            }
+        }
+    }
+
+    private static <T> T inTransaction(SessionImplementor session, Function<SessionImplementor, T> work) {
+        Transaction transaction = session.beginTransaction();
+        try {
+            T result = work.apply(session);
+            transaction.commit();
+            return result;
+        } finally {
+            if (transaction.isActive()) {
+                transaction.rollback();
+            }
+        }
+    }
+
+    private void prepare(SessionImplementor session) {
+        session.setHibernateFlushMode(FlushMode.MANUAL);
+        session.setDefaultReadOnly(true);
+        fetchProfiles.forEach(session::enableFetchProfile);
+        Set.copyOf(session.getLoadQueryInfluencers().getEnabledFilterNames()).forEach(session::disableFilter);
+        for (Filter filter : filters) {
+            Filter copy = session.enableFilter(filter.getName());
+            ((FilterImpl) filter).getParameters().forEach((name, value) -> {
+                if (value instanceof Collection<?> values) {
+                    copy.setParameterList(name, values);
+                } else {
+                    copy.setParameter(name, value);
+                }
+            });
+        }
+    }
+}
