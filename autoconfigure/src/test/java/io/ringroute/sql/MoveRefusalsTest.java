@@ -123,6 +123,36 @@ alter table sale enable always trigger audit""");
         }
     }
 
+    /** The reply is under another tenant's sale, or under none; or the note that it answers is under none. */
+    @ParameterizedTest
+    @ValueSource(strings = {"postgres", "h2", "mariadb"})
+    void aChildTableThatRefersToItselfAcrossKeysIsNamedAndStopsTheMove(String product) {
+        List<SqlDatabase> shards = two(
+                product,
+                SALE + ";\ncreate table note (id int primary key, sale int references sale (id),"
+                        + " answers int references note (id) on delete cascade)");
+        SqlDatabase source = shards.get(0);
+        source.direct().update("insert into sale values (1, ?, 0), (2, ?, 0)", LEAVING.get(0), STAYING.get(0));
+        try (SqlApp app = start(plain(shards), "sale")) {
+            for (String notes :
+                    List.of("(1, 1, null), (2, 2, 1)", "(1, 1, null), (2, null, 1)", "(1, null, null), (2, 1, 1)")) {
+                try (Transfer transfer = verified(app)) {
+                    run(source, "insert into note values " + notes);
+                    assertThatThrownBy(transfer::catchUp, "%s", notes)
+                            .isInstanceOf(Refusal.class)
+                            .hasMessageContaining("do not have the same key");
+                }
+                assertThat(obstacles(app))
+                        .as(notes)
+                        .anySatisfy(text -> assertThat(text).containsIgnoringCase("'note' [answers] to 'note'"));
+                assertThat(SqlApp.counts(shards, "note")).containsExactly(2, 0);
+                run(source, "delete from note where id = 2;\ndelete from note");
+            }
+            run(source, "insert into note values (1, 1, null), (2, 1, 1), (3, null, null), (4, null, 3)");
+            assertThat(obstacles(app)).noneSatisfy(text -> assertThat(text).contains("same key"));
+        }
+    }
+
     @Test
     void aLockOnTheTargetEndsTheFreezeInsteadOfProlongingIt() throws SQLException {
         List<SqlDatabase> shards = two("postgres", SALE);

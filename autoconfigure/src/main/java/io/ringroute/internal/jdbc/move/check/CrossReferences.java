@@ -19,10 +19,12 @@ import java.util.stream.Stream;
 /** Finds references that a move would tear apart. */
 public record CrossReferences(Db db, Schema schema) {
 
-    /** For a plan: the references by which some row refers to a row of another key. */
+    /** For a plan: the references that join a row of one key to a row of another, or to a child row that has no key. */
     List<String> betweenKeys() {
+        Selection keyed = Selection.ofEveryKey(db.dialect, schema);
         return candidates()
-                .filter(reference -> schema.ownership.moves(reference.from()) && leadsToAnotherKey(reference))
+                .filter(reference -> schema.ownership.moves(reference.from())
+                        && (leadsToAnotherKey(reference) || crosses(reference, keyed)))
                 .map(this::describe)
                 .toList();
     }
@@ -30,13 +32,17 @@ public record CrossReferences(Db db, Schema schema) {
     /** Refuses if a reference leads into or out of the selection. Deleting it could then fail, or cascade to a neighbour. */
     public void requireNone(Selection selection) {
         candidates().forEach(reference -> {
-            Sql child = selection.of(reference.from(), "c");
-            Sql parent = selection.of(reference.to(), "p");
-            if (db.finds(joined(reference), " where ", parent, " and ", child, " is not true")
-                    || db.finds(joined(reference), " where ", child, " and ", parent, " is not true")) {
+            if (crosses(reference, selection)) {
                 throw new Refusal(describe(reference));
             }
         });
+    }
+
+    private boolean crosses(Reference reference, Selection selection) {
+        Sql child = selection.of(reference.from(), "c");
+        Sql parent = selection.of(reference.to(), "p");
+        return db.finds(joined(reference), " where ", parent, " and ", child, " is not true")
+                || db.finds(joined(reference), " where ", child, " and ", parent, " is not true");
     }
 
     /**

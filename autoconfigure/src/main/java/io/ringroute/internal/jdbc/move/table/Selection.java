@@ -38,13 +38,14 @@ public final class Selection {
         this.chunkKeys = chunkKeys;
     }
 
+    /** The rows that belong to any key at all. */
+    public static Selection ofEveryKey(Dialect dialect, Schema schema) {
+        return new Selection(dialect, schema.ownership::paths, null);
+    }
+
     /** What follows FROM in a query for the table's rows that belong to no key at all. */
     public static Sql parentless(Dialect dialect, Schema schema, DbTable table) {
-        return Sql.of(
-                table.sql,
-                " t where ",
-                new Selection(dialect, schema.ownership::paths, null).of(table, "t"),
-                " is not true");
+        return Sql.of(table.sql, " t where ", ofEveryKey(dialect, schema).of(table, "t"), " is not true");
     }
 
     /** Only for tables that have a key. */
