@@ -153,7 +153,8 @@ public final class HibernateStarter implements BeanPostProcessor {
                 Listeners.install(
                         factory.getEventListenerRegistry(),
                         new SessionShards(calls, loadedKeys, factory, entities),
-                        sideSessions);
+                        sideSessions,
+                        mapper.associations());
                 shared.install(factory, mapper.sharedCollections());
                 return queries.standIn(
                         factory,

@@ -108,13 +108,13 @@ final class EntityLoads {
 
     private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
         shards.calls.admit(call, route);
-        List<String> holders = shards.holders(event.getSession(), entity, event.getEntityId(), call, route);
-        if (holders.size() > 1) {
+        List<String> found = shards.shardsWith(event.getSession(), entity, event.getEntityId(), call, route);
+        if (found.size() > 1) {
             throw new RoutingException(
-                    "Shards " + holders + " each have a " + entity.dataset().label()
+                    "Shards " + found + " each have a " + entity.dataset().label()
                             + " with this id. Look it up in Partitions.call(key, ...), and use ids that are unique everywhere.");
         }
-        holders.forEach(
+        found.forEach(
                 shard -> shards.on(event.getSession(), shard, entity.dataset().label(), proceed));
     }
 

@@ -25,26 +25,31 @@ final class EntityWrites {
     private final SessionShards shards;
     private final KeyChanges changes;
     private final References references;
+    private final ChildLinks links;
 
-    EntityWrites(SessionShards shards, KeyChanges changes, References references) {
+    EntityWrites(SessionShards shards, KeyChanges changes, References references, ChildLinks links) {
         this.shards = shards;
         this.changes = changes;
         this.references = references;
+        this.links = links;
     }
 
     void persist(PersistEvent event, Runnable proceed) {
         EventSource session = event.getSession();
         boolean added = session.getPersistenceContextInternal().getEntry(event.getObject()) == null;
+        references.checkScope(event.getObject(), session);
         if (!write("persist", event.getObject(), session, references.explaining(event.getObject(), session, proceed))) {
             bindLate(event.getObject(), session);
         }
         references.checkUnloaded(event.getObject(), added, session);
+        links.saved(event.getObject(), session);
     }
 
     /** A child that is found at flush has not met the scope yet. The scope may be over by then, which is no fault. */
     void persistAtFlush(PersistEvent event, Runnable proceed) {
         Scope scope = shards.scope();
         if (scope != null && event.getSession().getPersistenceContextInternal().getEntry(event.getObject()) == null) {
+            references.checkScope(event.getObject(), event.getSession());
             shards.routeOf(event.getObject(), scope, event.getSession());
         }
         proceed.run();
@@ -53,6 +58,7 @@ final class EntityWrites {
     void merge(MergeEvent event, Runnable proceed) {
         EventSource session = event.getSession();
         if (Hibernate.isInitialized(event.getOriginal())) {
+            references.checkScope(Hibernate.unproxy(event.getOriginal()), session);
             changes.checkDetached(Hibernate.unproxy(event.getOriginal()), session);
             references.compareKeys(Hibernate.unproxy(event.getOriginal()), session);
         }
@@ -64,6 +70,7 @@ final class EntityWrites {
                 bindLate(event.getResult(), session);
             }
             references.checkUnloaded(Hibernate.unproxy(event.getResult()), false, session);
+            links.saved(Hibernate.unproxy(event.getResult()), session);
         }
     }
 

@@ -33,6 +33,16 @@ final class KeyChanges {
         if (entity != null && key != null) {
             remember(entity, event.getId(), key);
         }
+        rememberChild(event.getEntity(), event.getId());
+    }
+
+    /** A child's key is not known without its parent, so the shard that it was just read from or written to stands in. */
+    void rememberChild(Object instance, @Nullable Object id) {
+        MappedEntity entity = shards.of(instance);
+        String shard = entity != null && entity.follower() ? shards.sql.latestShard() : null;
+        if (entity != null && shard != null) {
+            remember(entity, id, new RecordKey(shard, null));
+        }
     }
 
     void remember(MappedEntity entity, @Nullable Object id, RecordKey key) {
@@ -80,12 +90,17 @@ final class KeyChanges {
     void checkDetached(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = shards.of(instance);
         if (entity == null
-                || entity.key() == null
+                || entity.isOnHome()
                 || session.getPersistenceContextInternal().getEntry(instance) != null) {
             return;
         }
         Object id = shards.persister(entity).getIdentifier(instance, session);
-        if (id == null || entity.keyInId().size() == entity.key().properties().size()) {
+        if (id != null && entity.follower()) {
+            checkDetachedChild(instance, entity, id, session);
+        }
+        if (id == null
+                || entity.key() == null
+                || entity.keyInId().size() == entity.key().properties().size()) {
             return;
         }
         RecordKey key = entity.key().recordKeyOf(instance);
@@ -98,17 +113,42 @@ final class KeyChanges {
         } else if (earlier != null) {
             suspects.add(placement.ownerOf(earlier.key(), earlier.split()));
         }
-        suspects.remove(route.shard());
-        if (!suspects.isEmpty()) {
-            Route others = new Route(route.topology(), suspects, Route.Targeting.SHARD, null);
-            Call call = Call.on(entity.dataset(), "exists", false, null);
-            // The stored row has another key, which the scope would hide.
-            if (!shards.calls
-                    .scopes()
-                    .within(Scope.ACROSS_TENANTS, () -> shards.holders(session, entity, id, call, others))
-                    .isEmpty()) {
-                throw LoadedKeys.keyChanged(entity.dataset().label());
-            }
+        requireAbsent(entity, id, suspects, route.shard(), session);
+    }
+
+    private void checkDetachedChild(
+            Object instance, MappedEntity entity, Object id, SharedSessionContractImplementor session) {
+        Route route = shards.routeOf(instance, shards.scope(), session);
+        String shard = route != null ? route.shard() : shards.boundShard(session);
+        if (shard != null
+                && (shards.loadedKeys.isStrict()
+                        || shards.loadedKeys.otherKey(entity.dataset().name(), id, new RecordKey(shard, null)) != null)
+                // A rebalance may have moved the child here since.
+                && !shards.isOn(session, shard, entity, id)) {
+            requireAbsent(entity, id, shards.router.topology().placement().owners(), shard, session);
+        }
+    }
+
+    /** Refuses if a suspect other than the record's own shard has a row with the id. */
+    private void requireAbsent(
+            MappedEntity entity,
+            Object id,
+            List<String> suspects,
+            String own,
+            SharedSessionContractImplementor session) {
+        List<String> others =
+                suspects.stream().filter(shard -> !shard.equals(own)).toList();
+        if (others.isEmpty()) {
+            return;
+        }
+        Route route = new Route(shards.router.topology(), others, Route.Targeting.SHARD, null);
+        Call call = Call.on(entity.dataset(), "exists", false, null);
+        // The stored row has another key, which the scope would hide.
+        if (!shards.calls
+                .scopes()
+                .within(Scope.ACROSS_TENANTS, () -> shards.shardsWith(session, entity, id, call, route))
+                .isEmpty()) {
+            throw LoadedKeys.keyChanged(entity.dataset().label());
         }
     }
 }

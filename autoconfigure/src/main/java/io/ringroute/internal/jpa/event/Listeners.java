@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jpa.mapping.Association;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
@@ -37,10 +38,16 @@ public final class Listeners {
         this.sql = sql;
     }
 
-    public static void install(EventListenerRegistry registry, SessionShards shards, SideSessions sideSessions) {
+    public static void install(
+            EventListenerRegistry registry,
+            SessionShards shards,
+            SideSessions sideSessions,
+            List<Association> associations) {
         KeyChanges changes = new KeyChanges(shards);
-        References references = new References(shards);
-        EntityWrites writes = new EntityWrites(shards, changes, references);
+        Ancestry ancestry = new Ancestry(shards, associations);
+        References references = new References(shards, ancestry);
+        ChildLinks links = new ChildLinks(shards, ancestry, associations);
+        EntityWrites writes = new EntityWrites(shards, changes, references, links);
         EntityLoads loads = new EntityLoads(shards);
         Listeners listeners = new Listeners(registry, shards.sql);
 
@@ -85,6 +92,9 @@ public final class Listeners {
         registry.getEventListenerGroup(EventType.POST_LOAD).appendListener(changes::loaded);
         registry.getEventListenerGroup(EventType.FLUSH_ENTITY)
                 .appendListener(event -> changes.check(event.getEntity(), event.getEntityEntry()));
+        registry.getEventListenerGroup(EventType.PRE_UPDATE)
+                .appendListener(event -> links.beforeRow(
+                        event.getSession(), event.getEntity(), event.getId(), event.getOldState(), event.getState()));
         registry.getEventListenerGroup(EventType.PRE_INSERT).appendListener(writes::beforeRow);
         registry.getEventListenerGroup(EventType.PRE_UPDATE).appendListener(writes::beforeRow);
         registry.getEventListenerGroup(EventType.PRE_UPSERT).appendListener(writes::beforeRow);
@@ -92,6 +102,18 @@ public final class Listeners {
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(references::checkElements);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(references::checkElements);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_REMOVE).appendListener(references::bindToOwner);
+        registry.getEventListenerGroup(EventType.PRE_INSERT)
+                .appendListener(
+                        event -> links.beforeRow(event.getSession(), event.getEntity(), null, null, event.getState()));
+        registry.getEventListenerGroup(EventType.PRE_DELETE)
+                .appendListener(event ->
+                        links.beforeRow(event.getSession(), event.getEntity(), null, event.getDeletedState(), null));
+        registry.getEventListenerGroup(EventType.POST_INSERT).appendListener(links::inserted);
+        registry.getEventListenerGroup(EventType.POST_INSERT)
+                .appendListener(event -> changes.rememberChild(event.getEntity(), event.getId()));
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(links::beforeCollection);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(links::beforeCollection);
+        registry.getEventListenerGroup(EventType.PRE_COLLECTION_REMOVE).appendListener(links::beforeCollection);
     }
 
     private <T> void around(EventType<T> type, Around around) {

@@ -5,6 +5,7 @@ import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.scope.Scope;
 import jakarta.persistence.EntityNotFoundException;
 import java.util.Collection;
@@ -29,9 +30,11 @@ import org.springframework.core.NestedExceptionUtils;
 final class References {
 
     private final SessionShards shards;
+    private final Ancestry ancestry;
 
-    References(SessionShards shards) {
+    References(SessionShards shards, Ancestry ancestry) {
         this.shards = shards;
+        this.ancestry = ancestry;
     }
 
     /** Compares the keys of the entities that the instance refers to, where they are loaded, with each other and its own. */
@@ -47,6 +50,25 @@ final class References {
         shards.bind(session, own.shard(), entity.dataset().label());
         for (String property : entity.parents()) {
             checkKey(own, entity, property, shards.referenceOf(instance, entity, property), session);
+        }
+    }
+
+    /** Refuses a child one of whose loaded parents is outside the scope, by the name of that association. */
+    void checkScope(Object instance, SharedSessionContractImplementor session) {
+        MappedEntity entity = shards.of(instance);
+        Key scope = entity == null || !entity.follower() ? null : shards.scopeKey(entity);
+        if (entity == null || scope == null) {
+            return;
+        }
+        for (String property : entity.parents()) {
+            Object reference = shards.referenceOf(instance, entity, property);
+            Object parent =
+                    reference != null && Hibernate.isInitialized(reference) ? Hibernate.unproxy(reference) : null;
+            MappedEntity target = parent == null ? null : shards.of(parent);
+            Key key = parent == null || target == null || !target.scoped() ? null : shards.keyOf(parent, session);
+            if (parent != null && key != null && !key.text().equals(scope.text())) {
+                throw refusal(entity, property, parent);
+            }
         }
     }
 
@@ -95,7 +117,7 @@ final class References {
     }
 
     /** The value of a to-one association, or the elements of a collection that is loaded. */
-    private static Collection<?> targetsIn(@Nullable Object value) {
+    static Collection<?> targetsIn(@Nullable Object value) {
         if (value == null || (value instanceof PersistentCollection<?> lazy && !lazy.wasInitialized())) {
             return List.of();
         }
@@ -126,15 +148,22 @@ final class References {
         LazyInitializer proxy = HibernateProxy.extractLazyInitializer(target);
         String to = (proxy == null ? target.getClass() : proxy.getPersistentClass()).getSimpleName();
         String problem = from.dataset().label() + "." + property + " refers to a " + to;
-        Scope scope = shards.scope();
-        return scope != null && scope.key() != null && from.scoped()
-                ? new ScopeViolationException(problem + " that is not in the scope of " + scope.key()
-                        + ". Refer to one of this partition, or keep the id of another partition's " + to
-                        + " in a plain column.")
-                : new RoutingException(problem
-                        + " that is not in its partition. An association cannot lead to another partition:"
-                        + " give the " + from.dataset().label() + " and the " + to + " the same key, or keep the "
-                        + to + "'s id in a plain column.");
+        Key scope = shards.scopeKey(from);
+        if (scope != null) {
+            return new ScopeViolationException(problem + " that is not in the scope of " + scope
+                    + ". Refer to one of this partition, or keep the id of another partition's " + to
+                    + " in a plain column.");
+        }
+        // A child's associations can only disagree with each other, and any of them may be the wrong one.
+        List<String> others = from.parents().stream()
+                .filter(other -> from.follower() && !other.equals(property))
+                .map(other -> from.dataset().label() + "." + other)
+                .toList();
+        return new RoutingException(problem + " that is not in "
+                + (others.isEmpty() ? "its partition" : "the partition given by " + String.join(" or ", others))
+                + ". An association cannot lead to another partition: give the "
+                + from.dataset().label() + " and the " + to + " the same key, or keep the " + to
+                + "'s id in a plain column.");
     }
 
     /**
@@ -172,6 +201,18 @@ final class References {
         }
         Route own = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
         String shard = own != null ? own.shard() : shards.boundShard(session);
+        EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
+        String bound = shards.boundShard(session);
+        if (entity.follower()
+                && entry != null
+                && entry.isExistsInDatabase()
+                && own != null
+                && bound != null
+                && !bound.equals(shard)
+                && entity.parents().stream()
+                        .allMatch(property -> leadsTo(own, shards.referenceOf(instance, entity, property), session))) {
+            throw LoadedKeys.keyChanged(entity.dataset().label());
+        }
         Set<String> properties = new LinkedHashSet<>(entity.parents());
         shards.persister(entity).forEachAttributeMapping(attribute -> {
             if (attribute.isPluralAttributeMapping()) {
@@ -188,6 +229,12 @@ final class References {
                 }
             }
         }
+    }
+
+    /** Whether the reference is null or belongs to the route's key. */
+    private boolean leadsTo(Route route, @Nullable Object target, EventSource session) {
+        Key key = target == null ? null : shards.keyOf(target, session);
+        return target == null || (key != null && key.text().equals(route.key()));
     }
 
     /** For an object that may have nothing but its id. */
@@ -216,16 +263,23 @@ final class References {
         if (entity == null || entity.parents().isEmpty()) {
             return;
         }
-        Scope scope = shards.scope();
-        Key key = scope == null || !entity.scoped() ? null : scope.key();
+        Key key = shards.scopeKey(entity);
         String shard = shards.boundShard(session);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
         if (shard == null || entry == null || (key == null && !shards.router.hasSeveralShards())) {
             return;
         }
-        Key partition = key == null && entity.key() != null && entity.keyIfSet(instance) != null
-                ? Key.of(entity.key().valueOf(instance))
-                : key;
+        Key partition = key != null || (entity.follower() && !entity.scoped()) ? key : shards.keyOf(instance, session);
+        // A child that has only proxies for parents needs the key of one to check the others against.
+        if (partition == null
+                && entity.follower()
+                && entity.scoped()
+                && entity.parents().stream()
+                                .filter(property -> shards.referenceOf(instance, entity, property) != null)
+                                .count()
+                        > 1) {
+            partition = ancestry.keyOfReferences(session, shard, instance, entity);
+        }
         for (String property : entity.parents()) {
             Object parent = shards.referenceOf(instance, entity, property);
             if (parent != null

@@ -99,10 +99,23 @@ public final class SessionOrigins implements Extension {
         private boolean holdsOthers;
         private boolean watched;
 
+        /** The children whose key {@link ChildLinks} checks when the running transaction commits. */
+        @Nullable
+        Map<EntityKey, ChildLinks.Expected> children;
+
         private Tracker(SharedSessionContractImplementor session, SessionShards shards) {
             this.session = session;
             this.shards = shards;
             context = session.getPersistenceContextInternal();
+        }
+
+        @Override
+        public void transactionCompletion(boolean successful) {
+            if (children != null) {
+                // After a rollback, Hibernate keeps the check for the session's next commit.
+                children.clear();
+                children = null;
+            }
         }
 
         @Override

@@ -16,26 +16,33 @@ import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
 import java.sql.Connection;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.hibernate.Hibernate;
 import org.hibernate.Session;
 import org.hibernate.StatelessSession;
 import org.hibernate.engine.spi.EntityEntry;
+import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.persister.entity.EntityPersister;
+import org.hibernate.proxy.HibernateProxy;
+import org.hibernate.proxy.LazyInitializer;
 import org.hibernate.spi.NavigablePath;
 import org.jspecify.annotations.Nullable;
 
 /** What the listeners of one persistence unit share: where an entity lives, and which shard a session is on. */
 public final class SessionShards {
-
-    /** Ends the walk along parents that refer to each other. */
-    private static final int MAX_ANCESTORS = 32;
 
     final ShardCalls calls;
     final Router router;
@@ -79,56 +86,98 @@ public final class SessionShards {
         return calls.scope();
     }
 
+    /** The scope's key, if there is one and it limits the entity. */
+    @Nullable
+    Key scopeKey(MappedEntity entity) {
+        Scope scope = scope();
+        return scope == null || !entity.scoped() ? null : scope.key();
+    }
+
     /** Where the instance belongs, or null if only its transaction can say. */
     @Nullable
     Route routeOf(Object instance, @Nullable Scope scope, SharedSessionContractImplementor session) {
-        Object current = instance;
-        for (int depth = 0; current != null && depth < MAX_ANCESTORS; depth++) {
-            MappedEntity entity = of(current);
-            if (entity == null) {
-                return null;
-            } else if (entity.copied()) {
-                return ReferenceTables.route(router, scope, boundShard(session));
-            } else if (entity.isOnHome()) {
-                return router.routeUnkeyed(scope);
-            } else if (entity.key() != null) {
-                RecordKey key = entity.keyIfSet(current);
-                return key == null ? null : router.routeRecord(entity.dataset(), key, scope);
+        MappedEntity entity = of(instance);
+        if (entity != null && entity.copied()) {
+            return ReferenceTables.route(router, scope, boundShard(session));
+        } else if (entity != null && entity.isOnHome()) {
+            return router.routeUnkeyed(scope);
+        }
+        Object root = keyedRoot(instance, session);
+        MappedEntity keyed = root == null ? null : of(root);
+        return root == null || keyed == null
+                ? null
+                : router.routeRecord(keyed.dataset(), Objects.requireNonNull(keyed.keyIfSet(root)), scope);
+    }
+
+    /** The key of the instance, or of the entity that its references lead to; null if they lead to none in memory. */
+    @Nullable
+    Key keyOf(Object instance, SharedSessionContractImplementor session) {
+        Object root = keyedRoot(instance, session);
+        MappedEntity keyed = root == null ? null : of(root);
+        return root == null || keyed == null
+                ? null
+                : Key.of(Objects.requireNonNull(keyed.key()).valueOf(root));
+    }
+
+    /** The instance if its key is set, or else the nearest such ancestor. Parents may refer back to their children. */
+    private @Nullable Object keyedRoot(Object instance, SharedSessionContractImplementor session) {
+        MappedEntity first = of(instance);
+        if (first == null || !first.follower()) {
+            return first == null || first.keyIfSet(instance) == null ? null : instance;
+        }
+        Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>(4));
+        Deque<Object> queue = new ArrayDeque<>(List.of(instance));
+        while (!queue.isEmpty()) {
+            Object next = queue.remove();
+            // A parent that is only a reference is loaded if nothing else tells the shard.
+            if (!Hibernate.isInitialized(next)
+                    && !(session instanceof Session stateful
+                            && stateful.contains(next)
+                            && boundShard(session) == null)) {
+                continue;
             }
-            current = parentOf(current, entity, session);
+            Object current = Hibernate.unproxy(next);
+            MappedEntity entity = of(current);
+            if (entity != null && entity.keyIfSet(current) != null) {
+                return current;
+            } else if (entity != null && entity.follower() && seen.add(current)) {
+                entity.parents().stream()
+                        .flatMap(property -> Stream.ofNullable(referenceOf(current, entity, property)))
+                        .forEach(queue::add);
+            }
         }
         return null;
+    }
+
+    /** For an entity or a lazy proxy; null if it has no id yet. */
+    @Nullable
+    EntityKey idOf(@Nullable Object target, SharedSessionContractImplementor session) {
+        LazyInitializer proxy = HibernateProxy.extractLazyInitializer(target);
+        MappedEntity entity = proxy != null ? named(proxy.getEntityName()) : target == null ? null : of(target);
+        if (entity == null) {
+            return null;
+        }
+        EntityPersister persister = persister(entity);
+        Object id = proxy != null ? proxy.getInternalIdentifier() : persister.getIdentifier(target, session);
+        return id == null ? null : session.generateEntityKey(id, persister);
     }
 
     /** The value of one of the entity's {@code parents}, which may lie in an embeddable or in the id. */
     @Nullable
     Object referenceOf(Object instance, MappedEntity entity, String path) {
-        EntityPersister persister = persister(entity);
-        if (!path.contains(".")) {
-            return persister.getPropertyValue(instance, path);
-        }
-        String id = persister.getIdentifierPropertyName();
-        String fields = isInId(path) ? (id == null ? "" : id + ".") + path.substring(path.indexOf('.') + 1) : path;
-        return Fields.read(instance, fields);
+        return path.contains(".")
+                ? Fields.read(instance, fieldPath(entity, path))
+                : persister(entity).getPropertyValue(instance, path);
+    }
+
+    /** The path as the class and JPQL name it. Hibernate's mapping has names of its own for the id. */
+    String fieldPath(MappedEntity entity, String path) {
+        String id = persister(entity).getIdentifierPropertyName();
+        return isInId(path) ? (id == null ? "" : id + ".") + path.substring(path.indexOf('.') + 1) : path;
     }
 
     static boolean isInId(String path) {
         return path.startsWith("id.") || path.startsWith(NavigablePath.IDENTIFIER_MAPPER_PROPERTY + ".");
-    }
-
-    private @Nullable Object parentOf(Object child, MappedEntity entity, SharedSessionContractImplementor session) {
-        for (String property : entity.parents()) {
-            Object parent = referenceOf(child, entity, property);
-            // A parent that is only a reference is loaded if nothing else tells the shard.
-            if (parent != null
-                    && (Hibernate.isInitialized(parent)
-                            || (session instanceof Session stateful
-                                    && stateful.contains(parent)
-                                    && boundShard(session) == null))) {
-                return Hibernate.unproxy(parent);
-            }
-        }
-        return null;
     }
 
     @Nullable
@@ -212,7 +261,7 @@ public final class SessionShards {
     }
 
     /** Those of the route's shards that have a row with the id, asked outside the caller's transaction. */
-    List<String> holders(
+    List<String> shardsWith(
             SharedSessionContractImplementor session, MappedEntity entity, Object id, Call call, Route route) {
         Dispatcher dispatcher = calls.dispatcher();
         List<String> shards = route.shards();
@@ -238,25 +287,43 @@ public final class SessionShards {
     /** Whether the session's own transaction sees a row with the id, among those of the key if one is given. */
     boolean sees(
             SharedSessionContractImplementor session, String shard, @Nullable Key key, MappedEntity entity, Object id) {
+        return probe(session, shard, key, probe -> hasRow(probe, entity, id));
+    }
+
+    /** Runs queries in the session's own transaction, apart from its entities, and limited to the key if one is given. */
+    <T extends @Nullable Object> T probe(
+            SharedSessionContractImplementor session,
+            String shard,
+            @Nullable Key key,
+            Function<StatelessSession, T> queries) {
         return calls.scopes()
                 .within(
                         new Scope(key, shard),
-                        () -> sql.pinnedTo(shard, () -> hasRow(session, connection(session), entity, id)));
+                        () -> sql.pinnedTo(shard, () -> probe(session, connection(session), queries)));
     }
 
     /** The application's own filters are left to the load that follows, to which only some of them apply. */
-    private boolean hasRow(
-            SharedSessionContractImplementor caller, Connection connection, MappedEntity entity, Object id) {
+    private <T extends @Nullable Object> T probe(
+            SharedSessionContractImplementor caller, Connection connection, Function<StatelessSession, T> queries) {
         try (StatelessSession probe = factory.withStatelessOptions()
                 .tenantIdentifier(caller.getTenantIdentifierValue())
                 .connection(connection)
                 .openStatelessSession()) {
             factory.getDefinedFilterNames().forEach(probe::disableFilter);
-            return !probe.createSelectionQuery("select 1 from " + entity.name() + " e where id(e) = :id", Integer.class)
-                    .setParameter("id", id)
-                    .getResultList()
-                    .isEmpty();
+            return queries.apply(probe);
         }
+    }
+
+    private boolean hasRow(
+            SharedSessionContractImplementor caller, Connection connection, MappedEntity entity, Object id) {
+        return probe(caller, connection, probe -> hasRow(probe, entity, id));
+    }
+
+    private static boolean hasRow(StatelessSession probe, MappedEntity entity, Object id) {
+        return !probe.createSelectionQuery("select 1 from " + entity.name() + " e where id(e) = :id", Integer.class)
+                .setParameter("id", id)
+                .getResultList()
+                .isEmpty();
     }
 
     /** One that the application began with EntityManager.getTransaction(). */

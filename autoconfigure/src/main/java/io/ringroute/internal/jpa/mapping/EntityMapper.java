@@ -8,6 +8,8 @@ import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.Place;
+import jakarta.persistence.ManyToMany;
+import java.lang.reflect.AnnotatedElement;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -51,6 +53,9 @@ public final class EntityMapper {
     private final List<PersistentClass> classes;
     private final List<Link> links = new ArrayList<>();
 
+    /** Each many-to-many association that cascades persist. */
+    private final List<Link> cascadesToShared = new ArrayList<>();
+
     /** The roots of the hierarchies whose rows are on every shard. */
     private final Set<String> spread = new HashSet<>();
 
@@ -83,6 +88,37 @@ public final class EntityMapper {
         grow(spread, link -> follow(link, spread));
         grow(scoped, link -> follow(link, scoped));
         grow(copied, this::copyAlong);
+        cascadesToShared.forEach(this::checkCascade);
+    }
+
+    /** As a child, the target would be duplicated on each shard that uses it. As a reference table, all would see it. */
+    private void checkCascade(Link link) {
+        if (isSpread(link.from()) && !isSpread(link.to())) {
+            String target = link.to().getMappedClass().getSimpleName();
+            throw new SetupException(
+                    link.from().getMappedClass().getSimpleName() + "." + link.property()
+                            + " is a @ManyToMany that cascades PERSIST to " + target
+                            + ", which has no key, so nothing says whose a new " + target + " is.",
+                    "If each " + target + " belongs to one tenant, give it a @PartitionKey. If all tenants share them,"
+                            + " take PERSIST out of the cascade, and write them to every shard as a reference table.");
+        }
+    }
+
+    /** Hibernate's mapping does not tell this from a one-to-many through a join table, so the annotation decides. */
+    public static boolean isManyToMany(Property property) {
+        if (!(property.getValue() instanceof org.hibernate.mapping.Collection many)
+                || !many.getOwner().hasPojoRepresentation()) {
+            return false;
+        }
+        PersistentClass owner = many.getOwner();
+        String path = many.getRole().substring(owner.getEntityName().length() + 1);
+        Class<?> declaring = !path.contains(".")
+                ? owner.getMappedClass()
+                : ((Component) owner.getRecursiveProperty(path.substring(0, path.lastIndexOf('.')))
+                                .getValue())
+                        .getComponentClass();
+        return property.getGetter(declaring).getMember() instanceof AnnotatedElement member
+                && member.isAnnotationPresent(ManyToMany.class);
     }
 
     private void grow(Set<String> roots, Consumer<Link> step) {
@@ -108,7 +144,11 @@ public final class EntityMapper {
             if (many.getElement() instanceof OneToMany child) {
                 addLink(entity, path, child.getReferencedEntityName(), true, false);
             } else if (many.getElement() instanceof ToOne joined) {
-                addLink(entity, path, joined.getReferencedEntityName(), cascades, false);
+                boolean shared = cascades && isManyToMany(property);
+                addLink(entity, path, joined.getReferencedEntityName(), cascades && !shared, false);
+                if (shared) {
+                    cascadesToShared.add(links.get(links.size() - 1));
+                }
             } else {
                 referencesIn(many.getElement())
                         .forEach(one -> addLink(entity, path, one.getReferencedEntityName(), false, false));
@@ -184,6 +224,19 @@ public final class EntityMapper {
     public List<Link> linksToOrFromHome() {
         return links.stream()
                 .filter(link -> isSpread(link.from()) != isSpread(link.to()))
+                .toList();
+    }
+
+    /** The associations among partitioned entities and their children. */
+    public List<Association> associations() {
+        return links.stream()
+                .filter(link -> isSpread(link.from()) && isSpread(link.to()))
+                .map(link -> new Association(
+                        link.from().getEntityName(),
+                        link.property(),
+                        link.to().getEntityName(),
+                        link.owns(),
+                        link.toOne()))
                 .toList();
     }
 

@@ -55,7 +55,9 @@ public final class TableLinks {
     }
 
     private void addProperty(Property property) {
-        addValue(property.getValue(), property.getCascadeStyle().doCascade(CascadingActions.PERSIST));
+        addValue(
+                property.getValue(),
+                property.getCascadeStyle().doCascade(CascadingActions.PERSIST) && !EntityMapper.isManyToMany(property));
     }
 
     private void addValue(Value value, boolean cascades) {

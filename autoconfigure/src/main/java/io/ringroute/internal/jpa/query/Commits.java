@@ -2,7 +2,9 @@ package io.ringroute.internal.jpa.query;
 
 import io.ringroute.RoutingException;
 import jakarta.persistence.RollbackException;
+import org.hibernate.HibernateException;
 import org.hibernate.Transaction;
+import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /** Lets a refusal that comes in a commit's flush reach the application as itself. */
@@ -19,11 +21,16 @@ final class Commits {
             try {
                 return HibernateProxies.forward(proxy, real, method, arguments);
             } catch (RollbackException failure) {
-                throw failure.getCause() instanceof RoutingException refusal
+                throw refusalIn(failure) instanceof RoutingException refusal
                                 && TransactionSynchronizationManager.isActualTransactionActive()
                         ? refusal
                         : failure;
             }
         });
+    }
+
+    /** Hibernate wraps once more what is thrown after the flush. */
+    private static @Nullable Throwable refusalIn(RollbackException failure) {
+        return failure.getCause() instanceof HibernateException wrapper ? wrapper.getCause() : failure.getCause();
     }
 }

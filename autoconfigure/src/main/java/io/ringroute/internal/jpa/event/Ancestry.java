@@ -1,0 +1,134 @@
+package io.ringroute.internal.jpa.event;
+
+import io.ringroute.internal.jpa.mapping.Association;
+import io.ringroute.internal.jpa.mapping.MappedEntity;
+import io.ringroute.internal.key.EntityKey;
+import io.ringroute.internal.key.Key;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows the stored links from a child to the entity whose key it lives under. Like the tenant filter and the mover, it
+ * passes no entity twice, so a reply is not placed by the comment that it answers.
+ */
+final class Ancestry {
+
+    /** One way from a child to a parent, by an association of either. */
+    private record Step(MappedEntity parent, String name, String query) {}
+
+    private final SessionShards shards;
+
+    /** By the name of the root of the child's hierarchy. */
+    private final Map<String, List<Step>> steps = new HashMap<>();
+
+    Ancestry(SessionShards shards, List<Association> associations) {
+        this.shards = shards;
+        for (Association association : associations) {
+            MappedEntity from = Objects.requireNonNull(shards.named(association.from()));
+            MappedEntity to = Objects.requireNonNull(shards.named(association.to()));
+            String name = from.dataset().label() + "." + shards.fieldPath(from, association.property());
+            String join = " from " + from.name() + " %s join %s." + shards.fieldPath(from, association.property());
+            if (association.toOne()) {
+                add(from, to, name, join.formatted("c", "c") + " p");
+            }
+            if (association.owns()) {
+                add(to, from, name, join.formatted("p", "p") + " c");
+            }
+        }
+    }
+
+    private void add(MappedEntity child, MappedEntity parent, String name, String fromClause) {
+        if (child.follower()
+                && (parent.scoped() || !child.scoped())
+                && !rootOf(child).equals(rootOf(parent))) {
+            steps.computeIfAbsent(rootOf(child), root -> new ArrayList<>())
+                    .add(new Step(parent, name, "select " + keyOrId(parent) + fromClause + " where id(c) = :id"));
+        }
+    }
+
+    private static String keyOrId(MappedEntity parent) {
+        EntityKey key = parent.key();
+        return key == null
+                ? "id(p)"
+                : key.parts().stream().map(part -> "p." + part.path()).collect(Collectors.joining(", "));
+    }
+
+    /** The stored key of the first entity that the instance refers to and that has one. */
+    @Nullable
+    Key keyOfReferences(SharedSessionContractImplementor session, String shard, Object instance, MappedEntity entity) {
+        for (String property : entity.parents()) {
+            var id = shards.idOf(shards.referenceOf(instance, entity, property), session);
+            MappedEntity target =
+                    id == null ? null : shards.named(id.getPersister().getEntityName());
+            if (id != null && target != null && target.scoped() == entity.scoped()) {
+                Key key = shards.probe(session, shard, null, probe -> storedKey(probe, target, id.getIdentifier()));
+                if (key != null) {
+                    return key;
+                }
+            }
+        }
+        return null;
+    }
+
+    String rootOf(MappedEntity entity) {
+        return shards.persister(entity).getRootEntityName();
+    }
+
+    /** The associations that can give the child a parent, as {@code Entity.property}. */
+    List<String> linksOf(MappedEntity child) {
+        return stepsOf(child).stream().map(Step::name).distinct().toList();
+    }
+
+    /** Null if the entity is not stored, or no stored link leads from it to a key. */
+    @Nullable
+    Key storedKey(StatelessSession probe, MappedEntity entity, Object id) {
+        if (entity.key() == null) {
+            return storedKey(probe, entity, id, Set.of());
+        }
+        String query = "select " + keyOrId(entity) + " from " + entity.name() + " p where id(p) = :id";
+        return keyIn(probe.createSelectionQuery(query, Object.class)
+                .setParameter("id", id)
+                .getSingleResultOrNull());
+    }
+
+    private @Nullable Key storedKey(StatelessSession probe, MappedEntity child, Object id, Set<String> below) {
+        Set<String> passed = new HashSet<>(below);
+        passed.add(rootOf(child));
+        for (Step step : stepsOf(child)) {
+            if (passed.contains(rootOf(step.parent()))) {
+                continue;
+            }
+            for (Object found : probe.createSelectionQuery(step.query(), Object.class)
+                    .setParameter("id", id)
+                    .getResultList()) {
+                Key key = step.parent().key() == null ? storedKey(probe, step.parent(), found, passed) : keyIn(found);
+                if (key != null) {
+                    return key;
+                }
+            }
+        }
+        return null;
+    }
+
+    /** A row from before its table had a key may lack one. */
+    private static @Nullable Key keyIn(@Nullable Object row) {
+        if (row instanceof Object[] parts) {
+            return Arrays.asList(parts).contains(null) ? null : Key.of(Arrays.asList(parts));
+        }
+        return row == null ? null : Key.of(row);
+    }
+
+    private List<Step> stepsOf(MappedEntity child) {
+        return steps.getOrDefault(rootOf(child), List.of());
+    }
+}
