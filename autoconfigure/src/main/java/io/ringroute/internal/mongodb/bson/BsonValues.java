@@ -1,6 +1,5 @@
 package io.ringroute.internal.mongodb.bson;
 
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -104,9 +103,14 @@ public final class BsonValues {
 
     /** Whether the value, or any value nested in it, passes the test. */
     public static boolean contains(BsonValue value, Predicate<BsonValue> test) {
-        Collection<BsonValue> nested = value.isArray()
-                ? value.asArray()
-                : value.isDocument() ? value.asDocument().values() : List.of();
-        return test.test(value) || nested.stream().anyMatch(each -> contains(each, test));
+        if (value.isArray() || value.isDocument()) {
+            for (BsonValue nested :
+                    value.isArray() ? value.asArray() : value.asDocument().values()) {
+                if (contains(nested, test)) {
+                    return true;
+                }
+            }
+        }
+        return test.test(value);
     }
 }
