@@ -8,8 +8,11 @@ import static io.ringroute.sql.SqlApp.three;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.sql.mappings.Mappings;
 import io.ringroute.sql.shop.Country;
@@ -40,9 +43,11 @@ class JpaStartTest {
             assertThat(catalog.datasetOf(Invoice.class).key())
                     .hasToString("[tenant (string)] split by region (string)");
             assertThat(Stream.of(Invoice.class, Line.class, Country.class)
-                            .filter(catalog::followsRoot)
-                            .toList())
-                    .isEqualTo(List.of(Line.class));
+                            .map(type -> catalog.datasetOf(type).distribution()))
+                    .containsExactly(Distribution.KEYED, Distribution.CHILD, Distribution.HOME);
+            assertThat(Stream.of("invoice", "line", "country", "undeclared")
+                            .map(table -> app.bean(Catalog.class).distributionOf(Store.JDBC, table)))
+                    .containsExactly(Distribution.KEYED, Distribution.CHILD, Distribution.HOME, null);
         }
         shards.forEach(shard -> assertThatThrownBy(() -> shard.direct().execute("select * from invoice"))
                 .hasMessageContaining("bad SQL"));

@@ -102,8 +102,7 @@ class MoveMappedKeysTest {
     private static List<Object> advisorsKeys(SqlApp app, String entity, String shard) {
         SqlReader reader = new SqlReader(
                 app.bean(SqlRouter.class),
-                () -> Stream.of(new JpaMapping(
-                        () -> Stream.of(app.bean(EntityManagerFactory.class)), app.bean(JpaCatalog.class))));
+                () -> Stream.of(new JpaMapping(() -> Stream.of(app.bean(EntityManagerFactory.class)))));
         Catalog.Entry entry = app.bean(JpaCatalog.class).entries().stream()
                 .filter(each -> each.dataset().label().equals(entity))
                 .findFirst()

@@ -15,7 +15,6 @@ import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -23,13 +22,13 @@ import org.jspecify.annotations.Nullable;
 public final class TopologyView {
 
     private final TopologyKeeper keeper;
-    private final Supplier<List<Catalog>> catalogs;
+    private final Catalog catalog;
     private final KeyMask mask;
 
-    public TopologyView(TopologyKeeper keeper, Supplier<List<Catalog>> catalogs, KeyMask mask) {
+    public TopologyView(TopologyKeeper keeper, Catalog catalog, KeyMask mask) {
         this.mask = mask;
         this.keeper = keeper;
-        this.catalogs = catalogs;
+        this.catalog = catalog;
     }
 
     Map<String, Object> overview() {
@@ -57,8 +56,7 @@ public final class TopologyView {
                                         topology.placement().ownersOf(split.getKey())))
                                 .toList(),
                 "entities",
-                        catalogs.get().stream()
-                                .flatMap(catalog -> catalog.entries().stream())
+                        catalog.entries().stream()
                                 .map(entry -> entity(entry.dataset()))
                                 .toList(),
                 "rebalance", RebalanceView.status(keeper));

@@ -46,7 +46,7 @@ class RequestTenantConfiguration {
             ObjectProvider<TenantSource> own,
             TenantProperties settings,
             ObjectProvider<ExemptPaths> exempt,
-            ObjectProvider<Catalog> catalogs,
+            ObjectProvider<Catalog> catalog,
             Environment environment) {
         String servletPath =
                 StringUtils.trimTrailingCharacter(environment.getProperty("spring.mvc.servlet.path", ""), '/');
@@ -57,7 +57,7 @@ class RequestTenantConfiguration {
                 () -> Stream.concat(Stream.of(errorPath), exempt.stream().flatMap(Supplier::get))
                         .map(path -> servletPath + path)
                         .toList(),
-                () -> catalogs.stream().toList());
+                catalog::getObject);
     }
 
     @Configuration(proxyBeanMethods = false)

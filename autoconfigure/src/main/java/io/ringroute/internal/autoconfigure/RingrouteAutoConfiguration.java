@@ -80,6 +80,11 @@ public final class RingrouteAutoConfiguration {
     }
 
     @Bean
+    Catalog ringrouteCatalog(TopologyKeeper keeper, ObjectProvider<Catalog.Source> sources) {
+        return new Catalog(keeper::current, sources::stream);
+    }
+
+    @Bean
     Scopes ringrouteScopes() {
         return new Scopes();
     }
@@ -163,10 +168,10 @@ public final class RingrouteAutoConfiguration {
             EntityKeys entityKeys,
             ObjectProvider<ScannedEntities> entities,
             Rebalancer rebalancer,
-            ObjectProvider<Catalog> catalogs,
+            Catalog catalog,
             RingrouteProperties properties,
             Environment environment) {
         UnroutedMongoCheck.run(keeper, entityKeys, entities.stream());
-        return new Startup(keeper, rebalancer, catalogs, properties.limits().checkInterval(), environment);
+        return new Startup(keeper, rebalancer, catalog, properties.limits().checkInterval(), environment);
     }
 }

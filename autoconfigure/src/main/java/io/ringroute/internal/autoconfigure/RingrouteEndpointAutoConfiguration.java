@@ -58,12 +58,8 @@ public final class RingrouteEndpointAutoConfiguration {
 
     @Bean
     Inspector ringrouteInspector(
-            TopologyKeeper keeper,
-            ObjectProvider<Catalog> catalogs,
-            ObjectProvider<DataReader> readers,
-            InsightProperties settings) {
-        return new Inspector(
-                keeper, () -> catalogs.stream().toList(), () -> readers.stream().toList(), settings.timeLimit());
+            TopologyKeeper keeper, Catalog catalog, ObjectProvider<DataReader> readers, InsightProperties settings) {
+        return new Inspector(keeper, catalog, () -> readers.stream().toList(), settings.timeLimit());
     }
 
     @Bean
@@ -85,7 +81,7 @@ public final class RingrouteEndpointAutoConfiguration {
     PartitionsEndpoint ringroutePartitionsEndpoint(
             TopologyKeeper keeper,
             Dispatcher dispatcher,
-            ObjectProvider<Catalog> catalogs,
+            Catalog catalog,
             LiveLoad load,
             Rebalancer rebalancer,
             Recovery recovery,
@@ -93,7 +89,7 @@ public final class RingrouteEndpointAutoConfiguration {
             InsightProperties settings,
             KeyMask mask) {
         return new PartitionsEndpoint(
-                new TopologyView(keeper, () -> catalogs.stream().toList(), mask),
+                new TopologyView(keeper, catalog, mask),
                 new HotSpots(load, keeper::current, mask),
                 new StoredSize(inspector, mask),
                 new Advisor(inspector, keeper, dispatcher.mergeMemory(), load, settings, mask),
@@ -128,8 +124,8 @@ public final class RingrouteEndpointAutoConfiguration {
         /** First, because Spring Data JDBC's mapping will describe any class that it is shown. */
         @Bean
         @Order(0)
-        JpaMapping ringrouteJpaMapping(ObjectProvider<EntityManagerFactory> factories, JpaCatalog catalog) {
-            return new JpaMapping(factories::stream, catalog);
+        JpaMapping ringrouteJpaMapping(ObjectProvider<EntityManagerFactory> factories) {
+            return new JpaMapping(factories::stream);
         }
     }
 

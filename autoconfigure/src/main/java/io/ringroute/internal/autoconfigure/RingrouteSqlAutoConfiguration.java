@@ -2,6 +2,7 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
+import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
@@ -103,12 +104,14 @@ public final class RingrouteSqlAutoConfiguration {
     SqlTables ringrouteSqlTables(
             TopologyKeeper keeper,
             Router router,
+            Catalog catalog,
             SqlShardStore store,
             SqlSchema schema,
             RingrouteJdbcProperties settings) {
         return new SqlTables(
                 keeper,
                 router,
+                catalog,
                 store,
                 schema,
                 settings.disjointIds(),

@@ -9,7 +9,6 @@ import java.time.Duration;
 import java.util.List;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
@@ -22,27 +21,26 @@ final class Startup implements SmartInitializingSingleton {
 
     private final TopologyKeeper keeper;
     private final Rebalancer rebalancer;
-    private final ObjectProvider<Catalog> catalogs;
+    private final Catalog catalog;
     private final Duration checkInterval;
     private final Environment environment;
 
     Startup(
             TopologyKeeper keeper,
             Rebalancer rebalancer,
-            ObjectProvider<Catalog> catalogs,
+            Catalog catalog,
             Duration checkInterval,
             Environment environment) {
         this.keeper = keeper;
         this.rebalancer = rebalancer;
-        this.catalogs = catalogs;
+        this.catalog = catalog;
         this.checkInterval = checkInterval;
         this.environment = environment;
     }
 
     @Override
     public void afterSingletonsInstantiated() {
-        List<String> partitioned = catalogs.stream()
-                .flatMap(catalog -> catalog.entries().stream())
+        List<String> partitioned = catalog.entries().stream()
                 .map(Catalog.Entry::dataset)
                 .filter(dataset -> dataset.key() != null)
                 .map(Dataset::label)

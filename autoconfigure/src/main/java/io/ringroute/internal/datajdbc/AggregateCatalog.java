@@ -2,8 +2,10 @@ package io.ringroute.internal.datajdbc;
 
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.tables.GeneratedIds;
 import io.ringroute.internal.jdbc.tables.SqlTables;
+import io.ringroute.internal.jdbc.tables.TableLink;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
@@ -33,7 +35,7 @@ import org.springframework.data.relational.core.sql.SqlIdentifier;
 import org.springframework.util.ClassUtils;
 
 /** The aggregate roots of Spring Data JDBC. Their children have no entry: they live with their root. */
-public final class AggregateCatalog implements Catalog {
+public final class AggregateCatalog implements Catalog.Source {
 
     private static final Log LOG = LogFactory.getLog(AggregateCatalog.class);
 
@@ -62,12 +64,12 @@ public final class AggregateCatalog implements Catalog {
     }
 
     @Override
-    public List<Entry> entries() {
+    public List<Catalog.Entry> entries() {
         // Creates any lazy strategy, which is routed as it is created.
         strategies.forEach(strategy -> {});
         routed.stream().findFirst().ifPresent(this::declareRoots);
         return tables.values().stream()
-                .map(table -> new Entry(table.dataset(), table.type()))
+                .map(table -> new Catalog.Entry(table.dataset(), table.type()))
                 .sorted(Comparator.comparing(entry -> entry.dataset().name()))
                 .toList();
     }
@@ -105,7 +107,10 @@ public final class AggregateCatalog implements Catalog {
                 table.isPartitioned() ? table.key() : null,
                 path -> ConverterCodec.of(converter.getObject(), type, path));
         if (table.isPartitioned()) {
-            declared.declareLinks(ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect()));
+            List<TableLink> children =
+                    ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect());
+            declared.declareLinks(children);
+            children.forEach(child -> declared.catalog().declare(Store.JDBC, child.table(), Distribution.CHILD));
         }
         if (table.isPartitioned() && hasGeneratedId(table)) {
             declared.checkGeneratedIds(generatedIds(table, access));

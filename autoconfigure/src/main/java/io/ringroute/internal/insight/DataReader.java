@@ -40,11 +40,6 @@ public interface DataReader {
     /** From the mapping. Only these names ever reach a query. */
     List<Field> fields(Catalog.Entry entity);
 
-    /** Whether the entity's records are on every shard that owns keys, and not on the home shard alone. */
-    default boolean isSpread(Catalog.Entry entity) {
-        return entity.dataset().key() != null;
-    }
-
     long count(String shard, Dataset dataset, Deadline deadline);
 
     /** A count that may be rough, if the exact one is slow. */

@@ -18,6 +18,7 @@ import io.ringroute.internal.jpa.mapping.MappingChecks;
 import io.ringroute.internal.jpa.mapping.SchemaExport;
 import io.ringroute.internal.jpa.mapping.TableLinks;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.routing.LoadedKeys;
 import jakarta.persistence.EntityManagerFactory;
@@ -145,9 +146,12 @@ public final class HibernateStarter implements BeanPostProcessor {
                                 path -> JpaMapping.codecOf(
                                         factory.getMappingMetamodel().getEntityDescriptor(entity.name()), path)));
                 tables.declareLinks(TableLinks.of(metadata, factory, mapper::isSpread));
-                mapper.forEachUnkeyedTable(tables::declarePlace);
+
                 catalog.add(entities.values());
-                mapper.forEachTable(home::addTable);
+                mapper.forEachTable((name, distribution) -> {
+                    tables.catalog().declare(Store.JDBC, name, distribution);
+                    home.addTable(name, !distribution.isSpread());
+                });
                 SideSessions sideSessions = new SideSessions();
                 ApplicationCallbacks.install(factory, router);
                 Listeners.install(
@@ -160,7 +164,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                         factory,
                         sideSessions,
                         entities.values().stream()
-                                .filter(entity -> entity.scoped() && !entity.isOnHome())
+                                .filter(entity -> entity.scoped() && entity.isSpread())
                                 .<Class<?>>map(MappedEntity::type)
                                 .toList());
             } catch (RuntimeException refusal) {

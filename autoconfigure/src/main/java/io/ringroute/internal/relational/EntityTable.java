@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational;
 
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.Key;
@@ -65,9 +66,8 @@ public abstract class EntityTable implements RoutingContext.Entity {
 
     public abstract List<SqlColumn> idColumns();
 
-    /** Whether the entity has no key, but is a child of a partitioned one and so has rows on every shard. */
-    public boolean followsRoot() {
-        return false;
+    public final boolean is(Distribution distribution) {
+        return dataset.distribution() == distribution;
     }
 
     /** Whether a repository method depends on its thread, as one does that gets filters from a thread-local. */
@@ -75,23 +75,10 @@ public abstract class EntityTable implements RoutingContext.Entity {
         return false;
     }
 
-    /** Whether a scope limits the entity, by its own key or that of the entity it lives with. */
-    public boolean isScoped() {
-        return dataset.scoped();
-    }
-
     @Override
     public final boolean isSpread() {
-        return isPartitioned() || followsRoot();
+        return dataset.distribution().isSpread();
     }
-
-    /** The shard for a read of an entity that every shard has a copy of, or null if it is no such entity. */
-    protected @Nullable Route routeCopy(ShardCalls calls) {
-        return null;
-    }
-
-    /** Refuses a write of an entity that every shard has a copy of, unless the caller sees to all of them. */
-    public void checkCopyWrite(ShardCalls calls) {}
 
     /** Refuses the write of a detached entity whose key has changed, unless the store does so itself. */
     public void checkKeyUnchanged(Object entity, RecordKey now, Route route) {}

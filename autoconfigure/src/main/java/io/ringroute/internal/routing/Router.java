@@ -3,7 +3,7 @@ package io.ringroute.internal.routing;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Dataset;
-import io.ringroute.internal.cutover.CallLocks;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
@@ -23,7 +23,7 @@ import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Decides where calls go. The scope comes in as an argument, and nothing here touches a database. */
+/** Decides where calls go, and asks {@link Admission} whether they may. Nothing here touches a database. */
 public final class Router {
 
     /** Refuses a text that a table cannot store in this slot of its key without changing it. */
@@ -40,17 +40,12 @@ public final class Router {
     private final Map<String, KeyCheck> sqlKeyChecks = new ConcurrentHashMap<>();
     private final TopologyKeeper keeper;
     private final Admission admission;
-    private volatile @Nullable CallLocks sqlLocks;
+
     private volatile @Nullable RecentRoutes recent;
 
     public Router(TopologyKeeper keeper, Admission admission) {
         this.keeper = keeper;
         this.admission = admission;
-    }
-
-    /** From now on each route for a SQL table is claimed before it is returned, which may wait for a cut-over. */
-    public void lockSqlRoutesIn(CallLocks routeLocks) {
-        sqlLocks = routeLocks;
     }
 
     public void checkSqlKeys(String table, KeyCheck check) {
@@ -59,10 +54,6 @@ public final class Router {
 
     private @Nullable KeyCheck keyCheckOf(Dataset dataset) {
         return dataset.store() == Store.JDBC ? sqlKeyChecks.get(dataset.name()) : null;
-    }
-
-    private @Nullable CallLocks locksOf(Dataset dataset) {
-        return dataset.store() == Store.JDBC ? sqlLocks : null;
     }
 
     public Topology topology() {
@@ -74,7 +65,7 @@ public final class Router {
         return keeper.hasSeveralShards();
     }
 
-    /** To every shard that may hold records of the key, with its usual owner first. It is not claimed. */
+    /** To every shard that may hold records of the key, with its usual owner first. The route is not locked. */
     public Route routeOfKey(String key) {
         return routeOfKey(topology(), key);
     }
@@ -110,11 +101,14 @@ public final class Router {
 
     /** Routes a query, update or delete. The store must also limit the call to the {@link #tenantKey}. */
     public Route route(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
+        if (dataset.distribution() == Distribution.CHILD) {
+            return routeChild(dataset.scoped() || (scope != null && scope.shard() != null) ? scope : null);
+        }
         Route route = byFilter(dataset, filter, scope);
-        CallLocks routeLocks = locksOf(dataset);
-        return routeLocks == null || routeLocks.tryLock(route)
+
+        return admission.tryLock(dataset.store(), route)
                 ? route
-                : routeLocks.lock(() -> byFilter(dataset, filter, scope));
+                : admission.lock(dataset.store(), () -> byFilter(dataset, filter, scope));
     }
 
     private Route byFilter(Dataset dataset, KeyFilter filter, @Nullable Scope scope) {
@@ -158,10 +152,10 @@ public final class Router {
     /** Routes the write of one whole record of a partitioned dataset. */
     public Route routeRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
         Route route = byRecord(dataset, record, scope);
-        CallLocks routeLocks = locksOf(dataset);
-        return routeLocks == null || routeLocks.tryLock(route)
+
+        return admission.tryLock(dataset.store(), route)
                 ? route
-                : routeLocks.lock(() -> byRecord(dataset, record, scope));
+                : admission.lock(dataset.store(), () -> byRecord(dataset, record, scope));
     }
 
     private Route byRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
@@ -197,10 +191,22 @@ public final class Router {
         return route;
     }
 
-    /** Routes a call on a SQL table that has no key, but whose rows live with those of a partitioned one. */
-    public Route routeFollower(@Nullable Scope scope) {
-        CallLocks routeLocks = sqlLocks;
-        return routeLocks == null ? byScopeAlone(scope) : routeLocks.lock(() -> byScopeAlone(scope));
+    /** Routes a read of a reference table. Any copy will do, so the read goes where the caller works already. */
+    public Route routeReference(@Nullable Scope scope, @Nullable String transactionShard) {
+        Route home = routeUnkeyed(scope);
+        if (home.targeting() == Targeting.SHARD) {
+            return home;
+        }
+        Key key = scope == null ? null : scope.key();
+        String shard = transactionShard != null || key == null
+                ? transactionShard
+                : home.topology().placement().ownersOf(key.text()).get(0);
+        return shard == null ? home : new Route(home.topology(), List.of(shard), Targeting.SHARD, null);
+    }
+
+    /** A child table's rows have no key, so only the scope can narrow the route. Only SQL has such tables. */
+    private Route routeChild(@Nullable Scope scope) {
+        return admission.lock(Store.JDBC, () -> byScopeAlone(scope));
     }
 
     private Route byScopeAlone(@Nullable Scope scope) {

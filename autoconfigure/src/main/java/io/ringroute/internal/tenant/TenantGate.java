@@ -34,7 +34,7 @@ public final class TenantGate implements SmartInitializingSingleton {
     private final TenantProperties settings;
     private final @Nullable Pattern pattern;
     private final Supplier<List<String>> builtInPaths;
-    private final Supplier<List<Catalog>> catalogs;
+    private final Supplier<Catalog> catalog;
     private volatile List<PathPattern> exempt = List.of();
     private volatile Set<List<KeyType>> scopedKeyTypes = Set.of();
 
@@ -43,12 +43,12 @@ public final class TenantGate implements SmartInitializingSingleton {
             TenantSource source,
             TenantProperties settings,
             Supplier<List<String>> builtInPaths,
-            Supplier<List<Catalog>> catalogs) {
+            Supplier<Catalog> catalog) {
         this.source = source;
         this.settings = settings;
         this.pattern = settings.compiledPattern();
         this.builtInPaths = builtInPaths;
-        this.catalogs = catalogs;
+        this.catalog = catalog;
     }
 
     @Override
@@ -56,8 +56,7 @@ public final class TenantGate implements SmartInitializingSingleton {
         exempt = Stream.concat(builtInPaths.get().stream(), settings.exemptPaths().stream())
                 .map(TenantGate::parse)
                 .toList();
-        scopedKeyTypes = catalogs.get().stream()
-                .flatMap(catalog -> catalog.entries().stream())
+        scopedKeyTypes = catalog.get().entries().stream()
                 .map(Catalog.Entry::dataset)
                 .filter(Dataset::scoped)
                 .flatMap(dataset -> Stream.ofNullable(dataset.key()))

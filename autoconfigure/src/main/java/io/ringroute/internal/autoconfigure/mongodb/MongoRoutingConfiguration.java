@@ -2,6 +2,7 @@ package io.ringroute.internal.autoconfigure.mongodb;
 
 import io.ringroute.internal.autoconfigure.properties.RingrouteMongoProperties;
 import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
+import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.mongodb.catalog.MongoCatalog;
@@ -45,13 +46,15 @@ public final class MongoRoutingConfiguration {
 
     @Bean
     MongoCatalog ringrouteMongoCatalog(
+            Catalog catalog,
             TopologyKeeper keeper,
             Router router,
             EntityKeys entityKeys,
             MongoStore store,
             ObjectProvider<MongoConverter> converter,
             RingrouteMongoProperties properties) {
-        return new MongoCatalog(keeper, router, entityKeys, store, late(converter), properties.keys());
+        properties.configurePlaces(catalog);
+        return new MongoCatalog(catalog, keeper, router, entityKeys, store, late(converter), properties.keys());
     }
 
     @Bean
@@ -83,9 +86,8 @@ public final class MongoRoutingConfiguration {
     }
 
     @Bean
-    MovableStore ringrouteMongoMovableStore(
-            MongoRouter router, TopologyKeeper keeper, RingrouteMongoProperties properties) {
-        return new MongoMovableStore(router, keeper, properties.places());
+    MovableStore ringrouteMongoMovableStore(MongoRouter router, TopologyKeeper keeper, Catalog catalog) {
+        return new MongoMovableStore(router, keeper, catalog);
     }
 
     @Bean

@@ -1,12 +1,12 @@
 package io.ringroute.internal.autoconfigure.properties;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.tables.DeclaredTable;
 import io.ringroute.internal.jdbc.tables.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
-import io.ringroute.internal.rebalance.store.Place;
 import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
@@ -95,7 +95,7 @@ public record RingrouteJdbcProperties(
                                     key.stream().map(TablePlace::field).toList(),
                                     splitKey == null ? null : field(splitKey)),
                     parent == null ? null : new TableLink(name, parentColumns, parent, List.of(), false),
-                    place,
+                    place != null ? place.distribution() : parent != null ? Distribution.CHILD : Distribution.KEYED,
                     ignoredColumns);
         }
 

@@ -1,17 +1,18 @@
 package io.ringroute.internal.autoconfigure.properties;
 
+import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.mongodb.catalog.MongoCatalog;
-import io.ringroute.internal.rebalance.store.Place;
-import java.util.LinkedHashMap;
+import io.ringroute.internal.placement.Store;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.PatternMatchUtils;
 
 /**
  * MongoDB settings for all shards.
@@ -31,14 +32,16 @@ public record RingrouteMongoProperties(
                 .toList();
     }
 
-    public Map<String, Place> places() {
-        Map<String, Place> places = new LinkedHashMap<>();
+    public void configurePlaces(Catalog catalog) {
         for (CollectionKeys entry : collections) {
             if (entry.place() != null) {
-                places.putIfAbsent(entry.nameOfPlace(), entry.place());
+                String pattern = entry.nameOfPlace();
+                catalog.configure(
+                        Store.MONGODB,
+                        name -> PatternMatchUtils.simpleMatch(pattern, name),
+                        entry.place().distribution());
             }
         }
-        return places;
     }
 
     /**

@@ -43,7 +43,6 @@ public final class Advisor {
     private final Inspector inspector;
     private final TopologyKeeper keeper;
     private final long mergeMemory;
-
     private final LiveLoad load;
     private final InsightProperties settings;
     private final KeyMask mask;

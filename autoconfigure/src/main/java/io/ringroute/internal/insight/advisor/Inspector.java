@@ -34,20 +34,16 @@ public final class Inspector implements AutoCloseable {
     private static final int THREADS = 8;
 
     private final TopologyKeeper keeper;
-    private final Supplier<List<Catalog>> catalogs;
+    private final Catalog catalog;
     private final Supplier<List<DataReader>> readers;
     private final Duration timeLimit;
     private final Semaphore turn = new Semaphore(1, true);
     private final ThreadPoolExecutor threads = new ThreadPoolExecutor(
             THREADS, THREADS, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), Threads.named("inspect"));
 
-    public Inspector(
-            TopologyKeeper keeper,
-            Supplier<List<Catalog>> catalogs,
-            Supplier<List<DataReader>> readers,
-            Duration timeLimit) {
+    public Inspector(TopologyKeeper keeper, Catalog catalog, Supplier<List<DataReader>> readers, Duration timeLimit) {
         this.keeper = keeper;
-        this.catalogs = catalogs;
+        this.catalog = catalog;
         this.readers = readers;
         this.timeLimit = timeLimit;
         threads.allowCoreThreadTimeOut(true);
@@ -55,9 +51,7 @@ public final class Inspector implements AutoCloseable {
 
     /** The entities with the given name and store, where null is any. A name that fits none is refused. */
     List<InspectedEntity> subjects(@Nullable String entity, @Nullable String store) {
-        List<Catalog.Entry> entries = catalogs.get().stream()
-                .flatMap(catalog -> catalog.entries().stream())
-                .toList();
+        List<Catalog.Entry> entries = catalog.entries();
         List<InspectedEntity> subjects = new ArrayList<>();
         for (DataReader reader : readers.get()) {
             entries.stream()
@@ -67,7 +61,7 @@ public final class Inspector implements AutoCloseable {
                             || entry.dataset().label().equals(entity)
                             || entry.dataset().name().equals(entity))
                     .forEach(entry -> subjects.add(new InspectedEntity(
-                            entry.dataset(), reader.isSpread(entry), reader, reader.fields(entry))));
+                            entry.dataset(), entry.dataset().distribution().isSpread(), reader, reader.fields(entry))));
         }
         if (subjects.isEmpty() && (entity != null || store != null)) {
             throw new IllegalArgumentException("There is no such entity. Use one of "

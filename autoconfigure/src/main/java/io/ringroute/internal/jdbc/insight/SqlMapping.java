@@ -12,9 +12,4 @@ public interface SqlMapping {
 
     /** How the mapper reads and writes one of the entity's {@link #fieldsOf fields}. */
     ColumnCodec codecOf(Class<?> entity, String field);
-
-    /** Whether the entity has no key but lives with a partitioned one. */
-    default boolean followsRoot(Class<?> entity) {
-        return false;
-    }
 }

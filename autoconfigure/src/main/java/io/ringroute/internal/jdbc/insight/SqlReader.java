@@ -80,13 +80,6 @@ public final class SqlReader implements DataReader {
     }
 
     @Override
-    public boolean isSpread(Catalog.Entry entity) {
-        Class<?> type = entity.type();
-        return entity.dataset().key() != null
-                || (type != null && mappings.get().anyMatch(mapping -> mapping.followsRoot(type)));
-    }
-
-    @Override
     public long count(String shard, Dataset dataset, Deadline deadline) {
         return on(shard, connection -> number(connection, "select count(*) from " + dataset.name(), deadline));
     }

@@ -29,7 +29,6 @@ public final class SqlRouter {
     private final ThreadLocal<ThreadState> threads = ThreadLocal.withInitial(ThreadState::new);
 
     final Router router;
-
     final Scopes scopes;
     final Admission admission;
     final ShardPools pools;
@@ -65,7 +64,7 @@ public final class SqlRouter {
                 (key, shard) -> router.routeOfKey(key.text()).shards().contains(shard));
         statements = new StatementRouter(router, admission.gate());
         routeLocks = new ThreadLocks(() -> threads.get().lock, admission.gate(), router);
-        router.lockSqlRoutesIn(routeLocks);
+        admission.lockSqlRoutesIn(routeLocks);
         dispatcher.fanOut().inherit(routeLocks);
         dataSource = new RoutingDataSource(this);
         SqlTransactions.requireSupport();

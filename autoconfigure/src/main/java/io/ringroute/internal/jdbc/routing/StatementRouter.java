@@ -26,7 +26,6 @@ final class StatementRouter {
 
     private final Router router;
     private final CutOverGate gate;
-
     private final AtomicBoolean warned = new AtomicBoolean();
 
     StatementRouter(Router router, CutOverGate gate) {

@@ -1,14 +1,14 @@
 package io.ringroute.internal.jdbc.tables;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.rebalance.store.Place;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.PatternMatchUtils;
 
 /**
- * An entry of {@code ringroute.jdbc.tables}, which has one of a key, a parent and a place.
+ * An entry of {@code ringroute.jdbc.tables}, which gives a key, a parent or a place.
  *
  * @param ignoredColumns those of a reference table that may differ between shards
  */
@@ -16,7 +16,7 @@ public record DeclaredTable(
         String name,
         @Nullable KeyDefinition key,
         @Nullable TableLink parent,
-        @Nullable Place place,
+        Distribution distribution,
         List<String> ignoredColumns) {
 
     public boolean names(String table) {

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.tables;
 
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.key.ColumnCodec;
 import io.ringroute.internal.jdbc.key.StoredKeys;
@@ -11,7 +12,6 @@ import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.rebalance.store.Place;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.ShardDatabase;
@@ -42,29 +42,30 @@ public final class SqlTables {
 
     private final TopologyKeeper keeper;
     private final Router router;
+    private final Catalog catalog;
     private final SqlShardStore store;
     private final SqlSchema schema;
     private final boolean disjointIds;
     private final Map<String, Dataset> partitioned = new LinkedHashMap<>();
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
-    private final Set<String> keyless = ConcurrentHashMap.newKeySet();
     private final Set<TableLink> links = ConcurrentHashMap.newKeySet();
     private final Map<String, LossyKeys> converted = new ConcurrentHashMap<>();
     private final Set<GeneratedIds> generated = new LinkedHashSet<>();
     private final boolean hadKeys;
-    private final Map<String, Place> places = new ConcurrentHashMap<>();
     private final DeclaredKeys declared;
     private boolean schemaComplete;
 
     public SqlTables(
             TopologyKeeper keeper,
             Router router,
+            Catalog catalog,
             SqlShardStore store,
             SqlSchema schema,
             boolean disjointIds,
             List<DeclaredTable> declared) {
         this.keeper = keeper;
         this.router = router;
+        this.catalog = catalog;
         this.store = store;
         this.schema = schema;
         this.disjointIds = disjointIds;
@@ -75,6 +76,7 @@ public final class SqlTables {
                 .forEach(table ->
                         store.declare(table.name(), new StoredKeys(Objects.requireNonNull(table.key()), List.of())));
         declared.forEach(table -> Optional.ofNullable(table.parent()).ifPresent(links::add));
+        declared.forEach(table -> catalog.configure(Store.JDBC, table::names, table.distribution()));
     }
 
     /** For the table of an entity, whose mapper gives the codec of each of the key's properties by its path. */
@@ -148,10 +150,7 @@ public final class SqlTables {
         } catch (SetupException refusal) {
             throw firstKey ? new SetupException(refusal.problem(), refusal.remedy() + SEEDS) : refusal;
         }
-        if (table.key() == null) {
-            keyless.add(table.name());
-            places.putIfAbsent(table.name(), Place.HOME);
-        }
+        catalog.declare(table);
         if (table.key() != null && partitioned.putIfAbsent(table.name(), table) == null && schemaComplete) {
             check(List.of(table));
         }
@@ -166,23 +165,13 @@ public final class SqlTables {
         return Set.copyOf(links);
     }
 
-    /** Tells a rebalance where a mapping keeps the rows of a table that does not move. */
-    public void declarePlace(String table, Place place) {
-        places.put(table, place);
-    }
-
-    public Map<String, Place> places() {
-        return Map.copyOf(places);
+    public Catalog catalog() {
+        return catalog;
     }
 
     /** The entries of ringroute.jdbc.tables. */
     public List<DeclaredTable> declared() {
         return declared.tables();
-    }
-
-    /** The tables of entities that have no key. */
-    public Set<String> keyless() {
-        return Set.copyOf(keyless);
     }
 
     /** For a partitioned entity whose ids each database makes for itself. */

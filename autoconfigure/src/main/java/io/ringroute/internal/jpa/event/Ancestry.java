@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.Association;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.EntityKey;
@@ -48,7 +49,7 @@ final class Ancestry {
     }
 
     private void add(MappedEntity child, MappedEntity parent, String name, String fromClause) {
-        if (child.follower()
+        if (child.distribution() == Distribution.CHILD
                 && (parent.scoped() || !child.scoped())
                 && !rootOf(child).equals(rootOf(parent))) {
             steps.computeIfAbsent(rootOf(child), root -> new ArrayList<>())

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.Association;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.Fields;
@@ -57,7 +58,7 @@ final class ChildLinks {
     /** Notes the scope in which a new child is saved, which may be over by the time of the insert. */
     void saved(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = shards.of(instance);
-        Key key = entity == null || !entity.follower() ? null : shards.scopeKey(entity);
+        Key key = entity == null || entity.distribution() != Distribution.CHILD ? null : shards.scopeKey(entity);
         EntityEntry entry =
                 key == null ? null : session.getPersistenceContextInternal().getEntry(instance);
         if (entry != null && !entry.isExistsInDatabase()) {
@@ -67,7 +68,7 @@ final class ChildLinks {
 
     void inserted(PostInsertEvent event) {
         MappedEntity entity = shards.of(event.getEntity());
-        if (entity == null || !entity.follower()) {
+        if (entity == null || entity.distribution() != Distribution.CHILD) {
             return;
         }
         SharedSessionContractImplementor session = event.getSession();
@@ -135,7 +136,7 @@ final class ChildLinks {
                 relink(session, instance, old, false);
                 relink(session, instance, now, true);
             }
-            if (entity.follower() && id != null && before != null && after != null) {
+            if (entity.distribution() == Distribution.CHILD && id != null && before != null && after != null) {
                 EntityKey own = session.generateEntityKey(id, shards.persister(entity));
                 Key stored = relink(session, instance, own, false);
                 Key wanted = stored == null ? null : shards.keyOf(instance, session);
@@ -167,7 +168,7 @@ final class ChildLinks {
         for (Association association : associationsOf(entity)) {
             if (association.owns()
                     && association.property().equals(pathOf(event))
-                    && Objects.requireNonNull(shards.named(association.to())).follower()) {
+                    && Objects.requireNonNull(shards.named(association.to())).distribution() == Distribution.CHILD) {
                 Set<EntityKey> old = event instanceof PreCollectionRecreateEvent
                         ? Set.of()
                         : storedElements(event, owner, association);
@@ -221,7 +222,7 @@ final class ChildLinks {
     private @Nullable Key relink(
             SharedSessionContractImplementor session, Object writer, @Nullable EntityKey id, boolean adopted) {
         MappedEntity child = id == null ? null : shards.named(id.getPersister().getEntityName());
-        if (id == null || child == null || !child.follower() || !isStored(id, session)) {
+        if (id == null || child == null || child.distribution() != Distribution.CHILD || !isStored(id, session)) {
             return null;
         }
         Expected expected = expected(session).get(id);

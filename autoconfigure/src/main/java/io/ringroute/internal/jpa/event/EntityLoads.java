@@ -1,8 +1,8 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
-import io.ringroute.internal.jpa.mapping.ReferenceTables;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.KeyText;
@@ -34,14 +34,14 @@ final class EntityLoads {
         EventSource session = event.getSession();
         boolean lazy = type.equals(LoadEventListener.IMMEDIATE_LOAD);
         boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
-        if (entity != null && !entity.isOnHome() && (asked || type.equals(LoadEventListener.LOAD))) {
+        if (entity != null && entity.isSpread() && (asked || type.equals(LoadEventListener.LOAD))) {
             checkHeld(entity, event, asked);
         }
         if (entity == null
                 || !(asked || lazy)
                 || shards.sql.isPinned()
                 || isInSession(entity, event)
-                || (lazy && entity.isOnHome())) {
+                || (lazy && !entity.isSpread())) {
             shards.following(proceed);
             return;
         }
@@ -126,13 +126,10 @@ final class EntityLoads {
 
     private Route route(MappedEntity entity, LoadEvent event, @Nullable Scope scope) {
         Router router = shards.router;
-        if (entity.copied()) {
-            return ReferenceTables.route(router, scope, shards.boundShard(event.getSession()));
+        if (entity.distribution() == Distribution.REFERENCE) {
+            return router.routeReference(scope, shards.boundShard(event.getSession()));
         }
-        if (!entity.follower() || (scope != null && scope.shard() != null)) {
-            return router.route(entity.dataset(), keyIn(entity, event), scope);
-        }
-        return router.routeFollower(entity.scoped() ? scope : null);
+        return router.route(entity.dataset(), keyIn(entity, event), scope);
     }
 
     private KeyFilter keyIn(MappedEntity entity, LoadEvent event) {

@@ -2,8 +2,8 @@ package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
-import io.ringroute.internal.jpa.mapping.ReferenceTables;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
@@ -117,9 +117,9 @@ final class EntityWrites {
             return false;
         }
         SharedSessionContractImplementor session = event.getSession();
-        if (entity.copied()) {
-            ReferenceTables.checkWrite(shards.router, shards.scope(), entity.dataset());
-        } else if (session instanceof StatelessSession && !entity.isOnHome()) {
+        if (entity.distribution() == Distribution.REFERENCE) {
+            shards.calls.checkReferenceWrite(entity.dataset());
+        } else if (session instanceof StatelessSession && entity.isSpread()) {
             checkStateless(event, instance, entity);
         }
         if (!(event instanceof PreDeleteEvent)) {
@@ -128,7 +128,7 @@ final class EntityWrites {
         if (event instanceof PreUpdateEvent && session instanceof EventSource stateful) {
             references.checkUnloaded(instance, false, stateful);
         }
-        if (entity.follower()) {
+        if (entity.distribution() == Distribution.CHILD) {
             if (session instanceof EventSource && shards.routeOf(instance, Scope.ACROSS_TENANTS, session) == null) {
                 shards.requireOrigin(instance, session);
             }

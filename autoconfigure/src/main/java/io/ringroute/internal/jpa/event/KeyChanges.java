@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.RecordKey;
@@ -39,7 +40,7 @@ final class KeyChanges {
     /** A child's key is not known without its parent, so the shard that it was just read from or written to stands in. */
     void rememberChild(Object instance, @Nullable Object id) {
         MappedEntity entity = shards.of(instance);
-        String shard = entity != null && entity.follower() ? shards.sql.latestShard() : null;
+        String shard = entity != null && entity.distribution() == Distribution.CHILD ? shards.sql.latestShard() : null;
         if (entity != null && shard != null) {
             remember(entity, id, new RecordKey(shard, null));
         }
@@ -90,12 +91,12 @@ final class KeyChanges {
     void checkDetached(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = shards.of(instance);
         if (entity == null
-                || entity.isOnHome()
+                || !entity.isSpread()
                 || session.getPersistenceContextInternal().getEntry(instance) != null) {
             return;
         }
         Object id = shards.persister(entity).getIdentifier(instance, session);
-        if (id != null && entity.follower()) {
+        if (id != null && entity.distribution() == Distribution.CHILD) {
             checkDetachedChild(instance, entity, id, session);
         }
         if (id == null

@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.placement.Route;
@@ -56,7 +57,7 @@ final class References {
     /** Refuses a child one of whose loaded parents is outside the scope, by the name of that association. */
     void checkScope(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = shards.of(instance);
-        Key scope = entity == null || !entity.follower() ? null : shards.scopeKey(entity);
+        Key scope = entity == null || entity.distribution() != Distribution.CHILD ? null : shards.scopeKey(entity);
         if (entity == null || scope == null) {
             return;
         }
@@ -156,7 +157,7 @@ final class References {
         }
         // A child's associations can only disagree with each other, and any of them may be the wrong one.
         List<String> others = from.parents().stream()
-                .filter(other -> from.follower() && !other.equals(property))
+                .filter(other -> from.distribution() == Distribution.CHILD && !other.equals(property))
                 .map(other -> from.dataset().label() + "." + other)
                 .toList();
         return new RoutingException(problem + " that is not in "
@@ -196,14 +197,14 @@ final class References {
 
     private void checkDetached(Object instance, EventSource session) {
         MappedEntity entity = shards.of(instance);
-        if (entity == null || entity.isOnHome() || !shards.router.hasSeveralShards()) {
+        if (entity == null || !entity.isSpread() || !shards.router.hasSeveralShards()) {
             return;
         }
         Route own = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
         String shard = own != null ? own.shard() : shards.boundShard(session);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
         String bound = shards.boundShard(session);
-        if (entity.follower()
+        if (entity.distribution() == Distribution.CHILD
                 && entry != null
                 && entry.isExistsInDatabase()
                 && own != null
@@ -241,7 +242,7 @@ final class References {
     private boolean isOnlyElsewhere(Object target, String shard, EventSource session) {
         MappedEntity entity = shards.of(target);
         if (entity == null
-                || entity.isOnHome()
+                || !entity.isSpread()
                 || session.getPersistenceContextInternal().getEntry(target) != null) {
             return false;
         }
@@ -269,10 +270,12 @@ final class References {
         if (shard == null || entry == null || (key == null && !shards.router.hasSeveralShards())) {
             return;
         }
-        Key partition = key != null || (entity.follower() && !entity.scoped()) ? key : shards.keyOf(instance, session);
+        Key partition = key != null || (entity.distribution() == Distribution.CHILD && !entity.scoped())
+                ? key
+                : shards.keyOf(instance, session);
         // A child that has only proxies for parents needs the key of one to check the others against.
         if (partition == null
-                && entity.follower()
+                && entity.distribution() == Distribution.CHILD
                 && entity.scoped()
                 && entity.parents().stream()
                                 .filter(property -> shards.referenceOf(instance, entity, property) != null)

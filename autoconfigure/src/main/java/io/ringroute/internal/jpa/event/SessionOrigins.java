@@ -158,7 +158,7 @@ public final class SessionOrigins implements Extension {
         private boolean isStoredOnAShard(EntityHolder holder) {
             MappedEntity entity = shards.named(holder.getDescriptor().getEntityName());
             EntityEntry entry = holder.getEntityEntry();
-            return entity != null && !entity.isOnHome() && (entry == null || entry.isExistsInDatabase());
+            return entity != null && entity.isSpread() && (entry == null || entry.isExistsInDatabase());
         }
 
         /** A batch or subselect fetch would look for another place's collections here, and leave them empty. */

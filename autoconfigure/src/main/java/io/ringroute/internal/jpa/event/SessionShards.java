@@ -1,10 +1,10 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
-import io.ringroute.internal.jpa.mapping.ReferenceTables;
 import io.ringroute.internal.key.Fields;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.RecordKey;
@@ -97,9 +97,9 @@ public final class SessionShards {
     @Nullable
     Route routeOf(Object instance, @Nullable Scope scope, SharedSessionContractImplementor session) {
         MappedEntity entity = of(instance);
-        if (entity != null && entity.copied()) {
-            return ReferenceTables.route(router, scope, boundShard(session));
-        } else if (entity != null && entity.isOnHome()) {
+        if (entity != null && entity.distribution() == Distribution.REFERENCE) {
+            return router.routeReference(scope, boundShard(session));
+        } else if (entity != null && !entity.isSpread()) {
             return router.routeUnkeyed(scope);
         }
         Object root = keyedRoot(instance, session);
@@ -122,7 +122,7 @@ public final class SessionShards {
     /** The instance if its key is set, or else the nearest such ancestor. Parents may refer back to their children. */
     private @Nullable Object keyedRoot(Object instance, SharedSessionContractImplementor session) {
         MappedEntity first = of(instance);
-        if (first == null || !first.follower()) {
+        if (first == null || first.distribution() != Distribution.CHILD) {
             return first == null || first.keyIfSet(instance) == null ? null : instance;
         }
         Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>(4));
@@ -140,7 +140,7 @@ public final class SessionShards {
             MappedEntity entity = of(current);
             if (entity != null && entity.keyIfSet(current) != null) {
                 return current;
-            } else if (entity != null && entity.follower() && seen.add(current)) {
+            } else if (entity != null && entity.distribution() == Distribution.CHILD && seen.add(current)) {
                 entity.parents().stream()
                         .flatMap(property -> Stream.ofNullable(referenceOf(current, entity, property)))
                         .forEach(queue::add);
@@ -213,7 +213,10 @@ public final class SessionShards {
     void requireOrigin(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = of(instance);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
-        if (entity != null && entity.follower() && entry != null && entry.isExistsInDatabase()) {
+        if (entity != null
+                && entity.distribution() == Distribution.CHILD
+                && entry != null
+                && entry.isExistsInDatabase()) {
             String bound = boundShard(session);
             origins(session).requireFrom(bound != null ? bound : sql.presentShard(), entry.getEntityKey());
         }

@@ -1,13 +1,13 @@
 package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
-import io.ringroute.internal.rebalance.store.Place;
 import jakarta.persistence.ManyToMany;
 import java.lang.reflect.AnnotatedElement;
 import java.util.ArrayList;
@@ -276,11 +276,15 @@ public final class EntityMapper {
         return new MappedEntity(
                 entity.getEntityName(),
                 type,
-                new Dataset(Store.JDBC, name, type.getSimpleName(), definition, key != null && key.scoped()),
+                new Dataset(
+                        Store.JDBC,
+                        name,
+                        type.getSimpleName(),
+                        key != null ? Distribution.KEYED : distributionWithoutKey(entity),
+                        definition,
+                        key != null ? key.scoped() : isScoped(entity)),
                 key,
-                key == null && isSpread(entity),
                 scoped.contains(rootOf(entity)),
-                isCopied(entity),
                 (tablePerClass || entity.equals(root)) && table.isPhysicalTable(),
                 parents,
                 keyInId);
@@ -292,24 +296,17 @@ public final class EntityMapper {
                 .containsAll(entity.getRecursiveProperty(part.path()).getValue().getColumns());
     }
 
-    /** Gives the name of every table, those of collections too, and whether it is on the home shard alone. */
-    public void forEachTable(BiConsumer<String, Boolean> action) {
-        forEachTableAndOwner((table, owner) -> action.accept(table, !isSpread(owner)));
+    private Distribution distributionWithoutKey(PersistentClass owner) {
+        return isSpread(owner) ? Distribution.CHILD : isCopied(owner) ? Distribution.REFERENCE : Distribution.HOME;
     }
 
-    /** Gives the name and the place of every table whose rows belong to no key. */
-    public void forEachUnkeyedTable(BiConsumer<String, Place> action) {
-        forEachTableAndOwner((table, owner) -> {
-            if (!isSpread(owner)) {
-                action.accept(table, isCopied(owner) ? Place.REFERENCE : Place.HOME);
-            }
-        });
-    }
-
-    private void forEachTableAndOwner(BiConsumer<String, PersistentClass> action) {
+    /** Gives the name of every table, those of collections too, and its distribution unless it has a key of its own. */
+    public void forEachTable(BiConsumer<String, Distribution> action) {
         BiConsumer<Table, PersistentClass> each = (table, owner) -> {
             if (table.isPhysicalTable()) {
-                action.accept(factory.getSqlStringGenerationContext().format(table.getQualifiedTableName()), owner);
+                action.accept(
+                        factory.getSqlStringGenerationContext().format(table.getQualifiedTableName()),
+                        distributionWithoutKey(owner));
             }
         };
         for (PersistentClass entity : classes) {

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 
 /** The entities of the persistence units that use the routed data source. */
-public final class JpaCatalog implements Catalog {
+public final class JpaCatalog implements Catalog.Source {
 
     private final ObjectProvider<EntityManagerFactory> factories;
     private final EntityKeys entityKeys;
@@ -35,30 +35,12 @@ public final class JpaCatalog implements Catalog {
         return mapped == null ? null : mapped.dataset();
     }
 
-    /** Whether the entity has no key but lives with a partitioned one, so that its rows are on every shard. */
-    public boolean followsRoot(Class<?> entity) {
-        MappedEntity mapped = find(entity);
-        return mapped != null && mapped.follower();
-    }
-
-    /** Whether a scope limits the entity, by its own key or that of the entity it lives with. */
-    public boolean isScoped(Class<?> entity) {
-        MappedEntity mapped = find(entity);
-        return mapped != null && mapped.scoped();
-    }
-
-    /** Whether the entity has no key but partitioned ones refer to it, so that every shard has a copy of its rows. */
-    public boolean isCopied(Class<?> entity) {
-        MappedEntity mapped = find(entity);
-        return mapped != null && mapped.copied();
-    }
-
     @Override
-    public List<Entry> entries() {
+    public List<Catalog.Entry> entries() {
         awaitFactories();
         return entities.values().stream()
                 .filter(MappedEntity::ownsTable)
-                .map(entity -> new Entry(entity.dataset(), entity.type()))
+                .map(entity -> new Catalog.Entry(entity.dataset(), entity.type()))
                 .sorted(Comparator.comparing(entry -> entry.dataset().name()))
                 .toList();
     }

@@ -24,11 +24,9 @@ import org.hibernate.persister.entity.EntityPersister;
 public final class JpaMapping implements SqlMapping {
 
     private final Supplier<Stream<EntityManagerFactory>> factories;
-    private final JpaCatalog catalog;
 
-    public JpaMapping(Supplier<Stream<EntityManagerFactory>> factories, JpaCatalog catalog) {
+    public JpaMapping(Supplier<Stream<EntityManagerFactory>> factories) {
         this.factories = factories;
-        this.catalog = catalog;
     }
 
     @Override
@@ -56,11 +54,6 @@ public final class JpaMapping implements SqlMapping {
 
     public static ColumnCodec codecOf(EntityPersister entity, String path) {
         return new HibernateCodec(Objects.requireNonNull(columnsOf(entity).get(path), path), entity.getFactory());
-    }
-
-    @Override
-    public boolean followsRoot(Class<?> entity) {
-        return catalog.followsRoot(entity);
     }
 
     private Optional<EntityPersister> persisterOf(Class<?> entity) {

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyProperty;
 import io.ringroute.internal.key.RecordKey;
@@ -11,9 +12,7 @@ import org.jspecify.annotations.Nullable;
  * An entity as routing sees it.
  *
  * @param name Hibernate's name for it
- * @param follower whether it has no key but lives with a partitioned entity
  * @param scoped whether a scope limits it, by its own key or that of the entity it lives with
- * @param copied whether it has no key but partitioned entities refer to it, so that every shard needs its rows
  * @param ownsTable false if it shares the table of its superclass, or has none
  * @param parents the properties that refer to an entity which it lives with
  * @param keyInId the properties of its key that are part of its id
@@ -23,15 +22,19 @@ public record MappedEntity(
         Class<?> type,
         Dataset dataset,
         @Nullable EntityKey key,
-        boolean follower,
+
         boolean scoped,
-        boolean copied,
+
         boolean ownsTable,
         List<String> parents,
         List<KeyProperty> keyInId) {
 
-    public boolean isOnHome() {
-        return key == null && !follower;
+    public Distribution distribution() {
+        return dataset.distribution();
+    }
+
+    public boolean isSpread() {
+        return distribution().isSpread();
     }
 
     /** The instance's key, or null if it has none or a field of it is not set. */

@@ -26,12 +26,12 @@ public final class MappingChecks {
 
     public void check(Map<String, MappedEntity> entities, List<EntityMapper.Link> linksToOrFromHome) {
         List<MappedEntity> spread =
-                entities.values().stream().filter(entity -> !entity.isOnHome()).toList();
+                entities.values().stream().filter(entity -> entity.isSpread()).toList();
         spread.forEach(this::check);
         factory.getMappingMetamodel().forEachCollectionDescriptor(collection -> {
             MappedEntity owner =
                     entities.get(collection.getOwnerEntityPersister().getEntityName());
-            if (collection.hasCache() && owner != null && !owner.isOnHome()) {
+            if (collection.hasCache() && owner != null && owner.isSpread()) {
                 cached(collection.getRole());
             }
         });
@@ -75,7 +75,7 @@ public final class MappingChecks {
     private void checkLink(EntityMapper.Link link, MappedEntity from) {
         String association = from.dataset().label() + "." + link.property();
         String target = link.to().getMappedClass().getSimpleName();
-        if (from.isOnHome()) {
+        if (!from.isSpread()) {
             report.unsafe(
                     association + " is on the home shard, but holds " + target + " rows, which are on every shard.",
                     "Give " + from.dataset().label()

@@ -87,7 +87,7 @@ final class RoutedQuery implements InvocationHandler {
         }
         JpaTable first = sources.free().get(0).table();
         if (write) {
-            first.checkCopyWrite(calls);
+            calls.checkReferenceWrite(first.dataset());
             checkReferences(first);
         }
         if (sources.free().size() == 1 && calls.isRoutedQuery(first)) {

@@ -3,13 +3,9 @@ package io.ringroute.internal.jpa.unit;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jpa.filter.TenantFilter;
 import io.ringroute.internal.jpa.mapping.HibernateCodec;
-import io.ringroute.internal.jpa.mapping.JpaCatalog;
-import io.ringroute.internal.jpa.mapping.ReferenceTables;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyProperty;
-import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.EntityTable;
-import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.SqlColumn;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,24 +24,15 @@ import org.jspecify.annotations.Nullable;
 public final class JpaTable extends EntityTable {
 
     private final EntityPersister persister;
-    private final boolean followsRoot;
-    private final boolean copied;
-    private final boolean scoped;
     private final boolean needsCallersThread;
     private final List<SqlColumn> idColumns = new ArrayList<>();
 
-    JpaTable(
-            Dataset dataset,
-            @Nullable EntityKey key,
-            EntityPersister persister,
-            JpaCatalog catalog,
-            boolean needsCallersThread) {
+    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, boolean needsCallersThread) {
+
         super(dataset, key);
-        this.copied = catalog.isCopied(persister.getMappedClass());
-        this.scoped = catalog.isScoped(persister.getMappedClass());
         this.persister = persister;
         this.needsCallersThread = needsCallersThread;
-        this.followsRoot = catalog.followsRoot(persister.getMappedClass());
+
         persister
                 .getRootEntityDescriptor()
                 .getIdentifierMapping()
@@ -58,35 +45,8 @@ public final class JpaTable extends EntityTable {
     }
 
     @Override
-    public boolean followsRoot() {
-        return followsRoot;
-    }
-
-    @Override
-    public boolean isScoped() {
-        return scoped;
-    }
-
-    @Override
     public boolean needsCallersThread() {
         return needsCallersThread;
-    }
-
-    /** Whether every shard has a copy of the entity's rows. */
-    public boolean isCopied() {
-        return copied;
-    }
-
-    @Override
-    protected @Nullable Route routeCopy(ShardCalls calls) {
-        return copied ? ReferenceTables.route(calls.router(), calls.scope(), calls.boundShard()) : null;
-    }
-
-    @Override
-    public void checkCopyWrite(ShardCalls calls) {
-        if (copied) {
-            ReferenceTables.checkWrite(calls.router(), calls.scope(), dataset());
-        }
     }
 
     public boolean isIn(SharedSessionContractImplementor session, Object id) {

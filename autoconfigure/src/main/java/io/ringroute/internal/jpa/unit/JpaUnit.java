@@ -72,8 +72,7 @@ public final class JpaUnit {
         boolean needsCallersThread = hasResolvers || !ownFilters().isEmpty();
         return dataset == null
                 ? Optional.empty()
-                : Optional.of(
-                        new JpaTable(dataset, catalog.entityKeys().of(type), persister, catalog, needsCallersThread));
+                : Optional.of(new JpaTable(dataset, catalog.entityKeys().of(type), persister, needsCallersThread));
     }
 
     /** The table of the entity that an expression stands for, if its rows are divided between the shards. */

@@ -35,11 +35,12 @@ import org.springframework.data.mongodb.core.mapping.MongoPersistentProperty;
 import org.springframework.util.PatternMatchUtils;
 
 /** Finds a collection's key: from an entity, else from the configuration, else from the stored topology. */
-public final class MongoCatalog implements Catalog {
+public final class MongoCatalog implements Catalog.Source {
 
     /** A key path given in configuration. The name may have {@code *} in it. */
     public record Configured(String name, KeyDefinition key, boolean scoped) {}
 
+    private final Catalog catalog;
     private final TopologyKeeper keeper;
     private final Router router;
     private final EntityKeys entityKeys;
@@ -52,12 +53,14 @@ public final class MongoCatalog implements Catalog {
 
     /** The converter is built on our factory, so it comes late. */
     public MongoCatalog(
+            Catalog catalog,
             TopologyKeeper keeper,
             Router router,
             EntityKeys entityKeys,
             MongoStore store,
             Supplier<MongoConverter> converter,
             List<Configured> configured) {
+        this.catalog = catalog;
         this.keeper = keeper;
         this.router = router;
         this.entityKeys = entityKeys;
@@ -194,13 +197,13 @@ public final class MongoCatalog implements Catalog {
     }
 
     @Override
-    public List<Entry> entries() {
+    public List<Catalog.Entry> entries() {
         Set<Class<?>> embedded = new HashSet<>();
         entities()
                 .forEach(entity ->
                         entity.forEach((MongoPersistentProperty property) -> embedded.add(property.getActualType())));
-        SortedMap<String, Entry> entries = new TreeMap<>();
-        configured.forEach(key -> entries.put(key.dataset().name(), new Entry(key.dataset(), null)));
+        SortedMap<String, Catalog.Entry> entries = new TreeMap<>();
+        configured.forEach(key -> entries.put(key.dataset().name(), new Catalog.Entry(key.dataset(), null)));
         entities()
                 .filter(entity ->
                         entity.isAnnotationPresent(org.springframework.data.mongodb.core.mapping.Document.class)
@@ -208,7 +211,7 @@ public final class MongoCatalog implements Catalog {
                 .map(MongoCatalog::fixedCollection)
                 .filter(Objects::nonNull)
                 .forEach(this::lookup);
-        mapped.forEach((name, key) -> entries.put(name, new Entry(key.dataset(), types.get(name))));
+        mapped.forEach((name, key) -> entries.put(name, new Catalog.Entry(key.dataset(), types.get(name))));
         return List.copyOf(entries.values());
     }
 
@@ -242,6 +245,7 @@ public final class MongoCatalog implements Catalog {
         CollectionKey key =
                 chosen != null ? chosen : given != null ? given : CollectionKey.none(collection, type.getSimpleName());
         store.declare(keeper, key);
+        catalog.declare(key.dataset());
         mapped.put(collection, key);
         return key;
     }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.mongodb.move;
 
+import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.mongodb.key.KeyField;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.StoredKeys;
@@ -7,14 +8,12 @@ import io.ringroute.internal.placement.ChunkKeys;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.rebalance.store.Place;
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
 import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -27,11 +26,10 @@ public final class MongoMovableStore implements MovableStore {
     private final MongoRouter mongo;
     private final TopologyKeeper keeper;
 
-    private final Map<String, Place> places;
+    private final Catalog catalog;
 
-    /** Takes the declared place for each pattern of collection names, in the order given. */
-    public MongoMovableStore(MongoRouter mongo, TopologyKeeper keeper, Map<String, Place> places) {
-        this.places = places;
+    public MongoMovableStore(MongoRouter mongo, TopologyKeeper keeper, Catalog catalog) {
+        this.catalog = catalog;
         this.mongo = mongo;
         this.keeper = keeper;
     }
@@ -51,7 +49,7 @@ public final class MongoMovableStore implements MovableStore {
         MovingDocuments from = on(source);
         List<String> obstacles = new ArrayList<>(new CollectionSchemas(from, on(target)).obstacles());
         obstacles.addAll(mappingObstacles(source));
-        obstacles.addAll(new StayingCollections(mongo, from, places).obstacles());
+        obstacles.addAll(new StayingCollections(mongo, from, catalog).obstacles());
         return obstacles;
     }
 
@@ -69,12 +67,12 @@ public final class MongoMovableStore implements MovableStore {
     /** Release 0.1.0 follows a collection's declared key, but checks no collection's place. */
     @Override
     public boolean needsFormat2() {
-        return !places.isEmpty();
+        return catalog.isConfigured(Store.MONGODB);
     }
 
     @Override
     public List<String> staying(String shard) {
-        return new StayingCollections(mongo, on(shard), places).names();
+        return new StayingCollections(mongo, on(shard), catalog).names();
     }
 
     @Override

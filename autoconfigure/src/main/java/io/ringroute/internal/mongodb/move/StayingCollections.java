@@ -1,6 +1,8 @@
 package io.ringroute.internal.mongodb.move;
 
 import com.mongodb.client.model.Aggregates;
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.mongodb.bson.Filters;
@@ -8,24 +10,16 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
-import io.ringroute.internal.rebalance.store.Place;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.bson.BsonBoolean;
 import org.bson.BsonDocument;
 import org.bson.BsonString;
-import org.jspecify.annotations.Nullable;
-import org.springframework.util.PatternMatchUtils;
 
 /**
  * The collections of one shard that have no key, and that a move therefore leaves there.
- *
- * @param places the declared place for each pattern of names, in the order given
  */
-record StayingCollections(MongoRouter mongo, MovingDocuments shard, Map<String, Place> places) {
+record StayingCollections(MongoRouter mongo, MovingDocuments shard, Catalog catalog) {
 
     /** How many documents of a collection are searched for a field that is a key elsewhere. */
     private static final int SAMPLE = 500;
@@ -43,19 +37,16 @@ record StayingCollections(MongoRouter mongo, MovingDocuments shard, Map<String, 
 
     List<String> obstacles() {
         Topology topology = mongo.router().topology();
-        Set<String> mapped = mongo.catalog().entries().stream()
-                .map(entry -> entry.dataset().name())
-                .collect(Collectors.toSet());
         List<String> obstacles = new ArrayList<>();
         for (String name : names()) {
-            Place place = placeOf(name);
+            Distribution distribution = catalog.distributionOf(Store.MONGODB, name);
             if (!shard.shard.equals(topology.home())) {
-                if (place != Place.LOCAL && holds(name, new BsonDocument())) {
+                if (distribution != Distribution.LOCAL && holds(name, new BsonDocument())) {
                     obstacles.add(
                             KeyText.quote(name) + " has no key, but has documents on shard '" + shard.shard
                                     + "', which a move would leave there. Copy them to the home shard and delete them here, or give it 'place: local' in ringroute.mongodb.collections.");
                 }
-            } else if (place == null && !mapped.contains(name)) {
+            } else if (distribution == null) {
                 keyPaths(topology).stream()
                         .filter(path ->
                                 holds(name, new BsonDocument(path, new BsonDocument("$exists", BsonBoolean.TRUE))))
@@ -84,13 +75,5 @@ record StayingCollections(MongoRouter mongo, MovingDocuments shard, Map<String, 
                         .aggregate(List.of(Aggregates.limit(SAMPLE), Aggregates.match(filter), Aggregates.limit(1)))
                         .first()
                 != null);
-    }
-
-    private @Nullable Place placeOf(String name) {
-        return places.entrySet().stream()
-                .filter(entry -> PatternMatchUtils.simpleMatch(entry.getKey(), name))
-                .map(Map.Entry::getValue)
-                .findFirst()
-                .orElse(null);
     }
 }

@@ -145,8 +145,7 @@ public final class Planning {
 
     /** Refuses a call that may not run, and locks its route. Every plan's route passes through here. */
     public Route admit(Call call, Route route) {
-        mongo.admission().admit(call, route, request.scope());
-        lock.acquire(route);
+        mongo.admission().admit(call, route, request.scope(), lock::acquire);
         return route;
     }
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.relational.repository;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.relational.EntityTable;
 import io.ringroute.internal.relational.IdLookup;
 import io.ringroute.internal.relational.MethodResults;
@@ -73,7 +74,7 @@ final class CrudPlans {
     }
 
     private Plan entity(boolean saves) {
-        if (table.followsRoot()) {
+        if (table.is(Distribution.CHILD)) {
             return Invocations::proceed;
         }
         RepositoryWrites writes = new RepositoryWrites(calls, table, saves);
@@ -87,7 +88,7 @@ final class CrudPlans {
     }
 
     private Plan entities(boolean saves) {
-        if (table.followsRoot()) {
+        if (table.is(Distribution.CHILD)) {
             // The store routes each by its parent, except in the one statement of a batch.
             return method.getName().endsWith("InBatch") ? queries.readable() : Invocations::proceed;
         }

@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational.repository;
 
 import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyParameters;
@@ -37,14 +38,14 @@ final class KeyArguments {
     Object scoped(MethodInvocation invocation, Supplier<@Nullable Object> work) {
         Key key = keyOf(invocation);
         Scope outer = calls.scope();
-        Key tenantKey = table.followsRoot() && outer != null ? outer.key() : calls.tenantKey(table);
+        Key tenantKey = table.is(Distribution.CHILD) && outer != null ? outer.key() : calls.tenantKey(table);
         if (tenantKey != null && !tenantKey.equals(key)) {
             throw new ScopeViolationException(
                     "The method " + invocation.getMethod().getName() + " was given the key "
                             + key + " in the scope of " + tenantKey
                             + ". Call it in that key's own scope, or in Partitions.acrossTenants(...).");
         }
-        if (!table.dataset().scoped() && !table.followsRoot()) {
+        if (!table.dataset().scoped() && !table.is(Distribution.CHILD)) {
             return work.get();
         }
         return calls.scopes().within(new Scope(key, outer == null ? null : outer.shard()), work);

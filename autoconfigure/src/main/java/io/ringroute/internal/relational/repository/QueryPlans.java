@@ -57,7 +57,7 @@ final class QueryPlans {
     Plan home() {
         return invocation -> {
             if (call.write()) {
-                table.checkCopyWrite(calls);
+                calls.checkReferenceWrite(table.dataset());
             }
             return direct(calls.route(table, KeyFilter.ANY), invocation);
         };

@@ -1,10 +1,10 @@
 package io.ringroute.internal.jdbc.move.table;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.key.StoredKeys;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.rebalance.store.MovableStore;
-import io.ringroute.internal.rebalance.store.Place;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -44,7 +44,7 @@ public final class DbTable {
 
     /** Where a mapping or a setting says that the rows stay. Null if none does. */
     @Nullable
-    public Place place;
+    public Distribution place;
 
     /** Whether a mapping or a setting ties the table to another, and not just a foreign key. */
     public boolean linked;

@@ -1,8 +1,8 @@
 package io.ringroute.internal.jdbc.move.table;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.key.KeyDefinition;
-import io.ringroute.internal.rebalance.store.Place;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -126,7 +126,7 @@ public final class Schema {
     public Set<DbTable> referenceTables() {
         Set<DbTable> found = new LinkedHashSet<>();
         tables.stream()
-                .filter(table -> table.place == Place.REFERENCE && !ownership.moves(table))
+                .filter(table -> table.place == Distribution.REFERENCE && !ownership.moves(table))
                 .forEach(found::add);
         for (int known = -1; known < found.size(); ) {
             known = found.size();

@@ -1,10 +1,12 @@
 package io.ringroute.internal.jdbc.move.table;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.tables.DeclaredTable;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jdbc.tables.TableLink;
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.Refusal;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
@@ -94,8 +96,10 @@ public final class SchemaReader {
     public Schema read(Map<String, KeyDefinition> keys, Predicate<String> hasRows) {
         keyed(keys, hasRows).forEach(table -> problems.addAll(mappings.obstacles(table.dataset)));
         tables.forEach(table -> db.call(connection -> readForeignKeys(connection, table)));
-        Set<DbTable> apart = mappings.keyless().stream()
-                .flatMap(name -> table(name).stream())
+        Set<DbTable> apart = mappings.catalog()
+                .datasets(Store.JDBC)
+                .filter(dataset -> dataset.key() == null)
+                .flatMap(dataset -> table(dataset.name()).stream())
                 .collect(Collectors.toCollection(HashSet::new));
         readPlaces(apart);
         List<Reference> owning = new ArrayList<>();
@@ -121,7 +125,12 @@ public final class SchemaReader {
 
     /** @param apart takes the tables that a setting keeps from moving */
     private void readPlaces(Set<DbTable> apart) {
-        mappings.places().forEach((name, place) -> table(name).ifPresent(table -> table.place = place));
+        apart.forEach(table -> table.place = Distribution.HOME);
+        mappings.catalog().mapped(Store.JDBC).forEach((name, distribution) -> {
+            if (!distribution.isSpread()) {
+                table(name).ifPresent(table -> table.place = distribution);
+            }
+        });
         for (DeclaredTable entry : mappings.declared()) {
             TableLink parent = entry.parent();
             if (parent != null
@@ -134,9 +143,9 @@ public final class SchemaReader {
             mappings.declared().stream()
                     .filter(entry -> entry.names(table.name))
                     .findFirst()
-                    .filter(entry -> entry.place() != null && table.key == null)
+                    .filter(entry -> !entry.distribution().isSpread() && table.key == null)
                     .ifPresent(entry -> {
-                        table.place = entry.place();
+                        table.place = entry.distribution();
                         table.ignored = entry.ignoredColumns().stream()
                                 .flatMap(name -> table.column(name).stream())
                                 .toList();

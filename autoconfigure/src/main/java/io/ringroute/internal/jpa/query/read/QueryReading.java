@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.query.read;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.query.read.Sources.Source;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
@@ -28,7 +29,7 @@ public record QueryReading(JpaTable table, Call call, Route route) {
     public static QueryReading of(JpaUnit unit, AbstractSqmSelectionQuery<?> query, Sources sources, boolean write) {
         // Every shard has the copied entities, so they decide only if there is nothing else.
         List<Source> deciding = sources.free().stream()
-                .filter(source -> !source.table().isCopied())
+                .filter(source -> !source.table().is(Distribution.REFERENCE))
                 .toList();
         deciding = deciding.isEmpty() ? sources.free().subList(0, 1) : deciding;
         List<QueryReading> all =
