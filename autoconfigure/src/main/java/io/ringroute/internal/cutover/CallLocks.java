@@ -6,13 +6,13 @@ import java.util.function.Supplier;
 /** For a store whose calls keep their {@link RouteLock} on the thread, so that its adapters need not pass it around. */
 public interface CallLocks {
 
-    /** Claims the route for what the thread is doing. Returns false if the caller must use {@link #claim} instead. */
+    /** Adds the route to the thread's lock. Returns false if the caller must use {@link #lock} instead. */
     boolean tryLock(Route route);
 
-    /** As {@link CutOverGate#claim}. */
+    /** As {@link CutOverGate#lock}. */
     Route lock(Supplier<Route> router);
 
-    /** Gives the thread's hold to a part of a scatter. The result must be run exactly once. */
+    /** Shares the thread's route lock with a part of a scatter. The result must be run exactly once. */
     Runnable handOver(Runnable part);
 
     /** As {@link RouteLock#check}. */

@@ -19,12 +19,51 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * This instance's side of a cut-over.
+ * This instance's side of a cut-over, the moment at which a chunk of keys changes shards while the application runs.
  *
- * <p>A call claims each route in a {@link RouteLock} before it uses it. A claim succeeds only under the current topology, and
- * only if that does not make the route wait. The mover takes no step until every instance is <em>drained</em>: none has
- * an open hold that touches the move and dates from before its last change. So a claimed route stays right until its
- * hold is closed. An instance that does not answer is cut off by the databases, and revokes its holds when it returns.
+ * <h2>The protocol</h2>
+ *
+ * <p>One instance at a time is the <em>mover</em>. It announces each step by writing a {@link ChunkMove} into the
+ * topology record, where {@link ChunkMove#since()} is the version of that write. Then it waits at a barrier until every
+ * instance reports that it is <em>drained</em>: the instance routes by that version, and none of its calls from an earlier
+ * version still uses the chunk.
+ *
+ * <pre>
+ * phase     keys served by  the mover                        calls for the chunk, and scatters
+ * COPYING   the source      copies records, then changes     run
+ * FROZEN    nobody          copies the last changes          wait
+ * CLEANING  the target      deletes the source's records     run (entering this phase is the commit point)
+ * UNDOING   the source      deletes an abandoned copy        run
+ * </pre>
+ *
+ * <p>Records on the shard that does not serve them are <em>orphans</em>. MongoDB's scatters filter them out. SQL cannot,
+ * so a SQL scatter also waits while the move has the flag {@code SQL_SURPLUS}.
+ *
+ * <p>A call, cursor or transaction opens a {@link RouteLock}, locks each route before using it, and closes the lock when
+ * done. {@link CutOverRules} says which routes a move concerns.
+ *
+ * <h2>Invariants</h2>
+ *
+ * <ol>
+ *   <li><b>A route is locked only while its topology is current.</b> {@link RouteLock#add} compares the topology under
+ *       the lock's monitor, and {@link #isDrained} reads under the same monitor after the new topology is installed. So
+ *       either the drain check sees the route, or the call sees the new topology and is routed again.
+ *   <li><b>A locked route stays right until its lock is closed or revoked</b>, because the mover takes no step before
+ *       every instance is drained.
+ *   <li><b>Once drained for a version, an instance stays so.</b> A waiting route is let through only if its lock or its
+ *       thread delays the move already, since waiting would then deadlock with the mover. Such a route counts as older
+ *       than the move, and {@code lateComers} keeps the exception from racing with the drain check.
+ *   <li><b>A revoked lock yields no answer.</b> Holders call {@link RouteLock#check} after getting a connection and before
+ *       trusting a result, and get a {@code DataMovedException}.
+ *   <li><b>A silent instance cannot write after the mover has gone on.</b> After one lease the mover evicts the instance
+ *       from the shard's membership table, and the database fences its connections and sessions. On its return the
+ *       instance calls {@link #revokeAll}. Databases that cannot fence need ringroute.rebalance.single-instance.
+ *   <li><b>A transaction's snapshot never meets moved data.</b> A route whose data has changed shards since the
+ *       transaction's first statement revokes the lock.
+ *   <li><b>Callers wait a bounded time, before anything is sent.</b> They give up after ringroute.rebalance.max-wait, or
+ *       at once if a shard that the cut-over needs is down. The mover waits without limit for a lock that may write,
+ *       and ten leases for one that only reads or whose holders are all idle, which it then revokes.
+ * </ol>
  */
 public final class CutOverGate {
 
@@ -36,7 +75,7 @@ public final class CutOverGate {
     private final Duration maxWait;
     private final InFlight<RouteLock> open = new InFlight<>();
 
-    /** Keeps a call that is let through late from slipping past a check for being drained. */
+    /** Keeps a route that is let through during a freeze from slipping past the drain check. */
     private final ReentrantLock lateComers = new ReentrantLock();
 
     public CutOverGate(TopologyKeeper keeper, Duration maxWait, Duration lease) {
@@ -46,7 +85,7 @@ public final class CutOverGate {
         this.maxWait = maxWait;
     }
 
-    /** The caller must close it. */
+    /** Opens a route lock for the calling thread. The caller must close the lock. */
     public RouteLock open() {
         return open(Thread.currentThread());
     }
@@ -62,7 +101,7 @@ public final class CutOverGate {
         return routeLock;
     }
 
-    /** As {@link #open}, but uses a hold that this thread has opened before if that is free. */
+    /** As {@link #open}, but reuses a closed lock of this thread, which saves an allocation on each call. */
     public RouteLock reopen(@Nullable RouteLock spare) {
         if (spare == null || !Thread.currentThread().equals(spare.opener) || !spare.reset()) {
             return open();
@@ -88,7 +127,7 @@ public final class CutOverGate {
         open.remove(routeLock, routeLock.place);
     }
 
-    /** Claims a route that the supplier works out, waiting and asking again for as long as a cut-over takes. */
+    /** Locks the route that the supplier works out, waiting and asking again for as long as a cut-over takes. */
     public <R extends @Nullable Route> R lock(RouteLock routeLock, Store store, Supplier<R> router) {
         long deadline = 0;
         while (true) {
@@ -102,7 +141,7 @@ public final class CutOverGate {
         }
     }
 
-    /** Keeps all data where it is, and waits until no SQL shard has a surplus. The caller must close it. */
+    /** Keeps all data where it is, and waits until no SQL shard has orphans of a move. The caller must close the lock. */
     public RouteLock lockEverything() {
         boolean hasSql = keeper.stores().stream().anyMatch(store -> store.kind() == Store.JDBC);
         RouteLock routeLock = open();
@@ -207,7 +246,7 @@ public final class CutOverGate {
                 null);
     }
 
-    /** Whether no call from before the move's last change is still in its way. The topology must have been installed. */
+    /** Whether no route from before the move's last step still uses the chunk. The topology must have been installed. */
     public boolean isDrained(Topology topology) {
         ChunkMove move = topology.move();
         if (move == null) {
@@ -217,7 +256,7 @@ public final class CutOverGate {
         try {
             boolean drained = true;
             for (RouteLock routeLock : open.list()) {
-                if (!routeLock.anyRoute(claim -> CutOverRules.isInTheWay(claim, topology, move))) {
+                if (!routeLock.anyRoute(locked -> CutOverRules.isInTheWay(locked, topology, move))) {
                     continue;
                 }
                 routeLock.inTheWaySince = routeLock.inTheWaySince == 0 ? System.nanoTime() : routeLock.inTheWaySince;
@@ -247,35 +286,35 @@ public final class CutOverGate {
                                 "This instance gave no answer during a rebalance and was cut off. What the call wrote outside a transaction may stand."));
     }
 
-    /** For an instance that a mover could not know of until now. */
+    /** For an instance that has just joined a membership table: revokes the locks that a mover may have passed over unseen. */
     public void revokeOutdated() {
         Topology now = current.get();
         for (RouteLock routeLock : open.list()) {
-            if (routeLock.anyRoute(claim ->
-                    claim.version() == 0 || !CutOverRules.sameData(claim.route().topology(), now))) {
+            if (routeLock.anyRoute(locked -> locked.version() == 0
+                    || !CutOverRules.sameData(locked.route().topology(), now))) {
                 routeLock.revoke("A rebalance went on while this instance could not reach the shard.");
             }
         }
     }
 
-    /** Making such a call wait would only make the mover wait for the hold that the same thread has open. */
+    /** Whether the asking lock, or another of this thread, blocks the mover. Making that caller wait would deadlock. */
     private boolean delaysTheMoveAnyway(RouteLock asking, Topology topology, ChunkMove move) {
         for (RouteLock routeLock : open.list()) {
             boolean callers = routeLock.equals(asking) || Thread.currentThread().equals(routeLock.opener);
             if (callers
                     && !routeLock.isRevoked()
-                    && routeLock.anyRoute(claim -> CutOverRules.isInTheWay(claim, topology, move)
+                    && routeLock.anyRoute(locked -> CutOverRules.isInTheWay(locked, topology, move)
                             && (move.phase() == ChunkMove.Phase.FROZEN
-                                    || (claim.store() == Store.JDBC
-                                            && CutOverRules.isBroad(claim.route(), topology)
-                                            && claim.route().shards().contains(move.orphans()))))) {
+                                    || (locked.store() == Store.JDBC
+                                            && CutOverRules.isBroad(locked.route(), topology)
+                                            && locked.route().shards().contains(move.orphans()))))) {
                 return true;
             }
         }
         return false;
     }
 
-    /** The keeper makes a new object only for a change. */
+    /** Compares topologies or placements by identity, since the keeper makes a new one only for a change. */
     @SuppressWarnings("ReferenceEquality")
     public static boolean same(Object one, Object other) {
         return one == other;

@@ -12,18 +12,18 @@ import java.util.Objects;
 public final class CutOverRules {
     private CutOverRules() {}
 
-    /** A SQL shard cannot hide a surplus, so a scatter waits whenever one may be committed there. */
+    /** A SQL shard cannot hide orphans, so a scatter waits whenever some may be committed there. */
     static boolean mustWait(Store store, Route route, Topology topology, ChunkMove move) {
-        boolean surplusShows = store == Store.JDBC
+        boolean orphansShow = store == Store.JDBC
                 && move.has(ChunkMove.Flag.SQL_SURPLUS)
                 && !move.keys().isEmpty()
                 && isBroad(route, topology)
                 && route.shards().contains(move.orphans());
-        return (move.phase() == ChunkMove.Phase.FROZEN || surplusShows) && touches(route, topology, move);
+        return (move.phase() == ChunkMove.Phase.FROZEN || orphansShow) && touches(route, topology, move);
     }
 
-    static boolean isInTheWay(RouteLock.LockedRoute claim, Topology topology, ChunkMove move) {
-        return claim.version() < move.since() && touches(claim.route(), topology, move);
+    static boolean isInTheWay(RouteLock.LockedRoute locked, Topology topology, ChunkMove move) {
+        return locked.version() < move.since() && touches(locked.route(), topology, move);
     }
 
     private static boolean touches(Route route, Topology topology, ChunkMove move) {
@@ -43,7 +43,7 @@ public final class CutOverRules {
                 : topology.transitional().isIn(move, new RecordKey(key, null));
     }
 
-    /** Whether the route may see records of more than one parcel. */
+    /** Whether the route may see records of more than one key, or than one split key. */
     public static boolean isBroad(Route route, Topology topology) {
         TransitionalPlacement transitional = topology.placement().transitional();
         return route.key() == null || (transitional != null && transitional.isSplit(route.key()));

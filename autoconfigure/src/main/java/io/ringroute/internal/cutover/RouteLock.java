@@ -29,25 +29,25 @@ public final class RouteLock implements AutoCloseable {
 
     private final CutOverGate gate;
 
-    /** Null if the thread says nothing about whose hold it is. */
+    /** The thread that took the lock; null for reactive calls, which have no owning thread. */
     final @Nullable Thread opener;
 
-    /** Since when a move has been waiting for it, or 0. Guarded by the gate. */
+    /** The {@code nanoTime} since which a move has waited for this lock, or 0. Guarded by the gate. */
     long inTheWaySince;
 
-    /** Among the gate's open holds. The opener sets it before it lets anyone else use the hold. */
+    /** The slot among the gate's open locks. The opener sets the slot before sharing the lock. */
     int place;
 
-    // The first claim, as fields: most holds have no other, and so make no garbage.
+    // The first route, as fields: most locks have no other, and so make no garbage.
     private Store firstStore = Store.JDBC;
     private @Nullable Route firstRoute;
     private long firstVersion;
 
-    /** By key, or by shards where there is none. A list has a second claim only for a split key or across a cut-over. */
+    /** By key, or by shards where there is none. A list has a second route only for a split key or across a cut-over. */
     private @Nullable Map<Object, List<LockedRoute>> others;
 
-    private int users = 1;
-    private int resting;
+    private int holders = 1;
+    private int idle;
     private volatile boolean snapshot;
     private @Nullable Topology snapshotFrom;
     private volatile boolean expendable;
@@ -64,37 +64,37 @@ public final class RouteLock implements AutoCloseable {
         return this;
     }
 
-    /** As {@link #asSnapshot()}, for a transaction whose first statement comes now and may have no claim. */
+    /** As {@link #asSnapshot()}, for a transaction whose first statement comes now and may lock no route. */
     public synchronized void asSnapshot(Topology now) {
         snapshot = true;
         snapshotFrom = snapshotFrom == null ? now : snapshotFrom;
     }
 
-    /** Adds a user, who must close it too. Returns false if it is closed, or if all of its users rest. */
+    /** Adds a holder, who must close the lock too. Returns false if the lock is closed, or if all holders are idle. */
     public synchronized boolean share() {
-        if (users == resting) {
+        if (holders == idle) {
             return false;
         }
-        users++;
+        holders++;
         return true;
     }
 
-    /** Says that one user may never come back. While all rest, the hold may be cut short. */
-    public synchronized void rest() {
-        resting++;
+    /** Marks one holder as idle. A cut-over may revoke a lock whose holders are all idle, so that an abandoned statement cannot block it. */
+    public synchronized void markIdle() {
+        idle++;
     }
 
-    /** Ends a {@link #rest}. Call {@link #check} before relying on the hold again. */
-    public synchronized void wake() {
-        resting--;
+    /** Ends a {@link #markIdle}. Call {@link #check} before relying on the lock again. */
+    public synchronized void markActive() {
+        idle--;
     }
 
-    /** Makes a hold that is closed as good as new. */
+    /** Prepares a closed lock for reuse. Returns false if the lock is open or revoked. */
     synchronized boolean reset() {
-        if (users > 0 || revocation != null) {
+        if (holders > 0 || revocation != null) {
             return false;
         }
-        users = 1;
+        holders = 1;
         if (snapshot) {
             snapshot = false;
         }
@@ -103,13 +103,13 @@ public final class RouteLock implements AutoCloseable {
         return true;
     }
 
-    /** Says that the holder only reads from now on, and calls {@link #check} after each read. It may then be cut short. */
+    /** Says that the holder only reads from now on, and calls {@link #check} after each read. A cut-over may then revoke the lock. */
     public void asExpendable() {
         expendable = true;
     }
 
     /**
-     * Throws if the data may have moved under the holder. Call it after getting hold of a connection or session and
+     * Throws if the data may have moved under the holder. Call it after getting a connection or session and
      * before using it, and again before trusting what was read.
      */
     public void check() {
@@ -121,7 +121,7 @@ public final class RouteLock implements AutoCloseable {
 
     /** Returns false if the route's topology is no longer the current one. */
     synchronized boolean add(Store store, Route route, long version, Supplier<Topology> current) {
-        boolean closed = users == 0;
+        boolean closed = holders == 0;
         if (closed || !CutOverGate.same(current.get(), route.topology())) {
             check();
             return closed;
@@ -168,7 +168,7 @@ public final class RouteLock implements AutoCloseable {
                                         .anyMatch(test)));
     }
 
-    /** The topology that the holder's snapshot dates from. Null if it has none, or if the route's data is held already. */
+    /** The topology that the holder's snapshot dates from. Null if it has none, or if the route's data is locked already. */
     @Nullable
     Topology snapshotFor(Store store, Route route) {
         if (!snapshot) {
@@ -191,12 +191,12 @@ public final class RouteLock implements AutoCloseable {
     }
 
     synchronized boolean isExpendable() {
-        return expendable || (users > 0 && users == resting);
+        return expendable || (holders > 0 && holders == idle);
     }
 
     @Override
     public synchronized void close() {
-        if (users > 0 && --users == 0) {
+        if (holders > 0 && --holders == 0) {
             firstRoute = null;
             others = null;
             gate.release(this);

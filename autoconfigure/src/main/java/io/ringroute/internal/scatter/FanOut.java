@@ -32,7 +32,6 @@ public final class FanOut implements AutoCloseable {
     private final ContextSnapshotFactory snapshots =
             ContextSnapshotFactory.builder().build();
     private final Duration timeout;
-
     private volatile boolean closed;
     private volatile @Nullable CallLocks routeLocks;
 
@@ -41,7 +40,7 @@ public final class FanOut implements AutoCloseable {
         pools = shards.attach(shard -> new ShardThreads(shard, threadsPerShard), ShardThreads::retire);
     }
 
-    /** From now on each part keeps its caller's hold open, even after the caller has stopped waiting. */
+    /** From now on each part keeps its caller's route lock open, even after the caller has stopped waiting. */
     public void inherit(CallLocks callers) {
         routeLocks = callers;
     }
@@ -120,7 +119,7 @@ public final class FanOut implements AutoCloseable {
             } catch (RejectedExecutionException full) {
                 part.completeExceptionally(new ShardUnavailableException(
                         shard, ShardThreads.MAX_WAITING + " calls are already waiting for it.", null));
-                // The part is done, so this only gives the hold back.
+                // The part is done, so this only releases its share of the route lock.
                 task.run();
             }
         }

@@ -48,7 +48,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
             earlierHolder = connection.holders;
             connection.holders = this;
             if (route != null) {
-                routedIn.rest();
+                routedIn.markIdle();
             }
         }
     }
@@ -69,7 +69,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
             }
         }
         if (route != null) {
-            taken.wake();
+            taken.markActive();
         }
         return taken;
     }
