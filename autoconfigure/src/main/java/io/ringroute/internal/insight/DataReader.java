@@ -37,7 +37,7 @@ public interface DataReader {
 
     Store store();
 
-    /** From the mapping. Only these names ever reach a query. */
+    /** The entity's fields, from its mapping. Only these names ever reach a query. */
     List<Field> fields(Catalog.Entry entity);
 
     long count(String shard, Dataset dataset, Deadline deadline);

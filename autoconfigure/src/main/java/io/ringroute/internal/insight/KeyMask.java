@@ -7,7 +7,7 @@ import java.util.HexFormat;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Turns a key into what the endpoint may show of it. An alias is salted, and holds until the instance restarts. */
+/** Turns a key into what the endpoint may show of it. An alias is salted, and stays the same until the instance restarts. */
 public final class KeyMask {
 
     private final @Nullable String salt;
@@ -25,7 +25,7 @@ public final class KeyMask {
                                 .substring(0, 10);
     }
 
-    /** The key for a sentence. */
+    /** The key or its alias, quoted for a message. */
     public String quote(String key) {
         return KeyText.quote(show(key).replace(String.valueOf(KeyText.SEPARATOR), " + "));
     }

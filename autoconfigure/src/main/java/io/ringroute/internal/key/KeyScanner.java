@@ -130,7 +130,7 @@ final class KeyScanner {
         return Stream.concat(own.values().stream(), nested.stream()).toList();
     }
 
-    /** Kotlin puts a constructor property's annotation on the parameter, and a key that is missed confines nothing. */
+    /** Kotlin puts a constructor property's annotation on the parameter, and a missed key would leave the entity without a tenant filter. */
     private void addConstructorKeys(Class<?> type, String prefix, List<AccessibleObject> via, Map<String, Found> own) {
         boolean markedElsewhere = own.values().stream().anyMatch(each -> each.key() != null);
         List<Parameter> marked = Accessors.hierarchy(type)

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 /**
  * Some keys that move together, as a store selects their records.
  *
- * @param keys as {@link TransitionalPlacement#parcelOf} gives them
+ * @param keys as {@link TransitionalPlacement#chunkKeyOf} gives them
  * @param isSplit whether a key moves one split key at a time
  */
 public record ChunkKeys(Set<RecordKey> keys, Predicate<String> isSplit) {
@@ -24,7 +24,7 @@ public record ChunkKeys(Set<RecordKey> keys, Predicate<String> isSplit) {
         return new ChunkKeys(Set.copyOf(keys), key -> true);
     }
 
-    /** These keys and the others, which say what is split. */
+    /** The union of both sets. The other set's {@code isSplit} applies to the result. */
     public ChunkKeys and(ChunkKeys more) {
         return new ChunkKeys(
                 Stream.concat(keys.stream(), more.keys.stream()).collect(Collectors.toUnmodifiableSet()), more.isSplit);

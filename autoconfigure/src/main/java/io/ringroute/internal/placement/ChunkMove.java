@@ -8,10 +8,10 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The unit of a rebalance that is under way: the keys of one leg whose positions are at or after {@code start} and
- * before {@code end}. Between two units the range is empty.
+ * The chunk that a rebalance is moving: the keys of one shard pair whose positions are at or after {@code start} and
+ * before {@code end}. Between two chunks the range is empty.
  *
- * @param keys those of the range that may have records on both shards, as {@link TransitionalPlacement#parcelOf} gives them
+ * @param keys those of the range that may have records on both shards, as {@link TransitionalPlacement#chunkKeyOf} gives them
  * @param merging the keys whose misplaced records are being copied to their owner, the target. They are not among the
  *     {@code keys} until the commit point, because the target has records of them that must be neither hidden nor undone.
  * @param since the version of the record in which the move took this form
@@ -33,21 +33,21 @@ public record ChunkMove(
         COPYING,
         /** Calls for the keys, and scatters, wait for the last changes to be copied. */
         FROZEN,
-        /** The target serves the keys, and the source is rid of them. Entering this is the commit point. */
+        /** The target serves the keys, and the source's records of them are being deleted. Entering this is the commit point. */
         CLEANING,
-        /** The source serves the keys, and the target is rid of an abandoned copy. */
+        /** The source serves the keys, and the target's abandoned copy is being deleted. */
         UNDOING
     }
 
     /** The names are part of the stored format. */
     public enum Flag {
-        /** It goes from the leg's new owner to its old one, for a cancellation. */
+        /** The move goes from the shard pair's new owner to its old one, for a cancellation. */
         BACK,
-        /** A SQL database may have committed rows of the keys on both shards. */
+        /** A SQL database may have committed orphans: rows of the keys on the shard that does not serve them. */
         SQL_SURPLUS
     }
 
-    /** Claims the leg's two shards for the mover, and moves nothing. */
+    /** A move with an empty range, which only tells every instance the shard pair that the mover will work on. */
     public static ChunkMove along(ShardPair pair, boolean back) {
         return back
                 ? new ChunkMove(pair.to(), pair.from(), 0, 0, Phase.COPYING, Set.of(Flag.BACK), Set.of(), Set.of(), 0)
@@ -64,7 +64,7 @@ public record ChunkMove(
         return new ChunkMove(source, target, start, end, Phase.CLEANING, flags, keys, Set.of(), since).with(merging);
     }
 
-    /** A new unit on the same leg. */
+    /** A new chunk of the same shard pair. */
     public ChunkMove over(long from, long until) {
         return new ChunkMove(
                 source,

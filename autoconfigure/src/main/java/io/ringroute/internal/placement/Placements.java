@@ -36,10 +36,10 @@ public record Placements(
         return userResolver == null ? null : fingerprint(userResolver::resolveForCreate);
     }
 
-    /** Makes only what differs from the earlier topology, and keeps its very placement if no key has another owner. */
+    /** Builds only what differs from the earlier topology. If no key has a new owner, the same Placement object is kept. */
     public Topology next(@Nullable Topology earlier, TopologyRecord record) {
         if (earlier == null) {
-            return new Topology(record, cross(record, this::build));
+            return new Topology(record, placementOf(record, this::build));
         }
         Transition before = earlier.record().transition();
         Transition now = record.transition();
@@ -54,7 +54,7 @@ public record Placements(
                 record,
                 unchanged
                         ? earlier.placement()
-                        : cross(
+                        : placementOf(
                                 record,
                                 rules -> built.stream()
                                         .filter(each -> each.rules().equals(rules))
@@ -62,7 +62,7 @@ public record Placements(
                                         .orElseGet(() -> build(rules))));
     }
 
-    private static Placement cross(TopologyRecord record, Function<PlacementRules, Placement> builder) {
+    private static Placement placementOf(TopologyRecord record, Function<PlacementRules, Placement> builder) {
         Transition transition = record.transition();
         Placement from = builder.apply(record.rules());
         return transition == null

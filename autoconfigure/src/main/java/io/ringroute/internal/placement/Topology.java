@@ -45,18 +45,18 @@ public record Topology(TopologyRecord record, Placement placement) {
         return transition == null ? null : transition.move();
     }
 
-    /** The records on the shard that belong to another for now, and that no call may see. Null if there are none. */
+    /** The keys of the shard's orphans: records that a move has copied but that the shard does not serve. Null if there are none. */
     public @Nullable ChunkKeys orphansOn(String shard) {
         ChunkMove move = move();
         return move == null || move.keys().isEmpty() || !move.orphans().equals(shard) ? null : chunkKeys(move.keys());
     }
 
-    /** Only during a rebalance. */
+    /** Throws unless a rebalance has begun. */
     public ChunkKeys chunkKeys(Collection<RecordKey> keys) {
         return new ChunkKeys(Set.copyOf(keys), transitional()::isSplit);
     }
 
-    /** Only during a rebalance. */
+    /** Throws unless a rebalance has begun. */
     public TransitionalPlacement transitional() {
         return Objects.requireNonNull(placement.transitional(), "No rebalance is under way.");
     }

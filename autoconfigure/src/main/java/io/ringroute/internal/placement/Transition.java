@@ -6,9 +6,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A rebalance that has begun, as the record holds it.
  *
- * @param target the rules that hold once every leg is done
+ * @param target the rules that apply once every shard pair is done
  * @param pairs every pair of shards between which a key can move
- * @param move null while no leg is being worked on
+ * @param move null while no shard pair is being worked on
  * @param exclusive whether 0.1.0 must be kept from moving, for which the record is in format 2 until the end
  */
 public record Transition(
@@ -58,7 +58,7 @@ public record Transition(
      * How far it is, in records.
      *
      * @param total negative until the keys have been counted
-     * @param beat rises while the mover lives
+     * @param beat the mover's heartbeat, which rises while the mover runs
      */
     public record Progress(long moved, long total, long perSecond, long beat) {
 

@@ -15,7 +15,7 @@ import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Places keys during a rebalance: each is where either the old or the new placement puts it, as its leg says. */
+/** Places keys during a rebalance: each is where either the old or the new placement puts it, as its {@link ShardPair} says. */
 public final class TransitionalPlacement {
 
     private final Placement from;
@@ -25,7 +25,7 @@ public final class TransitionalPlacement {
     public TransitionalPlacement(Placement from, Placement to, List<ShardPair> pairs) {
         this.from = from;
         this.to = to;
-        pairs.forEach(leg -> this.pairs.put(List.of(leg.from(), leg.to()), leg));
+        pairs.forEach(pair -> this.pairs.put(List.of(pair.from(), pair.to()), pair));
     }
 
     public Placement from() {
@@ -46,13 +46,13 @@ public final class TransitionalPlacement {
         return record.split() == null || isSplit(record.key()) ? record : new RecordKey(record.key(), null);
     }
 
-    /** Orders the parcels of a leg. Always MD5, since the two rings may differ in their hash. Part of the format. */
+    /** Orders the chunk keys of a shard pair. Always MD5, since the two rings may differ in their hash. Part of the format. */
     public static long positionOf(RecordKey chunkKey) {
         String text = chunkKey.split() == null ? chunkKey.key() : chunkKey.key() + KeyText.SEPARATOR + chunkKey.split();
         return Hashes.md5(Hashes.utf8(text)) >>> 2;
     }
 
-    /** Whether the parcel is in the move's range, whether or not it has any record yet. */
+    /** Whether the chunk key is in the move's range, whether or not it has any record yet. */
     public boolean isIn(ChunkMove move, RecordKey chunkKey) {
         long position = positionOf(chunkKey);
         return move.start() <= position && position < move.end() && isInPairOf(move, chunkKey);
@@ -69,8 +69,8 @@ public final class TransitionalPlacement {
         if (before.equals(after)) {
             return before;
         }
-        ShardPair leg = Objects.requireNonNull(pairs.get(List.of(before, after)));
-        return leg.hasMoved(positionOf(chunkKeyOf(new RecordKey(key, split)))) ? after : before;
+        ShardPair pair = Objects.requireNonNull(pairs.get(List.of(before, after)));
+        return pair.hasMoved(positionOf(chunkKeyOf(new RecordKey(key, split)))) ? after : before;
     }
 
     List<String> ownersOf(String key) {
@@ -86,7 +86,7 @@ public final class TransitionalPlacement {
     /** Every pair of shards between which some key can move, with nothing moved yet. It may name more. */
     public static List<ShardPair> pairsBetween(Placement from, Placement to) {
         Set<ShardPair> pairs = new HashSet<>();
-        BiConsumer<List<String>, List<String>> pair = (olds, news) ->
+        BiConsumer<List<String>, List<String>> pairAll = (olds, news) ->
                 olds.forEach(before -> news.forEach(after -> pairs.add(new ShardPair(before, after, 0, 0))));
         if (from.ring() instanceof StandardRing before
                 && to.ring() instanceof StandardRing after
@@ -96,14 +96,14 @@ public final class TransitionalPlacement {
                             arc -> pairs.add(new ShardPair(before.ownerAt(arc.end()), after.ownerAt(arc.end()), 0, 0)));
         } else if (from.rules().ranges() == null
                 || !from.rules().ranges().equals(to.rules().ranges())) {
-            pair.accept(from.owners(), to.owners());
+            pairAll.accept(from.owners(), to.owners());
         }
         Stream.of(from.rules(), to.rules())
                 .flatMap(rules -> Stream.concat(rules.pins().keySet().stream(), rules.splits().keySet().stream()))
                 .filter(key -> !from.ownersOf(key).equals(to.ownersOf(key)))
-                .forEach(key -> pair.accept(from.ownersOf(key), to.ownersOf(key)));
+                .forEach(key -> pairAll.accept(from.ownersOf(key), to.ownersOf(key)));
         return pairs.stream()
-                .filter(leg -> !leg.from().equals(leg.to()))
+                .filter(pair -> !pair.from().equals(pair.to()))
                 .sorted(Comparator.comparing(ShardPair::from).thenComparing(ShardPair::to))
                 .toList();
     }

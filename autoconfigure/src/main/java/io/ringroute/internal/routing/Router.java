@@ -60,7 +60,7 @@ public final class Router {
         return keeper.current();
     }
 
-    /** Whether more than one shard is connected, which turns warnings about harmless habits into refusals. */
+    /** Whether the application started with several shards, which turns warnings about harmless habits into refusals. */
     public boolean hasSeveralShards() {
         return keeper.hasSeveralShards();
     }

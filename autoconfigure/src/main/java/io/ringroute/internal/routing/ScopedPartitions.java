@@ -74,14 +74,14 @@ public final class ScopedPartitions implements Partitions {
         // A cut-over between two shards' turns would show its records twice or not at all.
         try (RouteLock routeLock = gate.lockEverything()) {
             Placement placement = keeper.current().placement();
-            shards.forEach(shard -> results.put(shard, whileStill(placement, onShard(shard, work))));
+            shards.forEach(shard -> results.put(shard, failIfDataMoves(placement, onShard(shard, work))));
             routeLock.check();
         }
         return Collections.unmodifiableMap(results);
     }
 
-    /** A publisher runs after the hold has ended, and nothing says when, so no cut-over can be made to wait for it. */
-    private <T extends @Nullable Object> T whileStill(Placement placement, T result) {
+    /** A publisher runs after the route lock is closed, so a cut-over cannot wait for it. The publisher fails if data moves. */
+    private <T extends @Nullable Object> T failIfDataMoves(Placement placement, T result) {
         return !PublisherScopes.isPublisher(result)
                 ? result
                 : PublisherScopes.checking(result, () -> {

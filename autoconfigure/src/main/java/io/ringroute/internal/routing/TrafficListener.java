@@ -2,7 +2,7 @@ package io.ringroute.internal.routing;
 
 import io.ringroute.internal.placement.Route;
 
-/** Hears of every routed call, on the calling thread. It must not block or throw. */
+/** Is told of every admitted call, on the calling thread. It must not block or throw. */
 public interface TrafficListener {
 
     /** A call, or one record of a batch, was given its route. */

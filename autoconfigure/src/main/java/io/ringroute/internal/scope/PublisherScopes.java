@@ -46,7 +46,7 @@ public final class PublisherScopes {
         Object publisher() throws Throwable;
     }
 
-    /** The choice gives the publisher's scope from that of each subscriber, or throws to fail the subscription. */
+    /** Runs the publisher in the scope that {@code choice} derives from each subscriber's. If that throws, the subscription fails. */
     @SuppressWarnings("unchecked") // A Mono stays a Mono, and a Flux a Flux.
     public static <T extends @Nullable Object> T bind(
             T publisher, Scopes scopes, Function<@Nullable Scope, Scope> choice) {

@@ -4,7 +4,7 @@ import io.ringroute.internal.key.Key;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the running code has said about itself. With neither field, it works across tenants.
+ * The key, the shard or both that the running code is limited to. With neither, the code works across tenants.
  *
  * @param key limits scoped entities, and routes plain SQL
  * @param shard sends every call to one shard

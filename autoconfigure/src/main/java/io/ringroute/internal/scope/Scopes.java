@@ -38,7 +38,7 @@ public final class Scopes {
         }
     }
 
-    /** The one observer runs on the thread whose scope changed. */
+    /** Sets the only observer, which runs on the thread whose scope changed. */
     public void observe(Consumer<@Nullable Scope> observer) {
         this.observer = observer;
     }

@@ -27,7 +27,7 @@ import org.springframework.web.util.pattern.PathPattern;
 import org.springframework.web.util.pattern.PathPatternParser;
 import org.springframework.web.util.pattern.PatternParseException;
 
-/** Decides for both web stacks which requests need a tenant, and whether the one that they name will do. */
+/** Decides for both web stacks which requests need a tenant, and whether the one that they name is valid. */
 public final class TenantGate implements SmartInitializingSingleton {
 
     private final TenantSource source;

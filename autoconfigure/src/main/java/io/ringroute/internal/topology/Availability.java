@@ -10,7 +10,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Which sites may take traffic. A call for any other fails at once, so it holds no thread that the others need. */
+/** Which shard databases may take traffic. A call for one that is down fails at once, and so ties up no thread. */
 public final class Availability {
 
     private static final Log LOG = LogFactory.getLog(Availability.class);
@@ -76,7 +76,7 @@ public final class Availability {
         return new ShardUnavailableException(shard, NOT_CONFIGURED, null);
     }
 
-    /** Why the site takes no traffic, or null if it does. */
+    /** Why the shard database takes no traffic, or null if it does. */
     public @Nullable String problem(Store store, String shard) {
         Status status = statusOf(store, shard);
         return status == null ? NOT_CONFIGURED : status.problem;

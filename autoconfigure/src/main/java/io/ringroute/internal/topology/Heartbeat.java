@@ -59,7 +59,7 @@ final class Heartbeat implements AutoCloseable {
         return database.store().kind().id() + ":" + database.shard();
     }
 
-    /** Makes every other instance beat too, so that {@link #hearsAnotherInstance} can disprove the claim. */
+    /** Makes every other instance write the heartbeat too, so that {@link #hearsAnotherInstance} can disprove the claim. */
     void claimToBeAlone() {
         claimsToBeAlone = true;
     }

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What each site held at one moment. */
+/** Each shard database's copy of the topology record, read at one moment. */
 record RecordCopies(
         Map<ShardDatabase, Copy> copies,
         List<ShardDatabase> blank,

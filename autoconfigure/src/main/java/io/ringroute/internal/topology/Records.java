@@ -39,7 +39,7 @@ final class Records {
     /** The databases that were away at the start or were added later, and so have not had the {@link CloneCheck}. */
     private final Set<ShardDatabase> unchecked = ConcurrentHashMap.newKeySet();
 
-    /** Those that have failed it, which stands until a restart: the other environment may only have paused. */
+    /** The databases that failed the clone check. The failure stands until a restart: the other environment may only have paused. */
     private final Map<ShardDatabase, SetupException> foreign = new ConcurrentHashMap<>();
 
     Records(
@@ -109,7 +109,7 @@ final class Records {
     }
 
     /**
-     * Makes the site's copy at least as new as this record, and returns that copy. A database that is not the one that
+     * Makes the database's copy at least as new as this record, and returns that copy. A database that is not the one that
      * the record describes is left as it is and marked down, and counts as unavailable.
      */
     Copy raise(ShardDatabase database, TopologyRecord record) {
@@ -158,7 +158,7 @@ final class Records {
         return copy.shard().equals(database.shard()) ? copy.record() : renamed(copy.record(), database.shard());
     }
 
-    /** Puts the {@link CloneCheck} of these off until they are first used. */
+    /** Puts the {@link CloneCheck} of these databases off until they are first used. */
     void checkLater(Set<ShardDatabase> away) {
         unchecked.addAll(away);
     }
@@ -197,7 +197,8 @@ final class Records {
             if (changed.equals(latest)) {
                 return latest;
             }
-            // Those that do compare and set another copy, which is harmless only while nothing else changes.
+            // Instances that use an earlier store compare and set that store's copy, which is harmless only outside a
+            // rebalance.
             if (latest.transition() != null
                     && latest.stores().stream()
                             .anyMatch(store -> store.compareTo(authority.store().kind()) < 0)) {
@@ -220,7 +221,7 @@ final class Records {
         }
     }
 
-    /** Refuses a copy that shows the site's URL to lead to some other database. */
+    /** Refuses a copy that shows the shard's URL to lead to some other database. */
     static void checkIdentity(ShardDatabase database, Copy copy, TopologyRecord record) {
         if (!copy.record().id().equals(record.id())) {
             throw new SetupException(
@@ -249,7 +250,7 @@ final class Records {
         }
     }
 
-    /** Refuses a site that has no record although it should, or whose data the record would hide. */
+    /** Refuses a database that has no record although it should, or whose data the record would hide. */
     static void checkUnrecorded(ShardDatabase database, TopologyRecord record, boolean adopt) {
         checkNotEmptied(database, record);
         boolean inUse = record.shardsInUse().contains(database.shard());

@@ -16,7 +16,7 @@ public record ShardDatabase(ShardStore store, String shard) {
         return "shard '" + shard + "' (" + store.kind().id() + ")";
     }
 
-    /** Asks all sites at once, so that slow ones cost one wait between them. Returns when each has answered or failed. */
+    /** Asks all databases at once, so that slow ones cost one wait between them. Returns when each has answered or failed. */
     static <T> Map<ShardDatabase, Future<T>> askAll(
             List<ShardDatabase> databases, Function<ShardDatabase, T> question) {
         ThreadFactory threads = Threads.named("ask");

@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Checks each site at intervals for an outage, a recovery or a newer record. */
+/** Checks each shard database at intervals for an outage, a recovery or a newer record. */
 final class ShardMonitor implements AutoCloseable {
 
     private final Records records;
@@ -32,7 +32,7 @@ final class ShardMonitor implements AutoCloseable {
 
     /**
      * @param known gives the record that this instance routes by
-     * @param found is given each site's record, which may be newer
+     * @param found is given each database's record, which may be newer
      */
     ShardMonitor(
             Records records,
@@ -65,7 +65,7 @@ final class ShardMonitor implements AutoCloseable {
         Future<?> unused = clock.scheduleWithFixedDelay(this::checkAll, millis, millis, TimeUnit.MILLISECONDS);
     }
 
-    /** Each site has its own thread, so one that hangs delays no other. */
+    /** Each database is checked on its own thread, so a check that hangs delays no other. */
     private void checkAll() {
         for (ShardDatabase database : records.databases()) {
             if (beingChecked.add(database)) {

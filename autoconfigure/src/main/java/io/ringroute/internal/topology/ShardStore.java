@@ -33,13 +33,13 @@ public interface ShardStore {
     @Nullable
     String readHeartbeat(String shard);
 
-    /** Replaces that text, on a shard that has a record. It need not be durable. */
+    /** Replaces the heartbeat, on a shard that has a topology record. The write need not be durable. */
     void writeHeartbeat(String shard, String text);
 
-    /** The application's collections or tables that have a record. Ours and migration tools' do not count. */
+    /** The application's collections or tables that are not empty. Ringroute's and migration tools' do not count. */
     Set<String> populated(String shard);
 
-    /** Whether the collection or table exists and has a record. */
+    /** Whether the collection or table exists and is not empty. */
     boolean holdsData(String shard, String dataset);
 
     /**
@@ -48,6 +48,6 @@ public interface ShardStore {
      */
     void forEachKey(String shard, String dataset, KeyDefinition key, Consumer<@Nullable RecordKey> action);
 
-    /** Brings the schema of a shard that was away up to date. The shard takes no traffic until this returns. */
+    /** Brings the schema of a shard that was down, or is new, up to date. The shard takes no traffic until this returns. */
     void prepare(String shard);
 }

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 
-/** Settles at start-up which record holds: the stored one, or a first one that every instance agrees on. */
+/** Settles at start-up which topology record to use: the stored one, or a first one that every instance agrees on. */
 final class TopologyBootstrap {
 
     private static final int ATTEMPTS = 5;
@@ -85,7 +85,7 @@ final class TopologyBootstrap {
                 .toList();
     }
 
-    /** Every instance tries the same site first, so one record wins and the others join it. */
+    /** Every instance tries the same database first, so one record wins and the others join it. */
     Result claim(TopologyRecord record) {
         records.write(records.databases().get(0), 0, record);
         RecordCopies copies = RecordCopies.take(records);
@@ -124,7 +124,7 @@ final class TopologyBootstrap {
         return new Result(record, true, away);
     }
 
-    /** A shard that turns out to be restored from an old backup is away like one that is down. */
+    /** A shard that turns out to be restored from an old backup counts as down. */
     private void raiseAll(
             TopologyRecord record, Map<ShardDatabase, ShardUnavailableException> away, RecordCopies copies) {
         for (ShardDatabase database : records.databases()) {
@@ -151,7 +151,7 @@ final class TopologyBootstrap {
         }
     }
 
-    /** Notes that all sites have the record, and takes over settings that move nothing because one shard has it all. */
+    /** Notes that all databases have the record. While one shard has all the data, also takes over new placement settings. */
     private TopologyRecord settled(TopologyRecord record) {
         TopologyRecord stamped = record.withStores(records.databases().stream()
                 .map(database -> database.store().kind())

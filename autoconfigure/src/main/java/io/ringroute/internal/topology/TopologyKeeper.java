@@ -36,7 +36,7 @@ public final class TopologyKeeper implements AutoCloseable {
     private final Placements placements;
     private final Records records;
     private final Availability availability;
-    private final ShardMonitor watch;
+    private final ShardMonitor monitor;
     private final Heartbeat heartbeat;
     private final ReentrantLock changing = new ReentrantLock();
     private final AtomicReference<Topology> current;
@@ -68,7 +68,7 @@ public final class TopologyKeeper implements AutoCloseable {
         stored = agreed.stored();
         agreed.unreachable().forEach(availability::markDown);
         current = new AtomicReference<>(placements.next(expected, agreed.record()));
-        watch = new ShardMonitor(
+        monitor = new ShardMonitor(
                 records, availability, wanted.adopt(), () -> current().record(), this::install);
         shards.keepWhile(shard -> current().record().shardsInUse().contains(shard));
     }
@@ -89,7 +89,7 @@ public final class TopologyKeeper implements AutoCloseable {
 
     /** Adds to the check of each of the store's shards, which is made at the start too. A failure marks the shard down. */
     public void onCheck(Store store, Consumer<String> check) {
-        watch.onCheck(store, check);
+        monitor.onCheck(store, check);
     }
 
     /** Follows the home shard's copy at once, without waiting for the next check. */
@@ -97,7 +97,7 @@ public final class TopologyKeeper implements AutoCloseable {
         return refresh(records.authority(current().home()));
     }
 
-    /** Brings the site's copy and ours up to whichever is newer. */
+    /** Brings the database's copy and this instance's up to whichever is newer. */
     public Topology refresh(ShardDatabase database) {
         return stored ? install(records.raise(database, current().record()).record()) : current();
     }
@@ -180,7 +180,7 @@ public final class TopologyKeeper implements AutoCloseable {
         return stores;
     }
 
-    /** Whether more than one shard is listed, which turns warnings about harmless habits into refusals. */
+    /** Whether the application started with several shards, which turns warnings about harmless habits into refusals. */
     public boolean hasSeveralShards() {
         return shards.hasSeveral();
     }
@@ -199,7 +199,7 @@ public final class TopologyKeeper implements AutoCloseable {
         declare(store, dataset, key, Set.of());
     }
 
-    /** @param unchecked shards that are down, whose data the caller will check when they return */
+    /** Skips the unchecked shards, which are down, and whose data the caller will check when they return. */
     public void declare(ShardStore store, String dataset, @Nullable KeyDefinition key, Set<String> unchecked) {
         if (!Objects.equals(current().keyOf(store.kind(), dataset), key)) {
             change(record -> {
@@ -234,7 +234,7 @@ public final class TopologyKeeper implements AutoCloseable {
         return next;
     }
 
-    /** Leaves the other copies to {@link #refresh(Site)} and the regular checks. */
+    /** Leaves the other copies to {@link #refresh(ShardDatabase)} and the regular checks. */
     public Topology changeAtHome(UnaryOperator<TopologyRecord> change) {
         changing.lock();
         try {
@@ -249,7 +249,7 @@ public final class TopologyKeeper implements AutoCloseable {
         }
     }
 
-    /** Called once every key is declared: stores an adopted record, and starts to watch the shards. */
+    /** Called once every key is declared: stores an adopted record, and starts to monitor the shards. */
     public void start(Duration checkInterval) {
         if (stores.isEmpty()) {
             return;
@@ -261,7 +261,7 @@ public final class TopologyKeeper implements AutoCloseable {
             current.set(placements.next(current(), agreed));
             stored = true;
         }
-        watch.start(checkInterval);
+        monitor.start(checkInterval);
         if (hasSeveralShards()) {
             heartbeat.start();
         }
@@ -295,6 +295,6 @@ public final class TopologyKeeper implements AutoCloseable {
     @Override
     public void close() {
         heartbeat.close();
-        watch.close();
+        monitor.close();
     }
 }

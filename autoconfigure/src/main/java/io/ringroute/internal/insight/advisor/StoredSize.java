@@ -51,7 +51,7 @@ public final class StoredSize {
         this.mask = mask;
     }
 
-    /** Of one entity, or with null of all. */
+    /** Reports on one entity, or on all if the name is null. */
     public Report report(@Nullable String entity, @Nullable String store) {
         Map<String, InspectedEntity> subjects = new TreeMap<>();
         inspector

@@ -19,7 +19,7 @@ final class Timeline {
     /** A date in the key that follows the stored order this closely is taken for the time of writing. */
     private static final double CLOCK_LIKE = 0.9;
 
-    /** Each in an order of its own: one for each shard, or one in all if the caller named a time. */
+    /** The records in order of writing: one stream for each shard, or a single stream if the caller named a time field. */
     private final List<List<Row>> streams;
 
     private final ToDoubleFunction<Row> clock;

@@ -24,8 +24,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * Hears of every call, and keeps the recent ones as a fixed number of slices. Callers only add to counters. A thread of
- * its own ends each slice, so they never read a clock or wait for a reader.
+ * Is told of every call, and keeps the recent ones as a fixed number of slices. Callers only add to counters. A thread of
+ * its own ends each slice, so callers never read a clock or wait for a reader.
  */
 public final class LiveLoad implements TrafficListener, AutoCloseable {
 
