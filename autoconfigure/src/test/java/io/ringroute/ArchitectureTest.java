@@ -133,15 +133,13 @@ class ArchitectureTest {
                 .check(PRODUCT);
     }
 
-    /** The other classes that may look up a private field deal with MongoDB, Hibernate or MariaDB's driver. */
     @Test
-    void springsPrivateFieldsAreListedInOnePlace() {
+    void eachLibrarysPrivateFieldsAreListedInOnePlace() {
         assertThat(PRODUCT.get(PrivateField.class).getMethodCallsToSelf().stream()
                         .filter(call -> call.getName().equals("of"))
                         .map(call -> call.getOriginOwner())
-                        .filter(caller -> !caller.getPackageName().matches(".*\\.jpa(\\..*)?"))
                         .map(JavaClass::getSimpleName))
-                .containsOnly("PrivateField", "SpringField", "DriverInternals", "MariaDbSockets");
+                .containsOnly("PrivateField", "SpringField", "HibernateFields", "DriverInternals", "MariaDbSockets");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jpa.mapping.HibernateFields;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.PrivateField;
@@ -67,15 +68,11 @@ public final class SessionOrigins implements Extension {
                     "Hibernate did not load Ringroute's session extension, so one EntityManager could mix two shards' records.",
                     "Keep the files in Ringroute's META-INF/services when you repackage the application.");
         }
-        PrivateField<PersistenceContext> field = contextField(session);
+        PrivateField<PersistenceContext> field = HibernateFields.persistenceContext(session);
         if (field.read(session) != session.getPersistenceContextInternal()) {
             throw PrivateField.unsupported(
                     "a Hibernate session that keeps its entities in the field persistenceContext");
         }
-    }
-
-    private static PrivateField<PersistenceContext> contextField(SharedSessionContractImplementor session) {
-        return PrivateField.of(session.getClass(), "persistenceContext", PersistenceContext.class);
     }
 
     static Tracker of(SharedSessionContractImplementor session, SessionShards shards) {
@@ -213,7 +210,7 @@ public final class SessionOrigins implements Extension {
                     PersistenceContext.class.getClassLoader(),
                     new Class<?>[] {PersistenceContext.class},
                     (proxy, method, arguments) -> invokeWatched(method, arguments));
-            contextField(session).write(session, watching);
+            HibernateFields.persistenceContext(session).write(session, watching);
             watched = true;
         }
 

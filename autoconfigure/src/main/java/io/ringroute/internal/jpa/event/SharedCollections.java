@@ -1,13 +1,13 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.ScopeViolationException;
+import io.ringroute.internal.jpa.mapping.HibernateFields;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
 import java.util.Collections;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,7 +23,6 @@ import org.hibernate.event.service.spi.EventListenerRegistry;
 import org.hibernate.event.spi.AbstractCollectionEvent;
 import org.hibernate.event.spi.EventType;
 import org.hibernate.event.spi.PreCollectionRemoveEvent;
-import org.hibernate.persister.collection.AbstractCollectionPersister;
 import org.hibernate.persister.collection.CollectionPersister;
 import org.jspecify.annotations.Nullable;
 
@@ -33,10 +32,6 @@ import org.jspecify.annotations.Nullable;
  * loaded part must neither be shown to another scope nor be written back in place of the whole.
  */
 public final class SharedCollections {
-
-    /** The SQL of {@code Hibernate.size} and {@code Hibernate.contains}, which never passes the tenant filter. */
-    private static final List<String> UNFILTERED_SQL_FIELDS =
-            List.of("sqlSelectSizeString", "sqlDetectRowByIndexString", "sqlDetectRowByElementString");
 
     private final Scopes scopes;
     private final Set<String> roles = ConcurrentHashMap.newKeySet();
@@ -73,9 +68,8 @@ public final class SharedCollections {
                     "Remove the collection's @Cache.");
         }
         roles.add(collection.getRole());
-        for (String field : UNFILTERED_SQL_FIELDS) {
-            String sql = PrivateField.of(AbstractCollectionPersister.class, field, String.class)
-                    .read(collection);
+        for (PrivateField<String> field : HibernateFields.unfilteredCollectionSql()) {
+            String sql = field.read(collection);
             if (sql != null) {
                 rolesByUnfilteredSql.merge(sql, nameOf(collection.getRole()), (one, other) -> one + " or " + other);
             }

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jpa.filter;
 
+import io.ringroute.internal.jpa.mapping.HibernateFields;
 import io.ringroute.internal.key.EntityKeys;
-import io.ringroute.internal.key.PrivateField;
 import java.lang.reflect.Proxy;
 import java.util.Collections;
 import java.util.Map;
@@ -50,7 +50,7 @@ final class FilteringRenderers implements SqlAstTranslatorFactory {
 
     static void install(SessionFactoryImplementor factory, FilterConditions conditions, EntityKeys entityKeys) {
         JdbcEnvironment environment = factory.getJdbcServices().getJdbcEnvironment();
-        PrivateField.of(environment.getClass(), "sqlAstTranslatorFactory", SqlAstTranslatorFactory.class)
+        HibernateFields.translatorFactory(environment)
                 .write(environment, new FilteringRenderers(factory, conditions, entityKeys));
     }
 

@@ -1,7 +1,6 @@
 package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.jdbc.tables.GeneratedIds;
-import io.ringroute.internal.key.PrivateField;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.generator.Generator;
 import org.hibernate.id.IncrementGenerator;
@@ -22,8 +21,7 @@ final class IdSources {
         String table = id.getContainingTableExpression();
         String column = id.getSelectionExpression();
         Generator generator = persister.getGenerator() instanceof NativeGenerator chooser
-                ? PrivateField.of(NativeGenerator.class, "dialectNativeGenerator", Generator.class)
-                        .require(chooser)
+                ? HibernateFields.chosenGenerator().require(chooser)
                 : persister.getGenerator();
         GeneratedIds.Source source = new GeneratedIds.Identity();
         if (generator instanceof SequenceStyleGenerator sequence) {
