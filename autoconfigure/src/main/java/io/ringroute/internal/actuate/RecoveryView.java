@@ -28,7 +28,7 @@ public final class RecoveryView {
     }
 
     Map<String, Object> report() {
-        List<Recovery.Damage> found = recovery.readCopies();
+        List<Recovery.Damage> found = recovery.survey();
         return found == null
                 ? JsonObject.of("complete", false, "note", "The keys are still being read. Ask again.")
                 : JsonObject.of(

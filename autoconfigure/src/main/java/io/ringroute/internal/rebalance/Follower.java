@@ -32,7 +32,9 @@ final class Follower implements AutoCloseable {
     private static final Log LOG = LogFactory.getLog(Follower.class);
     private static final long POLL_MILLIS = 5;
 
-    /** No barrier waits for the mover's own instance, which only has to hear of commands that another has taken. */
+    /**
+     * The mover's instance polls less often: no barrier waits for its report, and it only needs to see new commands.
+     */
     private static final long MOVER_POLL_MILLIS = 100;
 
     private static final long RETRY_MILLIS = 100;
@@ -42,7 +44,7 @@ final class Follower implements AutoCloseable {
     private final CutOverGate gate;
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
-    private final int unitRecords;
+    private final int chunkRecords;
     private final SingleInstance singleInstance;
     private final BooleanSupplier mayMove;
     private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("rebalance"));
@@ -57,13 +59,13 @@ final class Follower implements AutoCloseable {
             TopologyKeeper keeper,
             CutOverGate gate,
             List<MovableStore> stores,
-            int unitRecords,
+            int chunkRecords,
             SingleInstance singleInstance,
             BooleanSupplier mayMove) {
         this.gate = gate;
         this.keeper = keeper;
         this.stores = stores;
-        this.unitRecords = unitRecords;
+        this.chunkRecords = chunkRecords;
         this.singleInstance = singleInstance;
         this.mayMove = mayMove;
     }
@@ -120,7 +122,7 @@ final class Follower implements AutoCloseable {
 
     private void report(Topology now, Transition transition) {
         ChunkMove move = transition.move();
-        // The mover asks its own instance directly.
+        // The barrier asks the gate of the mover's own instance directly.
         if (move == null || isMover(transition)) {
             return;
         }
@@ -162,7 +164,7 @@ final class Follower implements AutoCloseable {
                 .record()
                 .transition();
         if (taken != null && taken.control().mover() == token) {
-            Mover next = new Mover(keeper, gate, stores, token, unitRecords);
+            Mover next = new Mover(keeper, gate, stores, token, chunkRecords);
             mover = next;
             threads.execute(() -> {
                 try {

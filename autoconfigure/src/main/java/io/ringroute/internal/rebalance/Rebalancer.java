@@ -20,7 +20,9 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
-/** What an operator can do about a rebalance. Any instance takes any command: each is a change to the record. */
+/**
+ * The operator's rebalance commands. Any instance can take a command, because each only changes the topology record.
+ */
 public final class Rebalancer implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(Rebalancer.class);
@@ -38,7 +40,7 @@ public final class Rebalancer implements AutoCloseable {
             CutOverGate gate,
             List<MovableStore> stores,
             boolean singleInstance,
-            int unitRecords) {
+            int chunkRecords) {
         this.keeper = keeper;
         this.stores = stores;
         this.singleInstance = new SingleInstance(keeper, stores, singleInstance);
@@ -47,14 +49,14 @@ public final class Rebalancer implements AutoCloseable {
                 keeper,
                 gate,
                 stores,
-                unitRecords,
+                chunkRecords,
                 this.singleInstance,
-                () -> lastingHindrances().isEmpty());
+                () -> configurationObstacles().isEmpty());
         plans = new SharedReading<>("plan", this::makePlan);
         verifications = new SharedReading<>("verify", () -> Verification.of(keeper, gate, stores));
     }
 
-    /** Called once the application has started. */
+    /** Starts following rebalances. Call once the application has started. */
     public void follow() {
         if (!stores.isEmpty()) {
             follower.start();
@@ -125,22 +127,22 @@ public final class Rebalancer implements AutoCloseable {
         if (known.record().transition() != null) {
             resume(recordsPerSecond);
         } else if (keeper.isPending()) {
-            Refusal.ifAny(hindrances());
-            requireOwners();
+            Refusal.ifAny(instanceObstacles());
+            requireOwnersUp();
             begin(known, plan(), recordsPerSecond);
         } else if (keeper.hasSeveralShards()) {
             RebalancePlan orphans = plan();
             if (orphans == null || !orphans.steps().isEmpty()) {
-                Refusal.ifAny(hindrances());
+                Refusal.ifAny(instanceObstacles());
                 begin(known, orphans, recordsPerSecond);
             }
         }
     }
 
     public void resume(@Nullable Long recordsPerSecond) {
-        Refusal.ifAny(hindrances());
+        Refusal.ifAny(instanceObstacles());
         Transition known = keeper.refresh().record().transition();
-        // What was begun without the guard is also moved back without it.
+        // A cancellation needs no guard against 0.1.0: it only moves back what was moved without one.
         boolean needsUpgrade = known != null
                 && known.control().state() != Transition.State.RUNNING
                 && !known.exclusive()
@@ -151,7 +153,7 @@ public final class Rebalancer implements AutoCloseable {
         upgrade.launch(
                 needsUpgrade,
                 guard -> change(now -> guard.apply(
-                        now.with(rated(now.control(), recordsPerSecond).in(Transition.State.RUNNING, "")))));
+                        now.with(withRate(now.control(), recordsPerSecond).in(Transition.State.RUNNING, "")))));
     }
 
     public void pause() {
@@ -160,7 +162,7 @@ public final class Rebalancer implements AutoCloseable {
     }
 
     public void throttle(long recordsPerSecond) {
-        control(control -> rated(control, recordsPerSecond));
+        control(control -> withRate(control, recordsPerSecond));
     }
 
     /** Moves back what has moved. */
@@ -176,7 +178,7 @@ public final class Rebalancer implements AutoCloseable {
         });
     }
 
-    private void requireOwners() {
+    private void requireOwnersUp() {
         for (MovableStore store : stores) {
             keeper.wanted()
                     .rules()
@@ -185,7 +187,11 @@ public final class Rebalancer implements AutoCloseable {
         }
     }
 
-    /** @param plan null if counting takes long: the mover then plans before it moves anything */
+    /**
+     * Records the start of a rebalance.
+     *
+     * @param plan null if counting takes long; the mover then plans before it moves anything
+     */
     private void begin(Topology known, @Nullable RebalancePlan plan, @Nullable Long recordsPerSecond) {
         Refusal.ifAny(plan == null ? List.of() : plan.obstacles());
         Placement wanted = keeper.placements().build(keeper.wanted().rules());
@@ -193,7 +199,7 @@ public final class Rebalancer implements AutoCloseable {
                 wanted.rules(),
                 TransitionalPlacement.pairsBetween(known.placement(), wanted),
                 null,
-                rated(new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""), recordsPerSecond),
+                withRate(new Transition.Control(Transition.State.RUNNING, false, 0, 0, ""), recordsPerSecond),
                 new Transition.Progress(0, plan == null ? -1 : plan.records(), 0, 0));
         upgrade.launch(
                 upgrade.isNeededFor(plan),
@@ -205,7 +211,7 @@ public final class Rebalancer implements AutoCloseable {
 
     private RebalancePlan makePlan() {
         if (hasOwnResolver() || !uncheckedShards(keeper).isEmpty()) {
-            return new RebalancePlan(List.of(), hindrances(), List.of(), false);
+            return new RebalancePlan(List.of(), instanceObstacles(), List.of(), false);
         }
         RebalancePlan plan = RebalancePlan.of(
                 stores,
@@ -215,45 +221,46 @@ public final class Rebalancer implements AutoCloseable {
                 () -> {});
         return new RebalancePlan(
                 plan.steps(),
-                Stream.concat(hindrances().stream(), plan.obstacles().stream()).toList(),
+                Stream.concat(instanceObstacles().stream(), plan.obstacles().stream())
+                        .toList(),
                 plan.staying(),
                 plan.needsFormat2());
     }
 
-    /** Why this instance may not move data at all. */
-    private List<String> hindrances() {
-        List<String> hindrances = new ArrayList<>(lastingHindrances());
+    /** The reasons why this instance may not start or resume a rebalance. */
+    private List<String> instanceObstacles() {
+        List<String> obstacles = new ArrayList<>(configurationObstacles());
         if (singleInstance.isDisproved()) {
-            hindrances.add(SingleInstance.DISPROVED);
+            obstacles.add(SingleInstance.DISPROVED);
         }
-        hindrances.addAll(uncheckedShards(keeper));
-        return hindrances;
+        obstacles.addAll(uncheckedShards(keeper));
+        return obstacles;
     }
 
-    /** Those that also keep it from taking over a chunk that a mover has left half done. */
-    private List<String> lastingHindrances() {
-        List<String> hindrances = new ArrayList<>();
+    /** The obstacles that also keep this instance from taking over as the mover. */
+    private List<String> configurationObstacles() {
+        List<String> obstacles = new ArrayList<>();
         if (hasOwnResolver()) {
-            hindrances.add("Data is not moved for a PartitionResolver bean of your own. Remove the bean.");
+            obstacles.add("Data is not moved for a PartitionResolver bean of your own. Remove the bean.");
         }
         if (!keeper.shards().names().containsAll(keeper.current().record().shardsInUse())) {
-            hindrances.add(
+            obstacles.add(
                     "This instance does not list every shard that holds data. Deploy the new configuration, or ask another instance.");
         }
         if (stores.size() != keeper.stores().size()
                 || keeper.current().record().stores().size() > stores.size()) {
-            hindrances.add(
+            obstacles.add(
                     "This instance does not use every store that the shards have, so it would leave data behind. Ask one that does.");
         }
-        for (MovableStore store : singleInstance.isClaimed() ? List.<MovableStore>of() : stores) {
+        for (MovableStore store : singleInstance.isDeclared() ? List.<MovableStore>of() : stores) {
             singleInstance
                     .unfenced(store)
-                    .ifPresent(shard -> hindrances.add(
+                    .ifPresent(shard -> obstacles.add(
                             "The database of " + store.membership().database(shard)
                                     + " cannot fence other instances: only PostgreSQL and MongoDB replica sets with retryable writes can."
                                     + " Run one instance, with ringroute.rebalance.single-instance=true."));
         }
-        return hindrances;
+        return obstacles;
     }
 
     private boolean hasOwnResolver() {
@@ -273,7 +280,7 @@ public final class Rebalancer implements AutoCloseable {
         });
     }
 
-    private static Transition.Control rated(Transition.Control control, @Nullable Long rate) {
+    private static Transition.Control withRate(Transition.Control control, @Nullable Long rate) {
         return rate == null
                 ? control
                 : new Transition.Control(control.state(), control.cancelled(), rate, control.mover(), control.note());

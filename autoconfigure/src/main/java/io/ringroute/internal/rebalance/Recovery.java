@@ -74,8 +74,8 @@ public final class Recovery implements AutoCloseable {
         this.quoteKey = quoteKey;
     }
 
-    /** Changes no data. Null while the keys are still being read. */
-    public @Nullable List<Damage> readCopies() {
+    /** Counts the orphans of each restored database, and changes no data. Null while the keys are still being read. */
+    public @Nullable List<Damage> survey() {
         return surveys.get();
     }
 
@@ -87,7 +87,11 @@ public final class Recovery implements AutoCloseable {
                         () -> assess(restored).stream().map(each -> each.damage).toList());
     }
 
-    /** The choices give the operator's word on the orphans that a given shard owns, or null if there is none. */
+    /**
+     * Recovers the restored databases of a shard.
+     *
+     * @param choices gives what the operator has chosen for the orphans that a shard owns, or null if nothing
+     */
     public synchronized List<Result> recover(String shard, Function<String, @Nullable Unmatched> choices) {
         List<Restored> restored = keeper.restored();
         List<Restored> own = restored.stream()
@@ -200,8 +204,9 @@ public final class Recovery implements AutoCloseable {
         }
 
         /**
-         * Once this shard is back, the mover deletes the other shard's copy of a chunk that this shard serves. After the
-         * restore, that copy may be the only one.
+         * Copies the unfinished chunk here from the move's other shard, if this shard serves the chunk and lacks
+         * records of it. The mover is about to delete the other shard's copy, which after the restore may be the only
+         * one.
          */
         void rescueChunk() {
             ChunkMove move = now.move();
@@ -265,7 +270,10 @@ public final class Recovery implements AutoCloseable {
                     + finding.group().owner() + "', which has no exact copy of " + name(finding.keys()) + ".");
         }
 
-        /** Once another instance has recovered the shard, keys may move to it again, and none must be taken for an orphan. */
+        /**
+         * Stops the work if another instance has recovered the shard meanwhile. Keys may then move to the shard again,
+         * and must not be taken for orphans.
+         */
         @Override
         public void check() {
             keeper.requireUnchanged(restored);

@@ -29,9 +29,10 @@ public final class RestoredOrphans {
     static final int NAMED_KEYS = 20;
 
     /**
-     * Orphans that share a fate.
+     * Orphans that are kept or deleted together.
      *
-     * @param misplaced whether they were on the wrong shard in the backup already, so that no move since has copied them
+     * @param misplaced whether they were on the wrong shard in the backup already, so that no move since has copied
+     *     them
      */
     public record Group(String owner, boolean misplaced) {}
 
@@ -92,7 +93,7 @@ public final class RestoredOrphans {
         });
     }
 
-    /** Up to so many of the keys that have a record, in any dataset, of which the owner has no exact copy. */
+    /** Finds, by bisection, up to {@code limit} keys that have a record of which the owner has no exact copy. */
     private List<RecordKey> uncopied(Batch batch, List<RecordKey> keys, int limit) {
         if (limit <= 0 || store.hasCopies(shard, batch.group().owner(), select(keys))) {
             return List.of();

@@ -13,8 +13,11 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps 0.1.0 from moving data that it would get wrong. Any instance that can read the record can become the mover, so such
- * a rebalance runs in format 2, which 0.1.0 refuses. That would stop a running 0.1.0 instance, so the rebalance waits for it.
+ * Keeps Ringroute 0.1.0 from moving data that it would get wrong.
+ *
+ * <p>Any instance that can read the topology record can become the mover, so such a rebalance writes the record in
+ * format 2, which 0.1.0 refuses to read. Since that would stop a running 0.1.0 instance, the rebalance does not start
+ * while one is a member.
  */
 record RollingUpgrade(TopologyKeeper keeper, List<MovableStore> stores) {
 
@@ -23,14 +26,18 @@ record RollingUpgrade(TopologyKeeper keeper, List<MovableStore> stores) {
                     + " converted keys, keys that hold U+001F, or declared tables and collections. Upgrade or stop it, and resume."
                     + " If it was killed, resume once three times ringroute.rebalance.lease has passed.";
 
-    /** Every instance is a member on the home shard. */
+    /** Whether a 0.1.0 instance is a member. The home shard is enough to ask, because every instance joins there. */
     boolean isUnderWay() {
         return !stores.stream()
                 .allMatch(store ->
                         store.membership().allReadFormat2(keeper.current().home()));
     }
 
-    /** @param plan null while the keys are being counted, when any of them may be one that 0.1.0 gets wrong */
+    /**
+     * Whether 0.1.0 would get the rebalance wrong.
+     *
+     * @param plan null while the keys are being counted, when the answer has to be yes
+     */
     boolean isNeededFor(@Nullable RebalancePlan plan) {
         return plan == null || plan.needsFormat2() || mappingsNeedIt();
     }
@@ -40,22 +47,28 @@ record RollingUpgrade(TopologyKeeper keeper, List<MovableStore> stores) {
     }
 
     /**
+     * Starts or resumes a rebalance, in format 2 if needed.
+     *
      * @param needed whether 0.1.0 would get the rebalance wrong
-     * @param save records a running rebalance, as changed by the given function
+     * @param save records a running rebalance, after applying the given function to it
+     * @throws Refusal if format 2 is needed while a 0.1.0 instance is a member
      */
     void launch(boolean needed, Consumer<UnaryOperator<Transition>> save) {
         if (needed && isUnderWay()) {
-            save.accept(this::heldUp);
+            save.accept(this::failedUntilUpgraded);
             throw new Refusal(UNFINISHED);
         }
         save.accept(running -> needed ? running.madeExclusive() : running);
     }
 
     /**
-     * A killed instance stays a member until a barrier evicts it. The empty move makes a mover of either release pass one,
-     * and step down. The keys count as not yet counted, so that the resume is guarded too.
+     * Returns the rebalance as FAILED, with a note that asks for the upgrade.
+     *
+     * <p>A killed 0.1.0 instance stays a member until a barrier evicts it, so the result has a move, if only an empty
+     * one: a mover of either release passes a barrier for that move, and steps down. The total is set to "not counted",
+     * so that a resume checks for 0.1.0 again.
      */
-    private Transition heldUp(Transition running) {
+    private Transition failedUntilUpgraded(Transition running) {
         String home = keeper.current().home();
         return running.with(running.control().in(Transition.State.FAILED, UNFINISHED))
                 .with(new Transition.Progress(

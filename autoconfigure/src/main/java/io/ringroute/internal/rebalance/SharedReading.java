@@ -9,7 +9,10 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** A long read of the shards that callers share. One that outlasts a request goes on, and a later request collects it. */
+/**
+ * A long scan of the shards, shared by concurrent requests. A scan that outlasts its request goes on, and a later
+ * request collects the result.
+ */
 final class SharedReading<T> implements AutoCloseable {
 
     private static final long WAIT_SECONDS = 10;
@@ -25,7 +28,7 @@ final class SharedReading<T> implements AutoCloseable {
         this.thread = Executors.newSingleThreadExecutor(Threads.named(name));
     }
 
-    /** Null if it is still under way. */
+    /** Starts or joins the scan, and waits a few seconds for the result. Null if the scan is still running. */
     @Nullable
     T get() {
         CompletableFuture<T> mine = join();

@@ -6,7 +6,9 @@ import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.List;
 import java.util.Optional;
 
-/** Tests the claim of ringroute.rebalance.single-instance, where a database that cannot fence makes a move depend on it. */
+/**
+ * Checks that ringroute.rebalance.single-instance is true in fact. A move relies on it where a database cannot fence.
+ */
 final class SingleInstance {
 
     static final String DISPROVED =
@@ -15,23 +17,23 @@ final class SingleInstance {
 
     private final TopologyKeeper keeper;
     private final List<MovableStore> stores;
-    private final boolean claimed;
+    private final boolean declared;
 
-    SingleInstance(TopologyKeeper keeper, List<MovableStore> stores, boolean claimed) {
+    SingleInstance(TopologyKeeper keeper, List<MovableStore> stores, boolean declared) {
         this.keeper = keeper;
         this.stores = stores;
-        this.claimed = claimed;
-        if (claimed) {
+        this.declared = declared;
+        if (declared) {
             keeper.claimToBeAlone();
         }
     }
 
-    boolean isClaimed() {
-        return claimed;
+    boolean isDeclared() {
+        return declared;
     }
 
     boolean isDisproved() {
-        return claimed
+        return declared
                 && keeper.hearsAnotherInstance()
                 && stores.stream().anyMatch(store -> unfenced(store).isPresent());
     }

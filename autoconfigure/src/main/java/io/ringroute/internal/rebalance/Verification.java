@@ -79,7 +79,7 @@ public record Verification(
         return differences;
     }
 
-    /** Makes a rebalance pending for as long as these shards hold orphans. One that has begun looks for them itself. */
+    /** Records which shards have orphans, which makes a rebalance pending. A running rebalance finds orphans itself. */
     private static void noteOrphans(TopologyKeeper keeper, Topology read, Set<String> shards) {
         if (read.record().transition() == null && !read.record().orphaned().equals(shards)) {
             keeper.change(record -> record.version() == read.version() ? record.withOrphaned(shards) : record);

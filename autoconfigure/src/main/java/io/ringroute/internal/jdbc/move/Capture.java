@@ -31,7 +31,7 @@ final class Capture {
     private static final int PAUSE_MILLIS = 250;
     private static final Duration PATIENCE = Duration.ofMinutes(1);
 
-    /** A smaller table is scanned as quickly. */
+    /** A smaller table gets no temporary index, because scanning it is as fast. */
     private static final int INDEXED_FROM_BYTES = 128 << 10;
 
     private static final String OURS = "(select oid from pg_namespace where nspname = current_schema())";
@@ -51,7 +51,10 @@ final class Capture {
         this.check = check;
     }
 
-    /** A trigger waits for the table's running writes, so every write that commits after this returns is logged. */
+    /**
+     * Creates the change log and its triggers. Creating a trigger waits for the table's running writes, so every write
+     * that commits after this returns is logged.
+     */
     void install(Schema schema) {
         db.begin();
         // Only a crash loses an unlogged table, and that ends the transfer's connection too.
@@ -62,7 +65,7 @@ final class Capture {
             DbTable table = schema.parentsFirst.get(i);
             String function = home + ".ringroute_log_" + i + "()";
             String on = " on " + table.sql;
-            locking(
+            runWithTableLock(
                     table.sql,
                     String.join(
                             "; ",
@@ -78,7 +81,7 @@ final class Capture {
                                     + " enable always trigger ringroute_rows, enable always trigger ringroute_truncate"));
             // A partition inherits the trigger for rows, but not the other.
             for (String partition : partitionsOf(table)) {
-                locking(
+                runWithTableLock(
                         partition,
                         "create trigger ringroute_truncate after truncate on " + partition + " execute function "
                                 + function + "; alter table " + partition
@@ -166,7 +169,7 @@ final class Capture {
     void createIndexes(List<String> ddl) {
         ddl.forEach(each -> {
             check.run();
-            alone(db, each)
+            outsideTransaction(db, each)
                     .ifPresent(
                             reason -> LOG.warn("The move may be slow, because it could not " + each + ". " + reason));
         });
@@ -190,7 +193,7 @@ final class Capture {
                         Collectors.mapping(
                                 trigger -> "drop trigger if exists " + trigger.getValue() + " on " + trigger.getKey(),
                                 Collectors.joining("; "))))
-                .forEach(this::locking);
+                .forEach(this::runWithTableLock);
         if (hasLog) {
             db.begin();
             functions.forEach(function -> db.execute("drop function if exists " + function));
@@ -200,7 +203,10 @@ final class Capture {
         dropIndexes();
     }
 
-    /** Those in a schema that has a record of its own are another shard's. */
+    /**
+     * Drops the mover's temporary indexes, except those in a schema with its own topology record: that is another
+     * shard.
+     */
     void dropIndexes() {
         db.begin();
         List<Map.Entry<String, String>> indexes = db.list(
@@ -211,17 +217,21 @@ final class Capture {
                 row -> Map.entry(row.getString(1), row.getString(2)));
         db.commit();
         for (Map.Entry<String, String> index : indexes) {
-            if (alone(db, "drop index concurrently if exists " + index.getKey()).isPresent()) {
-                locking(index.getValue(), "drop index if exists " + index.getKey());
+            if (outsideTransaction(db, "drop index concurrently if exists " + index.getKey())
+                    .isPresent()) {
+                runWithTableLock(index.getValue(), "drop index if exists " + index.getKey());
             }
         }
     }
 
-    private void locking(String table, String ddl) {
+    private void runWithTableLock(String table, String ddl) {
         db.waitingForLock(table, () -> retryUntilLocked(table, ddl));
     }
 
-    /** The first lock stops no reader or writer, and is waited for long enough to make autovacuum give way. */
+    /**
+     * Runs the DDL with a short lock timeout, again and again until it gets its lock. A weaker lock is taken first,
+     * which blocks no reader or writer and is waited for long enough to make autovacuum give way.
+     */
     private void retryUntilLocked(String table, String ddl) {
         long start = System.nanoTime();
         while (true) {
@@ -248,7 +258,7 @@ final class Capture {
      * Runs a statement that cannot be in a transaction, and gives the reason if it is refused. Only a session that is this
      * connection's alone can be given the mover's role and no time limits meanwhile.
      */
-    static Optional<String> alone(Db db, String sql) {
+    static Optional<String> outsideTransaction(Db db, String sql) {
         db.autoCommit();
         if (!db.ownsSession()) {
             return db.refusalOf(sql);

@@ -67,7 +67,7 @@ final class ChangeLog {
         }
     }
 
-    /** Has each changed row examined, in the snapshot that the entries are read in. */
+    /** Passes each changed row to {@link Differences#examine}, in the snapshot in which the entries are read. */
     void takeChanges(Differences differences) {
         Map<List<Integer>, List<List<Object>>> batches = new HashMap<>();
         BiConsumer<List<Integer>, List<List<Object>>> examine = (slot, batch) -> {
@@ -101,16 +101,16 @@ final class ChangeLog {
         batches.forEach(examine);
     }
 
-    /** For a snapshot that is about to be copied whole. */
+    /** Discards the logged changes, for a snapshot that is about to be copied whole. */
     void dropChanges() {
         dead += db.update(Sql.of("delete from ", NAME, " where handle <> ", KEY));
     }
 
     /** Call between transactions. */
-    void sweep() {
+    void vacuumIfDue() {
         if (dead >= VACUUM_AFTER) {
             dead = 0;
-            Capture.alone(db, "vacuum (truncate false, skip_locked) " + NAME);
+            Capture.outsideTransaction(db, "vacuum (truncate false, skip_locked) " + NAME);
         }
     }
 }

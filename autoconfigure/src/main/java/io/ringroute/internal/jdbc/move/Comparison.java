@@ -19,7 +19,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Compares a whole unit with its copy, in memory that does not depend on its size. */
+/** Compares a whole chunk with its copy, in memory that does not depend on its size. */
 record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Throttle throttle) {
 
     /** Rows are summed in buckets, so that only a few of them need a closer look. */
@@ -29,7 +29,7 @@ record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Thro
         return !Arrays.equals(sums(source, table), sums(target, table));
     }
 
-    /** Has every row examined that may differ. */
+    /** Passes every row that may differ to {@link Differences#examine}. */
     void report(Differences differences) {
         for (DbTable table : schema.parentsFirst) {
             Digest[] wanted = sums(source, table);
@@ -55,8 +55,8 @@ record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Thro
     }
 
     /**
-     * Refuses rows that a look-up by their own values misses, because their changes and their removal would miss them too.
-     * The column types that matter are the rare ones.
+     * Refuses rows that cannot be looked up by their own id, because catching up and deleting would miss them too. Only
+     * ids of unusual types or collations are tried.
      */
     void requireFindable() {
         for (DbTable table : schema.parentsFirst) {
@@ -89,7 +89,7 @@ record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Thro
 
     private static void note(Set<List<Object>> suspects, @Nullable List<Object> values) {
         if (values != null && suspects.add(values)) {
-            Differences.limit(suspects.size());
+            Differences.requireFewEnough(suspects.size());
         }
     }
 

@@ -26,12 +26,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows in which a unit's copy differs from the source's snapshot, and the way to mend them. All are found before any
- * is written, while the copy is still whole and so can be told from the rows of its neighbours.
+ * The rows in which a chunk's copy differs from the source's snapshot. All are found before any is written, because a
+ * half-updated copy could not be told from the rows of other keys.
  */
 final class Differences {
 
-    /** There are more than memory is set aside for, so the unit is better copied again. */
+    /** More rows differ than are kept in memory, so the chunk is copied again instead. */
     static final class TooMany extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
@@ -45,13 +45,16 @@ final class Differences {
     /** Rows of a table, by the values of some of its columns. */
     private record Handle(DbTable table, List<Column> columns) {}
 
-    /** A row, or all with one owner where the table has no primary key. */
+    /**
+     * The digest of a row, or of all rows with one parent if the table has no primary key. {@code ownerValues} has, for
+     * each dependent table, the values by which that table's rows belong to these.
+     */
     private record Seen(Digest digest, List<Set<List<Object>>> ownerValues) {
 
         Seen with(Seen other) {
             IntStream.range(0, ownerValues.size()).forEach(i -> {
                 ownerValues.get(i).addAll(other.ownerValues.get(i));
-                limit(ownerValues.get(i).size());
+                requireFewEnough(ownerValues.get(i).size());
             });
             return new Seen(digest.plus(other.digest), ownerValues);
         }
@@ -64,7 +67,7 @@ final class Differences {
     }
 
     private final Schema schema;
-    private final Selection unit;
+    private final Selection chunk;
     private final Rows source;
     private final Rows target;
     private final Throttle throttle;
@@ -75,9 +78,9 @@ final class Differences {
 
     private int count;
 
-    Differences(Schema schema, Selection unit, Rows source, Rows target, Throttle throttle) {
+    Differences(Schema schema, Selection chunk, Rows source, Rows target, Throttle throttle) {
         this.schema = schema;
-        this.unit = unit;
+        this.chunk = chunk;
         this.source = source;
         this.target = target;
         this.throttle = throttle;
@@ -87,7 +90,7 @@ final class Differences {
         return count;
     }
 
-    /** Compares the rows that have these values, and the rows that have joined or left the unit along with them. */
+    /** Compares the rows that have these values, and the rows that have joined or left the chunk along with them. */
     void examine(DbTable table, List<Column> columns, List<List<Object>> values) {
         throttle.check();
         if (!table.primaryKey.isEmpty() && !columns.equals(table.primaryKey)) {
@@ -96,7 +99,7 @@ final class Differences {
             for (Db side : List.of(source.db, target.db)) {
                 side.forEach(Rows.select(side, table, table.primaryKey, inChunk(table, columns, values)), row -> {
                     ids.add(Rows.tuple(side, table.primaryKey, row));
-                    limit(ids.size());
+                    requireFewEnough(ids.size());
                 });
             }
             Values.inBatches(ids, batch -> examine(table, table.primaryKey, batch));
@@ -120,15 +123,15 @@ final class Differences {
         differing.forEach(id ->
                 expected.computeIfAbsent(handle, absent -> new HashMap<>()).put(id, digestOf(wanted.get(id))));
         count += differing.size();
-        limit(count);
+        requireFewEnough(count);
         // After the commit point it would be too late to refuse.
         CrossReferences references = new CrossReferences(source.db, schema);
-        references.requireNoneAt(unit, table, columns, values, true);
+        references.requireNoneAt(chunk, table, columns, values, true);
         Values.inBatches(
                 differing.stream()
                         .filter(id -> wanted.containsKey(id) != copied.containsKey(id))
                         .toList(),
-                ids -> references.requireNoneAt(unit, table, columns, ids, false));
+                ids -> references.requireNoneAt(chunk, table, columns, ids, false));
         for (int i = 0; i < dependents.size(); i++) {
             Set<List<Object>> owners = new HashSet<>();
             for (List<Object> id : differing) {
@@ -162,19 +165,22 @@ final class Differences {
                         new Seen(Digest.of(table, row), owned),
                         Seen::with);
             }
-            limit(seen.size());
+            requireFewEnough(seen.size());
         });
         return seen;
     }
 
-    static void limit(int rows) {
+    static void requireFewEnough(int rows) {
         if (rows > MAX_ROWS) {
             throw new TooMany();
         }
     }
 
-    /** Writes in an order that foreign keys and unique indexes allow in all usual cases, and throws in the others. */
-    void mend() {
+    /**
+     * Makes the copy equal to the source. The order of the writes suits foreign keys and unique indexes in all usual
+     * cases; the others throw {@link Db.Violation}.
+     */
+    void apply() {
         List<Handle> unnamed = found.keySet().stream()
                 .filter(handle -> handle.table().primaryKey.isEmpty())
                 .toList();
@@ -200,7 +206,7 @@ final class Differences {
                 .forEach(table ->
                         Values.inBatches(ids(table, Change.GONE), ids -> target.delete(table, byId(table, ids))));
         unnamed.forEach(handle -> Values.inBatches(changes(handle).keySet(), owners -> replace(handle, owners)));
-        expected.forEach(this::requireMended);
+        expected.forEach(this::requireApplied);
     }
 
     /** Whether changed rows are deleted and inserted where that is possible, because an update may not do. */
@@ -209,8 +215,11 @@ final class Differences {
                 || table.stored.stream().anyMatch(column -> column.fixed() && !table.primaryKey.contains(column));
     }
 
-    /** The changes of a cut-over come after the copy has been verified, so nothing else would notice one that did not take. */
-    private void requireMended(Handle handle, Map<List<Object>, @Nullable Digest> digests) {
+    /**
+     * Reads the changed rows back and compares them. Changes in the freeze come after the copy has been verified, so no
+     * other step would notice a write that had no effect.
+     */
+    private void requireApplied(Handle handle, Map<List<Object>, @Nullable Digest> digests) {
         Values.inBatches(digests.keySet(), ids -> {
             Map<List<Object>, Seen> copied = look(target, handle, List.of(), ids);
             if (ids.stream().anyMatch(id -> !Objects.equals(digests.get(id), digestOf(copied.get(id))))) {
@@ -223,7 +232,10 @@ final class Differences {
         return seen == null ? null : seen.digest();
     }
 
-    /** A row may have been put back already, under another of its owners. */
+    /**
+     * Copies these parents' rows of a table without a primary key. A row with several parents may have been copied
+     * already under another, so it is deleted first.
+     */
     private void replace(Handle handle, List<List<Object>> owners) {
         DbTable table = handle.table();
         Sql condition = inChunk(table, handle.columns(), owners);
@@ -278,6 +290,6 @@ final class Differences {
     }
 
     private Sql inChunk(DbTable table, List<Column> columns, List<List<Object>> values) {
-        return Sql.of(Rows.among(target.db, columns, values), " and ", unit.filter(table, "t"));
+        return Sql.of(Rows.among(target.db, columns, values), " and ", chunk.filter(table, "t"));
     }
 }

@@ -78,7 +78,10 @@ final class Merge {
         db.commit();
     }
 
-    /** Adding a child to a parent that the target already has would bring back a row that the application has deleted. */
+    /**
+     * Refuses if a parent is on both shards with different children. Copying those children could bring back a row that
+     * the application has deleted.
+     */
     private void requireSameChildren(Reference join) {
         throttle.check();
         if (!new AbsentRows(schema, selection, source).haveSameChildren(join, targetBefore)) {

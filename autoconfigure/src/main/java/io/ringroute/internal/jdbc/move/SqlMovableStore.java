@@ -45,7 +45,9 @@ public final class SqlMovableStore implements MovableStore {
     private final SqlTables mappings;
     private final Router router;
 
-    /** The schemas of the shards between which a transfer is open, which checks that they stay as they are. */
+    /**
+     * The schemas of the two shards of the open transfer. They can be cached, because the transfer checks for changes.
+     */
     private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
 
     public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Router router) {
@@ -147,7 +149,7 @@ public final class SqlMovableStore implements MovableStore {
         }
     }
 
-    /** The schema tools make a SQL shard's tables, and {@link #obstacles} names what they have not made. */
+    /** Runs the schema tools that the target has missed. {@link #obstacles} reports any table that is still missing. */
     @Override
     public void prepare(String source, String target) {
         store.prepare(target);
@@ -273,7 +275,7 @@ public final class SqlMovableStore implements MovableStore {
         return new ChangeLog(from, schema);
     }
 
-    /** In one transaction and at full speed, because scatters wait for it. */
+    /** Deletes in one transaction and at full speed, because scatters wait meanwhile. */
     @Override
     public void remove(String shard, ChunkKeys chunkKeys, Throttle throttle) {
         try (Db db = begin(shard)) {

@@ -30,8 +30,8 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Stages each unit in one open transaction on the target. No call sees it before it is published, and it vanishes if the
- * mover dies. Each step reads one snapshot of the source, and leaves the copy equal to that.
+ * Copies each chunk in one open transaction on the target, so that no call sees the copy before it is published, and it
+ * vanishes if the mover dies. Each step reads one snapshot of the source, and leaves the copy equal to that snapshot.
  */
 final class SqlTransfer implements Transfer {
 
@@ -45,16 +45,18 @@ final class SqlTransfer implements Transfer {
     private final Throttle throttle;
     private final Supplier<Map<String, KeyDefinition>> recordedKeys;
     private final Runnable onClose;
-    private ChunkKeys unit = NOTHING;
+    private ChunkKeys chunk = NOTHING;
     private Selection selection;
 
-    /** From then on the source may be frozen. */
+    /**
+     * Whether {@link #verify} has run for this chunk. From then on the source may be frozen, so lock waits are short.
+     */
     private boolean verified;
 
     /** Whether the target's transaction runs with some of the database's checks turned off. */
     private boolean checksOff;
 
-    /** Whether rows have been written since those checks were last made up for. */
+    /** Whether rows have been written since {@link #checkConstraints} last ran. */
     private boolean unchecked;
 
     SqlTransfer(
@@ -72,7 +74,7 @@ final class SqlTransfer implements Transfer {
         this.throttle = throttle;
         this.recordedKeys = recordedKeys;
         this.onClose = onClose;
-        this.selection = select(unit);
+        this.selection = select(chunk);
     }
 
     @Override
@@ -84,8 +86,8 @@ final class SqlTransfer implements Transfer {
     public void begin() {
         target.db.rollback();
         verified = false;
-        unit = NOTHING;
-        selection = select(unit);
+        chunk = NOTHING;
+        selection = select(chunk);
     }
 
     @Override
@@ -106,12 +108,12 @@ final class SqlTransfer implements Transfer {
     @Override
     public long copy(ChunkKeys chunkKeys) {
         return inSnapshot(() -> {
-            follow();
+            applyChanges();
             if (chunkKeys.keys().isEmpty() || schema.parentsFirst.isEmpty()) {
                 return 0;
             }
-            unit = unit.and(chunkKeys);
-            selection = select(unit);
+            chunk = chunk.and(chunkKeys);
+            selection = select(chunk);
             Selection added = select(chunkKeys);
             return copyWhole(added, progressOf(added));
         });
@@ -119,15 +121,15 @@ final class SqlTransfer implements Transfer {
 
     @Override
     public long catchUp() {
-        return inSnapshot(this::follow);
+        return inSnapshot(this::applyChanges);
     }
 
     @Override
     public void verify() {
         inSnapshot(() -> {
             checkSchemaUnchanged();
-            follow();
-            if (unit.keys().isEmpty()) {
+            applyChanges();
+            if (chunk.keys().isEmpty()) {
                 return 0;
             }
             new CrossReferences(source.db, schema).requireNone(selection);
@@ -169,7 +171,9 @@ final class SqlTransfer implements Transfer {
                 .findFirst();
     }
 
-    /** A column or table that has been added meanwhile would be left out, so the leg starts again. */
+    /**
+     * Throws if the schema has changed, so that the shard pair starts again. A new column or table would be left out.
+     */
     private void checkSchemaUnchanged() {
         Db db = source.db;
         if (!recordedKeys.get().equals(schema.keys)
@@ -200,7 +204,7 @@ final class SqlTransfer implements Transfer {
             long result = work.getAsLong();
             source.db.commit();
             if (log != null) {
-                log.sweep();
+                log.vacuumIfDue();
             }
             return result;
         } catch (Db.Violation violation) {
@@ -215,8 +219,8 @@ final class SqlTransfer implements Transfer {
     }
 
     /** Brings the copy up to the source's snapshot, and returns how many rows differed. */
-    private long follow() {
-        if (unit.keys().isEmpty()) {
+    private long applyChanges() {
+        if (chunk.keys().isEmpty()) {
             Optional.ofNullable(log).ifPresent(ChangeLog::dropChanges);
             return 0;
         }
@@ -231,12 +235,12 @@ final class SqlTransfer implements Transfer {
             }
             if (differences.count() > 0) {
                 unchecked = true;
-                target.db.dialect.deferring(target.db, differences::mend);
+                target.db.dialect.deferring(target.db, differences::apply);
             }
             preferIndexes(false);
             return differences.count();
         } catch (Differences.TooMany | Db.Violation tangled) {
-            LOG.info("A unit is copied again, because its changes cannot be applied one by one. "
+            LOG.info("A chunk is copied again, because its changes cannot be applied one by one. "
                     + tangled.getMessage());
             return copyAgain();
         }
@@ -301,7 +305,7 @@ final class SqlTransfer implements Transfer {
             }
             schema.parentsFirst.forEach(table -> fillLateColumns(table, rows));
         });
-        // No later step compares what is copied after the unit has been verified.
+        // No later step compares what is copied after the chunk has been verified.
         if (verified) {
             requireEqual(rows);
         }

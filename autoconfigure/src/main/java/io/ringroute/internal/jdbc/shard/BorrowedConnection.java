@@ -22,16 +22,16 @@ public final class BorrowedConnection {
     /** How many connections the borrowing thread has, this one included. */
     final AtomicInteger held;
 
-    /** Among the connections that are lent. */
+    /** This connection's index in the list of borrowed connections. */
     int place;
 
-    /** The same logical connection's loan on another shard. */
+    /** The connection that the same logical connection has borrowed on another shard. */
     public @Nullable BorrowedConnection next;
 
     /** Null until the tenant setting is used. */
     TenantSetting.@Nullable State tenancy;
 
-    /** Null unless the connection is under a seat. */
+    /** The server process behind this connection; null unless the connection is fenced. */
     PostgresMembershipTable.@Nullable Backend backend;
 
     /** Whether the PostgreSQL session is known to be this connection's alone, so that it may keep a lock or a setting. */
@@ -85,7 +85,7 @@ public final class BorrowedConnection {
         lost = true;
     }
 
-    /** On a thread of its own, because some drivers first try to reach the server. */
+    /** Aborts the connection on a new thread, because some drivers first try to reach the server. */
     void abort() {
         if (!lost) {
             lose();

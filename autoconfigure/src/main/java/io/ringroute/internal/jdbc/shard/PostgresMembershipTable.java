@@ -18,9 +18,11 @@ import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The roster on PostgreSQL. A seat is a row, and a shared advisory lock on the row's id that each of the instance's
- * connections has. A connection takes the lock and then reads the row. An eviction marks the row and then ends whoever has
- * the lock. So no connection escapes, and no clock is involved. Behind a pooler, where a session is shared, each
+ * The membership table on PostgreSQL. A member is a row, and each of the member's connections holds a shared advisory
+ * lock on the row's id.
+ *
+ * <p>A connection takes the lock and then reads the row. An eviction marks the row and then ends every session that
+ * holds the lock. So no connection escapes, and no clock is involved. Behind a pooler, where a session is shared, each
  * transaction takes the lock for itself.
  */
 public final class PostgresMembershipTable implements MembershipTable {
@@ -35,7 +37,7 @@ public final class PostgresMembershipTable implements MembershipTable {
                     + " and (classid::bigint << 32 | objid::bigint) = ? and database = (select oid from pg_database where datname = current_database())";
     private static final Duration EVICTION_TIME = Duration.ofSeconds(10);
 
-    /** The server process of one connection that is under a seat. */
+    /** The server process of a fenced connection. */
     record Backend(String shard, long member, int pid) {}
 
     private final SqlShardStore store;
@@ -54,7 +56,7 @@ public final class PostgresMembershipTable implements MembershipTable {
         return run(connection, "select pg_advisory_lock_shared(?) where pg_backend_pid() = ?", id, pidAtLogin);
     }
 
-    /** A statement of its own, so that its snapshot is taken under the lock. */
+    /** Whether the member has not been evicted. A separate statement, so that its snapshot is taken under the lock. */
     static boolean isMember(Connection connection, long id) throws SQLException {
         return run(connection, IS_MEMBER, id);
     }
@@ -127,7 +129,7 @@ public final class PostgresMembershipTable implements MembershipTable {
     }
 
     @Override
-    public boolean holds(String shard, long id) {
+    public boolean contains(String shard, long id) {
         try {
             settle(shard);
             return store.control(shard, connection -> run(connection, IS_MEMBER, id));
@@ -169,7 +171,7 @@ public final class PostgresMembershipTable implements MembershipTable {
         remove(shard, id);
     }
 
-    /** A server may go on with a statement long after its client has given the connection up. */
+    /** Ends the server processes of lost connections, which may run a statement long after the client has given up. */
     @Override
     public void settle(String shard) {
         for (Backend backend : List.copyOf(pools.abandoned)) {
@@ -193,7 +195,7 @@ public final class PostgresMembershipTable implements MembershipTable {
         }
     }
 
-    /** Returns whether there were any. */
+    /** Runs the query that ends sessions, and returns whether it found any. */
     private static boolean endHolders(Connection connection, String shard, String sql, long... values)
             throws SQLException {
         try {

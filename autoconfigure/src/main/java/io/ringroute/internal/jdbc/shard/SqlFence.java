@@ -17,7 +17,10 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 
-/** Lends connections that are under this instance's seat, so that a mover can cut them off. See {@link PostgresMembershipTable}. */
+/**
+ * Lends connections that are tied to this instance's member id, so that a mover can cut them off. See
+ * {@link PostgresMembershipTable}.
+ */
 public final class SqlFence implements AutoCloseable {
 
     /** After an eviction a pool may hand out each of its ended connections once. */
@@ -58,22 +61,22 @@ public final class SqlFence implements AutoCloseable {
         return lend(shard, held, false);
     }
 
-    /** A connection for moving data, which takes none from the application. Check the mover's hold afterwards. */
+    /** Lends a connection from the mover's own pool. Check the mover's lease afterwards. */
     public MoverConnection lendToMover(String shard) {
         return new MoverConnection(lend(shard, new AtomicInteger(), true), pools, this);
     }
 
     private BorrowedConnection lend(String shard, AtomicInteger held, boolean mover) {
         for (int attempt = 1; ; attempt++) {
-            // Taking a seat needs a connection, so we must not be sitting on the pool's last one.
-            long seat = membership.member(shard);
+            // Joining needs a connection, so it comes before this thread takes what may be the pool's last one.
+            long memberId = membership.member(shard);
             BorrowedConnection borrowed = pools.lend(shard, held, mover);
             try {
-                if (seat == Membership.UNFENCED || putUnder(seat, borrowed)) {
+                if (memberId == Membership.UNFENCED || fence(memberId, borrowed)) {
                     return borrowed;
                 }
                 pools.takeBackQuietly(borrowed);
-                membership.lost(shard, seat);
+                membership.lost(shard, memberId);
             } catch (SQLException failure) {
                 pools.takeBackQuietly(borrowed);
                 if (attempt >= MAX_ATTEMPTS || !SqlFailures.isEndedByServer(failure)) {
@@ -89,17 +92,18 @@ public final class SqlFence implements AutoCloseable {
         }
     }
 
-    private boolean putUnder(long seat, BorrowedConnection borrowed) throws SQLException {
+    /** Ties the connection to the member id. Returns false if that member has been evicted. */
+    private boolean fence(long memberId, BorrowedConnection borrowed) throws SQLException {
         Connection physical = borrowed.connection.isWrapperFor(physicalType)
                 ? (Connection) borrowed.connection.unwrap(physicalType)
                 : borrowed.connection.unwrap(Connection.class);
         PostgresMembershipTable.Backend backend = backends.get(physical);
-        if ((backend == null || backend.member() != seat) && !pooled.contains(physical)) {
+        if ((backend == null || backend.member() != memberId) && !pooled.contains(physical)) {
             boolean autoCommit = borrowed.connection.getAutoCommit();
             borrowed.connection.setAutoCommit(true);
             int pid = pidAtLogin(physical);
-            boolean direct = PostgresMembershipTable.lockOwnSession(borrowed.connection, seat, pid);
-            boolean member = PostgresMembershipTable.isMember(borrowed.connection, seat);
+            boolean direct = PostgresMembershipTable.lockOwnSession(borrowed.connection, memberId, pid);
+            boolean member = PostgresMembershipTable.isMember(borrowed.connection, memberId);
             borrowed.connection.setAutoCommit(autoCommit);
             if (!member) {
                 return false;
@@ -107,7 +111,7 @@ public final class SqlFence implements AutoCloseable {
             backends.keySet().removeIf(SqlFence::isClosed);
             pooled.removeIf(SqlFence::isClosed);
             if (direct) {
-                backend = new PostgresMembershipTable.Backend(borrowed.shard, seat, pid);
+                backend = new PostgresMembershipTable.Backend(borrowed.shard, memberId, pid);
                 backends.put(physical, backend);
                 // The server has given an ended process's number to this one.
                 pools.abandoned.remove(backend);
@@ -117,11 +121,13 @@ public final class SqlFence implements AutoCloseable {
         }
         borrowed.backend = backend;
         borrowed.ownsSession = backend != null;
-        borrowed.pooledMember = backend != null ? Membership.UNFENCED : seat;
+        borrowed.pooledMember = backend != null ? Membership.UNFENCED : memberId;
         return true;
     }
 
-    /** 0 if a wrapper hides the driver, which then counts as a pooler. */
+    /**
+     * The server process id that the driver got at login. 0 if a wrapper hides the driver, which counts as a pooler.
+     */
     private static int pidAtLogin(Connection physical) {
         Method getter = ReflectionUtils.findMethod(physical.getClass(), "getBackendPID");
         return getter != null && ReflectionUtils.invokeMethod(getter, physical) instanceof Integer pid ? pid : 0;
@@ -132,7 +138,10 @@ public final class SqlFence implements AutoCloseable {
         long member = borrowed.pooledMember;
         if (member != Membership.UNFENCED) {
             borrowed.backend = PostgresMembershipTable.lockTransaction(
-                    borrowed.connection, borrowed.shard, member, () -> membershipTable.holds(borrowed.shard, member));
+                    borrowed.connection,
+                    borrowed.shard,
+                    member,
+                    () -> membershipTable.contains(borrowed.shard, member));
             if (borrowed.backend == null) {
                 membership.lost(borrowed.shard, member);
                 throw new DataMovedException("This instance was cut off from shard '" + borrowed.shard + "'.");

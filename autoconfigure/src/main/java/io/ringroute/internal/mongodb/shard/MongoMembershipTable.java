@@ -96,7 +96,7 @@ public class MongoMembershipTable implements MembershipTable {
     }
 
     @Override
-    public boolean holds(String shard, long id) {
+    public boolean contains(String shard, long id) {
         Bson idOnly = Projections.include(Filters.ID);
         return onMembers(
                         shard,

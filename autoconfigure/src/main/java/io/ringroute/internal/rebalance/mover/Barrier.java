@@ -15,13 +15,16 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.TimeUnit;
 
-/** Waits until every instance follows the move in its present form, and cuts off those that give no answer. */
+/**
+ * Waits until every instance is drained: it routes by the latest step of the move, and has no older call that uses the
+ * chunk. Instances that give no answer are evicted.
+ */
 final class Barrier {
 
     private static final long POLL_MILLIS = 2;
 
-    /** Another instance's seat on one site. */
-    private record Other(Membership membership, String shard, MembershipTable.Member member) {}
+    /** An instance that is not drained yet, as the membership table of one shard database lists it. */
+    private record Laggard(Membership membership, String shard, MembershipTable.Member member) {}
 
     private final TopologyKeeper keeper;
     private final CutOverGate gate;
@@ -42,10 +45,13 @@ final class Barrier {
         this.moverLease = moverLease;
     }
 
-    /** For a freeze, during which callers wait: gives up after the budget, and evicts nobody. */
+    /**
+     * Passes the barrier of a freeze, or returns false when the budget runs out. Evicts nobody, since that is slow and
+     * callers are waiting.
+     */
     boolean passWithin(Duration budget) {
         long deadline = System.nanoTime() + budget.toNanos();
-        spread();
+        copyRecordToShards();
         while (!isDrainedHere() || !laggards().isEmpty()) {
             if (System.nanoTime() - deadline > 0) {
                 return false;
@@ -55,57 +61,63 @@ final class Barrier {
         return true;
     }
 
-    /** Waits for as long as it takes an instance that answers to end its calls. */
+    /**
+     * Passes the barrier. Waits without limit for an instance that answers, and evicts one that is silent for a lease.
+     */
     void pass() {
         long lease = gate.lease().toNanos();
         if (journal.move().keys().isEmpty()) {
-            spread();
+            copyRecordToShards();
         } else {
-            markShards();
+            stampShards();
         }
         long began = System.nanoTime();
         long asked = began;
         while (true) {
             long polled = System.nanoTime();
-            List<Other> laggards = laggards();
+            List<Laggard> laggards = laggards();
             if (laggards.isEmpty() && isDrainedHere()) {
                 journal.note("");
                 return;
             }
             if (polled - asked > lease) {
-                askAgain(laggards);
+                evictOrAskAgain(laggards);
                 asked = System.nanoTime();
             }
             moverLease.sleep(Math.min(100, POLL_MILLIS + TimeUnit.NANOSECONDS.toMillis(polled - began) / 10));
         }
     }
 
-    /** The new version shows next time whether an instance that is busy now still lives. */
-    private void askAgain(List<Other> laggards) {
+    /**
+     * Evicts the laggards that have not acknowledged the latest step. If all have, they are only busy, and the step is
+     * announced again under a new version, so that the next round finds any that has died since.
+     */
+    private void evictOrAskAgain(List<Laggard> laggards) {
         ChunkMove move = journal.move();
-        List<Other> silent = laggards.stream()
-                .filter(other -> other.member().evicted() || other.member().seen() < move.since())
+        List<Laggard> silent = laggards.stream()
+                .filter(laggard ->
+                        laggard.member().evicted() || laggard.member().seen() < move.since())
                 .toList();
         if (silent.isEmpty()) {
             journal.note("Waiting for a transaction or a cursor that uses the data that is to move.");
             journal.announce(move);
-            spread();
+            copyRecordToShards();
             return;
         }
         // A mover that was itself suspended must learn that it has been replaced before it evicts anyone.
         keeper.refresh();
         journal.note("Cutting off an instance that gives no answer.");
-        evictAll(silent);
+        evictInParallel(silent);
     }
 
-    /** At once, because each may have a lease to wait out. */
-    private static void evictAll(List<Other> silent) {
+    /** Evicts the instances in parallel, because each eviction may have to wait out a lease. */
+    private static void evictInParallel(List<Laggard> silent) {
         ExecutorService threads = Executors.newFixedThreadPool(Math.min(silent.size(), 16), Threads.named("evict"));
         try {
             List<CompletableFuture<Void>> evictions = silent.stream()
-                    .map(other -> CompletableFuture.runAsync(
-                            () -> other.membership()
-                                    .evict(other.shard(), other.member().id()),
+                    .map(laggard -> CompletableFuture.runAsync(
+                            () -> laggard.membership()
+                                    .evict(laggard.shard(), laggard.member().id()),
                             threads))
                     .toList();
             evictions.forEach(Threads::await);
@@ -122,31 +134,43 @@ final class Barrier {
         return true;
     }
 
-    /** Makes every earlier backup of the move's two shards recognisable as one. */
-    void markShards() {
+    /**
+     * Copies the record to the move's two shards, and notes its version as their last move. A shard restored from an
+     * earlier backup then has too low a version, and is recognised.
+     */
+    void stampShards() {
         long version = journal.topology().version();
-        spread();
+        copyRecordToShards();
         journal.noteLastMove(shards(), version);
     }
 
-    /** Gives the target of a frozen move a new version of the record, which no backup from before this moment can have. */
+    /**
+     * Writes a new version of the record to the target of a frozen move, and returns that version. No earlier backup of
+     * the target can have it.
+     */
     long stampTarget() {
         ChunkMove move = journal.move();
-        // The freeze has been spread already, so noting its version is true, and makes a newer one.
+        // Both shards have the freeze's version already, and noting that creates the new version.
         journal.noteLastMove(move.shards(), move.since());
         long version = journal.topology().version();
         stores.forEach(store -> keeper.refresh(store.membership().database(move.target())));
         return version;
     }
 
-    /** An instance that takes a seat later reads the record from that very site. */
-    void spread() {
+    /**
+     * Copies the latest record to the databases of the move's shards. An instance that joins a membership table later
+     * reads the record from that same database, and so cannot miss the move.
+     */
+    void copyRecordToShards() {
         for (MovableStore store : stores) {
             shards().forEach(shard -> keeper.refresh(store.membership().database(shard)));
         }
     }
 
-    /** A target that has been sent nothing need not be reached, so that a rebalance to a dead shard can be cancelled. */
+    /**
+     * The shards that the barrier covers. A target that has been sent nothing is left out, so that a rebalance to a
+     * dead shard can be cancelled.
+     */
     private List<String> shards() {
         ChunkMove move = journal.move();
         return move.phase() == ChunkMove.Phase.UNDOING && move.keys().isEmpty()
@@ -154,14 +178,14 @@ final class Barrier {
                 : move.shards();
     }
 
-    private List<Other> laggards() {
+    private List<Laggard> laggards() {
         ChunkMove move = journal.move();
-        List<Other> laggards = new ArrayList<>();
+        List<Laggard> laggards = new ArrayList<>();
         for (MovableStore store : stores) {
             for (String shard : shards()) {
                 store.membership().others(shard).stream()
                         .filter(member -> member.evicted() || member.drained() < move.since())
-                        .forEach(member -> laggards.add(new Other(store.membership(), shard, member)));
+                        .forEach(member -> laggards.add(new Laggard(store.membership(), shard, member)));
             }
         }
         return laggards;

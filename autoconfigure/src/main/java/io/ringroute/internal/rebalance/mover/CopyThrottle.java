@@ -11,7 +11,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
-/** Counts what one mover copies, and keeps that to the operator's limit. */
+/** Counts the records that the mover copies, and keeps their rate to the operator's limit. */
 final class CopyThrottle implements Throttle {
 
     private static final long NOTICEABLE_NANOS = TimeUnit.SECONDS.toNanos(1);
@@ -33,7 +33,7 @@ final class CopyThrottle implements Throttle {
         this.moverLease = moverLease;
     }
 
-    /** The records of the present unit that have been copied. */
+    /** The records of the present chunk that have been copied. */
     long copied() {
         return copied.get();
     }
@@ -42,7 +42,10 @@ final class CopyThrottle implements Throttle {
         copied.set(0);
     }
 
-    /** Only the bulk copy is slowed down: callers may be waiting for anything else. */
+    /**
+     * Runs a bulk copy, whose records are counted and rate-limited. Other work is not slowed, as callers may be
+     * waiting.
+     */
     long copying(LongSupplier copy) {
         counting = true;
         try {

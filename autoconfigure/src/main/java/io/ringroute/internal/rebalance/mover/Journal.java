@@ -10,7 +10,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 
-/** One mover's changes to the record. Each is compared and set, and fails unless the record still names this mover. */
+/**
+ * The mover's access to the topology record. Each change is a compare-and-set. Reads and changes throw {@link Deposed}
+ * once the record no longer holds this mover's token.
+ */
 public final class Journal {
 
     /** Another mover has taken over, or the application is shutting down. */
@@ -29,12 +32,12 @@ public final class Journal {
 
     Topology topology() {
         Topology now = keeper.current();
-        owned(now.record());
+        requireOwned(now.record());
         return now;
     }
 
     Transition transition() {
-        return owned(keeper.current().record());
+        return requireOwned(keeper.current().record());
     }
 
     ChunkMove move() {
@@ -42,17 +45,17 @@ public final class Journal {
     }
 
     public void update(UnaryOperator<Transition> change) {
-        keeper.changeAtHome(record -> record.withTransition(change.apply(owned(record))));
+        keeper.changeAtHome(record -> record.withTransition(change.apply(requireOwned(record))));
     }
 
     void noteLastMove(List<String> shards, long reached) {
         keeper.changeAtHome(record -> {
-            owned(record);
+            requireOwned(record);
             return record.withLastMove(shards, reached);
         });
     }
 
-    /** Shows why an attempt has failed, whenever there is nothing else to show, until {@link #progressed}. */
+    /** Shows why an attempt failed as the default note of the rebalance, until {@link #progressed} is called. */
     void retrying(String reason) {
         retryReason = reason;
         note(reason);
@@ -64,6 +67,7 @@ public final class Journal {
         }
     }
 
+    /** Sets the note that the operator sees. An empty one restores the default. A failure's note is never replaced. */
     void note(String wanted) {
         String note = wanted.isEmpty() ? retryReason : wanted;
         if (!transition().control().note().equals(note)) {
@@ -73,30 +77,41 @@ public final class Journal {
         }
     }
 
-    /** Gives the move a new form, which calls that are under way do not yet follow. */
+    /**
+     * Records the next step of the move, under a new {@code since}. Running calls follow the step only once a
+     * {@link Barrier} has been passed.
+     */
     void announce(ChunkMove move) {
-        revise(now -> now.with(move));
+        updateWithNewSince(now -> now.with(move));
     }
 
-    /** The commit point. The target's copy of the record has reached the version, and a backup with an older one lacks data. */
+    /**
+     * Records the commit point, from which on the target serves the chunk.
+     *
+     * @param targetVersion the version of the record on the target; a backup with a lower one lacks the chunk
+     */
     void commit(long targetVersion) {
         ChunkMove move = move();
         keeper.changeAtHome(record -> record.withLastMove(List.of(move.target()), targetVersion)
-                .withTransition(
-                        owned(record).committing(move).with(move.committed().since(record.version() + 1))));
+                .withTransition(requireOwned(record)
+                        .committing(move)
+                        .with(move.committed().since(record.version() + 1))));
     }
 
-    /** Decides the fate of a unit that was broken off. A commit that is still on its way can no longer land. */
-    void settle() {
-        revise(now -> now.move() == null || now.move().phase() == ChunkMove.Phase.CLEANING
+    /**
+     * Sets an interrupted chunk to UNDOING, unless it has passed its commit point. A commit that an earlier attempt
+     * still has in flight then fails its compare-and-set.
+     */
+    void undoUnlessCommitted() {
+        updateWithNewSince(now -> now.move() == null || now.move().phase() == ChunkMove.Phase.CLEANING
                 ? now
                 : now.with(now.move().in(ChunkMove.Phase.UNDOING)));
     }
 
-    /** Ends the rebalance, unless it has been paused or cancelled meanwhile. */
+    /** Ends the rebalance and returns true, unless the operator has paused or cancelled it meanwhile. */
     boolean finish(boolean cancelled) {
         Topology after = keeper.change(record -> {
-            Transition now = owned(record);
+            Transition now = requireOwned(record);
             if (now.control().cancelled() != cancelled || now.control().state() != Transition.State.RUNNING) {
                 return record;
             }
@@ -108,15 +123,15 @@ public final class Journal {
         return left == null || left.control().mover() != token;
     }
 
-    private void revise(UnaryOperator<Transition> change) {
+    private void updateWithNewSince(UnaryOperator<Transition> change) {
         keeper.changeAtHome(record -> {
-            Transition next = change.apply(owned(record));
+            Transition next = change.apply(requireOwned(record));
             return record.withTransition(
                     next.move() == null ? next : next.with(next.move().since(record.version() + 1)));
         });
     }
 
-    private Transition owned(TopologyRecord record) {
+    private Transition requireOwned(TopologyRecord record) {
         Transition transition = record.transition();
         if (transition == null || transition.control().mover() != token) {
             throw new Deposed();

@@ -7,15 +7,18 @@ import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
 
-/** The keys that a leg has yet to move, in order of position. It keeps the first so many, and is then filled again. */
+/**
+ * The keys that a shard pair has yet to move, in order of position. To bound memory, the queue keeps only the lowest
+ * positions, and the source is scanned again when those are used up.
+ */
 final class KeyQueue {
 
     private static final int CAPACITY = 100_000;
 
-    /** The keys of one range, that range's end, and how many records the keys were seen to have. */
+    /** The keys of a range of positions, the position after the range, and how many records the scan counted. */
     record Chunk(long end, Set<RecordKey> keys, long records) {}
 
-    /** Keys that share a position, which is all but always one, and their records. */
+    /** The keys at one position (nearly always a single key), and their number of records. */
     private static final class Slot {
         final Set<RecordKey> keys = new HashSet<>(2);
         long records;
@@ -24,10 +27,10 @@ final class KeyQueue {
     private final NavigableMap<Long, Slot> slots = new TreeMap<>();
     private long start;
 
-    /** Nothing is known from this position on. */
+    /** The first position that the queue does not cover. */
     private long horizon;
 
-    /** Takes keys from now on whose positions are in this range. */
+    /** Empties the queue, which then accepts the keys whose positions are in this range. */
     void reset(long from, long until) {
         slots.clear();
         start = from;
@@ -51,7 +54,7 @@ final class KeyQueue {
         }
     }
 
-    /** Takes at least one key, if there is any, however large it is. */
+    /** Removes the next chunk. A key with more than {@code maxRecords} records makes a chunk of its own. */
     Chunk take(int maxKeys, long maxRecords) {
         Set<RecordKey> keys = new HashSet<>();
         long records = 0;

@@ -18,13 +18,16 @@ import java.util.concurrent.CancellationException;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 
-/** Carries a rebalance on from wherever the record says it is, for as long as the record names this mover. */
+/**
+ * Carries a rebalance on from the state in the topology record, for as long as the record holds this mover's token. The
+ * comment on {@link CutOverGate} explains the protocol.
+ */
 public final class Mover implements Runnable {
 
     private static final Log LOG = LogFactory.getLog(Mover.class);
     private static final int ATTEMPTS = 3;
 
-    /** More, because a server that restarts or an eviction breaks a connection too. */
+    /** Higher than {@link #ATTEMPTS}, because a server restart or an eviction also breaks a connection. */
     private static final int BROKEN_CONNECTIONS = 5;
 
     private static final long RETRY_MILLIS = 500;
@@ -42,7 +45,7 @@ public final class Mover implements Runnable {
     private int brokenConnections;
     private String lastFailure = "";
 
-    public Mover(TopologyKeeper keeper, CutOverGate gate, List<MovableStore> stores, long token, int unitRecords) {
+    public Mover(TopologyKeeper keeper, CutOverGate gate, List<MovableStore> stores, long token, int chunkRecords) {
         this.keeper = keeper;
         this.gate = gate;
         this.token = token;
@@ -55,7 +58,7 @@ public final class Mover implements Runnable {
                 new Barrier(keeper, gate, stores, journal, moverLease),
                 moverLease,
                 throttle,
-                unitRecords,
+                chunkRecords,
                 gate.maxWait());
         heartbeat = new MoverHeartbeat(journal, throttle, gate.lease());
     }
@@ -76,30 +79,30 @@ public final class Mover implements Runnable {
         }
     }
 
-    /** Returns whether there is nothing more to do. */
+    /** Runs the rebalance until it ends, halts or fails. Returns true if this mover is done, and false to try again. */
     private boolean attempt() {
         try (RouteLock routeLock = gate.open()) {
-            moverLease.under(routeLock);
+            moverLease.watch(routeLock);
             keeper.refresh();
             moverLease.recovering(this::recover);
-            return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : rest();
+            return journal.transition().control().state() == Transition.State.RUNNING ? moveAll() : stepDown();
         } catch (MoverLease.Halted halted) {
             return false;
         } catch (Journal.Deposed deposed) {
             throw deposed;
         } catch (RuntimeException failure) {
-            failed(failure);
+            recordFailure(failure);
             return false;
         }
     }
 
-    /** Rolls a broken-off unit forward if it had passed the commit point, and else back. */
+    /** Finishes an interrupted chunk if it had passed the commit point, and otherwise undoes it. */
     private void recover() {
         if (journal.transition().move() == null) {
             return;
         }
         new OrphanRepair(context).recover();
-        journal.settle();
+        journal.undoUnlessCommitted();
         context.barrier().pass();
         ChunkMove broken = journal.move();
         context.removeOrphans();
@@ -107,7 +110,10 @@ public final class Mover implements Runnable {
         journal.update(now -> now.with((ChunkMove) null));
     }
 
-    /** A target that is down has at most a spare index left, and must not keep a cancellation from ending. */
+    /**
+     * Removes the change capture from both shards. A target that is down is skipped: it has at most a spare index left,
+     * and must not keep a cancellation from ending.
+     */
     private void tidy(ChunkMove move) {
         for (MovableStore store : context.stores()) {
             store.tidy(move.source(), throttle);
@@ -117,12 +123,12 @@ public final class Mover implements Runnable {
         }
     }
 
-    /** Steps down, unless the rebalance has been resumed meanwhile. */
-    private boolean rest() {
+    /** Gives up the mover's token and returns true, unless the rebalance has been resumed meanwhile. */
+    private boolean stepDown() {
         journal.progressed();
         journal.update(now -> now.control().state() == Transition.State.RUNNING
                 ? now
-                : steppedDown(heartbeat.noting("", heartbeat.measured(now))));
+                : steppedDown(heartbeat.withWaitNote("", heartbeat.withProgress(now))));
         Transition left = keeper.current().record().transition();
         return left == null || left.control().mover() != token;
     }
@@ -136,7 +142,7 @@ public final class Mover implements Runnable {
         estimate(back);
         // An orphan on a target would be taken for a part of the copy.
         if (!back && !repaired && !journal.transition().pairs().isEmpty()) {
-            repair();
+            repairOrphans();
         }
         for (ShardPair pair : journal.transition().pairs()) {
             long from = back ? pair.low() : pair.high();
@@ -151,7 +157,7 @@ public final class Mover implements Runnable {
         }
         journal.update(now -> now.with((ChunkMove) null));
         if (!back) {
-            repair();
+            repairOrphans();
         }
         boolean finished = journal.finish(back);
         if (finished) {
@@ -169,7 +175,7 @@ public final class Mover implements Runnable {
         heartbeat.committed(records);
     }
 
-    private void repair() {
+    private void repairOrphans() {
         new OrphanRepair(context).run(RebalancePlan.shardsToRead(keeper), this::committed);
         if (journal.transition().move() != null) {
             journal.update(now -> now.with((ChunkMove) null));
@@ -190,16 +196,19 @@ public final class Mover implements Runnable {
             Refusal.ifAny(plan.obstacles());
             total = plan.records();
         }
-        heartbeat.restart(known.total() < 0 ? 0 : known.moved(), total, back);
+        heartbeat.startCounting(known.total() < 0 ? 0 : known.moved(), total, back);
     }
 
-    /** An outage is waited out. Anything else fails the rebalance once it has happened a few times in a row. */
-    private void failed(RuntimeException failure) {
+    /**
+     * Records a failed attempt. An outage or a conflict is retried without limit, a {@link Refusal} fails the rebalance
+     * at once, and anything else fails it after a few attempts in a row.
+     */
+    private void recordFailure(RuntimeException failure) {
         moverLease.checkNotStopped();
         throttle.countSetback();
-        boolean passing = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
+        boolean retryable = failure instanceof ShardUnavailableException || failure instanceof DataMovedException;
         boolean cutShort = failure instanceof ShardUnavailableException outage && keepsBreaking(outage.getShard());
-        boolean fatal = cutShort || (!passing && (failure instanceof Refusal || ++failures >= ATTEMPTS));
+        boolean fatal = cutShort || (!retryable && (failure instanceof Refusal || ++failures >= ATTEMPTS));
         String reason = Secrets.describe(failure)
                 + (cutShort
                         ? " Yet that shard answers short calls. Lift the time or size limit of the driver, proxy or server that ends the mover's long ones, or lower ringroute.rebalance.unit-records, and resume."
@@ -218,14 +227,17 @@ public final class Mover implements Runnable {
         } catch (RoutingException homeIsDown) {
             LOG.debug("The failure could not be recorded: " + Secrets.describe(homeIsDown));
         }
-        // Callers may be waiting for the unit to be undone.
+        // Callers may be waiting for the chunk to be undone.
         ChunkMove move = journal.transition().move();
-        if (move == null || move.phase() != ChunkMove.Phase.FROZEN || passing || repeated) {
+        if (move == null || move.phase() != ChunkMove.Phase.FROZEN || retryable || repeated) {
             Threads.sleep(RETRY_MILLIS);
         }
     }
 
-    /** Whether the shard has seemed down time after time while it was answering, which no waiting will mend. */
+    /**
+     * Whether the mover's connections to the shard keep breaking although the shard answers short calls. A timeout in a
+     * driver or proxy does that, and retrying will not help.
+     */
     private boolean keepsBreaking(String shard) {
         try {
             for (MovableStore store : context.stores()) {

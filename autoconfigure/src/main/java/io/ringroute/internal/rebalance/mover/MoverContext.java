@@ -9,14 +9,19 @@ import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 
-/** What one mover works with. */
+/**
+ * The mover's collaborators, and the steps that {@link ShardPairMover} and {@link OrphanRepair} share.
+ *
+ * @param chunkRecords ringroute.rebalance.unit-records
+ * @param maxWait ringroute.rebalance.max-wait
+ */
 record MoverContext(
         List<MovableStore> stores,
         Journal journal,
         Barrier barrier,
-        MoverLease mandate,
+        MoverLease lease,
         CopyThrottle throttle,
-        int unitRecords,
+        int chunkRecords,
         Duration maxWait) {
 
     private static final Duration FIRST_BUDGET = Duration.ofMillis(120);
@@ -26,7 +31,10 @@ record MoverContext(
         return stores.stream().anyMatch(store -> store.kind() == Store.JDBC);
     }
 
-    /** Call this before recording the move, and after a barrier on its shards has removed the members that are gone. */
+    /**
+     * Refuses a move that needs format 2 of the record while a 0.1.0 instance is a member. Call it before recording the
+     * move, and after a barrier has evicted the members that are gone.
+     */
     void requireReadableByAll(ChunkMove move) {
         if (TopologyFormat.needsFormat2(journal.topology()
                         .record()
@@ -39,36 +47,46 @@ record MoverContext(
     }
 
     /**
-     * A freeze that overruns is given up, and the calls that were in its way are waited for with nobody paused. The budget
-     * grows, so that even calls that follow each other without a gap let it through in the end.
+     * Freezes the chunk, and returns when no call uses it any more.
+     *
+     * <p>If running calls outlast a time budget, the chunk goes back to COPYING, so that nobody is paused while those
+     * calls end. The budget doubles with each try, up to half of {@code maxWait}, so that overlapping calls cannot put
+     * the freeze off for ever.
+     *
+     * @param copiesSql whether SQL rows will be committed on the target, so that SQL scatters must wait for the
+     *     clean-up
+     * @param catchUp runs before each try
      */
     void freeze(boolean copiesSql, Runnable catchUp) {
         Duration most = maxWait.dividedBy(2);
         for (Duration budget = FIRST_BUDGET; ; budget = Collections.min(List.of(budget.multipliedBy(2), most))) {
             catchUp.run();
-            mandate.check();
+            lease.check();
             ChunkMove copying = journal.move();
             journal.announce(copying.in(ChunkMove.Phase.FROZEN).with(ChunkMove.Flag.SQL_SURPLUS, copiesSql));
             if (barrier.passWithin(budget)) {
-                mandate.endFreezeWithin(most);
+                lease.endFreezeWithin(most);
                 return;
             }
             journal.announce(copying);
             barrier.pass();
             if (budget.compareTo(NOTICEABLE) > 0) {
                 journal.note("Long calls keep using the data that is to move, and have held up its cut-over.");
-                mandate.sleep(budget.multipliedBy(3).toMillis());
+                lease.sleep(budget.multipliedBy(3).toMillis());
             }
         }
     }
 
-    /** Removes the copies that no longer count, and leaves the move idle. SQL goes first, because its scatters wait. */
+    /**
+     * Deletes the chunk's records on the shard that does not serve them: the source after a commit, the target after an
+     * undo. Leaves the move idle. SQL goes first, because SQL scatters wait for the deletion.
+     */
     void removeOrphans() {
         ChunkMove move = journal.move();
         if (!move.keys().isEmpty()) {
-            // If only the home shard knew of the commit, a restore of that shard would have the one remaining copy
-            // undone.
-            barrier.spread();
+            // The commit must be known beyond the home shard. Otherwise, after a restore of the home shard,
+            // a mover would undo the chunk and delete its only remaining copy.
+            barrier.copyRecordToShards();
             if (move.has(ChunkMove.Flag.SQL_SURPLUS)) {
                 remove(Store.JDBC, move);
                 if (stores.size() > 1) {
@@ -79,7 +97,7 @@ record MoverContext(
         }
         journal.announce(move.idle());
         if (!move.keys().isEmpty()) {
-            barrier.markShards();
+            barrier.stampShards();
         }
     }
 

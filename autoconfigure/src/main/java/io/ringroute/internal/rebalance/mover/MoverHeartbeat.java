@@ -14,19 +14,22 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Writes a mover's progress to the record and the log. Other instances take it as the sign that the mover lives. */
+/**
+ * Writes the mover's progress to the record and the log. If the writes stop for a lease, another instance takes over.
+ */
 final class MoverHeartbeat implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(MoverHeartbeat.class);
     private static final long LOG_NANOS = TimeUnit.SECONDS.toNanos(10);
 
-    /** What one run in one direction began with. */
+    /** This mover's work in one direction: when it began, the records moved before then, and those committed since. */
     private record Run(long began, long before, long total, boolean back, AtomicLong committed) {}
 
     private final Journal journal;
     private final CopyThrottle throttle;
     private final long periodMillis;
-    private final ScheduledExecutorService clock = Executors.newSingleThreadScheduledExecutor(Threads.named("pulse"));
+    private final ScheduledExecutorService clock =
+            Executors.newSingleThreadScheduledExecutor(Threads.named("mover-heartbeat"));
     private volatile @Nullable Run run;
     private long logged = System.nanoTime();
     private volatile String shownWait = "";
@@ -41,8 +44,8 @@ final class MoverHeartbeat implements AutoCloseable {
         Future<?> unused = clock.scheduleWithFixedDelay(this::beat, periodMillis, periodMillis, TimeUnit.MILLISECONDS);
     }
 
-    /** Goes on counting from an earlier attempt in the same direction. */
-    void restart(long moved, long total, boolean back) {
+    /** Starts counting progress, unless an earlier attempt in the same direction has started already. */
+    void startCounting(long moved, long total, boolean back) {
         Run last = run;
         if (last == null || last.back() != back) {
             run = new Run(System.nanoTime(), moved, total, back, new AtomicLong());
@@ -60,8 +63,8 @@ final class MoverHeartbeat implements AutoCloseable {
         return now == null ? 0 : now.before() + now.committed().get() + throttle.copied();
     }
 
-    /** The progress to record now. */
-    Transition measured(Transition transition) {
+    /** Returns the transition with the current progress and the next beat. */
+    Transition withProgress(Transition transition) {
         Run now = run;
         Transition.Progress last = transition.progress();
         if (now == null || now.back() != transition.control().cancelled()) {
@@ -73,8 +76,11 @@ final class MoverHeartbeat implements AutoCloseable {
                 new Transition.Progress(moved, Math.max(moved, now.total()), perSecond, last.beat() + 1));
     }
 
-    /** Shows what the mover waits for, or takes that note away again. The reason for a failure stays. */
-    Transition noting(String wait, Transition transition) {
+    /**
+     * Returns the transition with a note of what the mover waits for. An empty {@code wait} clears only the note that
+     * this class last wrote. The note of a failed rebalance stays.
+     */
+    Transition withWaitNote(String wait, Transition transition) {
         Transition.Control control = transition.control();
         return control.state() != Transition.State.FAILED
                         && (!wait.isEmpty() || control.note().equals(shownWait))
@@ -85,7 +91,7 @@ final class MoverHeartbeat implements AutoCloseable {
     private void beat() {
         try {
             String wait = throttle.longWait();
-            journal.update(now -> noting(wait, measured(now)));
+            journal.update(now -> withWaitNote(wait, withProgress(now)));
             shownWait = wait;
             if (System.nanoTime() - logged > LOG_NANOS) {
                 logged = System.nanoTime();

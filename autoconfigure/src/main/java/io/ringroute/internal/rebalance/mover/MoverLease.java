@@ -8,17 +8,20 @@ import java.time.Duration;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Whether one mover may go on. Each check throws if not, and any of the mover's threads may make it. */
+/** Decides whether the mover may go on. The checks throw if not, and any of the mover's threads may call them. */
 final class MoverLease {
 
     static final long NAP_MILLIS = 50;
 
-    /** The operator has paused or cancelled, so the unit is to be given up. */
+    /** The operator has paused or cancelled, so the chunk is to be given up. */
     static final class Halted extends RuntimeException {
         private static final long serialVersionUID = 1L;
     }
 
-    /** The version of a freeze that has passed its barrier, and when it must have ended. */
+    /**
+     * A freeze that has passed its barrier: the move's {@code since}, and the {@code System.nanoTime()} of its
+     * deadline.
+     */
     private record Freeze(long since, long ends) {}
 
     private final Journal journal;
@@ -31,8 +34,8 @@ final class MoverLease {
         this.journal = journal;
     }
 
-    /** The hold is revoked if this instance is cut off. */
-    void under(RouteLock next) {
+    /** Makes {@link #check} fail once this route lock is revoked, which happens when this instance is evicted. */
+    void watch(RouteLock next) {
         routeLock = next;
     }
 
@@ -44,7 +47,7 @@ final class MoverLease {
         freeze = new Freeze(journal.move().since(), System.nanoTime() + limit.toNanos());
     }
 
-    /** For putting things in order, which a pause or a cancellation does not halt. */
+    /** Runs work that must finish even if the operator pauses or cancels, or the freeze overruns. */
     void recovering(Runnable work) {
         recovering = true;
         try {
@@ -72,7 +75,7 @@ final class MoverLease {
         Freeze last = freeze;
         if (last != null && move.since() == last.since() && System.nanoTime() - last.ends() > 0) {
             throw new IllegalStateException("A cut-over from '" + move.source() + "' to '" + move.target()
-                    + "' took over half of ringroute.rebalance.max-wait. Raise that, or lower unit-records.");
+                    + "' took over half of ringroute.rebalance.max-wait. Raise that, or lower chunk-records.");
         }
     }
 
@@ -82,7 +85,7 @@ final class MoverLease {
         }
     }
 
-    /** Sleeps, and checks meanwhile and afterwards. */
+    /** Sleeps in short naps, and calls {@link #check} after each. */
     void sleep(long millis) {
         for (long left = millis; left > 0; left -= NAP_MILLIS) {
             Threads.sleep(Math.min(left, NAP_MILLIS));

@@ -17,10 +17,12 @@ import java.util.TreeMap;
 import java.util.function.LongConsumer;
 
 /**
- * Brings home the orphans: records on another shard than their key's owner, where no call with that key finds them.
+ * Moves orphans to their owner. An orphan is a record on another shard than its key's, where no call with that key
+ * finds it.
  *
- * <p>The owner may have records of the same keys, so a copy cannot be undone by key as a chunk's is. It is made inside
- * the freeze instead. If it breaks off, what has arrived stays and is deleted on the source, and the freeze ends.
+ * <p>The owner may have other records of the same keys, so the copy cannot be hidden or undone by key, as an ordinary
+ * chunk's is. It is made inside the freeze instead. If the copy is interrupted, the records that have arrived stay and
+ * are deleted on the source, and the freeze ends.
  */
 final class OrphanRepair {
 
@@ -38,7 +40,10 @@ final class OrphanRepair {
                 .toList();
     }
 
-    /** Returns once a reading of each shard has found no orphan, and tells how many records each chunk had. */
+    /**
+     * Merges orphans until a scan of each shard finds none, and gives {@code committed} the number of records of each
+     * chunk.
+     */
     void run(List<String> shards, LongConsumer committed) {
         for (String shard : shards) {
             for (MovableStore store : stores) {
@@ -47,7 +52,8 @@ final class OrphanRepair {
                         !found.isEmpty();
                         found = scan(store, shard, merged)) {
                     merged.clear();
-                    found.forEach((owner, queue) -> merged.addAll(bringHome(store, shard, owner, queue, committed)));
+                    found.forEach(
+                            (owner, queue) -> merged.addAll(mergeIntoOwner(store, shard, owner, queue, committed)));
                 }
             }
             Topology now = journal.topology();
@@ -56,12 +62,16 @@ final class OrphanRepair {
         }
     }
 
-    /** The orphans' keys by their owner, or as many as fit in a queue. */
+    /**
+     * Returns the keys of the shard's orphans by owner, as many as fit in a queue.
+     *
+     * @param merged the keys of the previous round; finding one again is refused, or the repair would never end
+     */
     private Map<String, KeyQueue> scan(MovableStore store, String shard, Set<RecordKey> merged) {
         Topology now = journal.topology();
         Map<String, KeyQueue> found = new TreeMap<>();
         store.forEachKey(shard, (dataset, key, records) -> {
-            context.mandate().check();
+            context.lease().check();
             if (key == null) {
                 throw new Refusal(RebalancePlan.keyless(dataset, shard));
             }
@@ -85,7 +95,7 @@ final class OrphanRepair {
         return queue;
     }
 
-    private Set<RecordKey> bringHome(
+    private Set<RecordKey> mergeIntoOwner(
             MovableStore store, String source, String owner, KeyQueue queue, LongConsumer committed) {
         journal.announce(ChunkMove.merging(source, owner, Set.of()).idle());
         context.barrier().pass();
@@ -93,18 +103,18 @@ final class OrphanRepair {
         store.prepare(source, owner);
         Set<RecordKey> merged = new HashSet<>();
         while (!queue.isExhausted()) {
-            KeyQueue.Chunk chunk = queue.take(ShardPairMover.CHUNK_KEYS, context.unitRecords());
+            KeyQueue.Chunk chunk = queue.take(ShardPairMover.CHUNK_KEYS, context.chunkRecords());
             ChunkMove move = ChunkMove.merging(source, owner, chunk.keys());
             context.requireReadableByAll(move);
             journal.announce(move);
             context.barrier().pass();
-            // The copy is made while callers wait, so the operator's limit is kept to beforehand.
+            // The copy runs at full speed inside the freeze, so the rate limit is waited out before it.
             context.throttle().copying(() -> {
                 context.throttle().worked(chunk.records());
                 return chunk.records();
             });
             context.freeze(false, () -> {});
-            context.mandate().recovering(() -> mergeFrozen(store.kind()));
+            context.lease().recovering(() -> mergeFrozen(store.kind()));
             committed.accept(chunk.records());
             context.removeOrphans();
             merged.addAll(chunk.keys());
@@ -125,7 +135,7 @@ final class OrphanRepair {
         journal.commit(context.barrier().stampTarget());
     }
 
-    /** Ends the freeze of a merge that was broken off. It copies nothing more, since that may be what keeps failing. */
+    /** Ends the freeze of an interrupted merge. Copies nothing more, since the copy may be what keeps failing. */
     void recover() {
         ChunkMove move = journal.move();
         if (move.merging().isEmpty() || move.phase() != ChunkMove.Phase.FROZEN) {
@@ -143,7 +153,7 @@ final class OrphanRepair {
             // A backup of the target from before now lacks what is about to be deleted on the source.
             journal.noteLastMove(List.of(move.target()), context.barrier().stampTarget());
             stores.forEach(store -> store.removeMerged(move.source(), move.target(), chunkKeys, context.throttle()));
-            context.barrier().markShards();
+            context.barrier().stampShards();
             journal.announce(move.idle());
         }
     }

@@ -16,10 +16,10 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
 /**
- * What it takes to reach a placement.
+ * The records that must move to reach a placement, and what stands in the way.
  *
- * @param obstacles what must be mended first
- * @param needsFormat2 whether it moves an orphan, or a key that 0.1.0 would misread
+ * @param obstacles what the operator must fix first
+ * @param needsFormat2 whether an orphan moves, or a key that 0.1.0 would misread
  */
 public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Staying> staying, boolean needsFormat2) {
 
@@ -37,7 +37,7 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
                 .toList();
     }
 
-    /** Whether only the records that it still holds can keep the shard in the configuration, under this placement. */
+    /** Whether the shard can leave the configuration once it is empty: it is not the home shard, and owns no key. */
     public static boolean isDroppable(String shard, Topology topology, Placement placement) {
         return !shard.equals(topology.home()) && !placement.owners().contains(shard);
     }
@@ -56,7 +56,11 @@ public record RebalancePlan(List<Step> steps, List<String> obstacles, List<Stayi
         return obstacles;
     }
 
-    /** Reads every key once, and calls the check for each. An orphan goes to its present owner first. */
+    /**
+     * Makes a plan by reading every key once. An orphan counts as moving to its present owner first.
+     *
+     * @param check runs for each key, and throws to stop the scan
+     */
     public static RebalancePlan of(
             List<MovableStore> stores, List<String> shards, Topology now, Placement wanted, Runnable check) {
         Map<String, Map<String, Long>> counts = new TreeMap<>();

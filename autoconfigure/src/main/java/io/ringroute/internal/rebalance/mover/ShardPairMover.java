@@ -15,10 +15,12 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
 
-/** Moves one leg's keys, unit by unit. */
+/** Moves the keys of one shard pair from the source to the target, chunk by chunk. */
 final class ShardPairMover implements AutoCloseable {
 
-    /** The unit's keys stand in the record, and in the filter of MongoDB's scatters. */
+    /**
+     * The most keys that a chunk starts with. They are listed in the record, and in the filter of MongoDB's scatters.
+     */
     static final int CHUNK_KEYS = 1000;
 
     private static final int MAX_KEYS = 5 * CHUNK_KEYS;
@@ -39,7 +41,9 @@ final class ShardPairMover implements AutoCloseable {
         this.pair = pair;
     }
 
-    /** Moves the keys whose positions are in the range, and tells how many records each unit had. */
+    /**
+     * Moves the keys whose positions are in the range, and gives {@code committed} the number of records of each chunk.
+     */
     void move(long from, long until, LongConsumer committed) {
         journal.announce(pair);
         context.barrier().pass();
@@ -64,7 +68,7 @@ final class ShardPairMover implements AutoCloseable {
         TransitionalPlacement transitional = journal.topology().transitional();
         for (MovableStore store : context.stores()) {
             store.forEachKey(pair.source(), (dataset, key, count) -> {
-                context.mandate().check();
+                context.lease().check();
                 if (key == null) {
                     throw new Refusal(RebalancePlan.keyless(dataset, pair.source()));
                 } else if (transitional.isInPairOf(pair, key)) {
@@ -74,12 +78,13 @@ final class ShardPairMover implements AutoCloseable {
         }
     }
 
+    /** Takes the next chunk up to its commit point, and returns the position after the chunk. */
     private long moveChunk(long start) {
         records = 0;
         transfers.forEach(Transfer::begin);
         newKeys(pair, false);
-        KeyQueue.Chunk unit = queue.take(CHUNK_KEYS, context.unitRecords());
-        add(pair.over(start, unit.end()), unit.keys());
+        KeyQueue.Chunk chunk = queue.take(CHUNK_KEYS, context.chunkRecords());
+        add(pair.over(start, chunk.end()), chunk.keys());
         catchUp();
         transfers.forEach(Transfer::verify);
         context.freeze(context.hasSql(), this::catchUp);
@@ -87,10 +92,13 @@ final class ShardPairMover implements AutoCloseable {
         transfers.forEach(Transfer::catchUp);
         transfers.forEach(Transfer::publish);
         journal.commit(context.barrier().stampTarget());
-        return unit.end();
+        return chunk.end();
     }
 
-    /** The record names the keys before any is copied, so that calls can hide them and a later mover can remove them. */
+    /**
+     * Adds keys to the chunk and copies their records. The keys go into the topology record first, so that calls can
+     * hide the copies and a later mover can remove them.
+     */
     private void add(ChunkMove move, Set<RecordKey> keys) {
         ChunkKeys chunkKeys = journal.topology().chunkKeys(keys);
         if (!keys.isEmpty() && context.stores().stream().anyMatch(store -> store.holdsAny(move.target(), chunkKeys))) {
@@ -118,7 +126,7 @@ final class ShardPairMover implements AutoCloseable {
         }
     }
 
-    /** Returns the new keys that are in the move's range, and queues those of later units. */
+    /** Returns the keys that the application has created in the chunk's range, and queues new keys of later chunks. */
     private Set<RecordKey> newKeys(ChunkMove move, boolean frozen) {
         TransitionalPlacement transitional = journal.topology().transitional();
         Set<RecordKey> late = new HashSet<>();
@@ -141,7 +149,7 @@ final class ShardPairMover implements AutoCloseable {
         return late;
     }
 
-    /** Until what is left for the freeze is little. */
+    /** Applies captured changes in rounds, until few enough are left for a short freeze. */
     private void catchUp() {
         for (int round = 0; round < MAX_ROUNDS; round++) {
             long start = System.nanoTime();

@@ -14,36 +14,35 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 
 /**
- * This instance's seats in one store's rosters. Whatever it sends to a shard goes under its seat there, so that a mover
- * either waits for it or cuts it off.
+ * This instance's entries in the membership tables of one store, one on each shard. Every connection or session to a
+ * shard is tied to the entry's member id, so that a mover can either wait for this instance or cut it off.
  */
 public final class Membership implements AutoCloseable {
 
-    /** The seat on a shard whose database cannot fence. */
+    /** The member id on a shard whose database cannot fence. */
     public static final long UNFENCED = 0;
 
     /**
-     * Every id of an instance that reads the record's format 2 is a multiple of this prime. 0.1.0 draws any number, and
-     * its membership tables have no place for a version.
+     * Marks the release in the member id, since the membership table has no column for a version. An instance that
+     * reads format 2 of the record draws a multiple of this prime; 0.1.0 draws any number.
      */
     private static final long FORMAT_2_FACTOR = 10_000_019;
 
     private static final Log LOG = LogFactory.getLog(Membership.class);
 
-    /** One shard's seat. */
-    private static final class Place {
+    private static final class Entry {
         final String shard;
         final ReentrantLock joining = new ReentrantLock();
 
-        /** Negative while there is none. */
+        /** The member id; negative while this instance has not joined. */
         volatile long id = -1;
 
-        /** When the roster was last asked and still had the seat. */
+        /** The {@code System.nanoTime()} at which the membership table was last known to have the entry. */
         volatile long confirmed;
 
         boolean wasEvicted;
 
-        Place(String shard) {
+        Entry(String shard) {
             this.shard = shard;
         }
     }
@@ -54,7 +53,7 @@ public final class Membership implements AutoCloseable {
     private final CutOverGate gate;
     private final long leaseNanos;
     private final SecureRandom random = new SecureRandom();
-    private final PerShard<Place> places;
+    private final PerShard<Entry> entries;
 
     public Membership(ShardStore store, MembershipTable membershipTable, TopologyKeeper keeper, CutOverGate gate) {
         this.store = store;
@@ -62,49 +61,57 @@ public final class Membership implements AutoCloseable {
         this.keeper = keeper;
         this.gate = gate;
         this.leaseNanos = gate.lease().toNanos();
-        places = keeper.shards().attach(Place::new, this::resign);
+        entries = keeper.shards().attach(Entry::new, this::leaveIfUnused);
         keeper.onCheck(store.kind(), this::renew);
     }
 
-    /** The seat on the shard, taken first if there is none, or {@link #UNFENCED}. Check the call's hold afterwards. */
+    /**
+     * Returns this instance's member id on the shard, or {@link #UNFENCED}, and joins first if need be. Joining may
+     * revoke route locks, so check the call's lock afterwards.
+     */
     public long member(String shard) {
-        Place place = place(shard);
-        long id = place.id;
-        return id >= 0 ? id : join(shard, place);
+        Entry entry = entry(shard);
+        long id = entry.id;
+        return id >= 0 ? id : join(shard, entry);
     }
 
-    /** Says that the roster no longer has this seat. The next {@link #member} takes a new one. */
+    /**
+     * Notes that this member id has been evicted, and revokes every route lock. The next {@link #member} joins again.
+     */
     public void lost(String shard, long id) {
-        Place place = place(shard);
-        place.joining.lock();
+        Entry entry = entry(shard);
+        entry.joining.lock();
         try {
-            if (place.id == id) {
+            if (entry.id == id) {
                 LOG.warn("This instance was cut off from " + new ShardDatabase(store, shard) + " and joins it again.");
                 gate.revokeAll();
-                place.wasEvicted = true;
-                place.id = -1;
+                entry.wasEvicted = true;
+                entry.id = -1;
             }
         } finally {
-            place.joining.unlock();
+            entry.joining.unlock();
         }
     }
 
-    /** For how many nanoseconds no mover can have cut this instance off. An eviction waits out the lease for this reason. */
+    /**
+     * The nanoseconds left of this instance's lease on the shard. Until then a read can be trusted, because an eviction
+     * on MongoDB waits out the lease.
+     */
     public long leaseLeft(String shard, long now) {
-        Place place = place(shard);
-        long id = place.id;
-        return id == UNFENCED ? leaseNanos : id < 0 ? 0 : place.confirmed + leaseNanos - now;
+        Entry entry = entry(shard);
+        long id = entry.id;
+        return id == UNFENCED ? leaseNanos : id < 0 ? 0 : entry.confirmed + leaseNanos - now;
     }
 
-    /** Asks the roster. If the seat is lost, every hold is revoked and a new seat is taken. */
+    /** Renews the lease if the entry is still in the table. Otherwise revokes every route lock and joins again. */
     public void renew(String shard) {
         long id = member(shard);
         long asked = System.nanoTime();
         if (id == UNFENCED) {
             return;
         }
-        if (membershipTable.holds(shard, id)) {
-            place(shard).confirmed = asked;
+        if (membershipTable.contains(shard, id)) {
+            entry(shard).confirmed = asked;
         } else {
             lost(shard, id);
             member(shard);
@@ -128,7 +135,6 @@ public final class Membership implements AutoCloseable {
         }
     }
 
-    /** The other instances' seats. */
     public List<MembershipTable.Member> others(String shard) {
         long own = member(shard);
         return own == UNFENCED
@@ -149,37 +155,40 @@ public final class Membership implements AutoCloseable {
     }
 
     public boolean isMember(String shard) {
-        Place place = places.find(shard);
-        return place != null && place.id > 0;
+        Entry entry = entries.find(shard);
+        return entry != null && entry.id > 0;
     }
 
     public ShardDatabase database(String shard) {
         return new ShardDatabase(store, shard);
     }
 
-    /** A mover writes the record and then reads the roster. We do the reverse, so one of us sees the other. */
-    private long join(String shard, Place place) {
-        place.joining.lock();
+    /**
+     * Adds an entry and then reads the topology record. A mover writes the record and then reads the membership table,
+     * so at least one of the two sees the other.
+     */
+    private long join(String shard, Entry entry) {
+        entry.joining.lock();
         try {
-            if (place.id < 0) {
+            if (entry.id < 0) {
                 long asked = System.nanoTime();
                 long id = membershipTable.canFence(shard)
                         ? FORMAT_2_FACTOR * random.nextLong(1, Long.MAX_VALUE / FORMAT_2_FACTOR)
                         : UNFENCED;
                 if (id != UNFENCED) {
                     membershipTable.add(shard, id);
-                    catchUp(shard, place, id);
+                    readRecordAfterJoining(shard, entry, id);
                 }
-                place.confirmed = asked;
-                place.id = id;
+                entry.confirmed = asked;
+                entry.id = id;
             }
-            return place.id;
+            return entry.id;
         } finally {
-            place.joining.unlock();
+            entry.joining.unlock();
         }
     }
 
-    private void catchUp(String shard, Place place, long id) {
+    private void readRecordAfterJoining(String shard, Entry entry, long id) {
         try {
             // No data moves to or from a restored database, and its old record must stay until it is recovered.
             if (!keeper.availability().isUnderRepair(store.kind(), shard)) {
@@ -189,38 +198,38 @@ public final class Membership implements AutoCloseable {
             leave(shard, id);
             throw failure;
         }
-        if (place.wasEvicted) {
+        if (entry.wasEvicted) {
             gate.revokeAll();
         } else {
             gate.revokeOutdated();
         }
     }
 
-    private Place place(String shard) {
-        return places.get(shard);
+    private Entry entry(String shard) {
+        return entries.get(shard);
     }
 
-    /** A seat that is left behind costs the next rebalance one wait. */
+    /** Removes the entry if possible. One that is left behind only makes the next rebalance wait to evict it. */
     private void leave(String shard, long id) {
         try {
             membershipTable.settle(shard);
             membershipTable.remove(shard, id);
         } catch (RuntimeException failure) {
-            LOG.debug("The seat on " + database(shard) + " could not be given up: " + Secrets.describe(failure));
+            LOG.debug("The membership of " + database(shard) + " could not be given up: " + Secrets.describe(failure));
         }
     }
 
     @Override
     public void close() {
         keeper.close();
-        places.close();
+        entries.close();
     }
 
-    private void resign(Place place) {
-        // A call that outlives the application needs the membership, so that a mover can cut the call off.
-        boolean unused = gate.isIdle() || !keeper.shards().names().contains(place.shard);
-        if (place.id > 0 && unused && keeper.availability().isUp(store.kind(), place.shard)) {
-            leave(place.shard, place.id);
+    private void leaveIfUnused(Entry entry) {
+        // A call that outlives the application needs the entry, so that a mover can cut the call off.
+        boolean unused = gate.isIdle() || !keeper.shards().names().contains(entry.shard);
+        if (entry.id > 0 && unused && keeper.availability().isUp(store.kind(), entry.shard)) {
+            leave(entry.shard, entry.id);
         }
     }
 }

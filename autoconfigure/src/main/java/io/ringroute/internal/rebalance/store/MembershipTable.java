@@ -3,16 +3,16 @@ package io.ringroute.internal.rebalance.store;
 import java.util.List;
 
 /**
- * One store's list, on each shard, of the instances that may be using that shard, and its way to cut one off. Calls are
- * bounded in time, and one that cannot reach the shard throws {@link ShardUnavailableException}.
+ * A table on each shard database that lists the instances which may be using the database, with the means to evict one.
+ * Calls are bounded in time, and throw {@link ShardUnavailableException} if they cannot reach the shard.
  */
 public interface MembershipTable {
 
     /**
      * One instance's entry.
      *
-     * @param seen the newest {@code since} of a move that it has reported knowing of
-     * @param drained the newest for which it has reported that none of its calls is in the way
+     * @param seen the newest {@code since} of a move that the instance has acknowledged
+     * @param drained the newest {@code since} for which none of the instance's calls is in the way
      * @param evicted whether an eviction has begun and not ended
      */
     record Member(long id, long seen, long drained, boolean evicted) {}
@@ -20,13 +20,13 @@ public interface MembershipTable {
     /** Whether this shard's database can cut an instance off. If not, no other method is called for it. */
     boolean canFence(String shard);
 
-    /** Adds an entry, durably, having made the list if there is none. */
+    /** Adds an entry durably, and creates the table first if it is missing. */
     void add(String shard, long id);
 
     /** Whether the entry is there and not evicted. */
-    boolean holds(String shard, long id);
+    boolean contains(String shard, long id);
 
-    /** Returns false if the entry is gone or evicted. The figures need not be durable. */
+    /** Updates the entry, not necessarily durably. Returns false if the entry is gone or evicted. */
     boolean report(String shard, long id, long seen, long drained);
 
     List<Member> members(String shard);

@@ -24,10 +24,10 @@ public interface MovableStore {
 
     Membership membership();
 
-    /** What cannot be moved safely between the two, each as a sentence with its name and the remedy. Changes nothing. */
+    /** What cannot be moved safely between the two shards, as sentences that give the remedy. Changes nothing. */
     List<String> obstacles(String source, String target);
 
-    /** The obstacles that keep this instance from telling whose the shard's records are. */
+    /** The obstacles that keep this instance from telling which key each of the shard's records has. */
     List<String> mappingObstacles(String shard);
 
     /** Whether a mapping or a setting steers a move in a way that a mover of 0.1.0 does not know of. */
@@ -78,12 +78,15 @@ public interface MovableStore {
     /** Whether the other shard has every record that this shard has of the keys, value for value and children included. */
     boolean hasCopies(String shard, String other, ChunkKeys chunkKeys);
 
-    /** Starts to capture the source's changes. A {@link #forEachKey} that begins later misses no key that this misses. */
+    /**
+     * Starts to capture the source's changes. Every key is then found by a later {@link #forEachKey} or by the
+     * transfer.
+     */
     Transfer open(String source, String target, Throttle throttle);
 
     /** Deletes every record of the keys, children first, in bounded memory. It may be called again after a failure. */
     void remove(String shard, ChunkKeys chunkKeys, Throttle throttle);
 
-    /** Removes whatever a capture has left on the shard, if anything. */
+    /** Removes any triggers, change log or temporary indexes that a transfer has left on the shard. */
     void tidy(String shard, Throttle throttle);
 }

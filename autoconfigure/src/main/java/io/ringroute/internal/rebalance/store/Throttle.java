@@ -5,7 +5,10 @@ import java.util.function.Supplier;
 /** Lets the mover slow down or stop a store's work, and show how that work is going. */
 public interface Throttle {
 
-    /** Call between batches, on the thread that was given this pace. It may sleep, and throws if the work is to stop. */
+    /**
+     * Counts a finished batch. Call it on the thread that was given this throttle. It may sleep, and throws if the work
+     * is to stop.
+     */
     void worked(long records);
 
     /** As {@link #worked(long)}, where the rows that were written are not the records that the plan counts. */
@@ -13,7 +16,10 @@ public interface Throttle {
         worked(rows);
     }
 
-    /** Call on any thread after getting hold of a connection or session under this instance's seat, before writing with it. */
+    /**
+     * Throws if the work is to stop. Call it, on any thread, between getting a connection or session and writing with
+     * it: the connection may belong to a new membership, taken after this mover was evicted.
+     */
     void check();
 
     /** Whether the operator has limited the rate, so that large batches would come in bursts. */

@@ -5,15 +5,18 @@ import io.ringroute.internal.placement.ChunkKeys;
 import java.util.function.Consumer;
 
 /**
- * Copies units of keys from one shard to another, one unit at a time. No call may see a copy before {@link #publish},
- * except that MongoDB's calls are filtered by {@code Topology.surplusOn}. One thread uses it.
+ * Copies chunks of keys from one shard to another, one chunk at a time. No call may see a copy before {@link #publish},
+ * except that MongoDB's calls are filtered by {@code Topology.orphansOn}. One thread uses it.
  */
 public interface Transfer extends AutoCloseable {
 
-    /** If not, {@link #newKeys} and {@link #catchUp} read everything again, and so are called only in the freeze. */
+    /**
+     * Whether the source logs its changes. If not, {@link #newKeys} and {@link #catchUp} read everything again, and so
+     * are called only in the freeze.
+     */
     boolean capturesChanges();
 
-    /** Begins a unit, which has no keys yet. */
+    /** Begins a chunk, which has no keys yet. */
     void begin();
 
     /**
@@ -22,19 +25,19 @@ public interface Transfer extends AutoCloseable {
      */
     void newKeys(Consumer<RecordKey> action);
 
-    /** Adds keys to the unit and copies their records. Returns how many, counted as {@code forEachKey} counts. */
+    /** Adds keys to the chunk and copies their records. Returns how many, counted as {@code forEachKey} counts. */
     long copy(ChunkKeys chunkKeys);
 
-    /** Applies the changes to the unit's records that were committed before this call. Returns how many there were. */
+    /** Applies the changes to the chunk's records that were committed before this call. Returns how many there were. */
     long catchUp();
 
-    /** Compares the unit's copy with the source, value by value, while writes go on. Throws if it cannot be made equal. */
+    /** Compares the chunk's copy with the source, value by value, while writes go on. Throws if it cannot be made equal. */
     void verify();
 
-    /** Makes the copy durable, and ends the unit. The source is frozen, and {@link #catchUp} has run since it froze. */
+    /** Makes the copy durable, and ends the chunk. The source is frozen, and {@link #catchUp} has run since it froze. */
     void publish();
 
-    /** Gives up a unit that has not been published, as far as that is free. The mover removes what remains. */
+    /** Abandons a chunk that has not been published. The mover deletes any copies that remain on the target. */
     @Override
     void close();
 }

@@ -74,7 +74,10 @@ public record CrossReferences(Db db, Schema schema) {
                 });
     }
 
-    /** For a copy that was written with foreign keys turned off, as it may have been. */
+    /**
+     * Refuses if a selected row refers to a missing row of a table that does not move. The copy may have been written
+     * with foreign keys turned off.
+     */
     public void requireSharedRows(Selection selection) {
         for (Reference reference : schema.references) {
             if (reference.enforced()

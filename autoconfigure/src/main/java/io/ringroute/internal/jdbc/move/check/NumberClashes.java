@@ -35,7 +35,10 @@ public record NumberClashes(Db source, Db target) {
                 .toList();
     }
 
-    /** The source goes on numbering after the plan, and may reach the target's numbers while the keys are copied. */
+    /**
+     * Refuses if the copied rows clash. The plan has checked this, but the source may have reached the target's numbers
+     * since.
+     */
     public void requireNone(Schema schema, Selection copied) {
         for (DbTable table : schema.parentsFirst) {
             Refusal.ifAny(find(table, table, copied.of(table, "t")).stream()
@@ -44,7 +47,10 @@ public record NumberClashes(Db source, Db target) {
         }
     }
 
-    /** A counter that copied rows pull up passes their numbers by, and interleaved numbers never meet again. */
+    /**
+     * Whether the two shards can never give out the same number: the target's counter skips past copied rows, and the
+     * shards' numbers are interleaved.
+     */
     private boolean staysClear(Dialect.Numbering theirs, DbTable table, Column column) {
         return theirs.until() == Long.MAX_VALUE
                 && source.dialect

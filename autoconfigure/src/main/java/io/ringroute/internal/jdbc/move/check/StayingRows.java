@@ -40,7 +40,9 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
                 : Optional.empty();
     }
 
-    /** A row that refers to a reference row would change its meaning if the target's copy were not the same. */
+    /**
+     * The obstacle if the target's copy of a reference table differs, which would change the meaning of the moved rows.
+     */
     Optional<String> ofReference(DbTable table) {
         TableComparison comparison = compare(table);
         if (comparison.findsAll()) {
@@ -56,8 +58,9 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
     }
 
     /**
-     * For a table that nothing is known of, which plain SQL in a scope may have filled. On the home shard that is taken
-     * to be so only if it looks keyed. One whose rows the target has too is a lookup table.
+     * The obstacle for a table with no entity, parent or setting, which plain SQL in a scope may have filled with a
+     * key's rows. On the home shard that is assumed only if the table looks keyed. A table whose rows the target has
+     * too is a lookup table, and no obstacle.
      */
     Optional<String> ofUnknown(DbTable table, boolean sourceIsHome) {
         boolean named = hasKeyColumns(table);

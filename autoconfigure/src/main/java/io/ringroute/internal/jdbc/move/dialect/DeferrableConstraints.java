@@ -61,7 +61,10 @@ and conparentid = 0 and conrelid in (%s)""";
         }
     }
 
-    /** A later writer finds the copied rows by its own check. An earlier one's row shows only once it has committed. */
+    /**
+     * Waits for the transactions that have written to the table so far, whose rows show only once they commit. A later
+     * writer finds the copied rows by its own constraint check.
+     */
     private void awaitWriters(DbTable table) {
         Sql writers = Sql.of(
                 "select virtualtransaction from pg_locks where mode = 'RowExclusiveLock' and granted and pid is distinct from pg_backend_pid()",

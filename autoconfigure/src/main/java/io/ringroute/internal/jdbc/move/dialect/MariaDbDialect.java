@@ -288,7 +288,7 @@ final class MariaDbDialect implements Dialect {
         return true;
     }
 
-    /** A table goes before those through which its rows are found. */
+    /** Deletes from each table before the tables through which its rows are found. */
     @Override
     public void remove(Db db, Schema schema, Selection selection) {
         settings.set(db, Map.of("sql_safe_updates", "ON"));
@@ -300,7 +300,10 @@ final class MariaDbDialect implements Dialect {
                 .forEach(table -> schema.handles(table).forEach(handle -> removeBy(db, table, handle, selection)));
     }
 
-    /** A delete with an alias or a join keeps a lock on every row that it scans, and so deadlocks with other keys' writers. */
+    /**
+     * Selects the ids and then deletes by id. A delete with an alias or a join would lock every row that it scans, and
+     * so deadlock with the writers of other keys.
+     */
     private void removeBy(Db db, DbTable table, List<Column> handle, Selection selection) {
         String complete = handle.stream()
                 .map(column -> " and " + column.in("t") + " is not null")

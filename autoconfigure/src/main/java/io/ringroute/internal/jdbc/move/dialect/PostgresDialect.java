@@ -67,7 +67,10 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         return kind == Column.Kind.INTEGER ? new BigInteger(text).bitLength() < Long.SIZE : text.indexOf(0) < 0;
     }
 
-    /** The search path is spelled out first, because it may depend on the role. */
+    /**
+     * A query that takes the mover's role, if the login may. It fixes the search path first, which may depend on the
+     * role.
+     */
     public static String takeRole(boolean local) {
         return "select set_config('search_path', array_to_string(array(select quote_ident(s) from unnest(current_schemas(false)) s), ','), "
                 + local + "), set_config('role', rolname, " + local + ") from pg_roles where rolname = '" + ROLE
@@ -88,7 +91,7 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         return "select relid from pg_partition_tree(" + oidOf(table.sql) + ") union select " + oidOf(table.sql);
     }
 
-    /** The driver's own way to choose an isolation level would set it for the session. */
+    /** Sets the isolation level by SQL, because the driver's method would set it for the whole session. */
     @Override
     public void begin(Db db, boolean snapshot) {
         lockSeconds = Db.SHORT_LOCK_SECONDS;
@@ -340,7 +343,7 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                 table.listed.name()));
     }
 
-    /** It is tried, because managed servers allow it by means that the catalog does not show. */
+    /** Finds out by trying, because managed servers allow this by means that the catalog does not show. */
     private static boolean mayBypassTriggers(Db db) {
         db.execute("savepoint ringroute_trial");
         boolean allowed = db.refusalOf(BYPASS_TRIGGERS).isEmpty();

@@ -32,7 +32,7 @@ public final class Db implements AutoCloseable {
         void accept(ResultSet row) throws SQLException;
     }
 
-    /** A row that the database would not take or give up. */
+    /** A constraint has rejected a write or a delete. */
     public static final class Violation extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
@@ -41,7 +41,7 @@ public final class Db implements AutoCloseable {
         }
     }
 
-    /** Few, because a row may be large. A reader that knows better raises it. */
+    /** The fetch size for rows of unknown size. {@link Rows#read} adjusts it once it has seen a row. */
     private static final int FIRST_FETCH = 16;
 
     public static final int BATCH = 1000;

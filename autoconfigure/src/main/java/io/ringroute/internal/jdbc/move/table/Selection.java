@@ -65,7 +65,10 @@ public final class Selection {
                         .toList()));
     }
 
-    /** For a query that has a better way to its few rows than through a key, which may have millions. */
+    /**
+     * As {@link #of}, but written so that the database does not search by the key, which may have millions of rows. For
+     * a query that finds its few rows by another condition.
+     */
     public Sql filter(DbTable table, String alias) {
         return Sql.of("(", of(table, alias, dialect.rowByRow()), " is true)");
     }
@@ -116,7 +119,10 @@ public final class Selection {
         return Sql.anyOf(conditions);
     }
 
-    /** The value's type is wider than the column's, to which another table's key would be cut short or would overflow. */
+    /**
+     * The expression that one part of the key is compared with. Its type is wider than the column's, because a key from
+     * another table could be truncated or overflow in the column's own type.
+     */
     private Column compared(DbTable table, int slot, String alias) {
         Column column = table.keyColumns.get(slot);
         String transformed = table.keys().readExpression(slot, alias);
