@@ -12,7 +12,7 @@ import org.hibernate.jpa.event.spi.CallbackType;
 /** Runs the entities' callbacks, such as {@code @PrePersist}, so that their plain SQL is routed as the application's. */
 public record ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) implements CallbackRegistry {
 
-    /** Must come before {@link Listeners}, which hides Hibernate's own listeners. */
+    /** Must be called before {@link Listeners#install}, which wraps Hibernate's own listeners out of reach. */
     public static void install(SessionFactoryImplementor factory, SqlRouter sql) {
         CallbackRegistry ours =
                 new ApplicationCallbacks(factory.getEventEngine().getCallbackRegistry(), sql);

@@ -35,7 +35,7 @@ final class EntityLoads {
         boolean lazy = type.equals(LoadEventListener.IMMEDIATE_LOAD);
         boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
         if (entity != null && entity.isSpread() && (asked || type.equals(LoadEventListener.LOAD))) {
-            checkHeld(entity, event, asked);
+            checkManaged(entity, event, asked);
         }
         if (entity == null
                 || !(asked || lazy)
@@ -58,7 +58,7 @@ final class EntityLoads {
                 List<String> others = route.shards().stream()
                         .filter(shard -> !shard.equals(bound))
                         .toList();
-                // Binding to the shard that has it refuses the call, and names both.
+                // If another shard has the row, binding to that shard is refused with both shards' names.
                 search(
                         entity,
                         event,
@@ -71,7 +71,7 @@ final class EntityLoads {
         }
     }
 
-    /** Keeps the load from fetching, in one batch with its own, what the session has from other shards or scopes. */
+    /** Keeps Hibernate from batching this load with the session's pending loads from other shards or scopes. */
     private Runnable apart(EventSource session, Runnable load) {
         return () -> {
             shards.origins(session).beforeLoad();
@@ -79,14 +79,14 @@ final class EntityLoads {
         };
     }
 
-    /** The session answers a look-up or a reference with what it holds, which may be another shard's record. */
-    private void checkHeld(MappedEntity entity, LoadEvent event, boolean asked) {
+    /** Refuses a look-up or a reference that the session would answer with another shard's record of the same id. */
+    private void checkManaged(MappedEntity entity, LoadEvent event, boolean asked) {
         EventSource session = event.getSession();
         EntityKey id = session.generateEntityKey(event.getEntityId(), shards.persister(entity));
-        boolean held = session.getPersistenceContextInternal().containsEntityHolder(id);
+        boolean managed = session.getPersistenceContextInternal().containsEntityHolder(id);
         Scope scope = shards.scope();
         boolean narrow = scope != null && (scope.key() != null || scope.shard() != null);
-        if ((asked && !held) || !(narrow || shards.sql.isPinned())) {
+        if ((asked && !managed) || !(narrow || shards.sql.isPinned())) {
             return;
         }
         List<String> wanted = shards.sql.isPinned()
@@ -94,14 +94,14 @@ final class EntityLoads {
                 : route(entity, event, scope).shards();
         SessionOrigins.Tracker origins = shards.origins(session);
         for (String shard : wanted) {
-            // A scope hides a keyed neighbour by itself, so that is a fault only if this shard has the id too.
+            // A scope hides a keyed neighbour by itself, so refuse only if this shard has the id too.
             if (origins.otherShard(id, shard) != null
                     && ((wanted.size() == 1 && (scope == null || scope.key() == null))
                             || shards.isOn(session, shard, entity, event.getEntityId()))) {
                 origins.requireFrom(shard, id);
             }
         }
-        if (!held && wanted.size() == 1) {
+        if (!managed && wanted.size() == 1) {
             origins.moveTo(wanted.get(0));
         }
     }
@@ -148,7 +148,7 @@ final class EntityLoads {
         return filter;
     }
 
-    /** For a refresh, a lock or a lazy collection of an entity that the session has. */
+    /** Runs a refresh, a lock or the load of a lazy collection on the shard of the managed entity. */
     void beside(@Nullable Object owner, EventSource session, Runnable hibernates) {
         Runnable proceed = apart(session, hibernates);
         Object instance = owner == null || !Hibernate.isInitialized(owner) ? null : Hibernate.unproxy(owner);

@@ -45,7 +45,7 @@ final class EntityWrites {
         links.saved(event.getObject(), session);
     }
 
-    /** A child that is found at flush has not met the scope yet. The scope may be over by then, which is no fault. */
+    /** Checks a child that is first cascaded to at a flush against the scope, if the scope is still open. */
     void persistAtFlush(PersistEvent event, Runnable proceed) {
         Scope scope = shards.scope();
         if (scope != null && event.getSession().getPersistenceContextInternal().getEntry(event.getObject()) == null) {
@@ -88,7 +88,7 @@ final class EntityWrites {
         return true;
     }
 
-    /** The key may be a generated id, or be set by a @PrePersist callback. If it is still missing, this throws. */
+    /** Binds the transaction once a generated id or a @PrePersist callback has set the key. Throws if neither has. */
     private void bindLate(Object object, EventSource session) {
         Object instance = Hibernate.isInitialized(object) ? Hibernate.unproxy(object) : object;
         MappedEntity entity = shards.of(instance);
@@ -99,7 +99,7 @@ final class EntityWrites {
         }
     }
 
-    /** A row from before the table had a key may lack one, and must stay deletable. */
+    /** As {@link #beforeRow}, but skips a row from before its table had a key, which must stay deletable. */
     boolean beforeDelete(AbstractPreDatabaseOperationEvent event) {
         Object instance = event.getEntity();
         MappedEntity entity = instance == null ? null : shards.of(instance);
@@ -109,7 +109,9 @@ final class EntityWrites {
                 && beforeRow(event);
     }
 
-    /** The last word before each row is written, whatever led to it. It never vetoes: it throws. */
+    /**
+     * Checks the shard and the references of every row that is about to be written. Throws, and never returns a veto.
+     */
     boolean beforeRow(AbstractPreDatabaseOperationEvent event) {
         Object instance = event.getEntity();
         MappedEntity entity = instance == null ? null : shards.of(instance);

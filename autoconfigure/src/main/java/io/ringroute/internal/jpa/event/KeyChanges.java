@@ -56,7 +56,7 @@ final class KeyChanges {
         check(instance, session.getPersistenceContextInternal().getEntry(instance));
     }
 
-    /** Hibernate itself refuses a change to the id. */
+    /** Compares a managed entity's key with the one that it was loaded with. Hibernate itself refuses a changed id. */
     void check(Object instance, @Nullable EntityEntry entry) {
         MappedEntity entity = shards.of(instance);
         if (entity == null || entity.key() == null || entry == null || entry.getLoadedState() == null) {
@@ -87,7 +87,10 @@ final class KeyChanges {
         return value;
     }
 
-    /** A change within one shard needs no look here: the merge loads the stored row, which is then a managed entity. */
+    /**
+     * Looks for a detached entity's row on other shards. A change within one shard is caught after the merge loads the
+     * row.
+     */
     void checkDetached(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = shards.of(instance);
         if (entity == null

@@ -24,7 +24,9 @@ import org.springframework.util.ReflectionUtils;
 /** Puts routing around Hibernate's own listeners. */
 public final class Listeners {
 
-    /** Its arguments are the event, and then the context of a cascade or the type of a load. */
+    /**
+     * Wraps a listener's call, whose arguments are the event and then the context of a cascade or the type of a load.
+     */
     private interface Around {
         void run(Object[] arguments, Runnable proceed);
     }

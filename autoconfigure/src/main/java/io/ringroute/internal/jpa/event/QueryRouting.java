@@ -4,7 +4,7 @@ import jakarta.persistence.EntityManagerFactory;
 import java.util.List;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 
-/** Has the queries of a persistence unit find their own shards. */
+/** Makes the queries of a persistence unit route themselves. */
 public interface QueryRouting {
     /**
      * The factory that the application gets in place of Hibernate's own.

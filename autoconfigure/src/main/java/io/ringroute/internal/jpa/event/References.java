@@ -99,7 +99,10 @@ final class References {
         }
     }
 
-    /** A change to a collection alone writes no row of its owner. Gives the owner's route, if that is by a key. */
+    /**
+     * Binds the transaction to the shard of a collection's owner, since a change to the collection alone writes no row
+     * of the owner. Returns the owner's route if that has a key.
+     */
     @Nullable
     Route bindToOwner(AbstractCollectionEvent event) {
         Object owner = event.getAffectedOwnerOrNull();
@@ -238,7 +241,7 @@ final class References {
         return target == null || (key != null && key.text().equals(route.key()));
     }
 
-    /** For an object that may have nothing but its id. */
+    /** Whether only other shards have a row with the target's id. The target may have no other field set. */
     private boolean isOnlyElsewhere(Object target, String shard, EventSource session) {
         MappedEntity entity = shards.of(target);
         if (entity == null
@@ -254,8 +257,8 @@ final class References {
     }
 
     /**
-     * Asks the database about the new references of a managed instance that the session has not loaded: a proxy has no key
-     * to compare, and a detached object may claim any.
+     * Asks the database about those new references of a managed instance that the session has not loaded. A proxy has
+     * no key to compare, and a detached object's key may not be the stored one.
      *
      * @param added whether the instance has only now become managed
      */
@@ -296,7 +299,7 @@ final class References {
 
     @SuppressWarnings("ReferenceEquality") // Equality would load a proxy.
     private static boolean isChanged(EntityEntry entry, String property, Object parent) {
-        // An id never changes, and an embeddable may have.
+        // A reference in the id never changes. One in an embeddable is taken for changed.
         return !entry.isExistsInDatabase()
                 || (property.contains(".")
                         ? !SessionShards.isInId(property)
@@ -316,7 +319,7 @@ final class References {
                 || session.getPersistenceContextInternal().getEntry(loaded) != null) {
             return false;
         }
-        // One that is not stored at all may yet be persisted.
+        // A parent that is not stored at all may yet be persisted.
         Object id = shards.persister(target).getIdentifier(loaded, session);
         return id != null
                 && !shards.sees(session, shard, key, target, id)

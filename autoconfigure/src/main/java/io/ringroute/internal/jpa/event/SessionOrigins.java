@@ -28,8 +28,9 @@ import org.springframework.aop.support.AopUtils;
  * Knows which shard each entity of a session came from. A session that outlives a transaction, as with open-in-view, can
  * visit several shards, and Hibernate takes two rows with one id for the same entity.
  *
- * <p>A session that stays in one place pays nothing for each entity. When it moves on, all that it has gained is noted as
- * coming from the place that it leaves. Once it holds another shard's entities, its look-ups by id are watched.
+ * <p>Nothing is recorded while a session stays on one shard and in one scope. When either changes, the entities loaded
+ * since the last change are recorded under the old shard and scope. Once the session has entities of another shard, each
+ * look-up in its persistence context is checked.
  */
 public final class SessionOrigins implements Extension {
 
@@ -93,7 +94,7 @@ public final class SessionOrigins implements Extension {
         private final PersistenceContext context;
         private final Map<EntityHolder, Place> origins = new WeakHashMap<>(0);
         private @Nullable Place present;
-        private boolean holdsOthers;
+        private boolean hasOthers;
         private boolean watched;
 
         /** The children whose key {@link ChildLinks} checks when the running transaction commits. */
@@ -120,7 +121,7 @@ public final class SessionOrigins implements Extension {
             moveTo(shards.sql.latestShard());
         }
 
-        /** For a session that may have run its first statement before it had this listener. */
+        /** Notes the shard of a session that ran its first statement before this listener was added. */
         void loaded() {
             if (present == null) {
                 moveTo(shards.sql.latestShard());
@@ -135,7 +136,7 @@ public final class SessionOrigins implements Extension {
                 return;
             }
             present = next;
-            holdsOthers = false;
+            hasOthers = false;
             Map<EntityKey, EntityHolder> holders = context.getEntityHoldersByKey();
             if (left == null || holders == null) {
                 return;
@@ -143,7 +144,7 @@ public final class SessionOrigins implements Extension {
             for (EntityHolder holder : holders.values()) {
                 if (isStoredOnAShard(holder)) {
                     Place origin = origins.computeIfAbsent(holder, added -> left);
-                    holdsOthers |= !next.includes(origin);
+                    hasOthers |= !next.includes(origin);
                     // A stateless session forgets its entities after each call.
                     if (!watched && !session.isStateless() && !origin.shard.equals(next.shard)) {
                         watch();
@@ -158,19 +159,25 @@ public final class SessionOrigins implements Extension {
             return entity != null && entity.isSpread() && (entry == null || entry.isExistsInDatabase());
         }
 
-        /** A batch or subselect fetch would look for another place's collections here, and leave them empty. */
+        /**
+         * Drops pending batch and subselect fetches, which would look for another shard's or scope's rows here and find
+         * none.
+         */
         void beforeLoad() {
-            if (holdsOthers) {
+            if (hasOthers) {
                 context.getBatchFetchQueue().clear();
             }
         }
 
-        /** Refuses to take the session's entity with this id for a row of the shard, if it stands for another's. */
+        /**
+         * Refuses to use the session's entity with this id for a row of the shard, if the entity came from another
+         * shard.
+         */
         void requireFrom(String shard, EntityKey id) {
             EntityHolder holder = context.getEntityHolder(id);
             String other = holder == null ? null : otherShard(holder, shard);
             if (other != null) {
-                throw new RoutingException("This EntityManager holds a "
+                throw new RoutingException("This EntityManager has loaded a "
                         + id.getPersister().getMappedClass().getSimpleName() + " of shard '" + other
                         + "', and cannot tell it from a record with the same id on shard '" + shard
                         + "'. Call EntityManager.clear() between tenants, or turn spring.jpa.open-in-view off, or use"
@@ -204,7 +211,10 @@ public final class SessionOrigins implements Extension {
             return same ? null : origin.shard;
         }
 
-        /** Hibernate has no event for a row whose entity it holds already, so this stands in for its map of entities. */
+        /**
+         * Puts a proxy around the persistence context, since Hibernate fires no event for a row whose entity is managed
+         * already.
+         */
         private void watch() {
             PersistenceContext watching = (PersistenceContext) Proxy.newProxyInstance(
                     PersistenceContext.class.getClassLoader(),
@@ -221,7 +231,7 @@ public final class SessionOrigins implements Extension {
                             || method.getName().startsWith("claim"))
                     && !context.getLoadContexts().isLoadingFinished();
             if (readingRow && shards.sql.isPinned()) {
-                // A stream is read on after other calls.
+                // A stream may be read after other calls have used other shards.
                 moveTo(shards.sql.presentShard());
             }
             String shard = readingRow && present != null ? present.shard : null;
@@ -231,7 +241,7 @@ public final class SessionOrigins implements Extension {
             Object result = AopUtils.invokeJoinpointUsingReflection(context, method, arguments);
             EntityEntry byUniqueKey =
                     first instanceof EntityUniqueKey && result != null ? context.getEntry(result) : null;
-            // Told that there is none, Hibernate loads this shard's own.
+            // Hide another shard's entity, so that Hibernate loads this shard's row with the unique key.
             return shard != null && byUniqueKey != null && otherShard(byUniqueKey.getEntityKey(), shard) != null
                     ? null
                     : result;

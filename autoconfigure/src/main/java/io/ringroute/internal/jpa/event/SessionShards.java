@@ -71,7 +71,7 @@ public final class SessionShards {
         return byName.get(name);
     }
 
-    /** Null for a lazy proxy too. */
+    /** Null for an object that is no entity, and for a lazy proxy. */
     @Nullable
     MappedEntity of(Object instance) {
         return byType.get(instance.getClass());
@@ -209,7 +209,7 @@ public final class SessionShards {
         return SessionOrigins.of(session, this);
     }
 
-    /** For a managed instance that does not tell its shard: refuses to use it on another than the one it came from. */
+    /** Refuses to use a managed child whose parents are not loaded on any shard but the one that it was read from. */
     void requireOrigin(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = of(instance);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
@@ -242,7 +242,7 @@ public final class SessionShards {
                                 () -> sql.direct(shard, connection -> hasRow(session, connection, entity, id)));
     }
 
-    /** As {@link #on}, and reports the call unless it is part of one that is reported already. */
+    /** As {@link #on}, and counts the call in the metrics, unless it is part of a call that is counted already. */
     void dispatch(SharedSessionContractImplementor session, Call call, Route route, Runnable work) {
         String entity = call.dataset() == null ? null : call.dataset().label();
         if (sql.isPinned()) {
@@ -305,7 +305,10 @@ public final class SessionShards {
                         () -> sql.pinnedTo(shard, () -> probe(session, connection(session), queries)));
     }
 
-    /** The application's own filters are left to the load that follows, to which only some of them apply. */
+    /**
+     * Queries in a stateless session, without the application's Hibernate filters: only some of those apply to a load
+     * by id.
+     */
     private <T extends @Nullable Object> T probe(
             SharedSessionContractImplementor caller, Connection connection, Function<StatelessSession, T> queries) {
         try (StatelessSession probe = factory.withStatelessOptions()
@@ -329,7 +332,7 @@ public final class SessionShards {
                 .isEmpty();
     }
 
-    /** One that the application began with EntityManager.getTransaction(). */
+    /** Whether the application began the session's transaction itself, with EntityManager.getTransaction(). */
     private static boolean hasOwnTransaction(SharedSessionContractImplementor session) {
         return !SqlTransactions.isBindable() && session.isTransactionInProgress();
     }

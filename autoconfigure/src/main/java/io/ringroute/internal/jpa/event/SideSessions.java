@@ -5,12 +5,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 
-/** The sessions that hold one shard's part of a scatter, and stay open so that its entities can load lazily. */
+/** The sessions that read one shard's part of a scatter, and stay open so that their entities can load lazily. */
 public final class SideSessions {
 
     private final Map<SharedSessionContractImplementor, Consumer<Runnable>> open = new ConcurrentHashMap<>();
 
-    /** Registers a session, with what runs a load of it on its shard. */
+    /** Registers a session, with the function that runs the session's loads on its shard. */
     public void add(SharedSessionContractImplementor session, Consumer<Runnable> onShard) {
         open.put(session, onShard);
     }
@@ -19,9 +19,9 @@ public final class SideSessions {
         open.remove(session);
     }
 
-    /** Runs a load of any session. A side session holds a connection only for that long. */
+    /** Runs a load of any session. A side session borrows a connection only while the load runs. */
     void load(SharedSessionContractImplementor session, Runnable load) {
-        // Taken out meanwhile, since the loads that this one causes are on the shard already.
+        // Unregistered during the load, since nested loads are on the shard already.
         Consumer<Runnable> onShard = open.isEmpty() ? null : open.remove(session);
         if (onShard == null) {
             load.run();

@@ -154,7 +154,10 @@ final class FilterPlacement extends AbstractSqlAstWalker {
         return all;
     }
 
-    /** The ids in that table were filtered as they were put there, and an earlier step may have changed the rows since. */
+    /**
+     * Whether the rows are picked by ids in one of Hibernate's temporary tables. Those ids are filtered already, and an
+     * earlier step may have changed the rows since.
+     */
     private boolean picksFromTemporaryTable(@Nullable Predicate restriction) {
         return restriction instanceof InSubQueryPredicate among
                 && !among.isNegated()
@@ -236,11 +239,14 @@ final class FilterPlacement extends AbstractSqlAstWalker {
         return from.queryTableGroupJoins(join -> join.getJoinType() == SqlAstJoinType.FULL ? join : null) != null;
     }
 
-    /** Left to {@link #follow}. */
+    /** Does nothing, since {@link #follow} visits the from clause in the order in which Hibernate writes it. */
     @Override
     public void visitFromClause(FromClause from) {}
 
-    /** It names an item of the select list, which is visited there. Hibernate's walker would recurse for ever. */
+    /**
+     * Skips a reference to an item of the select list, which is visited there. Hibernate's walker would recurse for
+     * ever.
+     */
     @Override
     public void visitSqlSelectionExpression(SqlSelectionExpression expression) {}
 
@@ -321,7 +327,8 @@ final class FilterPlacement extends AbstractSqlAstWalker {
     }
 
     /**
-     * Meets the tables of one entity or collection, and returns the filter that decides for them, if they need one.
+     * Records the aliases of one entity's or collection's tables, and returns the filter that covers them all, if they
+     * need one.
      *
      * @param whole whether a condition may name any of the group's tables, and not only the first
      * @param matchedOnly whether rows that match no row on the left are dropped

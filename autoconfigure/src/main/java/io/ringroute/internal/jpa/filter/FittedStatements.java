@@ -15,7 +15,7 @@ public final class FittedStatements {
     /** The value of the condition's first parameter when there is no key. It marks the condition in the SQL, too. */
     static final String UNLIMITED = "ringroute_unscoped";
 
-    /** What stands between that parameter and the restriction. */
+    /** The SQL between the condition's first parameter and its restriction. */
     static final String EITHER = " = '" + UNLIMITED + "' or ( ";
 
     private static final int MAX_REMEMBERED = 2048;

@@ -27,8 +27,9 @@ import org.hibernate.persister.entity.EntityPersister;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Confines what no query loads. A neighbour's entity is not found by its id, even if the session or a cache holds it
- * from another scope. One that arrives in any other way, as through an association, is refused.
+ * Limits loads by id to the scope, since they pass no query. A neighbour's entity is not found by its id, even if the
+ * session or a cache has it from another scope. A neighbour's entity that is reached in any other way, as through an
+ * association, is refused.
  */
 final class LoadGuard {
 
@@ -131,7 +132,7 @@ final class LoadGuard {
         }
     }
 
-    /** During a look-up the refusal waits, since all is well if the entity that was asked for is hidden too. */
+    /** During a look-up by id the refusal is put off: none is needed if the requested entity is hidden too. */
     private void refuse(EventSource session, EntityKey key, Key scope) {
         LookUp lookUp = running.get();
         if (lookUp == null) {
@@ -166,7 +167,7 @@ final class LoadGuard {
         return type == LoadEventListener.GET || type == LoadEventListener.IMMEDIATE_LOAD;
     }
 
-    /** The session now holds what it must not show, so its transaction may not go on. */
+    /** Marks the transaction for rollback too, since the session has already loaded the neighbour's entity. */
     private static ScopeViolationException outside(EventSource session, EntityKey key, Key scope) {
         session.markForRollbackOnly();
         return new ScopeViolationException(

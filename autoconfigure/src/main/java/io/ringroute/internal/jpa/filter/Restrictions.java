@@ -49,8 +49,8 @@ final class Restrictions {
     }
 
     /**
-     * Null for a root that no scope limits. A child whose parent no condition can reach is refused in a key's scope, and
-     * never shown whole.
+     * Null for a root entity that no scope limits. A child whose parent no condition can reach gets a condition that
+     * refuses every key's scope.
      */
     @Nullable
     Restriction of(PersistentClass entity) {

@@ -17,7 +17,7 @@ record TableCondition(
         boolean comparesKey,
         @Nullable TableCondition extended) {
 
-    /** No identifier or SQL text can hold it. */
+    /** Delimits a placeholder. No identifier or SQL text can contain this character. */
     private static final String MARK = "\0";
 
     static String column(String name) {

@@ -70,7 +70,10 @@ record TableFilter(TenantFilter scope, TableCondition condition, String alias, b
         }
     }
 
-    /** Not as one of Hibernate's parameters, whose value some dialects write into the text that every tenant shares. */
+    /**
+     * Adds a plain JDBC parameter. Some dialects inline the value of a Hibernate parameter into SQL text that every
+     * tenant shares.
+     */
     @SuppressWarnings("unchecked") // Hibernate's binder is a raw type.
     private static void renderParameter(
             TenantFilter.Parameter parameter,

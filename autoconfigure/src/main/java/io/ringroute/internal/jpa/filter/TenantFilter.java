@@ -64,7 +64,10 @@ public final class TenantFilter {
         return "( " + limitation(key) + FittedStatements.EITHER + restriction + " ) )";
     }
 
-    /** The condition of an entity that no scope limits. It holds, or refuses a query that was not routed. */
+    /**
+     * The condition of an entity that no scope limits. It is always true, but binding it refuses a query that was not
+     * routed.
+     */
     String unlimited(EntityKey key) {
         return "( " + limitation(key) + " = '" + FittedStatements.UNLIMITED + "' )";
     }

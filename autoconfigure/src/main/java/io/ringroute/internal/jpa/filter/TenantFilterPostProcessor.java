@@ -11,7 +11,7 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.orm.jpa.LocalContainerEntityManagerFactoryBean;
 
-/** Turns confinement on in each persistence unit that uses the routed data source. */
+/** Turns the tenant filter on in each persistence unit that uses the routed data source. */
 public final class TenantFilterPostProcessor implements BeanPostProcessor {
 
     private final BeanFactory beans;

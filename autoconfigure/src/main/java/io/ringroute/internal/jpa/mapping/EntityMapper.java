@@ -56,11 +56,13 @@ public final class EntityMapper {
     /** Each many-to-many association that cascades persist. */
     private final List<Link> cascadesToShared = new ArrayList<>();
 
-    /** The roots of the hierarchies whose rows are on every shard. */
+    /**
+     * The roots of the hierarchies whose rows are divided between the shards: partitioned entities and their children.
+     */
     private final Set<String> spread = new HashSet<>();
 
-    /** The roots of the other hierarchies that those refer to, directly or not. */
-    private final Set<String> copied = new HashSet<>();
+    /** The roots of the reference tables: the other hierarchies that those refer to, directly or not. */
+    private final Set<String> referenceTables = new HashSet<>();
 
     /** The roots of the hierarchies that a scope limits. */
     private final Set<String> scoped = new HashSet<>();
@@ -87,7 +89,7 @@ public final class EntityMapper {
         }
         grow(spread, link -> follow(link, spread));
         grow(scoped, link -> follow(link, scoped));
-        grow(copied, this::copyAlong);
+        grow(referenceTables, this::addReferenceTable);
         cascadesToShared.forEach(this::checkCascade);
     }
 
@@ -188,14 +190,14 @@ public final class EntityMapper {
         }
     }
 
-    private void copyAlong(Link link) {
-        if (!isSpread(link.to()) && (isSpread(link.from()) || isCopied(link.from()))) {
-            copied.add(rootOf(link.to()));
+    private void addReferenceTable(Link link) {
+        if (!isSpread(link.to()) && (isSpread(link.from()) || isReference(link.from()))) {
+            referenceTables.add(rootOf(link.to()));
         }
     }
 
-    private boolean isCopied(PersistentClass entity) {
-        return copied.contains(rootOf(entity));
+    private boolean isReference(PersistentClass entity) {
+        return referenceTables.contains(rootOf(entity));
     }
 
     /** Whether a scope must limit the entity, by its own key or that of one it lives with. */
@@ -220,7 +222,7 @@ public final class EntityMapper {
         return spread.contains(rootOf(entity));
     }
 
-    /** The associations between an entity that is on every shard and one that is on the home shard. */
+    /** The associations between an entity whose rows are divided between the shards and one whose rows are not. */
     public List<Link> linksToOrFromHome() {
         return links.stream()
                 .filter(link -> isSpread(link.from()) != isSpread(link.to()))
@@ -297,7 +299,7 @@ public final class EntityMapper {
     }
 
     private Distribution distributionWithoutKey(PersistentClass owner) {
-        return isSpread(owner) ? Distribution.CHILD : isCopied(owner) ? Distribution.REFERENCE : Distribution.HOME;
+        return isSpread(owner) ? Distribution.CHILD : isReference(owner) ? Distribution.REFERENCE : Distribution.HOME;
     }
 
     /** Gives the name of every table, those of collections too, and its distribution unless it has a key of its own. */

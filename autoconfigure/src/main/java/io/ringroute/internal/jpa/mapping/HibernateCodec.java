@@ -33,7 +33,10 @@ public final class HibernateCodec implements ColumnCodec {
         this.options = optionsOf(factory);
     }
 
-    /** For binding outside a session. A user type is handed a session, of which it gets the part that needs no database. */
+    /**
+     * Options for binding outside a session. A user type expects a session, and gets one that answers what needs no
+     * database.
+     */
     public static WrapperOptions optionsOf(SessionFactoryImplementor factory) {
         return standIn(SharedSessionContractImplementor.class, (self, method, arguments) -> switch (method.getName()) {
             case "getSession" -> self;

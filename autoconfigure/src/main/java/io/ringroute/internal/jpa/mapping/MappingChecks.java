@@ -37,7 +37,7 @@ public final class MappingChecks {
         });
         if (!spread.isEmpty() && factory.getSessionFactoryOptions().isQueryCacheEnabled()) {
             report.unsafe(
-                    "Hibernate's query cache is on. Its keys hold no shard, so one shard's result would answer for another.",
+                    "Hibernate's query cache is on. Its keys name no shard, so one shard's result would answer for another.",
                     "Set hibernate.cache.use_query_cache=false.");
         }
         linksToOrFromHome.forEach(link ->
@@ -68,7 +68,7 @@ public final class MappingChecks {
 
     private void cached(String name) {
         report.unsafe(
-                name + " is in Hibernate's second-level cache, whose keys hold no shard and which no scope limits.",
+                name + " is in Hibernate's second-level cache, whose keys name no shard and which no scope limits.",
                 "Remove its @Cache or @Cacheable. Entities that live on the home shard may stay cached.");
     }
 
@@ -77,7 +77,8 @@ public final class MappingChecks {
         String target = link.to().getMappedClass().getSimpleName();
         if (!from.isSpread()) {
             report.unsafe(
-                    association + " is on the home shard, but holds " + target + " rows, which are on every shard.",
+                    association + " belongs to an entity with no key, but its " + target
+                            + " rows are divided between the shards.",
                     "Give " + from.dataset().label()
                             + " the same @PartitionKey, or replace the association with a query.");
         } else {

@@ -7,7 +7,7 @@ import org.hibernate.Transaction;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Lets a refusal that comes in a commit's flush reach the application as itself. */
+/** Lets a refusal that is thrown during a commit reach the application unwrapped. */
 final class Commits {
 
     private Commits() {}

@@ -23,7 +23,7 @@ import org.hibernate.persister.entity.EntityPersister;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 
-/** The look-ups that Hibernate makes with neither a query nor a load event, and that nothing else would route or confine. */
+/** Routes and filters the look-ups that Hibernate makes with neither a query nor a load event. */
 final class DirectLoads {
 
     private final JpaUnit unit;
@@ -51,7 +51,7 @@ final class DirectLoads {
         if (table == null || !table.isSpread()) {
             return ReflectionUtils.invokeMethod(method, real, arguments);
         } else if (isSafe(table)) {
-            requireNoOthersHeld(table, method, real);
+            requireNoOthersLoaded(table, method, real);
             return ReflectionUtils.invokeMethod(method, real, arguments);
         } else if (arguments[0] instanceof Class<?> type && hasNoOptions(arguments)) {
             if (routed instanceof Session session && method.getName().equals("findMultiple")) {
@@ -67,36 +67,36 @@ final class DirectLoads {
                 && table.isPartitioned()
                 && unit.calls.route(table, KeyFilter.ANY).isSingle()) {
             // The scope gives the shard, and a neighbour's entity is refused as it is loaded.
-            requireNoOthersHeld(table, method, real);
+            requireNoOthersLoaded(table, method, real);
             return ReflectionUtils.invokeMethod(method, real, arguments);
         }
         throw new RoutingException("Hibernate's " + method.getName() + "(...) can neither find the shard of a "
                 + table.dataset().label() + " nor be limited to a scope. Use EntityManager.find or a query.");
     }
 
-    /** These loads answer from the session without an event, so nothing would hide what another scope left there. */
-    private void requireNoOthersHeld(JpaTable table, Method method, SharedSessionContractImplementor session) {
+    /** Refuses if the session has entities of another scope, since these loads would return them without an event. */
+    private void requireNoOthersLoaded(JpaTable table, Method method, SharedSessionContractImplementor session) {
         if (!table.isPartitioned()) {
             return;
         }
         Key scope = unit.calls.tenantKey(table);
         String shard = unit.calls.route(table, KeyFilter.ANY).shard();
-        for (Object held :
+        for (Object managed :
                 session.getPersistenceContextInternal().getEntitiesByKey().values()) {
-            if (table.key().entityType().isInstance(held)) {
-                RecordKey key = table.key().recordKeyOf(held);
+            if (table.key().entityType().isInstance(managed)) {
+                RecordKey key = table.key().recordKeyOf(managed);
                 Route home = unit.calls.router().routeRecord(table.dataset(), key, Scope.ACROSS_TENANTS);
                 if (!home.shard().equals(shard)
                         || (scope != null && !scope.text().equals(key.key()))) {
                     throw new RoutingException("Hibernate's " + method.getName() + "(...) could answer with a "
-                            + table.dataset().label() + " that this EntityManager holds from another scope. Call"
+                            + table.dataset().label() + " that this EntityManager loaded in another scope. Call"
                             + " EntityManager.clear() first, or use EntityManager.find or a query.");
                 }
             }
         }
     }
 
-    /** Whether one shard has all that the caller could mean, and no scope hides any of it. */
+    /** Whether the call goes to a single shard and no key's scope limits it, so that Hibernate may run it unchanged. */
     private boolean isSafe(JpaTable table) {
         Scope scope = unit.calls.scope();
         return unit.calls.route(table, KeyFilter.ANY).isSingle() && (scope == null || scope.key() == null);

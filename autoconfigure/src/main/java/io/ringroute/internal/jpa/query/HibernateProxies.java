@@ -27,7 +27,10 @@ final class HibernateProxies {
         }
     };
 
-    /** Whoever unwraps to any other of Hibernate's types may go on to cast the result to a class. */
+    /**
+     * The interfaces for which unwrap returns the proxy. A caller that asks for any other type may cast the result to a
+     * class.
+     */
     private static final List<Class<?>> API =
             List.of(SessionFactory.class, Session.class, StatelessSession.class, Query.class);
 
@@ -41,7 +44,7 @@ final class HibernateProxies {
         }
     }
 
-    /** Passes a call on. The stand-in has an identity of its own, and is not unwrapped to an interface of the API. */
+    /** Forwards a call to the real object, except for equals and an unwrap to an interface of the API. */
     @SuppressWarnings("ReferenceEquality") // Identity is what is asked.
     static @Nullable Object forward(Object standIn, Object real, Method method, Object[] arguments) throws Throwable {
         if (method.getName().equals("equals")) {

@@ -36,7 +36,7 @@ final class ParsedQuery {
         return sources;
     }
 
-    /** For a select that is scattered over the table's shards. */
+    /** What each shard runs when this select is scattered over the table's shards. */
     SelectPart part(JpaTable table, @Nullable Class<?> resultType) {
         SelectPart known = part;
         if (known == null) {

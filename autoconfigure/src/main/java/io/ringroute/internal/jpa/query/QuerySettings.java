@@ -33,7 +33,7 @@ final class QuerySettings {
         this.query = query;
     }
 
-    /** Keeps a setter's call that the query has had. */
+    /** Records a call of one of the query's setters, to repeat on each shard's query. */
     void add(Method method, Object[] arguments) {
         if (NOT_FOR_PARTS.contains(method.getName())) {
             return;

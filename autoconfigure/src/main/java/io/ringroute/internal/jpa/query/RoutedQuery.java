@@ -79,7 +79,7 @@ final class RoutedQuery implements InvocationHandler {
         ParsedQuery parsed = parsedQueries.of(query);
         Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {
-            // It is routed as plain SQL, and refused by the scope's filter if that would miss rows.
+            // Such a query is routed as plain SQL. The tenant filter refuses it if that would miss rows.
             RoutingContext.Entity routed = calls.sql().context().queriedEntity();
             return !sources.hasUnknown() || (routed != null && routed.isSpread())
                     ? itself.get()

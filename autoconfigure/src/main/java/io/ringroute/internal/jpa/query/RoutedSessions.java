@@ -53,7 +53,8 @@ public final class RoutedSessions implements QueryRouting {
     public EntityManagerFactory standIn(
             SessionFactoryImplementor factory, SideSessions sideSessions, List<Class<?>> scopedEntities) {
         JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions, scopedEntities);
-        // With Hibernate's own multi-tenancy no session can be opened without a tenant, so the first runs the test.
+        // With Hibernate's own multi-tenancy no session can be opened without a tenant, so the first session runs the
+        // self-test.
         if (factory.getCurrentTenantIdentifierResolver() == null
                 && !factory.getSessionFactoryOptions().isMultiTenancyEnabled()
                 && !factory.getDefinedFilterNames().contains(TenantIdBinder.FILTER_NAME)) {
@@ -88,11 +89,11 @@ public final class RoutedSessions implements QueryRouting {
         return unit;
     }
 
-    /** A factory or a builder, which returns sessions or lends them to a callback. */
+    /** Wraps a factory or a builder, so that the sessions that it returns or passes to a callback are routed. */
     private Object opener(JpaUnit unit, Object real) {
         return HibernateProxies.of(real, (proxy, method, arguments) -> {
             if (method.getName().equals("unwrap") && arguments[0] == EntityManagerFactory.class) {
-                // Spring Data asks for this until it has no proxy, to learn the provider.
+                // Spring Data unwraps until it gets no proxy, to find out which provider this is.
                 return real;
             } else if (method.getName().endsWith("Session") || method.getName().endsWith("Transaction")) {
                 lendRouted(unit, method, arguments);

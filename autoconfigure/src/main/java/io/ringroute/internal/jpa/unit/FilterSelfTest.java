@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class FilterSelfTest {
 
-    /** The filter refuses a key that is not of the entity's type, which shows the filter at work too. */
+    /** Keys to try. The filter's refusal of a key of the wrong type also proves that the filter is in force. */
     private static final List<String> SAMPLE_KEYS =
             List.of("1", "00000000-0000-0000-0000-000000000001", "2000-01-01", "2000-01");
 
@@ -187,7 +187,7 @@ public final class FilterSelfTest {
         return notes;
     }
 
-    /** The first statement of a run, which ends as that statement is executed. */
+    /** Records the first statement of a test run. The run is aborted when that statement is executed. */
     private static final class Notes {
 
         final List<@Nullable Object> values = new ArrayList<>();

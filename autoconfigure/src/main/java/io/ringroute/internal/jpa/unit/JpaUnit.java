@@ -22,7 +22,7 @@ public final class JpaUnit {
     public final RowMerge merge;
     public final FilterSelfTest selfTest;
 
-    /** Whether Hibernate asks the application for a tenant or a filter's value, which a thread-local may hold. */
+    /** Whether Hibernate asks the application for a tenant or a filter's value, which may come from a thread-local. */
     final boolean hasResolvers;
 
     public final KeptSessions kept;

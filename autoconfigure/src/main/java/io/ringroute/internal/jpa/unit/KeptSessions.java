@@ -28,7 +28,7 @@ public final class KeptSessions {
         this.sideSessions = sideSessions;
     }
 
-    /** Lets sessions be kept for the caller until the thread's transaction ends. */
+    /** Starts to keep the sessions of the caller's scatters open, until the thread's transaction ends. */
     void begin(SharedSessionContractImplementor caller) {
         if (byCaller.putIfAbsent(caller, new ArrayList<>()) == null) {
             TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
@@ -43,7 +43,7 @@ public final class KeptSessions {
         }
     }
 
-    /** Takes over a session on the thread's shard. False if it has no entity, or comes after the transaction's end. */
+    /** Keeps a session of the thread's shard open. False if the session has no entity, or the transaction has ended. */
     boolean keep(SharedSessionContractImplementor caller, SessionImplementor session, JpaTable table) {
         List<SessionImplementor> sessions = byCaller.get(caller);
         if (sessions == null || isEmpty(session)) {

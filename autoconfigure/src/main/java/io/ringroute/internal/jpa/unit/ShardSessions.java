@@ -14,7 +14,7 @@ import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.internal.FilterImpl;
 
-/** The sessions in which the shards run their parts of one query. If the caller has a transaction, so has each. */
+/** The sessions in which the shards run their parts of one query. Each has a transaction if the caller has one. */
 public final class ShardSessions {
 
     private final JpaUnit unit;
@@ -42,7 +42,10 @@ public final class ShardSessions {
         }
     }
 
-    /** What runs the parts. Hibernate calls a resolver as it opens a session or binds a filter, on that thread. */
+    /**
+     * Runs the parts on the calling thread if the unit has resolvers, which Hibernate calls as it opens a session or
+     * binds a filter.
+     */
     public Scatters scatters() {
         return unit.calls.scatters(unit.hasResolvers);
     }

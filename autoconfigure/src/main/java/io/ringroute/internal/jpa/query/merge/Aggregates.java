@@ -201,7 +201,7 @@ final class Aggregates {
             throw Unmergeable.because("has a window function");
         }
 
-        /** Its aggregates are over the rows of one outer row, which are on that row's shard. */
+        /** Skips a subquery: its aggregates are over the rows of one outer row, which are on that row's shard. */
         @Override
         public Object visitSubQueryExpression(SqmSubQuery<?> subquery) {
             return subquery;

@@ -9,7 +9,10 @@ import org.hibernate.query.sqm.tree.from.SqmJoin;
 import org.hibernate.query.sqm.tree.predicate.SqmNullnessPredicate;
 import org.hibernate.query.sqm.tree.select.SqmQuerySpec;
 
-/** Equal entities are on one shard, but the rows that have none in their place are on all of them. */
+/**
+ * Finds the entities that may be null in a query's rows. Rows with equal entities share a shard, but rows with null do
+ * not.
+ */
 final class OptionalPaths {
 
     private OptionalPaths() {}

@@ -30,7 +30,7 @@ import org.hibernate.sql.results.internal.TupleImpl;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 
-/** One run of a select on several shards: it has each run the {@link SelectPart}, and merges their rows. */
+/** One run of a select on several shards: runs the {@link SelectPart} on each, and merges their rows. */
 public final class ScatteredSelect {
 
     private static final Object[] NO_VALUES = {};
@@ -97,7 +97,7 @@ public final class ScatteredSelect {
                 .sum();
     }
 
-    /** @param itself runs the application's own query, on the thread's shard */
+    /** Runs the select on its shards. {@code itself} runs the application's own query on the thread's shard. */
     @Nullable
     public Object single(Terminal terminal, Supplier<@Nullable Object> itself) {
         // A transaction takes the shard of the one entity, and loads it again so that it is managed.
@@ -148,9 +148,10 @@ public final class ScatteredSelect {
         if (givesEntities && (!paging.streamed() || fetchesCollections)) {
             // As Hibernate does, after the limit: a join may have repeated an entity. Its streams keep the repeats.
             Set<@Nullable Object> seen = Collections.newSetFromMap(new IdentityHashMap<>(merged.size()));
-            Set<Object> copies = new HashSet<>();
-            merged.removeIf(entity -> (part.selectsCopy() && entity != null)
-                    ? !copies.add(unit.hibernate().getPersistenceUnitUtil().getIdentifier(entity))
+            Set<Object> referenceIds = new HashSet<>();
+            merged.removeIf(entity -> (part.selectsReference() && entity != null)
+                    ? !referenceIds.add(
+                            unit.hibernate().getPersistenceUnitUtil().getIdentifier(entity))
                     : !seen.add(entity));
         }
         return merged;
@@ -193,7 +194,7 @@ public final class ScatteredSelect {
                 : Row.ofNullable(shaped(tuple), Arrays.copyOfRange(tuple, part.width(), tuple.length));
     }
 
-    /** What the original query would make of the row. */
+    /** Gives the row the result type of the application's query, without the columns that were added for the merge. */
     private @Nullable Object shaped(@Nullable Object[] tuple) {
         Class<?> type = query.getExpectedResultType();
         if (query.getTupleMetadata() != null) {

@@ -47,7 +47,7 @@ public final class SelectPart {
     private final @Nullable Aggregates aggregates;
     private final boolean distinct;
     private final boolean selectsOneEntity;
-    private final boolean selectsCopy;
+    private final boolean selectsReference;
     private final boolean fetchesCollections;
 
     /** The text that Hibernate caches the part under, so that its SQL is made only once. Null for a criteria query. */
@@ -71,7 +71,7 @@ public final class SelectPart {
         aggregates = Aggregates.areIn(spec) && !grouped
                 ? new Aggregates(unit, spec, value -> isOnOneShard(List.of(value)))
                 : null;
-        // Only plain values, missing entities and those that every shard has a copy of can repeat between shards.
+        // Only plain values, missing entities and reference tables' rows can repeat between shards.
         distinct = aggregates == null
                 && spec.isDistinct()
                 && leaves().stream()
@@ -80,7 +80,7 @@ public final class SelectPart {
             selectSortValues();
         }
         selectsOneEntity = selected.size() == 1 && isEntity(selected.get(0));
-        selectsCopy = selectsOneEntity && unit.spreadTable(selected.get(0)) == null;
+        selectsReference = selectsOneEntity && unit.spreadTable(selected.get(0)) == null;
         fetchesCollections = statement.containsCollectionFetches();
     }
 
@@ -108,9 +108,9 @@ public final class SelectPart {
         return selectsOneEntity;
     }
 
-    /** Whether that entity is one that several shards may each return. */
-    boolean selectsCopy() {
-        return selectsCopy;
+    /** Whether the selected entity is of a reference table, so that several shards may return the same one. */
+    boolean selectsReference() {
+        return selectsReference;
     }
 
     boolean fetchesCollections() {
@@ -154,7 +154,10 @@ public final class SelectPart {
         }
     }
 
-    /** It applies to the merged rows. A text keeps the parameters of what is dropped, but a criteria query would not. */
+    /**
+     * Removes the limit and offset, which apply to the merged rows. JPQL keeps the parameters of a dropped clause, but
+     * a criteria query would not.
+     */
     private void dropRowRange() {
         if (Stream.of(spec.getOffsetExpression(), spec.getFetchExpression())
                 .anyMatch(each -> each instanceof JpaCriteriaParameter<?>
@@ -190,7 +193,10 @@ public final class SelectPart {
                                 == table.slots().size());
     }
 
-    /** The copies run as criteria queries, in which Hibernate accepts no alias or position. */
+    /**
+     * Replaces aliases and positions by their expressions, since the copied tree runs as a criteria query, which
+     * accepts neither.
+     */
     private void spellOutAliases() {
         spec.setGroupByClauseExpressions(new ArrayList<>(spec.getGroupByClauseExpressions().stream()
                 .<SqmExpression<?>>map(this::dereferenced)

@@ -19,7 +19,9 @@ final class SortColumns {
 
     private SortColumns() {}
 
-    /** Null for a computed number or time, which needs none. Refuses any other expression that has none. */
+    /**
+     * Null for a computed number or time, which needs no collation. Refuses any other expression that has no column.
+     */
     static @Nullable SqlColumn of(JpaUnit unit, SqmExpression<?> expression) {
         if (expression instanceof SqmFunction<?> function
                 && Set.of("lower", "upper").contains(function.getFunctionName())

@@ -11,7 +11,7 @@ public enum Terminal {
     OPTIONAL,
     COUNT,
     UPDATE,
-    /** One that no scatter can answer. */
+    /** A way to run a query that cannot be scattered. */
     OTHER;
 
     /** Null for a method that does not run the query. */

@@ -13,7 +13,7 @@ import org.hibernate.query.sqm.tree.domain.SqmPath;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
 import org.jspecify.annotations.Nullable;
 
-/** Places a query that lacks its own key by a record that it names: its own id, or an entity that it is associated with. */
+/** Routes a query that names no key by a record that it does name: by id, or as an associated entity. */
 final class Anchors {
 
     private final JpaUnit unit;

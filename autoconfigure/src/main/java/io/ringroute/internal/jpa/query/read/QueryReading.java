@@ -27,7 +27,7 @@ public record QueryReading(JpaTable table, Call call, Route route) {
 
     /** Refuses a query that needs several shards and whose answers could not be merged. */
     public static QueryReading of(JpaUnit unit, AbstractSqmSelectionQuery<?> query, Sources sources, boolean write) {
-        // Every shard has the copied entities, so they decide only if there is nothing else.
+        // Every shard has the reference tables, so they decide the route only if the query reads nothing else.
         List<Source> deciding = sources.free().stream()
                 .filter(source -> !source.table().is(Distribution.REFERENCE))
                 .toList();
@@ -40,7 +40,7 @@ public record QueryReading(JpaTable table, Call call, Route route) {
         if (alone) {
             return first;
         }
-        // A source of which nothing matches looks the same on every shard.
+        // A source that can match no row gives the same answer on every shard.
         List<Route> routes = all.stream()
                 .map(QueryReading::route)
                 .filter(route -> route.targeting() != Route.Targeting.EMPTY)

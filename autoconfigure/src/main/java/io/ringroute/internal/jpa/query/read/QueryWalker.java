@@ -6,7 +6,7 @@ import org.hibernate.query.sqm.tree.expression.SqmAliasedNodeRef;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;
 import org.hibernate.query.sqm.tree.select.SqmSortSpecification;
 
-/** Hibernate's walker, without the nodes at which it throws although they lead nowhere. */
+/** Hibernate's query walker, changed to skip the leaf nodes that it would throw at. */
 public abstract class QueryWalker extends BaseSemanticQueryWalker {
 
     @Override
