@@ -75,7 +75,7 @@ final class MoverLease {
         Freeze last = freeze;
         if (last != null && move.since() == last.since() && System.nanoTime() - last.ends() > 0) {
             throw new IllegalStateException("A cut-over from '" + move.source() + "' to '" + move.target()
-                    + "' took over half of ringroute.rebalance.max-wait. Raise that, or lower chunk-records.");
+                    + "' took over half of ringroute.rebalance.max-wait. Raise that, or lower unit-records.");
         }
     }
 
