@@ -135,7 +135,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                 Metadata metadata = Objects.requireNonNull(captured.get());
                 EntityMapper mapper = new EntityMapper(metadata, factory, catalog.entityKeys());
                 Map<String, MappedEntity> entities = mapper.map();
-                new MappingChecks(factory, tables).check(entities, mapper.linksToOrFromHome());
+                new MappingChecks(factory, tables).check(entities, mapper);
                 export.run(metadata, factory);
                 export.copyTemporaryTables(factory, first);
                 entities.values().stream()

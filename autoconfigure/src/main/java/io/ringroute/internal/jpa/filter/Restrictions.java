@@ -184,8 +184,7 @@ final class Restrictions {
                         && one.isReferenceToPrimaryKey()
                         && rootOf(one.getReferencedEntityName()).equals(child)
                         && !(value instanceof ToOne direct && EntityMapper.isShared(direct))
-                        && property.getCascadeStyle().doCascade(CascadingActions.PERSIST)
-                        && !EntityMapper.isManyToMany(property);
+                        && property.getCascadeStyle().doCascade(CascadingActions.PERSIST);
                 Restriction above = owns ? restrictionOf(owner.getRootClass(), path) : null;
                 if (above != null) {
                     // A one-to-one that shares its id has no column of its own.

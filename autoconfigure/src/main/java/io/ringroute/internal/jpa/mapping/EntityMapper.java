@@ -87,27 +87,24 @@ public final class EntityMapper {
                 scoped.add(rootOf(entity));
             }
         }
+        grow(spread, link -> {
+            if (!cascadesToShared.contains(link)) {
+                follow(link, spread);
+            }
+        });
+        cascadesToShared.removeIf(link -> isSpread(link.to()));
         grow(spread, link -> follow(link, spread));
         grow(scoped, link -> follow(link, scoped));
         grow(referenceTables, this::addReferenceTable);
-        cascadesToShared.forEach(this::checkCascade);
     }
 
-    /** As a child, the target would be duplicated on each shard that uses it. As a reference table, all would see it. */
-    private void checkCascade(Link link) {
-        if (isSpread(link.from()) && !isSpread(link.to())) {
-            String target = link.to().getMappedClass().getSimpleName();
-            throw new SetupException(
-                    link.from().getMappedClass().getSimpleName() + "." + link.property()
-                            + " is a @ManyToMany that cascades PERSIST to " + target
-                            + ", which has no key, so nothing says whose a new " + target + " is.",
-                    "If each " + target + " belongs to one tenant, give it a @PartitionKey. If all tenants share them,"
-                            + " take PERSIST out of the cascade, and write them to every shard as a reference table.");
-        }
+    /** The many-to-many associations that alone make their target a child, although tenants may mean to share it. */
+    List<Link> cascadesToShared() {
+        return cascadesToShared.stream().filter(link -> isSpread(link.from())).toList();
     }
 
     /** Hibernate's mapping does not tell this from a one-to-many through a join table, so the annotation decides. */
-    public static boolean isManyToMany(Property property) {
+    private static boolean isManyToMany(Property property) {
         if (!(property.getValue() instanceof org.hibernate.mapping.Collection many)
                 || !many.getOwner().hasPojoRepresentation()) {
             return false;
@@ -146,9 +143,8 @@ public final class EntityMapper {
             if (many.getElement() instanceof OneToMany child) {
                 addLink(entity, path, child.getReferencedEntityName(), true, false);
             } else if (many.getElement() instanceof ToOne joined) {
-                boolean shared = cascades && isManyToMany(property);
-                addLink(entity, path, joined.getReferencedEntityName(), cascades && !shared, false);
-                if (shared) {
+                addLink(entity, path, joined.getReferencedEntityName(), cascades, false);
+                if (cascades && isManyToMany(property)) {
                     cascadesToShared.add(links.get(links.size() - 1));
                 }
             } else {
@@ -223,7 +219,7 @@ public final class EntityMapper {
     }
 
     /** The associations between an entity whose rows are divided between the shards and one whose rows are not. */
-    public List<Link> linksToOrFromHome() {
+    List<Link> linksToOrFromHome() {
         return links.stream()
                 .filter(link -> isSpread(link.from()) != isSpread(link.to()))
                 .toList();

@@ -24,7 +24,7 @@ public final class MappingChecks {
         this.report = report;
     }
 
-    public void check(Map<String, MappedEntity> entities, List<EntityMapper.Link> linksToOrFromHome) {
+    public void check(Map<String, MappedEntity> entities, EntityMapper mapper) {
         List<MappedEntity> spread =
                 entities.values().stream().filter(entity -> entity.isSpread()).toList();
         spread.forEach(this::check);
@@ -40,8 +40,10 @@ public final class MappingChecks {
                     "Hibernate's query cache is on. Its keys name no shard, so one shard's result would answer for another.",
                     "Set hibernate.cache.use_query_cache=false.");
         }
-        linksToOrFromHome.forEach(link ->
-                checkLink(link, Objects.requireNonNull(entities.get(link.from().getEntityName()))));
+        mapper.cascadesToShared().forEach(this::cascaded);
+        mapper.linksToOrFromHome()
+                .forEach(link -> checkLink(
+                        link, Objects.requireNonNull(entities.get(link.from().getEntityName()))));
     }
 
     private void check(MappedEntity entity) {
@@ -70,6 +72,17 @@ public final class MappingChecks {
         report.unsafe(
                 name + " is in Hibernate's second-level cache, whose keys name no shard and which no scope limits.",
                 "Remove its @Cache or @Cacheable. Entities that live on the home shard may stay cached.");
+    }
+
+    /** A row that tenants share would be duplicated on each shard that uses it. */
+    private void cascaded(EntityMapper.Link link) {
+        String target = link.to().getMappedClass().getSimpleName();
+        report.unsafe(
+                link.from().getMappedClass().getSimpleName() + "." + link.property()
+                        + " is a @ManyToMany that cascades PERSIST to " + target
+                        + ", which has no key, so nothing says whose a new " + target + " is.",
+                "If each " + target + " belongs to one tenant, give it a @PartitionKey. If all tenants share them,"
+                        + " take PERSIST out of the cascade, and write them to every shard as a reference table.");
     }
 
     private void checkLink(EntityMapper.Link link, MappedEntity from) {

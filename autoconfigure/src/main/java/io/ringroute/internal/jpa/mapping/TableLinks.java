@@ -55,9 +55,7 @@ public final class TableLinks {
     }
 
     private void addProperty(Property property) {
-        addValue(
-                property.getValue(),
-                property.getCascadeStyle().doCascade(CascadingActions.PERSIST) && !EntityMapper.isManyToMany(property));
+        addValue(property.getValue(), property.getCascadeStyle().doCascade(CascadingActions.PERSIST));
     }
 
     private void addValue(Value value, boolean cascades) {
