@@ -4,7 +4,6 @@ import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.placement.Transition;
-import io.ringroute.internal.rebalance.mover.Journal;
 import io.ringroute.internal.rebalance.mover.Mover;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.topology.Secrets;
@@ -189,8 +188,7 @@ final class Follower implements AutoCloseable {
         Threads.stop(List.of(threads));
         if (own != null) {
             try {
-                new Journal(keeper, own.token)
-                        .update(now -> now.with(now.control().by(0)));
+                own.handOver();
             } catch (RuntimeException failure) {
                 LOG.debug("Another instance will take over after one lease: " + Secrets.describe(failure));
             }

@@ -157,12 +157,13 @@ public final class Rebalancer implements AutoCloseable {
     }
 
     public void pause() {
-        control(control ->
-                control.state() == Transition.State.RUNNING ? control.in(Transition.State.PAUSED, "") : control);
+        change(now -> now.control().state() == Transition.State.RUNNING
+                ? now.with(now.control().in(Transition.State.PAUSED, ""))
+                : now);
     }
 
     public void throttle(long recordsPerSecond) {
-        control(control -> withRate(control, recordsPerSecond));
+        change(now -> now.with(withRate(now.control(), recordsPerSecond)));
     }
 
     /** Moves back what has moved. */
@@ -265,10 +266,6 @@ public final class Rebalancer implements AutoCloseable {
 
     private boolean hasOwnResolver() {
         return keeper.placements().userResolver() != null;
-    }
-
-    private void control(UnaryOperator<Transition.Control> change) {
-        change(now -> now.with(change.apply(now.control())));
     }
 
     private void change(UnaryOperator<Transition> change) {

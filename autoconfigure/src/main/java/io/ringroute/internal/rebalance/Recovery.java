@@ -84,7 +84,9 @@ public final class Recovery implements AutoCloseable {
         return keeper.availability()
                 .repairing(
                         databasesOf(restored),
-                        () -> assess(restored).stream().map(each -> each.damage).toList());
+                        () -> restored.stream()
+                                .map(each -> new Database(each).damage)
+                                .toList());
     }
 
     /**
@@ -102,7 +104,7 @@ public final class Recovery implements AutoCloseable {
                     + " so there is nothing to recover.");
         }
         return keeper.availability().repairing(databasesOf(restored), () -> {
-            List<Database> found = assess(own);
+            List<Database> found = own.stream().map(Database::new).toList();
             found.forEach(each -> requireDecided(each.damage, choices, restored));
             found.forEach(Database::rescueChunk);
             List<Result> results =
@@ -163,10 +165,6 @@ public final class Recovery implements AutoCloseable {
             LOG.warn("The records kept on shard '" + shard
                     + "' could not be noted. Ask for /actuator/partitions/verify once the home shard is back.");
         }
-    }
-
-    private List<Database> assess(List<Restored> restored) {
-        return restored.stream().map(Database::new).toList();
     }
 
     private static List<ShardDatabase> databasesOf(List<Restored> restored) {

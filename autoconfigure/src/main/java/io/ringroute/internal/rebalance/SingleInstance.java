@@ -9,31 +9,20 @@ import java.util.Optional;
 /**
  * Checks that ringroute.rebalance.single-instance is true in fact. A move relies on it where a database cannot fence.
  */
-final class SingleInstance {
+record SingleInstance(TopologyKeeper keeper, List<MovableStore> stores, boolean isDeclared) {
 
     static final String DISPROVED =
             "ringroute.rebalance.single-instance is true, but another instance is using these shards, and a move could lose its writes."
                     + " Stop the other instances, wait five seconds, and ask again.";
 
-    private final TopologyKeeper keeper;
-    private final List<MovableStore> stores;
-    private final boolean declared;
-
-    SingleInstance(TopologyKeeper keeper, List<MovableStore> stores, boolean declared) {
-        this.keeper = keeper;
-        this.stores = stores;
-        this.declared = declared;
-        if (declared) {
+    SingleInstance {
+        if (isDeclared) {
             keeper.claimToBeAlone();
         }
     }
 
-    boolean isDeclared() {
-        return declared;
-    }
-
     boolean isDisproved() {
-        return declared
+        return isDeclared
                 && keeper.hearsAnotherInstance()
                 && stores.stream().anyMatch(store -> unfenced(store).isPresent());
     }

@@ -17,8 +17,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the source's selected rows that another shard lacks, value for value. */
@@ -57,18 +55,16 @@ record AbsentRows(Schema schema, Selection selection, Rows source) {
     /** The sum of the children that one side has for the selected parents that both have. Empty if they share no parent. */
     private Optional<Digest> childrenOfSharedParents(Reference join, Rows other, Rows side) {
         AtomicReference<Optional<Digest>> sum = new AtomicReference<>(Optional.empty());
-        List<Column> referenced = join.toColumns().stream()
-                .map(column -> column.as(column.in("p"), column.type()))
-                .toList();
         other.read(join.to(), selection.of(join.to(), "t"), parents -> {
-            Set<List<Object>> ids = parents.stream()
-                    .flatMap(row -> Stream.ofNullable(Values.tuple(join.to(), join.toColumns(), row)))
-                    .collect(Collectors.toSet());
+            Set<List<Object>> ids = Values.tuples(join.to(), join.toColumns(), parents);
             if (ids.isEmpty()) {
                 return;
             }
             Sql shared = Sql.of(
-                    " p where ", side.db.dialect.among(referenced, ids), " and ", selection.filter(join.to(), "p"));
+                    " p where ",
+                    Rows.among(side.db, "p", join.toColumns(), ids),
+                    " and ",
+                    selection.filter(join.to(), "p"));
             if (side.db.finds(join.to().sql, shared)) {
                 sum.updateAndGet(known -> Optional.of(known.orElse(Digest.NONE)));
                 side.read(
@@ -94,9 +90,7 @@ record AbsentRows(Schema schema, Selection selection, Rows source) {
     List<List<@Nullable Object>> among(List<List<@Nullable Object>> rows, DbTable table, Rows other) {
         Set<Digest> there = new HashSet<>();
         for (List<Column> handle : schema.handles(table)) {
-            Set<List<Object>> values = rows.stream()
-                    .flatMap(row -> Stream.ofNullable(Values.tuple(table, handle, row)))
-                    .collect(Collectors.toSet());
+            Set<List<Object>> values = Values.tuples(table, handle, rows);
             if (!values.isEmpty()) {
                 other.read(
                         table,

@@ -259,7 +259,7 @@ final class Capture {
      * connection's alone can be given the mover's role and no time limits meanwhile.
      */
     static Optional<String> outsideTransaction(Db db, String sql) {
-        db.autoCommit();
+        db.setAutoCommit(true);
         if (!db.ownsSession()) {
             return db.refusalOf(sql);
         }

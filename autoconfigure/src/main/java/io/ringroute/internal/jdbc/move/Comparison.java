@@ -10,11 +10,11 @@ import io.ringroute.internal.jdbc.move.table.Selection;
 import io.ringroute.internal.jdbc.move.table.Values;
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Throttle;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -22,26 +22,23 @@ import org.jspecify.annotations.Nullable;
 /** Compares a whole chunk with its copy, in memory that does not depend on its size. */
 record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Throttle throttle) {
 
-    /** Rows are summed in buckets, so that only a few of them need a closer look. */
-    private static final int BUCKETS = 1 << 15;
-
     boolean differsIn(DbTable table) {
-        return !Arrays.equals(sums(source, table), sums(target, table));
+        return !sums(source, table).equals(sums(target, table));
     }
 
     /** Passes every row that may differ to {@link Differences#examine}. */
     void report(Differences differences) {
         for (DbTable table : schema.parentsFirst) {
-            Digest[] wanted = sums(source, table);
-            Digest[] copied = sums(target, table);
-            if (Arrays.equals(wanted, copied)) {
+            Map<Integer, Digest> wanted = sums(source, table);
+            Map<Integer, Digest> copied = sums(target, table);
+            if (wanted.equals(copied)) {
                 continue;
             }
             Map<List<Column>, Set<List<Object>>> suspects = new HashMap<>();
             for (Rows side : List.of(source, target)) {
                 forEachRow(side, table, row -> {
-                    int bucket = bucketOf(Digest.of(table, row));
-                    if (!wanted[bucket].equals(copied[bucket])) {
+                    int bucket = Digest.of(table, row).bucket();
+                    if (!Objects.equals(wanted.get(bucket), copied.get(bucket))) {
                         schema.handles(table)
                                 .forEach(handle -> note(
                                         suspects.computeIfAbsent(handle, absent -> new HashSet<>()),
@@ -73,8 +70,7 @@ record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Thro
 
     private void requireFound(DbTable table, List<Column> handle, List<List<@Nullable Object>> rows) {
         throttle.check();
-        Set<List<Object>> missing = new HashSet<>();
-        rows.forEach(row -> note(missing, Values.tuple(table, handle, row)));
+        Set<List<Object>> missing = Values.tuples(table, handle, rows);
         Db db = target.db;
         if (!missing.isEmpty()) {
             db.forEach(
@@ -93,14 +89,8 @@ record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Thro
         }
     }
 
-    private Digest[] sums(Rows side, DbTable table) {
-        Digest[] sums = new Digest[BUCKETS];
-        Arrays.fill(sums, Digest.NONE);
-        forEachRow(side, table, row -> {
-            Digest digest = Digest.of(table, row);
-            sums[bucketOf(digest)] = sums[bucketOf(digest)].plus(digest);
-        });
-        return sums;
+    private Map<Integer, Digest> sums(Rows side, DbTable table) {
+        return side.sums(table, chunk.of(table, "t"), row -> Digest.of(table, row), throttle::check);
     }
 
     private void forEachRow(Rows side, DbTable table, Consumer<List<@Nullable Object>> action) {
@@ -108,9 +98,5 @@ record Comparison(Schema schema, Selection chunk, Rows source, Rows target, Thro
             throttle.check();
             rows.forEach(action);
         });
-    }
-
-    private static int bucketOf(Digest digest) {
-        return (int) digest.low() & (BUCKETS - 1);
     }
 }

@@ -14,27 +14,12 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Adds the selected rows of one shard to another that may have rows of the same keys, in one transaction. */
-final class Merge {
-
-    private final Schema schema;
-    private final Selection selection;
-    private final Rows source;
-    private final Rows target;
-
-    /** The target through a second connection, which does not see what this merge has written. */
-    private final Rows targetBefore;
-
-    private final Throttle throttle;
-
-    Merge(Schema schema, Selection selection, Db source, Db target, Db targetBefore, Throttle throttle) {
-        this.schema = schema;
-        this.selection = selection;
-        this.source = new Rows(source, schema);
-        this.target = new Rows(target, schema);
-        this.targetBefore = new Rows(targetBefore, schema);
-        this.throttle = throttle;
-    }
+/**
+ * Adds the selected rows of one shard to another that may have rows of the same keys, in one transaction.
+ *
+ * @param targetBefore the target through a second connection, which does not see what this merge has written
+ */
+record Merge(Schema schema, Selection selection, Rows source, Rows target, Rows targetBefore, Throttle throttle) {
 
     /** The source must be in a snapshot, and the target in a transaction, which this commits. */
     void run(Runnable beforeCommit) {

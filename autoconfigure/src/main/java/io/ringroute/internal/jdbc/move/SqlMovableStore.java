@@ -13,7 +13,6 @@ import io.ringroute.internal.jdbc.move.table.Schema;
 import io.ringroute.internal.jdbc.move.table.SchemaReader;
 import io.ringroute.internal.jdbc.move.table.Selection;
 import io.ringroute.internal.jdbc.move.table.Sql;
-import io.ringroute.internal.jdbc.move.table.Values;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.tables.SqlTables;
@@ -144,7 +143,13 @@ public final class SqlMovableStore implements MovableStore {
             from.commit();
             from.beginSnapshot();
 
-            new Merge(schema, new Selection(from.dialect, schema, chunkKeys), from, to, before, throttle)
+            new Merge(
+                            schema,
+                            new Selection(from.dialect, schema, chunkKeys),
+                            new Rows(from, schema),
+                            new Rows(to, schema),
+                            new Rows(before, schema),
+                            throttle)
                     .run(beforeCommit);
         }
     }
@@ -167,13 +172,11 @@ public final class SqlMovableStore implements MovableStore {
         try (Db db = begin(shard)) {
             Schema schema = read(db);
             for (DbTable table : schema.parentsFirst) {
-                if (schema.ownership.mayLackParent(table)) {
-                    db.forEach(
-                            Sql.of("select count(*) from ", Selection.parentless(db.dialect, schema, table)), row -> {
-                                if (row.getLong(1) > 0) {
-                                    visitor.visit(table.name, null, row.getLong(1));
-                                }
-                            });
+                long rows = schema.ownership.mayLackParent(table)
+                        ? db.count(Selection.parentless(db.dialect, schema, table))
+                        : 0;
+                if (rows > 0) {
+                    visitor.visit(table.name, null, rows);
                 }
             }
         }
@@ -203,28 +206,17 @@ public final class SqlMovableStore implements MovableStore {
             AtomicLong twins = new AtomicLong();
             List<List<Object>> batch = new ArrayList<>();
             Runnable count = () -> {
-                Values.inBatches(
-                        batch,
-                        ids -> there.forEach(
-                                Sql.of(
-                                        "select count(*) from ",
-                                        table.sql,
-                                        " t where ",
-                                        Rows.among(there, columns, ids)),
-                                row -> twins.addAndGet(row.getLong(1))));
+                if (!batch.isEmpty()) {
+                    twins.addAndGet(there.count(table.sql, " t where ", Rows.among(there, columns, batch)));
+                }
                 batch.clear();
             };
-            here.forEach(
-                    Rows.select(
-                            here,
-                            table,
-                            columns,
-                            Selection.ofKeyed(here.dialect, chunkKeys).of(table, "t")),
-                    row -> {
-                        if (batch.add(Rows.tuple(here, columns, row)) && batch.size() == Db.BATCH) {
-                            count.run();
-                        }
-                    });
+            Sql selected = Selection.ofKeyed(here.dialect, chunkKeys).of(table, "t");
+            here.forEach(Rows.select(here, table, columns, selected), row -> {
+                if (batch.add(Rows.tuple(here, columns, row)) && batch.size() == Db.BATCH) {
+                    count.run();
+                }
+            });
             count.run();
             return twins.get();
         }

@@ -96,8 +96,7 @@ final class SqlTransfer implements Transfer {
         if (log != null) {
             log.takeKeys(action);
         } else {
-            schema.parentsFirst.stream()
-                    .filter(table -> table.key != null)
+            schema.keyed()
                     .forEach(table -> table.forEachKey(
                             source.db,
                             (dataset, key, records) -> Optional.ofNullable(key).ifPresent(action)));
@@ -137,7 +136,7 @@ final class SqlTransfer implements Transfer {
                 copyAgain();
                 requireEqual(selection);
             }
-            comparison().requireFindable();
+            comparison(selection).requireFindable();
             new NumberClashes(source.db, target.db).requireNone(schema, selection);
             checkConstraints();
             return 0;
@@ -166,9 +165,7 @@ final class SqlTransfer implements Transfer {
     }
 
     private Optional<DbTable> firstUnequal(Selection rows) {
-        return schema.parentsFirst.stream()
-                .filter(new Comparison(schema, rows, source, target, throttle)::differsIn)
-                .findFirst();
+        return schema.parentsFirst.stream().filter(comparison(rows)::differsIn).findFirst();
     }
 
     /**
@@ -231,7 +228,7 @@ final class SqlTransfer implements Transfer {
                 log.takeChanges(differences);
             } else {
                 new CrossReferences(source.db, schema).requireNone(selection);
-                comparison().report(differences);
+                comparison(selection).report(differences);
             }
             if (differences.count() > 0) {
                 unchecked = true;
@@ -272,11 +269,7 @@ final class SqlTransfer implements Transfer {
     private long count(Selection rows, boolean keyed) {
         return schema.parentsFirst.stream()
                 .filter(table -> (table.key != null) == keyed)
-                .mapToLong(table -> source.db
-                        .list(
-                                Sql.of("select count(*) from ", table.sql, " t where ", rows.of(table, "t")),
-                                row -> row.getLong(1))
-                        .get(0))
+                .mapToLong(table -> source.db.count(table.sql, " t where ", rows.of(table, "t")))
                 .sum();
     }
 
@@ -325,8 +318,8 @@ final class SqlTransfer implements Transfer {
         }
     }
 
-    private Comparison comparison() {
-        return new Comparison(schema, selection, source, target, throttle);
+    private Comparison comparison(Selection rows) {
+        return new Comparison(schema, rows, source, target, throttle);
     }
 
     private Selection select(ChunkKeys chunkKeys) {

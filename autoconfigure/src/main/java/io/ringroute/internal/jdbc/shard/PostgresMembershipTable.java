@@ -132,7 +132,7 @@ public final class PostgresMembershipTable implements MembershipTable {
     public boolean contains(String shard, long id) {
         try {
             settle(shard);
-            return store.control(shard, connection -> run(connection, IS_MEMBER, id));
+            return store.control(shard, connection -> isMember(connection, id));
         } catch (ShardUnavailableException down) {
             // Taking this for an outage would fail every call. The database itself stops an evicted instance.
             if (pools.pool(shard).mayBeBusy()) {

@@ -19,31 +19,13 @@ import java.util.concurrent.TimeUnit;
  * Waits until every instance is drained: it routes by the latest step of the move, and has no older call that uses the
  * chunk. Instances that give no answer are evicted.
  */
-final class Barrier {
+record Barrier(
+        TopologyKeeper keeper, CutOverGate gate, List<MovableStore> stores, Journal journal, MoverLease moverLease) {
 
     private static final long POLL_MILLIS = 2;
 
     /** An instance that is not drained yet, as the membership table of one shard database lists it. */
     private record Laggard(Membership membership, String shard, MembershipTable.Member member) {}
-
-    private final TopologyKeeper keeper;
-    private final CutOverGate gate;
-    private final List<MovableStore> stores;
-    private final Journal journal;
-    private final MoverLease moverLease;
-
-    Barrier(
-            TopologyKeeper keeper,
-            CutOverGate gate,
-            List<MovableStore> stores,
-            Journal journal,
-            MoverLease moverLease) {
-        this.keeper = keeper;
-        this.gate = gate;
-        this.stores = stores;
-        this.journal = journal;
-        this.moverLease = moverLease;
-    }
 
     /**
      * Passes the barrier of a freeze, or returns false when the budget runs out. Evicts nobody, since that is slow and
@@ -59,6 +41,12 @@ final class Barrier {
             moverLease.sleep(POLL_MILLIS);
         }
         return true;
+    }
+
+    /** Records the next step of the move, and passes its barrier. */
+    void announceAndPass(ChunkMove step) {
+        journal.announce(step);
+        pass();
     }
 
     /**

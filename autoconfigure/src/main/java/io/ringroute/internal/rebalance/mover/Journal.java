@@ -14,7 +14,7 @@ import java.util.function.UnaryOperator;
  * The mover's access to the topology record. Each change is a compare-and-set. Reads and changes throw {@link Deposed}
  * once the record no longer holds this mover's token.
  */
-public final class Journal {
+final class Journal {
 
     /** Another mover has taken over, or the application is shutting down. */
     static final class Deposed extends RuntimeException {
@@ -25,7 +25,7 @@ public final class Journal {
     private final long token;
     private volatile String retryReason = "";
 
-    public Journal(TopologyKeeper keeper, long token) {
+    Journal(TopologyKeeper keeper, long token) {
         this.keeper = keeper;
         this.token = token;
     }
@@ -44,7 +44,7 @@ public final class Journal {
         return Objects.requireNonNull(transition().move());
     }
 
-    public void update(UnaryOperator<Transition> change) {
+    void update(UnaryOperator<Transition> change) {
         keeper.changeAtHome(record -> record.withTransition(change.apply(requireOwned(record))));
     }
 

@@ -133,6 +133,11 @@ public final class Mover implements Runnable {
         return left == null || left.control().mover() != token;
     }
 
+    /** Gives up the token after {@link #stop}, so that another instance need not wait a lease to take over. */
+    public void handOver() {
+        journal.update(Mover::steppedDown);
+    }
+
     private static Transition steppedDown(Transition transition) {
         return transition.with(transition.control().by(0));
     }

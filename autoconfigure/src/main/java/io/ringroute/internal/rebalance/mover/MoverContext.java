@@ -68,8 +68,7 @@ record MoverContext(
                 lease.endFreezeWithin(most);
                 return;
             }
-            journal.announce(copying);
-            barrier.pass();
+            barrier.announceAndPass(copying);
             if (budget.compareTo(NOTICEABLE) > 0) {
                 journal.note("Long calls keep using the data that is to move, and have held up its cut-over.");
                 lease.sleep(budget.multipliedBy(3).toMillis());

@@ -97,8 +97,8 @@ final class OrphanRepair {
 
     private Set<RecordKey> mergeIntoOwner(
             MovableStore store, String source, String owner, KeyQueue queue, LongConsumer committed) {
-        journal.announce(ChunkMove.merging(source, owner, Set.of()).idle());
-        context.barrier().pass();
+        context.barrier()
+                .announceAndPass(ChunkMove.merging(source, owner, Set.of()).idle());
         Refusal.ifAny(store.obstacles(source, owner));
         store.prepare(source, owner);
         Set<RecordKey> merged = new HashSet<>();
@@ -106,8 +106,7 @@ final class OrphanRepair {
             KeyQueue.Chunk chunk = queue.take(ShardPairMover.CHUNK_KEYS, context.chunkRecords());
             ChunkMove move = ChunkMove.merging(source, owner, chunk.keys());
             context.requireReadableByAll(move);
-            journal.announce(move);
-            context.barrier().pass();
+            context.barrier().announceAndPass(move);
             // The copy runs at full speed inside the freeze, so the rate limit is waited out before it.
             context.throttle().copying(() -> {
                 context.throttle().worked(chunk.records());
@@ -141,8 +140,7 @@ final class OrphanRepair {
         if (move.merging().isEmpty() || move.phase() != ChunkMove.Phase.FROZEN) {
             return;
         }
-        journal.announce(move);
-        context.barrier().pass();
+        context.barrier().announceAndPass(move);
         ChunkKeys chunkKeys = journal.topology().chunkKeys(move.merging());
         // Without its flag, SQL has no part in the commit or in the clean-up.
         if (stores.stream()

@@ -45,8 +45,7 @@ final class ShardPairMover implements AutoCloseable {
      * Moves the keys whose positions are in the range, and gives {@code committed} the number of records of each chunk.
      */
     void move(long from, long until, LongConsumer committed) {
-        journal.announce(pair);
-        context.barrier().pass();
+        context.barrier().announceAndPass(pair);
         for (MovableStore store : context.stores()) {
             store.tidy(pair.source(), context.throttle());
             Refusal.ifAny(store.obstacles(pair.source(), pair.target()));
@@ -110,8 +109,7 @@ final class ShardPairMover implements AutoCloseable {
         if (move.phase() == ChunkMove.Phase.FROZEN) {
             journal.update(now -> now.with(move.with(keys)));
         } else {
-            journal.announce(move.with(keys));
-            context.barrier().pass();
+            context.barrier().announceAndPass(move.with(keys));
         }
         for (Transfer transfer : transfers) {
             records += context.throttle().copying(() -> transfer.copy(chunkKeys));

@@ -70,7 +70,7 @@ public final class Membership implements AutoCloseable {
      * revoke route locks, so check the call's lock afterwards.
      */
     public long member(String shard) {
-        Entry entry = entry(shard);
+        Entry entry = entries.get(shard);
         long id = entry.id;
         return id >= 0 ? id : join(shard, entry);
     }
@@ -79,11 +79,11 @@ public final class Membership implements AutoCloseable {
      * Notes that this member id has been evicted, and revokes every route lock. The next {@link #member} joins again.
      */
     public void lost(String shard, long id) {
-        Entry entry = entry(shard);
+        Entry entry = entries.get(shard);
         entry.joining.lock();
         try {
             if (entry.id == id) {
-                LOG.warn("This instance was cut off from " + new ShardDatabase(store, shard) + " and joins it again.");
+                LOG.warn("This instance was cut off from " + database(shard) + " and joins it again.");
                 gate.revokeAll();
                 entry.wasEvicted = true;
                 entry.id = -1;
@@ -98,7 +98,7 @@ public final class Membership implements AutoCloseable {
      * on MongoDB waits out the lease.
      */
     public long leaseLeft(String shard, long now) {
-        Entry entry = entry(shard);
+        Entry entry = entries.get(shard);
         long id = entry.id;
         return id == UNFENCED ? leaseNanos : id < 0 ? 0 : entry.confirmed + leaseNanos - now;
     }
@@ -111,7 +111,7 @@ public final class Membership implements AutoCloseable {
             return;
         }
         if (membershipTable.contains(shard, id)) {
-            entry(shard).confirmed = asked;
+            entries.get(shard).confirmed = asked;
         } else {
             lost(shard, id);
             member(shard);
@@ -149,8 +149,8 @@ public final class Membership implements AutoCloseable {
     }
 
     public void evict(String shard, long id) {
-        LOG.warn("An instance has given no answer during a rebalance. It is being cut off from "
-                + new ShardDatabase(store, shard) + ".");
+        LOG.warn("An instance has given no answer during a rebalance. It is being cut off from " + database(shard)
+                + ".");
         membershipTable.evict(shard, id);
     }
 
@@ -203,10 +203,6 @@ public final class Membership implements AutoCloseable {
         } else {
             gate.revokeOutdated();
         }
-    }
-
-    private Entry entry(String shard) {
-        return entries.get(shard);
     }
 
     /** Removes the entry if possible. One that is left behind only makes the next rebalance wait to evict it. */

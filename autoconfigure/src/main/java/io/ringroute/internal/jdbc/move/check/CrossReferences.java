@@ -5,6 +5,7 @@ import io.ringroute.internal.jdbc.move.table.Db;
 import io.ringroute.internal.jdbc.move.table.DbTable;
 import io.ringroute.internal.jdbc.move.table.Dialect;
 import io.ringroute.internal.jdbc.move.table.Reference;
+import io.ringroute.internal.jdbc.move.table.Rows;
 import io.ringroute.internal.jdbc.move.table.Schema;
 import io.ringroute.internal.jdbc.move.table.Selection;
 import io.ringroute.internal.jdbc.move.table.Sql;
@@ -56,11 +57,7 @@ public record CrossReferences(Db db, Schema schema) {
         candidates()
                 .filter(reference -> table.equals(referring ? reference.from() : reference.to()))
                 .forEach(reference -> {
-                    Sql rows = db.dialect.among(
-                            columns.stream()
-                                    .map(column -> column.as(column.in(alias), column.type()))
-                                    .toList(),
-                            values);
+                    Sql rows = Rows.among(db, alias, columns, values);
                     if (db.finds(
                             joined(reference),
                             " where ",

@@ -37,7 +37,7 @@ public final class Obstacles {
         this.to = to;
     }
 
-    /** @param isData whether a table's rows are the application's */
+    /** Returns the obstacles as sentences. {@code isData} says whether a table's rows are the application's. */
     public List<String> find(boolean sourceIsHome, Predicate<DbTable> isData) {
         if (!source.dialect.getClass().equals(target.dialect.getClass())) {
             return List.of("Shards '" + source.shard + "' and '" + target.shard
@@ -65,7 +65,7 @@ public final class Obstacles {
         // The rest reads rows, which what has been found so far may forbid.
         if (found.isEmpty()) {
             from.parentsFirst.forEach(table -> new NumberClashes(source, target)
-                    .find(table, to.named(table.name).orElseThrow(), Sql.of("1 = 1"))
+                    .find(table, to.named(table.name).orElseThrow(), Sql.ALWAYS)
                     .forEach(clash -> add(table, target, clash)));
             from.keyed().forEach(this::checkSelectable);
             found.addAll(new CrossReferences(source, from).betweenKeys());

@@ -46,12 +46,11 @@ public final class TableComparison {
                                 .allMatch(column -> twin.column(column.sql()).isPresent()))
                 .isPresent();
         if (!comparable) {
-            missing = here.list(Sql.of("select count(*) from ", table.sql), row -> row.getLong(1))
-                    .get(0);
+            missing = here.count(table.sql);
         } else if (table.primaryKey.isEmpty()) {
             compareDigests();
         } else {
-            this.here.read(table, Sql.of("1 = 1"), this::compareById);
+            this.here.read(table, Sql.ALWAYS, this::compareById);
         }
     }
 
@@ -80,24 +79,16 @@ public final class TableComparison {
 
     /** Counts rows in buckets, so that memory does not depend on the table's size. An unequal bucket has at least one. */
     private void compareDigests() {
-        Map<Long, Digest> ours = sums(here);
-        Map<Long, Digest> theirs = sums(there);
+        Map<Integer, Digest> ours = here.sums(table, Sql.ALWAYS, this::digestOf, () -> {});
+        Map<Integer, Digest> theirs = there.sums(table, Sql.ALWAYS, this::digestOf, () -> {});
         missing = ours.entrySet().stream()
                 .filter(bucket -> !bucket.getValue().equals(theirs.get(bucket.getKey())))
                 .count();
     }
 
-    private Map<Long, Digest> sums(Rows side) {
-        Map<Long, Digest> sums = new HashMap<>();
-        side.read(
-                table,
-                Sql.of("1 = 1"),
-                rows -> rows.forEach(row -> {
-                    List<@Nullable Object> compared = new ArrayList<>(row);
-                    table.ignored.forEach(column -> compared.set(table.columns.indexOf(column), null));
-                    Digest digest = Digest.of(table, compared);
-                    sums.merge(digest.low() & 0xFFFF, digest, Digest::plus);
-                }));
-        return sums;
+    private Digest digestOf(List<@Nullable Object> row) {
+        List<@Nullable Object> compared = new ArrayList<>(row);
+        table.ignored.forEach(column -> compared.set(table.columns.indexOf(column), null));
+        return Digest.of(table, compared);
     }
 }

@@ -157,17 +157,14 @@ final class H2Dialect implements Dialect {
 
     @Override
     public Optional<Numbering> numbering(Db db, DbTable table, Column column) {
-        return db
-                .list(
-                        Sql.with(
-                                "select coalesce(identity_base, base_value), coalesce(identity_increment, increment) from information_schema.columns left join information_schema.sequences"
-                                        + " on column_default = 'NEXT VALUE FOR ' || quote_ident(sequence_schema) || '.' || quote_ident(sequence_name)"
-                                        + " where table_schema = ? and table_name = ? and column_name = ? and coalesce(identity_increment, increment) > 0",
-                                table.listed.schema(),
-                                table.listed.name(),
-                                column.name()),
-                        row -> Numbering.from(row.getLong(1), row.getLong(2)))
-                .stream()
-                .findFirst();
+        return db.first(
+                Sql.with(
+                        "select coalesce(identity_base, base_value), coalesce(identity_increment, increment) from information_schema.columns left join information_schema.sequences"
+                                + " on column_default = 'NEXT VALUE FOR ' || quote_ident(sequence_schema) || '.' || quote_ident(sequence_name)"
+                                + " where table_schema = ? and table_name = ? and column_name = ? and coalesce(identity_increment, increment) > 0",
+                        table.listed.schema(),
+                        table.listed.name(),
+                        column.name()),
+                row -> Numbering.from(row.getLong(1), row.getLong(2)));
     }
 }

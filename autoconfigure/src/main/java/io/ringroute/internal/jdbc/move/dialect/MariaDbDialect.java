@@ -370,32 +370,26 @@ final class MariaDbDialect implements Dialect {
                         "update " + table.sql + " set "
                                 + Sql.list(table.stored, column -> column.sql() + " = " + column.sql()),
                         "delete from " + table.sql)
-                .map(write -> db.refusalOf(write + " where 1 = 0"))
-                .filter(Optional::isPresent)
-                .map(Optional::get)
+                .flatMap(write -> db.refusalOf(write + " where 1 = 0").stream())
                 .findFirst();
     }
 
     /** A row with a higher number pulls the counter up, into the other shard's range. Only interleaved numbers survive that. */
     @Override
     public Optional<Numbering> numbering(Db db, DbTable table, Column column) {
-        return db
-                .list(
-                        Sql.with(
-                                "select auto_increment, @@auto_increment_increment, @@auto_increment_offset from information_schema.tables"
-                                        + OF_TABLE,
-                                table.name),
-                        row -> {
-                            long counter = row.getBigDecimal(1) == null
-                                    ? 1
-                                    : row.getBigDecimal(1)
-                                            .min(BigDecimal.valueOf(Long.MAX_VALUE / 2))
-                                            .longValue();
-                            long step = row.getLong(2);
-                            return new Numbering(
-                                    counter + Math.floorMod(row.getLong(3) - counter, step), step, Long.MAX_VALUE);
-                        })
-                .stream()
-                .findFirst();
+        return db.first(
+                Sql.with(
+                        "select auto_increment, @@auto_increment_increment, @@auto_increment_offset from information_schema.tables"
+                                + OF_TABLE,
+                        table.name),
+                row -> {
+                    long counter = row.getBigDecimal(1) == null
+                            ? 1
+                            : row.getBigDecimal(1)
+                                    .min(BigDecimal.valueOf(Long.MAX_VALUE / 2))
+                                    .longValue();
+                    long step = row.getLong(2);
+                    return new Numbering(counter + Math.floorMod(row.getLong(3) - counter, step), step, Long.MAX_VALUE);
+                });
     }
 }

@@ -94,10 +94,7 @@ public final class Db implements AutoCloseable {
     }
 
     private void begin(boolean snapshot) {
-        call(connection -> {
-            connection.setAutoCommit(false);
-            return true;
-        });
+        setAutoCommit(false);
         inTransaction = true;
         dialect.begin(this, snapshot);
     }
@@ -143,11 +140,10 @@ public final class Db implements AutoCloseable {
         }
     }
 
-    /** For what cannot run in a transaction. */
-    public void autoCommit() {
+    public void setAutoCommit(boolean on) {
         call(connection -> {
-            connection.setAutoCommit(true);
-            return true;
+            connection.setAutoCommit(on);
+            return on;
         });
     }
 
@@ -246,6 +242,16 @@ public final class Db implements AutoCloseable {
         List<T> found = new ArrayList<>();
         query(sql, 0, row -> found.add(reader.apply(row)));
         return found;
+    }
+
+    public <T> Optional<T> first(Sql sql, SqlWork<ResultSet, T> reader) {
+        return list(sql, reader).stream().findFirst();
+    }
+
+    /** How many rows the part of a query from its FROM on finds. */
+    public long count(Object... from) {
+        return list(Sql.of("select count(*) from ", Sql.of(from)), row -> row.getLong(1))
+                .get(0);
     }
 
     public List<String> texts(Sql sql) {

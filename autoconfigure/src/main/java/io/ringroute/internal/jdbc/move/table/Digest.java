@@ -24,6 +24,11 @@ public record Digest(long high, long low) {
         return new Digest(bytes.getLong(), bytes.getLong());
     }
 
+    /** One of 65,536 groups of rows. Only the rows of groups whose sums differ need a closer look. */
+    public int bucket() {
+        return (int) low & 0xFFFF;
+    }
+
     public Digest plus(Digest other) {
         return new Digest(high + other.high, low + other.low);
     }

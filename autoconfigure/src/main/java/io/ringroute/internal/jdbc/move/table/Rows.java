@@ -5,11 +5,13 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -59,6 +61,17 @@ public final class Rows {
         batch.flush();
     }
 
+    /** Sums the rows' digests by {@link Digest#bucket}, so that two tables can be compared in bounded memory. */
+    public Map<Integer, Digest> sums(
+            DbTable table, Sql condition, Function<List<@Nullable Object>, Digest> digestOf, Runnable check) {
+        Map<Integer, Digest> sums = new HashMap<>();
+        read(table, condition, rows -> {
+            check.run();
+            rows.stream().map(digestOf).forEach(digest -> sums.merge(digest.bucket(), digest, Digest::plus));
+        });
+        return sums;
+    }
+
     public static Sql select(Db db, DbTable table, List<Column> columns, Sql condition) {
         return Sql.of(
                 "select ",
@@ -85,9 +98,14 @@ public final class Rows {
     }
 
     public static Sql among(Db db, List<Column> columns, Collection<List<Object>> tuples) {
+        return among(db, "t", columns, tuples);
+    }
+
+    /** The condition that the columns of the table with this alias have the values of one of the tuples. */
+    public static Sql among(Db db, String alias, List<Column> columns, Collection<List<Object>> tuples) {
         return db.dialect.among(
                 columns.stream()
-                        .map(column -> column.as(column.in("t"), column.type()))
+                        .map(column -> column.as(column.in(alias), column.type()))
                         .toList(),
                 tuples);
     }

@@ -94,7 +94,7 @@ public final class Selection {
 
     private Sql byKey(DbTable table, String alias) {
         if (chunkKeys == null) {
-            return Sql.of("1 = 1");
+            return Sql.ALWAYS;
         }
         Map<Integer, List<List<Object>>> byLength = new TreeMap<>();
         for (List<String> texts : chunkKeys.conditions(Objects.requireNonNull(table.key))) {

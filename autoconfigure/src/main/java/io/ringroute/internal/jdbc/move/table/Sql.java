@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
 /** A statement or a part of one, with its parameters. A list among those is sent as an array of text. */
 public record Sql(String text, List<@Nullable Object> values) {
 
-    static final Sql NEVER = of("1 = 0");
+    public static final Sql ALWAYS = of("1 = 1");
+    private static final Sql NEVER = of("1 = 0");
 
     /** Joins texts and other parts. */
     public static Sql of(Object... parts) {

@@ -4,8 +4,12 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Values as they travel between shards: text, bytes, exact numbers or an array of those. */
@@ -30,6 +34,13 @@ public final class Values {
             tuple.add(value instanceof byte[] bytes ? ByteBuffer.wrap(bytes) : value);
         }
         return tuple;
+    }
+
+    /** The distinct {@link #tuple}s of the rows, without those that have a null. */
+    public static Set<List<Object>> tuples(DbTable table, List<Column> columns, List<List<@Nullable Object>> rows) {
+        return rows.stream()
+                .flatMap(row -> Stream.ofNullable(tuple(table, columns, row)))
+                .collect(Collectors.toCollection(HashSet::new));
     }
 
     /** Roughly the bytes that a row takes in memory. */
