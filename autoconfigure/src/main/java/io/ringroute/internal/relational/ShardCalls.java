@@ -67,7 +67,7 @@ public final class ShardCalls {
         return scatters;
     }
 
-    /** @param inTurn whether each shard's part depends on the calling thread, and so must run on it */
+    /** With {@code inTurn}, each shard's part runs on the calling thread, for work that depends on that thread. */
     public Scatters scatters(boolean inTurn) {
         return inTurn ? scattersInTurn : scatters;
     }

@@ -39,7 +39,6 @@ public final class Admission {
 
     private static final Log LOG = LogFactory.getLog(Admission.class);
     private static final int MAX_WARNINGS = 1000;
-    private static final Consumer<Route> ALREADY_LOCKED = route -> {};
 
     private final Availability availability;
     private final CutOverGate gate;
@@ -100,7 +99,7 @@ public final class Admission {
 
     /** As {@link #admit(Call, Route, Scope, Consumer)}, for a route that is locked already. */
     public void admit(Call call, Route route, @Nullable Scope scope) {
-        admit(call, route, scope, ALREADY_LOCKED);
+        admit(call, route, scope, alreadyLocked -> {});
     }
 
     /**
