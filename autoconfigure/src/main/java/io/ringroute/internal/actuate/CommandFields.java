@@ -13,11 +13,11 @@ import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 /** Refuses a command with an unknown field. The actuator would drop the field, and the rest would then run. */
 public final class CommandFields implements OperationInvokerAdvisor {
 
-    /** By the last segment of the command's path. The actuator has one operation for all, with the fields of each. */
+    /** Each command's fields, by the last segment of its path. The actuator sees one operation with all of the fields. */
     private static final Map<String, List<String>> FIELDS =
             Map.of("rebalance", List.of("action", "recordsPerSecond"), "recovery", List.of("shard", "unmatched"));
 
-    /** That segment, and Spring Security's token, which may come as a query parameter. */
+    /** The path's last segment, and Spring Security's token, which may come as a query parameter. */
     private static final List<String> NOT_FIELDS = List.of("section", "_csrf");
 
     @Override

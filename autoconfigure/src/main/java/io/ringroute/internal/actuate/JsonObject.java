@@ -1,23 +1,21 @@
 package io.ringroute.internal.actuate;
 
 import java.util.LinkedHashMap;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Builds the objects of a response. */
-final class JsonObject {
+/** An object in a response, whose fields keep their order. */
+@SuppressWarnings("serial")
+final class JsonObject extends LinkedHashMap<String, Object> {
 
-    private JsonObject() {}
+    static JsonObject of(String name, @Nullable Object value) {
+        return new JsonObject().and(name, value);
+    }
 
-    /** Takes names and values in turn, keeps their order, and leaves out null values. */
-    static Map<String, Object> of(@Nullable Object... namesAndValues) {
-        Map<String, Object> fields = new LinkedHashMap<>();
-        for (int i = 0; i < namesAndValues.length; i += 2) {
-            Object value = namesAndValues[i + 1];
-            if (value != null) {
-                fields.put(String.valueOf(namesAndValues[i]), value);
-            }
+    /** Adds the field, unless its value is null. */
+    JsonObject and(String name, @Nullable Object value) {
+        if (value != null) {
+            put(name, value);
         }
-        return fields;
+        return this;
     }
 }

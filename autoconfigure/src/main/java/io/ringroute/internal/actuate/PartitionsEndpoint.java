@@ -21,31 +21,15 @@ import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
 
 /** {@code /actuator/partitions} and the routes under it. */
 @WebEndpoint(id = "partitions", defaultAccess = Access.READ_ONLY)
-public final class PartitionsEndpoint {
+public record PartitionsEndpoint(
+        TopologyView topology,
+        HotSpots hotSpots,
+        StoredSize size,
+        Advisor advisor,
+        RebalanceView rebalance,
+        RecoveryView recovery) {
 
     private static final int STATUS_CONFLICT = 409;
-
-    private final TopologyView topology;
-    private final HotSpots hotSpots;
-    private final StoredSize size;
-    private final Advisor advisor;
-    private final RebalanceView rebalance;
-    private final RecoveryView recovery;
-
-    public PartitionsEndpoint(
-            TopologyView topology,
-            HotSpots hotSpots,
-            StoredSize size,
-            Advisor advisor,
-            RebalanceView rebalance,
-            RecoveryView recovery) {
-        this.recovery = recovery;
-        this.rebalance = rebalance;
-        this.topology = topology;
-        this.hotSpots = hotSpots;
-        this.size = size;
-        this.advisor = advisor;
-    }
 
     @ReadOperation
     public Map<String, Object> overview() {

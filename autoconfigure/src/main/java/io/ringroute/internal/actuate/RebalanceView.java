@@ -14,21 +14,11 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that show and steer a rebalance. */
-public final class RebalanceView {
+public record RebalanceView(TopologyKeeper keeper, Rebalancer rebalancer, KeyMask mask) {
 
     private static final long MAX_RATE = 1_000_000_000;
 
-    private final TopologyKeeper keeper;
-    private final Rebalancer rebalancer;
-    private final KeyMask mask;
-
-    public RebalanceView(TopologyKeeper keeper, Rebalancer rebalancer, KeyMask mask) {
-        this.keeper = keeper;
-        this.rebalancer = rebalancer;
-        this.mask = mask;
-    }
-
-    /** Asks no database. */
+    /** The state of the rebalance, read from the topology in memory without asking any database. */
     static Map<String, Object> status(TopologyKeeper keeper) {
         Transition transition = keeper.current().record().transition();
         if (transition == null) {
@@ -38,16 +28,19 @@ public final class RebalanceView {
         Transition.Progress progress = transition.progress();
         boolean running = control.state() == Transition.State.RUNNING;
         ChunkMove move = transition.move();
-        return JsonObject.of(
-                "state", control.state().name().toLowerCase(Locale.ROOT),
-                "cancelling", control.cancelled(),
-                "moved", progress.moved(),
-                "records", progress.total() < 0 ? null : progress.total(),
-                "rate", running ? progress.perSecond() : 0,
-                "secondsLeft", running ? progress.secondsLeft() : null,
-                "recordsPerSecond", control.recordsPerSecond(),
-                "moving", move == null ? null : JsonObject.of("from", move.source(), "to", move.target()),
-                "note", control.note().isEmpty() ? null : control.note());
+        return JsonObject.of("state", control.state().name().toLowerCase(Locale.ROOT))
+                .and("cancelling", control.cancelled())
+                .and("moved", progress.moved())
+                .and("records", progress.total() < 0 ? null : progress.total())
+                .and("rate", running ? progress.perSecond() : 0)
+                .and("secondsLeft", running ? progress.secondsLeft() : null)
+                .and("recordsPerSecond", control.recordsPerSecond())
+                .and(
+                        "moving",
+                        move == null
+                                ? null
+                                : JsonObject.of("from", move.source()).and("to", move.target()))
+                .and("note", control.note().isEmpty() ? null : control.note());
     }
 
     private static boolean isPending(TopologyKeeper keeper) {
@@ -62,26 +55,25 @@ public final class RebalanceView {
             report.putAll(
                     plan == null
                             ? JsonObject.of("note", "The keys are still being counted. Ask again.")
-                            : JsonObject.of(
-                                    "records",
-                                    plan.records(),
-                                    "moves",
-                                    plan.steps().stream()
-                                            .map(step -> JsonObject.of(
-                                                    "from", step.from(), "to", step.to(), "records", step.records()))
-                                            .toList(),
-                                    "obstacles",
-                                    plan.obstacles(),
-                                    "staying",
-                                    plan.staying().stream()
-                                            .map(staying -> JsonObject.of(
-                                                    "store",
-                                                    staying.store().id(),
-                                                    "dataset",
-                                                    staying.dataset(),
-                                                    "shards",
-                                                    staying.shards()))
-                                            .toList()));
+                            : JsonObject.of("records", plan.records())
+                                    .and(
+                                            "moves",
+                                            plan.steps().stream()
+                                                    .map(step -> JsonObject.of("from", step.from())
+                                                            .and("to", step.to())
+                                                            .and("records", step.records()))
+                                                    .toList())
+                                    .and("obstacles", plan.obstacles())
+                                    .and(
+                                            "staying",
+                                            plan.staying().stream()
+                                                    .map(staying -> JsonObject.of(
+                                                                    "store",
+                                                                    staying.store()
+                                                                            .id())
+                                                            .and("dataset", staying.dataset())
+                                                            .and("shards", staying.shards()))
+                                                    .toList()));
         }
         return report;
     }
@@ -109,43 +101,34 @@ public final class RebalanceView {
     Map<String, Object> verify() {
         Verification found = rebalancer.verify();
         if (found == null) {
-            return JsonObject.of("complete", false, "note", "The keys are still being read. Ask again.");
+            return JsonObject.of("complete", false).and("note", "The keys are still being read. Ask again.");
         }
-        return JsonObject.of(
-                "complete",
-                true,
-                "checked",
-                found.checked(),
-                "misplaced",
-                found.misplaced(),
-                "duplicates",
-                found.duplicates(),
-                "keyless",
-                found.keyless(),
-                "examples",
-                found.examples().stream().map(this::example).toList(),
-                "references",
-                found.references().stream()
-                        .map(difference -> JsonObject.of(
-                                "store",
-                                difference.store().id(),
-                                "dataset",
-                                difference.dataset(),
-                                "shard",
-                                difference.shard(),
-                                "records",
-                                difference.records()))
-                        .toList());
+        return JsonObject.of("complete", true)
+                .and("checked", found.checked())
+                .and("misplaced", found.misplaced())
+                .and("duplicates", found.duplicates())
+                .and("keyless", found.keyless())
+                .and("examples", found.examples().stream().map(this::example).toList())
+                .and(
+                        "references",
+                        found.references().stream()
+                                .map(difference -> JsonObject.of(
+                                                "store", difference.store().id())
+                                        .and("dataset", difference.dataset())
+                                        .and("shard", difference.shard())
+                                        .and("records", difference.records()))
+                                .toList());
     }
 
     private Map<String, Object> example(Verification.Finding finding) {
-        return JsonObject.of(
-                "store", finding.store().id(),
-                "dataset", finding.dataset(),
-                "key", finding.key() == null ? null : mask.show(finding.key().key()),
-                "shard", finding.shard(),
-                "owner", finding.owner(),
-                "records", finding.records());
+        return JsonObject.of("store", finding.store().id())
+                .and("dataset", finding.dataset())
+                .and(
+                        "key",
+                        finding.key() == null ? null : mask.show(finding.key().key()))
+                .and("shard", finding.shard())
+                .and("owner", finding.owner())
+                .and("records", finding.records());
     }
 
     private static long rate(String text) {

@@ -15,27 +15,14 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The route that shows the shards that were restored from too old a backup, and puts one into service again. */
-public final class RecoveryView {
-
-    private final TopologyKeeper keeper;
-    private final Recovery recovery;
-    private final KeyMask mask;
-
-    public RecoveryView(TopologyKeeper keeper, Recovery recovery, KeyMask mask) {
-        this.keeper = keeper;
-        this.recovery = recovery;
-        this.mask = mask;
-    }
+public record RecoveryView(TopologyKeeper keeper, Recovery recovery, KeyMask mask) {
 
     Map<String, Object> report() {
         List<Recovery.Damage> found = recovery.survey();
         return found == null
-                ? JsonObject.of("complete", false, "note", "The keys are still being read. Ask again.")
-                : JsonObject.of(
-                        "complete",
-                        true,
-                        "restored",
-                        found.stream().map(this::describe).toList());
+                ? JsonObject.of("complete", false).and("note", "The keys are still being read. Ask again.")
+                : JsonObject.of("complete", true)
+                        .and("restored", found.stream().map(this::describe).toList());
     }
 
     Map<String, Object> command(@Nullable String shard, @Nullable String unmatched) {
@@ -108,31 +95,31 @@ public final class RecoveryView {
                 .map(MissedMoves.Flow::from)
                 .sorted()
                 .toList();
-        return JsonObject.of(
-                "shard", shard,
-                "store", restored.database().store().kind().id(),
-                "backupVersion", restored.version(),
-                "lost",
+        return JsonObject.of("shard", shard)
+                .and("store", restored.database().store().kind().id())
+                .and("backupVersion", restored.version())
+                .and(
+                        "lost",
                         "Every write to this database since the backup, and all records that were moved to it since"
                                 + (sources.isEmpty()
                                         ? ", if any."
                                         : ", which came from " + sources
-                                                + ". Older backups of those shards have them."),
-                "movedInFrom", sources,
-                "orphans", damage.orphans(),
-                "unmatched",
-                        damage.findings().stream().mapToLong(Finding::unmatched).sum(),
-                "groups", damage.findings().stream().map(this::describe).toList(),
-                "obstacles", damage.obstacles());
+                                                + ". Older backups of those shards have them."))
+                .and("movedInFrom", sources)
+                .and("orphans", damage.orphans())
+                .and(
+                        "unmatched",
+                        damage.findings().stream().mapToLong(Finding::unmatched).sum())
+                .and("groups", damage.findings().stream().map(this::describe).toList())
+                .and("obstacles", damage.obstacles());
     }
 
     private Map<String, Object> describe(Finding finding) {
-        return JsonObject.of(
-                "owner", finding.group().owner(),
-                "misplaced", finding.group().misplaced(),
-                "orphans", finding.records(),
-                "unmatched", finding.unmatched(),
-                "keys", show(finding.keys()));
+        return JsonObject.of("owner", finding.group().owner())
+                .and("misplaced", finding.group().misplaced())
+                .and("orphans", finding.records())
+                .and("unmatched", finding.unmatched())
+                .and("keys", show(finding.keys()));
     }
 
     private List<String> show(List<RecordKey> keys) {

@@ -12,7 +12,7 @@ import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthContributor;
 import org.springframework.boot.health.contributor.HealthIndicator;
 
-/** The health of one shard's database. It reads the keeper's last check, so it never waits for a shard. */
+/** The health of one shard's database. It reads the last background check, so it never waits for a shard. */
 public record ShardHealth(Availability availability, Store store, String shard) implements HealthIndicator {
 
     /** A component for each of the store's present shards, by the shard's name, beside the others that are given. */

@@ -18,48 +18,37 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Describes the topology with names alone, never URLs. */
-public final class TopologyView {
-
-    private final TopologyKeeper keeper;
-    private final Catalog catalog;
-    private final KeyMask mask;
-
-    public TopologyView(TopologyKeeper keeper, Catalog catalog, KeyMask mask) {
-        this.mask = mask;
-        this.keeper = keeper;
-        this.catalog = catalog;
-    }
+/** Describes the topology by shard names. It never shows a URL, which could contain a password. */
+public record TopologyView(TopologyKeeper keeper, Catalog catalog, KeyMask mask) {
 
     Map<String, Object> overview() {
         Topology topology = keeper.current();
         PlacementRules rules = topology.record().rules();
-        return JsonObject.of(
-                "version", topology.version(),
-                "placement", kindOf(rules),
-                "hash", rules.hash(),
-                "virtualNodes", rules.virtualNodes(),
-                "homeShard", topology.home(),
-                "shards", shards(topology),
-                "pins",
+        return JsonObject.of("version", topology.version())
+                .and("placement", kindOf(rules))
+                .and("hash", rules.hash())
+                .and("virtualNodes", rules.virtualNodes())
+                .and("homeShard", topology.home())
+                .and("shards", shards(topology))
+                .and(
+                        "pins",
                         rules.pins().entrySet().stream()
-                                .map(pin -> JsonObject.of("key", mask.show(pin.getKey()), "shard", pin.getValue()))
-                                .toList(),
-                "splits",
+                                .map(pin -> JsonObject.of("key", mask.show(pin.getKey()))
+                                        .and("shard", pin.getValue()))
+                                .toList())
+                .and(
+                        "splits",
                         rules.splits().entrySet().stream()
-                                .map(split -> JsonObject.of(
-                                        "key",
-                                        mask.show(split.getKey()),
-                                        "shards",
-                                        split.getValue(),
-                                        "owners",
-                                        topology.placement().ownersOf(split.getKey())))
-                                .toList(),
-                "entities",
+                                .map(split -> JsonObject.of("key", mask.show(split.getKey()))
+                                        .and("shards", split.getValue())
+                                        .and("owners", topology.placement().ownersOf(split.getKey())))
+                                .toList())
+                .and(
+                        "entities",
                         catalog.entries().stream()
                                 .map(entry -> entity(entry.dataset()))
-                                .toList(),
-                "rebalance", RebalanceView.status(keeper));
+                                .toList())
+                .and("rebalance", RebalanceView.status(keeper));
     }
 
     Map<String, Object> ring() {
@@ -67,24 +56,21 @@ public final class TopologyView {
         Ring ring = topology.placement().ring();
         List<StandardRing.Arc> arcs = ring instanceof StandardRing standard ? standard.arcs() : List.of();
         List<Ranges.Range> ranges = ring instanceof Ranges ordered ? ordered.ranges() : List.of();
-        return JsonObject.of(
-                "version", topology.version(),
-                "arcs",
+        return JsonObject.of("version", topology.version())
+                .and(
+                        "arcs",
                         arcs.stream()
-                                .map(arc -> JsonObject.of(
-                                        "start",
-                                        hex(arc.start()),
-                                        "end",
-                                        hex(arc.end()),
-                                        "shard",
-                                        arc.shard(),
-                                        "share",
-                                        arc.share()))
-                                .toList(),
-                "ranges",
+                                .map(arc -> JsonObject.of("start", hex(arc.start()))
+                                        .and("end", hex(arc.end()))
+                                        .and("shard", arc.shard())
+                                        .and("share", arc.share()))
+                                .toList())
+                .and(
+                        "ranges",
                         ranges.stream()
-                                .map(range ->
-                                        JsonObject.of("from", range.from(), "to", range.to(), "shard", range.shard()))
+                                .map(range -> JsonObject.of("from", range.from())
+                                        .and("to", range.to())
+                                        .and("shard", range.shard()))
                                 .toList());
     }
 
@@ -96,54 +82,46 @@ public final class TopologyView {
         String key = Key.of(text).text();
         Placement placement = keeper.current().placement();
         PlacementRules rules = placement.rules();
-        return JsonObject.of(
-                "key",
-                key,
-                "shard",
-                placement.ownerOf(key, split),
-                "reason",
-                rules.pins().containsKey(key) ? "pin" : rules.splits().containsKey(key) ? "split" : kindOf(rules),
-                "shards",
-                placement.ownersOf(key),
-                "position",
-                placement.ring() instanceof StandardRing ring ? hex(ring.positionOf(key)) : null);
+        return JsonObject.of("key", key)
+                .and("shard", placement.ownerOf(key, split))
+                .and(
+                        "reason",
+                        rules.pins().containsKey(key)
+                                ? "pin"
+                                : rules.splits().containsKey(key) ? "split" : kindOf(rules))
+                .and("shards", placement.ownersOf(key))
+                .and("position", placement.ring() instanceof StandardRing ring ? hex(ring.positionOf(key)) : null);
     }
 
-    private List<Map<String, Object>> shards(Topology topology) {
+    private List<JsonObject> shards(Topology topology) {
         Map<String, Integer> weights = topology.record().rules().weights();
         Map<String, Double> shares = topology.placement().shares();
         return Stream.concat(topology.record().shardsInUse().stream(), keeper.shards().names().stream())
                 .distinct()
                 .sorted()
-                .map(name -> JsonObject.of(
-                        "name",
-                        name,
-                        "weight",
-                        weights.getOrDefault(name, 0),
-                        "share",
-                        shares.getOrDefault(name, 0.0),
-                        "status",
-                        keeper.availability().isUp(name) ? "UP" : "DOWN"))
+                .map(name -> JsonObject.of("name", name)
+                        .and("weight", weights.getOrDefault(name, 0))
+                        .and("share", shares.getOrDefault(name, 0.0))
+                        .and("status", keeper.availability().isUp(name) ? "UP" : "DOWN"))
                 .toList();
     }
 
     private static Map<String, Object> entity(Dataset dataset) {
         KeyDefinition key = dataset.key();
-        return JsonObject.of(
-                "name",
-                dataset.label(),
-                "store",
-                dataset.store().id(),
-                "dataset",
-                dataset.name(),
-                "key",
-                key == null
-                        ? List.of()
-                        : key.parts().stream().map(KeyDefinition.Field::path).toList(),
-                "splitKey",
-                key == null || key.split() == null ? null : key.split().path(),
-                "scoped",
-                key != null && dataset.scoped());
+        return JsonObject.of("name", dataset.label())
+                .and("store", dataset.store().id())
+                .and("dataset", dataset.name())
+                .and(
+                        "key",
+                        key == null
+                                ? List.of()
+                                : key.parts().stream()
+                                        .map(KeyDefinition.Field::path)
+                                        .toList())
+                .and(
+                        "splitKey",
+                        key == null || key.split() == null ? null : key.split().path())
+                .and("scoped", key != null && dataset.scoped());
     }
 
     private static String kindOf(PlacementRules rules) {

@@ -3,6 +3,7 @@ package io.ringroute.internal.autoconfigure;
 import io.ringroute.HashGenerator;
 import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
+import io.ringroute.internal.autoconfigure.data.ScannedEntitiesConfiguration;
 import io.ringroute.internal.autoconfigure.mongodb.UnroutedMongoCheck;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.EarlyChecks;
@@ -54,7 +55,7 @@ public final class RingrouteAutoConfiguration {
 
     @Bean
     Placements ringroutePlacements(ObjectProvider<HashGenerator> hash, ListableBeanFactory beans) {
-        // Ours is a view of the topology, so asking for it here would be circular.
+        // The default resolver is a view of the topology, so asking for that bean here would be circular.
         boolean userHasResolver = !beans.containsBeanDefinition("ringroutePartitionResolver");
         return new Placements(hash.getIfAvailable(), userHasResolver ? beans.getBean(PartitionResolver.class) : null);
     }

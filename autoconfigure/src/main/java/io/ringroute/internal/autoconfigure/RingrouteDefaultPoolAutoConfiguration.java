@@ -29,7 +29,7 @@ public final class RingrouteDefaultPoolAutoConfiguration {
         return new DataSourceAdopter(beans);
     }
 
-    /** It takes the data source as a parameter so that it is closed first. */
+    /** Depends on the data source, so that Spring closes the pools before the data source. */
     @Bean
     ShardPools ringrouteShardPools(
             ShardRegistry shards, DataSourceAdopter adopter, DataSource dataSource, RingrouteProperties properties) {

@@ -33,7 +33,7 @@ public final class RingrouteInsightAutoConfiguration {
         return LiveLoad.listenTo(admission, shards, counters, settings);
     }
 
-    /** It must listen from the start, not from the first time that someone asks. */
+    /** Even with lazy initialization, the live load must count calls from the start. */
     @Bean
     static LazyInitializationExcludeFilter ringrouteEagerLiveLoad() {
         return LazyInitializationExcludeFilter.forBeanTypes(LiveLoad.class);

@@ -1,6 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.autoconfigure.jdbc.HibernateVersion;
+import io.ringroute.internal.autoconfigure.data.HibernateVersion;
 import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.jdbc.routing.SqlRouter;

@@ -73,7 +73,7 @@ public final class RingrouteMongoAutoConfiguration {
                     "The application defines its own MongoDatabaseFactory, which would bypass the shards in ringroute.shards.",
                     "Remove that bean, or the AbstractMongoClientConfiguration that brings it. Set client options in a MongoClientSettingsBuilderCustomizer.");
         }
-        // It is no mistake for sure: the client may be meant for another cluster.
+        // Only a warning, because the client may be meant for another cluster.
         if (!beans.containsBeanDefinition("ringrouteMongoClient")) {
             LOG.warn(
                     "The application's own MongoClient bean is neither routed nor limited by scopes, and its settings reach no shard. If it is meant for the shards' data, remove it, and set client options in a MongoClientSettingsBuilderCustomizer.");

@@ -2,6 +2,7 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.TenantSource;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.autoconfigure.tenant.RequestTenantConfiguration;
 import io.ringroute.internal.cache.CachePostProcessor;
 import io.ringroute.internal.cache.CacheProperties;
 import io.ringroute.internal.routing.Router;
@@ -37,7 +38,7 @@ import org.springframework.util.function.SingletonSupplier;
 @Import(RequestTenantConfiguration.class)
 public final class RingrouteTenantAutoConfiguration {
 
-    /** It asks for a source's definition and not for the bean, which may itself need a routed repository. */
+    /** Looks for a TenantSource's definition without creating the bean, which may itself need a routed repository. */
     @Bean
     ScopeRequirement ringrouteScopeRequirement(TenantProperties settings, ListableBeanFactory beans) {
         boolean hasSource = Stream.of(settings.header(), settings.subdomainOf(), settings.claim())

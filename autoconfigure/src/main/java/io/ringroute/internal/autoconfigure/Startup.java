@@ -14,29 +14,12 @@ import org.springframework.boot.context.properties.bind.Bindable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.core.env.Environment;
 
-/** Ends the start: has every store declare its keys, sets the watch going, and logs a summary. */
-final class Startup implements SmartInitializingSingleton {
+/** The last step of the start: has every store declare its keys, starts the background checks, and logs a summary. */
+record Startup(
+        TopologyKeeper keeper, Rebalancer rebalancer, Catalog catalog, Duration checkInterval, Environment environment)
+        implements SmartInitializingSingleton {
 
     private static final Log LOG = LogFactory.getLog(Startup.class);
-
-    private final TopologyKeeper keeper;
-    private final Rebalancer rebalancer;
-    private final Catalog catalog;
-    private final Duration checkInterval;
-    private final Environment environment;
-
-    Startup(
-            TopologyKeeper keeper,
-            Rebalancer rebalancer,
-            Catalog catalog,
-            Duration checkInterval,
-            Environment environment) {
-        this.keeper = keeper;
-        this.rebalancer = rebalancer;
-        this.catalog = catalog;
-        this.checkInterval = checkInterval;
-        this.environment = environment;
-    }
 
     @Override
     public void afterSingletonsInstantiated() {

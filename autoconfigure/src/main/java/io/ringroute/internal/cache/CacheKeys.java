@@ -17,17 +17,17 @@ final class CacheKeys {
 
     private CacheKeys() {}
 
-    /** Holds the token of the key's current generation. */
+    /** The entry for the token of the key's current generation. */
     static Object generation(Object key) {
         return List.of(MARK, "generation", key);
     }
 
-    /** Holds a scope's value. */
+    /** The entry for a scope's value. */
     static Object value(String token, String scope, Object key) {
         return List.of(MARK, token, scope, key);
     }
 
-    /** Holds the token under which a scope last stored a value. */
+    /** The entry for the token under which a scope last stored a value. */
     static Object latest(String scope, Object key) {
         return List.of(MARK, "latest", scope, key);
     }

@@ -15,7 +15,7 @@ import org.springframework.cache.interceptor.CacheOperation;
 import org.springframework.cache.interceptor.CacheOperationSource;
 import org.springframework.core.PriorityOrdered;
 
-/** Puts scopes into every cache manager, every cache that is a bean, and the advice behind the caching annotations. */
+/** Adds scoping to every cache manager, every cache that is a bean, and the advice behind the caching annotations. */
 public final class CachePostProcessor implements BeanPostProcessor, PriorityOrdered {
 
     private final BeanFactory beans;

@@ -183,7 +183,7 @@ final class ScopedCache implements Cache {
         }
     }
 
-    /** On one cache this would leave an existing value alone, so it outdates none. */
+    /** Outdates no other scope's value, because on an unscoped cache this call would leave an existing value alone. */
     @Override
     public @Nullable ValueWrapper putIfAbsent(Object key, @Nullable Object value) {
         String name = nameForLookUp(key);

@@ -49,7 +49,7 @@ final class ScopedCaches {
         return settings.get().isShared(cache);
     }
 
-    /** The view of the current scope, which stays that scope's on any thread. */
+    /** The current scope's view of the cache. The view keeps that scope if it is passed to another thread. */
     Cache viewOf(Cache cache, boolean fills, boolean async) {
         Cache target = cache instanceof Proxied proxy ? (Cache) proxy.unscoped() : cache;
         return isShared(target.getName())

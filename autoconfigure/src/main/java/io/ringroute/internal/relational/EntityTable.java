@@ -131,7 +131,7 @@ public abstract class EntityTable implements RoutingContext.Entity {
         return find(connection, id, slotValues, "");
     }
 
-    /** @param lock a clause such as {@code " for update"}, or the empty string */
+    /** Looks for the id, and ends the query with {@code lock}: a clause such as {@code " for update"}, or nothing. */
     protected final Presence find(Connection connection, Object id, List<?> slotValues, String lock) {
         List<SqlColumn> columns = new ArrayList<>();
         List<@Nullable Object> values = new ArrayList<>();

@@ -7,7 +7,7 @@ public final class Unrouted {
 
     private Unrouted() {}
 
-    /** @param user what would reach the entity, such as "The repository Orders" */
+    /** The message names {@code user}, the bean that would reach the entity, as in "The repository Orders". */
     public static SetupException refusal(String user, Class<?> entity, String remedy) {
         return new SetupException(
                 user + " is not routed, but " + entity.getSimpleName()

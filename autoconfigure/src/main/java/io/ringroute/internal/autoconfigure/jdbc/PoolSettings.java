@@ -26,7 +26,7 @@ import org.springframework.boot.jdbc.DatabaseDriver;
 import org.springframework.core.env.Environment;
 import org.springframework.util.ClassUtils;
 
-/** Works out a listed shard's pool settings: ours, then the common ones, then the shard's own. */
+/** Works out a listed shard's pool settings: Ringroute's defaults, then spring.datasource, then the shard's own. */
 public final class PoolSettings {
 
     /** The least that Hikari takes for a timeout. */

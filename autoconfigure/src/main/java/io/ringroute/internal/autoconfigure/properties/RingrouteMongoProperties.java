@@ -64,7 +64,7 @@ public record RingrouteMongoProperties(
             if (name == null || name.isBlank() || !key.isEmpty() || splitKey != null || place == Place.REFERENCE) {
                 throw new SetupException(
                         "An entry of ringroute.mongodb.collections with a place is not valid.",
-                        "Give it a name, no key, and the place home or local. MongoDB needs no reference copies: calls and joins read the home shard's.");
+                        "Give it a name, no key, and the place home or local. MongoDB needs no reference tables: calls and joins read the home shard's.");
             }
             return name;
         }

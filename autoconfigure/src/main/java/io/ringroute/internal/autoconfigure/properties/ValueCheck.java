@@ -26,24 +26,24 @@ final class ValueCheck {
                 ? ""
                 : String.valueOf(origin.getResource().getFilename());
         String text = String.valueOf(written.value());
-        boolean strayMarks = false;
+        boolean unwantedMarks = false;
         if (origin != null && (file.endsWith(".yaml") || file.endsWith(".yml"))) {
             if ((!(written.value() instanceof String) || text.isEmpty()) && isRespelled(tokenAt(origin), text, type)) {
                 throw written.mistake(
                         "is read by YAML as a number, a boolean or null, and so loses its spelling: 007 would become 7, 010 would become 8, and no would become false.",
                         "Put the value in quotes.");
             }
-            strayMarks = TYPOGRAPHIC_QUOTE.matcher(text).lookingAt()
+            unwantedMarks = TYPOGRAPHIC_QUOTE.matcher(text).lookingAt()
                     && TYPOGRAPHIC_QUOTE.matcher(tokenAt(origin)).lookingAt();
         } else if (file.endsWith(".properties") && isMisreadUtf8(text)) {
             throw written.mistake(
                     "is written in UTF-8, but Spring Boot reads a properties file as ISO-8859-1, which makes it another text.",
                     "Write characters beyond ASCII as escapes, such as \\u00fc, or move the setting to YAML.");
         } else if (file.endsWith(".properties") || written.isVariable()) {
-            strayMarks = QUOTED_OR_PADDED.matcher(text).matches();
+            unwantedMarks = QUOTED_OR_PADDED.matcher(text).matches();
         }
         // The pin of a key with quotes or a space in it would silently miss the key that was meant.
-        if (strayMarks
+        if (unwantedMarks
                 && GROUPS_WITH_KEYS.contains(Settings.uniform(written.words().get(1)))) {
             throw written.mistake(
                     "has quotes around it, or a space at its end, which would be part of the value.",

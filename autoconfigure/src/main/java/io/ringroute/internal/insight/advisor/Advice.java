@@ -38,7 +38,7 @@ public record Advice(
     public record Frequent(String value, long records, double share) {}
 
     /**
-     * The fullest shard over the mean.
+     * The ratio of the fullest shard's records to the mean.
      *
      * @param writes the same among records written at about one time; null if that is not known
      */
@@ -47,7 +47,7 @@ public record Advice(
     /** Of the entity's queries that this instance saw lately, the share that gave the whole key; null if it saw none. */
     public record Locality(long queries, @Nullable Double share) {}
 
-    /** One thing to know. The worst severity, of {@code note}, {@code fair} and {@code poor}, sets the verdict. */
+    /** A remark on the key. The worst severity among {@code note}, {@code fair} and {@code poor}, sets the verdict. */
     public record Finding(String code, String severity, String message, String remedy) {}
 
     Advice judged(String judgement, List<Finding> reasons) {

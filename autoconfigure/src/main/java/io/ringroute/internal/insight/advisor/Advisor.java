@@ -1,5 +1,7 @@
 package io.ringroute.internal.insight.advisor;
 
+import io.ringroute.internal.insight.DataReader;
+import io.ringroute.internal.insight.Deadline;
 import io.ringroute.internal.insight.Figures;
 import io.ringroute.internal.insight.InsightProperties;
 import io.ringroute.internal.insight.KeyMask;
@@ -16,18 +18,28 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SplittableRandom;
 import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Judges a key by a sample of the real data and the queries seen lately. */
-public final class Advisor {
+public record Advisor(
+        Inspector inspector,
+        TopologyKeeper keeper,
+        long mergeMemory,
+        LiveLoad load,
+        InsightProperties settings,
+        KeyMask mask) {
 
     private static final int DEFAULT_SAMPLE = 50_000;
     private static final int TOP_VALUES = 10;
     private static final int MAX_SHARDS = 256;
 
-    /** One shard is never uneven, so a team that has not sharded yet is told about this many. */
+    /** From this chance up, a shard's records are streamed and picked here, which is exact and repeatable. */
+    private static final double SCAN_ABOVE = 0.05;
+
+    /** The number of shards to judge a key on while there is only one, on which every key would look even. */
     private static final int IMAGINED_SHARDS = 4;
 
     /** A request's parameters, as text. All but the entity may be left out. */
@@ -39,29 +51,6 @@ public final class Advisor {
             @Nullable String time,
             @Nullable String shards,
             @Nullable String sample) {}
-
-    private final Inspector inspector;
-    private final TopologyKeeper keeper;
-    private final long mergeMemory;
-    private final LiveLoad load;
-    private final InsightProperties settings;
-    private final KeyMask mask;
-
-    public Advisor(
-            Inspector inspector,
-            TopologyKeeper keeper,
-            long mergeMemory,
-            LiveLoad load,
-            InsightProperties settings,
-            KeyMask mask) {
-        this.inspector = inspector;
-        this.keeper = keeper;
-        this.mergeMemory = mergeMemory;
-
-        this.load = load;
-        this.settings = settings;
-        this.mask = mask;
-    }
 
     /** Refuses a faulty question with an {@link IllegalArgumentException}. */
     public Advice advise(Question question) {
@@ -86,11 +75,28 @@ public final class Advisor {
                         subject.dataset().label() + " has " + stored + " records, over the limit of " + size
                                 + " (ringroute.insight.max-sample-size). Ask for a sample.");
             }
-            // Chance, and records that arrive meanwhile, may add to the size that was asked for.
+            // A random sample may exceed the size that was asked for, more so if records arrive meanwhile.
             Sample sample = new Sample(candidate, 2L * settings.maxSampleSize() + 100, mergeMemory);
-            Sampler.draw(inspector, subject, candidate, stored <= size ? 1 : (double) size / stored, deadline, sample);
+            draw(subject, candidate, stored <= size ? 1 : (double) size / stored, deadline, sample);
             Advice figures = measure(subject, candidate, placement, sample, stored <= size ? sample.records() : stored);
             return Verdict.on(figures, candidate, isRanged());
+        });
+    }
+
+    /** Gives every record of every shard the same chance. A shard that fails or runs late fails the whole sample. */
+    private void draw(
+            InspectedEntity subject, CandidateKey candidate, double chance, Deadline deadline, Sample sample) {
+        boolean scan = chance >= SCAN_ABOVE;
+        inspector.onAllShards(subject, deadline, shard -> {
+            SplittableRandom random = new SplittableRandom(shard.hashCode());
+            DataReader.Rows rows = (position, values) -> {
+                deadline.check(shard);
+                if (!scan || random.nextDouble() < chance) {
+                    sample.add(shard, position, values);
+                }
+            };
+            subject.reader().read(shard, subject.dataset(), candidate.fields(), scan ? 1 : chance, deadline, rows);
+            return shard;
         });
     }
 

@@ -63,7 +63,7 @@ final class Sample {
         this.maxBytes = maxBytes;
     }
 
-    /** Shards add at once. The sample is read only when all have finished. */
+    /** Called by several shards' threads at once. The sample is read only when all have finished. */
     synchronized void add(String shard, long position, IntFunction<@Nullable Object> values) {
         if (++records > maxRecords || bytes > maxBytes) {
             throw new TooLarge("The sample is over its limit of " + maxRecords + " records, or of " + maxBytes

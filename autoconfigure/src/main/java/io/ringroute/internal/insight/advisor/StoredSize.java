@@ -15,8 +15,8 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Counts the records on each shard, and finds the largest partitions. What misses the time limit is named. */
-public final class StoredSize {
+/** Counts the records on each shard, and finds the largest partitions. The report names the shards that miss the time limit. */
+public record StoredSize(Inspector inspector, KeyMask mask) {
 
     private static final int LARGEST = 10;
 
@@ -42,14 +42,6 @@ public final class StoredSize {
 
     /** The records of one key on one shard. A split key may appear once for each of its shards. */
     public record PartitionSize(String key, String shard, long records) {}
-
-    private final Inspector inspector;
-    private final KeyMask mask;
-
-    public StoredSize(Inspector inspector, KeyMask mask) {
-        this.inspector = inspector;
-        this.mask = mask;
-    }
 
     /** Reports on one entity, or on all if the name is null. */
     public Report report(@Nullable String entity, @Nullable String store) {

@@ -60,7 +60,7 @@ record TrialPlacement(Map<String, Integer> weights, Function<Row, String> owner)
         return new Advice.Imbalance(Figures.round(fullest(stored)), writes);
     }
 
-    /** The fullest shard's records over its part by weight. */
+    /** The largest ratio of a shard's records to the number that its weight entitles it to. */
     private double fullest(List<Row> rows) {
         double perWeight = rows.size()
                 / weights.values().stream().mapToDouble(Integer::doubleValue).sum();

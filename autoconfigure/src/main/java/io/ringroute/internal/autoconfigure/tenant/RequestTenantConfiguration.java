@@ -1,4 +1,4 @@
-package io.ringroute.internal.autoconfigure;
+package io.ringroute.internal.autoconfigure.tenant;
 
 import io.ringroute.TenantSource;
 import io.ringroute.internal.catalog.Catalog;
@@ -36,7 +36,7 @@ import reactor.core.publisher.Hooks;
 @Configuration(proxyBeanMethods = false)
 @ConditionalOnWebApplication
 @Conditional(RequestTenantConfiguration.OnTenantSource.class)
-class RequestTenantConfiguration {
+public final class RequestTenantConfiguration {
 
     /** Path patterns that need no tenant. */
     interface ExemptPaths extends Supplier<Stream<String>> {}

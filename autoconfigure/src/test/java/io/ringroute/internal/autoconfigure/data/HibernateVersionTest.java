@@ -1,4 +1,4 @@
-package io.ringroute.internal.autoconfigure.jdbc;
+package io.ringroute.internal.autoconfigure.data;
 
 import static org.assertj.core.api.Assertions.assertThatNoException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;

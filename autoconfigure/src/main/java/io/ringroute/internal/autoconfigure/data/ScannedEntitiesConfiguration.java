@@ -1,4 +1,4 @@
-package io.ringroute.internal.autoconfigure;
+package io.ringroute.internal.autoconfigure.data;
 
 import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.placement.Store;
@@ -15,7 +15,7 @@ import org.springframework.util.ClassUtils;
 
 /** Gives the start-up checks each mapper's entity classes. */
 @Configuration(proxyBeanMethods = false)
-final class ScannedEntitiesConfiguration {
+public final class ScannedEntitiesConfiguration {
 
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = "org.springframework.orm.jpa.persistenceunit.PersistenceManagedTypes")

@@ -1,10 +1,10 @@
-package io.ringroute.internal.autoconfigure.jdbc;
+package io.ringroute.internal.autoconfigure.data;
 
 import io.ringroute.internal.key.SetupException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Queries are routed by Hibernate's syntax tree, which an older release does not let us reach. */
+/** Requires Hibernate 7.4, the first release that exposes the syntax trees by which queries are routed. */
 public final class HibernateVersion {
 
     private static final Pattern RELEASE = Pattern.compile("(\\d+)\\.(\\d+)");
