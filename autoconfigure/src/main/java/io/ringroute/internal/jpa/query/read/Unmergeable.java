@@ -7,7 +7,7 @@ public final class Unmergeable {
 
     private Unmergeable() {}
 
-    /** @param obstacle what the query has, or is */
+    /** The obstacle says what the query has, or is. */
     public static RoutingException because(String obstacle) {
         return new RoutingException(
                 "This query needs several shards, and their answers cannot be merged because it " + obstacle
