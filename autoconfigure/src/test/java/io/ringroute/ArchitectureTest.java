@@ -3,9 +3,9 @@ package io.ringroute;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.fields;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
-import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.Dependency;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaField;
@@ -13,79 +13,141 @@ import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import io.ringroute.internal.key.PrivateField;
 import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.Executor;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.DirectFieldAccessor;
 import org.springframework.util.ReflectionUtils;
 
-/** Holds the arrows between the packages, and keeps state out of static fields. */
+/** Holds the arrows between the folders, and keeps state out of static fields. */
 class ArchitectureTest {
 
     private static final String INTERNAL = "io.ringroute.internal.";
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .importUrl(Partitions.class.getProtectionDomain().getCodeSource().getLocation());
 
-    /** What each package may use, and with it whatever that may use. */
-    private static final Map<String, List<String>> ARROWS = Map.ofEntries(
-            Map.entry("key", List.of()),
-            Map.entry("placement", List.of("key")),
-            Map.entry("topology", List.of("placement")),
-            Map.entry("scope", List.of("key")),
-            Map.entry("catalog", List.of("topology")),
-            Map.entry("cutover", List.of("topology")),
-            Map.entry("scatter", List.of("cutover")),
-            Map.entry("routing", List.of("scope", "catalog", "scatter")),
-            // A capability knows no store: the stores implement its interfaces.
-            Map.entry("tenant", List.of("routing")),
-            Map.entry("cache", List.of("routing")),
-            Map.entry("insight", List.of("routing")),
-            Map.entry("rebalance", List.of("routing")),
-            Map.entry("mongodb", List.of("insight", "rebalance")),
-            Map.entry("jdbc", List.of("insight", "rebalance")),
-            Map.entry("relational", List.of("jdbc")),
-            Map.entry("jpa", List.of("relational")),
-            Map.entry("datajdbc", List.of("relational")),
-            Map.entry("actuate", List.of("tenant", "mongodb", "jpa", "datajdbc")),
-            Map.entry("autoconfigure", List.of("actuate", "cache")));
+    /**
+     * What each folder may use, and with it whatever that may use. A folder stands below all that it uses, so there is no
+     * cycle. The core and the capabilities know no store: the stores implement their interfaces.
+     */
+    private static final String ARROWS = """
+            key                      ->
+            placement.ring           -> key
+            placement                -> placement.ring
+            placement.format         -> placement
+            topology                 -> placement.format
+            scope                    -> key
+            catalog                  -> placement
+            cutover                  -> topology
+            scatter                  -> cutover
+            routing                  -> catalog scatter scope
+            tenant                   -> routing
+            cache                    -> scope
+            insight                  -> catalog
+            insight.load             -> insight routing
+            insight.advisor          -> insight.load
+            rebalance.store          -> cutover
+            rebalance.mover          -> rebalance.store
+            rebalance                -> rebalance.mover
+            mongodb                  ->
+            mongodb.proxy            ->
+            mongodb.bson             -> key
+            mongodb.internals        -> topology
+            mongodb.key              -> mongodb.bson routing
+            mongodb.shard            -> mongodb.internals mongodb.key mongodb.proxy rebalance.store
+            mongodb.catalog          -> mongodb.shard
+            mongodb.request          -> mongodb.shard
+            mongodb.insight          -> insight mongodb.shard
+            mongodb.routing          -> mongodb.catalog mongodb.request
+            mongodb.move             -> mongodb.routing
+            mongodb.plan             -> mongodb.routing
+            mongodb.plan.join        -> mongodb.plan
+            mongodb.plan.merge       -> mongodb.plan
+            mongodb.plan.command     -> mongodb.plan.join
+            mongodb.plan.read        -> mongodb.plan.join mongodb.plan.merge
+            mongodb.plan.write       -> mongodb.plan.join mongodb.plan.merge
+            mongodb.plan.aggregate   -> mongodb.plan.command mongodb.plan.merge
+            mongodb.driver           -> mongodb.plan.aggregate mongodb.plan.read mongodb.plan.write
+            mongodb.guard            -> mongodb.driver
+            mongodb.spring           -> mongodb.driver
+            jdbc                     -> topology
+            jdbc.key                 -> jdbc
+            jdbc.shard               -> jdbc.key rebalance.store scope
+            jdbc.routing             -> jdbc.shard routing
+            jdbc.schema              -> jdbc.routing
+            jdbc.insight             -> insight jdbc.routing
+            jdbc.tables              -> jdbc.schema
+            jdbc.move.table          -> jdbc.tables
+            jdbc.move.check          -> jdbc.move.table
+            jdbc.move.dialect        -> jdbc.move.table
+            jdbc.move                -> jdbc.move.check jdbc.move.dialect
+            relational               -> jdbc.routing
+            relational.merge         -> relational
+            relational.repository    -> relational
+            jpa.mapping              -> jdbc.insight jdbc.tables
+            jpa.filter               -> jpa.mapping
+            jpa.event                -> jpa.mapping relational
+            jpa                      -> jpa.event
+            jpa.unit                 -> jpa.event jpa.filter relational.merge
+            jpa.query.read           -> jpa.unit
+            jpa.query.merge          -> jpa.query.read
+            jpa.query                -> jpa.query.merge relational.repository
+            datajdbc                 -> jdbc.insight jdbc.tables relational.merge relational.repository
+            actuate                  -> insight.advisor rebalance
+            autoconfigure.data       -> catalog
+            autoconfigure.tenant     -> tenant
+            autoconfigure.properties -> cache insight jdbc.tables mongodb.catalog tenant
+            autoconfigure.jdbc       -> autoconfigure.properties
+            autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
+            autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
+            autoconfigure            -> actuate autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant jdbc.move jpa jpa.query
+            """;
 
-    @Test
-    void packagesUseOnlyWhatIsBelowThem() {
-        assertThat(PRODUCT.stream()
-                        .map(JavaClass::getPackageName)
-                        .filter(name -> name.startsWith(INTERNAL))
-                        .map(name -> name.substring(INTERNAL.length()).split("\\.", -1)[0])
-                        .distinct())
-                .isNotEmpty()
-                .isSubsetOf(ARROWS.keySet());
-        for (String name : ARROWS.keySet()) {
-            Set<String> forbidden = new TreeSet<>(ARROWS.keySet());
-            reachableFrom(name).forEach(forbidden::remove);
-            noClasses()
-                    .that()
-                    .resideInAPackage(INTERNAL + name + "..")
-                    .should()
-                    .dependOnClassesThat()
-                    .resideInAnyPackage(packages(forbidden))
-                    .allowEmptyShould(true)
-                    .check(PRODUCT);
+    /** Each folder, with itself and every folder that it may use. */
+    private static Map<String, Set<String>> allowed() {
+        Map<String, Set<String>> allowed = new HashMap<>();
+        for (String line : ARROWS.lines().toList()) {
+            List<String> folders = List.of(line.split("[ >-]+"));
+            Set<String> reachable = new HashSet<>(folders.subList(0, 1));
+            for (String used : folders.subList(1, folders.size())) {
+                assertThat(allowed).as("the folders above '%s'", line).containsKey(used);
+                reachable.addAll(allowed.get(used));
+            }
+            allowed.put(folders.get(0), reachable);
         }
+        return allowed;
     }
 
     @Test
-    void noFoldersFormACycle() {
-        slices().matching(INTERNAL + "(**)").should().beFreeOfCycles().check(PRODUCT);
+    void foldersUseOnlyWhatTheirArrowsLeadTo() {
+        Map<String, Set<String>> allowed = allowed();
+        assertThat(PRODUCT.stream().flatMap(ArchitectureTest::folderOf).distinct())
+                .containsExactlyInAnyOrderElementsOf(allowed.keySet());
+        assertThat(PRODUCT.stream()
+                        .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
+                        .filter(use -> folderOf(use.getOriginClass())
+                                .anyMatch(from -> folderOf(use.getTargetClass())
+                                        .anyMatch(to -> !allowed.get(from).contains(to))))
+                        .map(Dependency::getDescription))
+                .isEmpty();
+    }
+
+    private static Stream<String> folderOf(JavaClass type) {
+        return Stream.of(type.getPackageName())
+                .filter(name -> name.startsWith(INTERNAL))
+                .map(name -> name.substring(INTERNAL.length()));
     }
 
     @Test
     void theCoreNeedsNoDriverAndTheRingNoSpring() {
         noClasses()
                 .that()
-                .resideInAnyPackage(packages(reachableFrom("routing").toList()))
+                .resideInAnyPackage(packages(allowed().get("routing")))
                 .or()
                 .resideInAPackage("io.ringroute")
                 .should()
@@ -182,10 +244,6 @@ class ArchitectureTest {
         var reflected = field.reflect();
         ReflectionUtils.makeAccessible(reflected);
         return !ReflectionUtils.getField(reflected, null).getClass().getName().matches(".*(Immutable|Unmodifiable).*");
-    }
-
-    private static Stream<String> reachableFrom(String name) {
-        return Stream.concat(Stream.of(name), ARROWS.get(name).stream().flatMap(ArchitectureTest::reachableFrom));
     }
 
     private static String[] packages(Collection<String> names) {

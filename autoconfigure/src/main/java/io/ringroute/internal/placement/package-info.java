@@ -1,4 +1,4 @@
-/** Says which shard owns a key: the ring, and the immutable topology with its stored form. */
+/** Says which shard owns a key, by an immutable topology. */
 @NullMarked
 package io.ringroute.internal.placement;
 

@@ -1,4 +1,4 @@
-/** The stored text of the topology record. It is a format: see docs/placement.md. */
+/** The stored text of the topology record. It is a format: see docs/internals/formats.md. */
 @NullMarked
 package io.ringroute.internal.placement.format;
 
