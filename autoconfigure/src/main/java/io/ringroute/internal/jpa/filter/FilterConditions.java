@@ -33,8 +33,7 @@ final class FilterConditions {
 
     FilterConditions(TenantFilter filter, Metadata metadata, SessionFactoryImplementor factory) {
         this.filter = filter;
-        EntityMapper mapper =
-                new EntityMapper(metadata, factory, filter.entityKeys());
+        EntityMapper mapper = new EntityMapper(metadata, factory, filter.entityKeys());
         restrictions = new Restrictions(filter, metadata, factory, mapper);
         sharedCollections = mapper.sharedCollections();
         // A table that is mapped twice takes the first condition: an entity's before a collection's.
