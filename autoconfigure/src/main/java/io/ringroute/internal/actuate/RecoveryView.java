@@ -100,11 +100,9 @@ public record RecoveryView(TopologyKeeper keeper, Recovery recovery, KeyMask mas
                 .and("backupVersion", restored.version())
                 .and(
                         "lost",
-                        "Every write to this database since the backup, and all records that were moved to it since"
-                                + (sources.isEmpty()
-                                        ? ", if any."
-                                        : ", which came from " + sources
-                                                + ". Older backups of those shards have them."))
+                        "Every write to this database since the backup, and any records that were moved to it since"
+                                + (sources.isEmpty() ? "." : ", which were on " + sources + " at that time.")
+                                + " They may have passed through other shards, so take each key from the newest backup of any shard that has it.")
                 .and("movedInFrom", sources)
                 .and("orphans", damage.orphans())
                 .and(
