@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
+import io.ringroute.internal.jpa.filter.TenantFilter;
 import io.ringroute.internal.key.PrivateField;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.selftest.Clinic.Pet;
@@ -217,7 +218,8 @@ class SelfTestTest {
         public EntityManagerFactory createContainerEntityManagerFactory(PersistenceUnitInfo info, Map<?, ?> given) {
             Map<Object, Object> settings = new HashMap<>(given);
             settings.entrySet()
-                    .removeIf(each -> (each.getKey() + " " + each.getValue()).contains("repository.confine"));
+                    .removeIf(each ->
+                            (each.getKey() + " " + each.getValue()).contains(TenantFilter.class.getPackageName()));
             return super.createContainerEntityManagerFactory(info, settings);
         }
     }

@@ -138,7 +138,7 @@ class SafetyTest {
 
     @Test
     void anEntityAtHomeMayNotHoldPartitionedOnes() {
-        assertThat(refusal(mapping("Folder,Keyed"))).contains("Folder.notes is on the home shard");
+        assertThat(refusal(mapping("Folder,Keyed"))).contains("Folder.notes belongs to an entity with no key");
     }
 
     @Test
