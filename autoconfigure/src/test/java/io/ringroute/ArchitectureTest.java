@@ -90,10 +90,10 @@ class ArchitectureTest {
             relational.merge         -> relational
             relational.repository    -> relational
             jpa.mapping              -> jdbc.insight jdbc.tables
-            jpa.filter               -> jpa.mapping
             jpa.event                -> jpa.mapping relational
+            jpa.filter               -> jpa.event
             jpa                      -> jpa.event
-            jpa.unit                 -> jpa.event jpa.filter relational.merge
+            jpa.unit                 -> jpa.filter relational.merge
             jpa.query.read           -> jpa.unit
             jpa.query.merge          -> jpa.query.read
             jpa.query                -> jpa.query.merge relational.repository

@@ -789,7 +789,11 @@ class MappingsAndQueriesTest {
                     entities.persist(parcel);
                 }));
         partitions.run(A, () -> {
-            sharded.write(() -> entities.createQuery("delete from Parcel").executeUpdate());
+            sharded.write(() -> {
+                entities.createQuery("delete from Parcel").executeUpdate();
+                entities.createQuery("delete from Stamp").executeUpdate();
+                entities.createQuery("delete from Address").executeUpdate();
+            });
             assertThatThrownBy(() -> sharded.write(() -> entities.remove(entities.getReference(Remark.class, "r1"))))
                     .isInstanceOf(RuntimeException.class);
         });

@@ -4,12 +4,14 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jpa.event.ApplicationCallbacks;
+import io.ringroute.internal.jpa.event.BulkUnlinks;
 import io.ringroute.internal.jpa.event.HomeStatements;
 import io.ringroute.internal.jpa.event.Listeners;
 import io.ringroute.internal.jpa.event.QueryRouting;
 import io.ringroute.internal.jpa.event.SessionShards;
 import io.ringroute.internal.jpa.event.SharedCollections;
 import io.ringroute.internal.jpa.event.SideSessions;
+import io.ringroute.internal.jpa.event.UnlinkedChildren;
 import io.ringroute.internal.jpa.mapping.EntityMapper;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.jpa.mapping.JpaMapping;
@@ -123,8 +125,9 @@ public final class HibernateStarter implements BeanPostProcessor {
             HomeStatements home = new HomeStatements(
                     router, instance(settings.get(JdbcSettings.STATEMENT_INSPECTOR), StatementInspector.class));
             SharedCollections shared = new SharedCollections(calls.scopes());
+            UnlinkedChildren unlinked = new UnlinkedChildren();
             settings.put(JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector)
-                    sql -> home.inspect(queries.fitted(shared.checked(sql))));
+                    sql -> home.inspect(unlinked.admit(queries.fitted(shared.checked(sql)), calls.scope())));
             // Hibernate asks one shard what kind of database it is.
             String first = router.anyShard();
             EntityManagerFactory started =
@@ -154,15 +157,16 @@ public final class HibernateStarter implements BeanPostProcessor {
                 });
                 SideSessions sideSessions = new SideSessions();
                 ApplicationCallbacks.install(factory, router);
-                Listeners.install(
+                BulkUnlinks unlinks = Listeners.install(
                         factory.getEventListenerRegistry(),
-                        new SessionShards(calls, loadedKeys, factory, entities),
+                        new SessionShards(calls, loadedKeys, unlinked, factory, entities),
                         sideSessions,
                         mapper.associations());
                 shared.install(factory, mapper.sharedCollections());
                 return queries.standIn(
                         factory,
                         sideSessions,
+                        unlinks,
                         entities.values().stream()
                                 .filter(entity -> entity.scoped() && entity.isSpread())
                                 .<Class<?>>map(MappedEntity::type)

@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.event;
 
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.Association;
+import io.ringroute.internal.jpa.mapping.Association.Leaves;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.Key;
@@ -13,7 +14,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.hibernate.StatelessSession;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.jspecify.annotations.Nullable;
@@ -24,8 +27,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class Ancestry {
 
-    /** One way from a child to a parent, by an association of either. */
-    private record Step(MappedEntity parent, String name, String query) {}
+    /**
+     * One way from a child to a parent, by an association of either.
+     *
+     * @param from a from clause that joins the child as {@code c} and the parent as {@code p}
+     * @param outlives whether the child can stay stored when the parent's row is deleted
+     */
+    record Step(MappedEntity child, MappedEntity parent, String name, String from, boolean toOne, boolean outlives) {}
 
     private final SessionShards shards;
 
@@ -40,21 +48,32 @@ final class Ancestry {
             String name = from.dataset().label() + "." + shards.fieldPath(from, association.property());
             String join = " from " + from.name() + " %s join %s." + shards.fieldPath(from, association.property());
             if (association.toOne()) {
-                add(from, to, name, join.formatted("c", "c") + " p");
+                add(from, to, name, join.formatted("c", "c") + " p", true, association.leaves() != Leaves.TARGET);
             }
             if (association.owns()) {
-                add(to, from, name, join.formatted("p", "p") + " c");
+                add(
+                        to,
+                        from,
+                        name,
+                        join.formatted("p", "p") + " c",
+                        association.toOne(),
+                        association.leaves() != Leaves.SOURCE);
             }
         }
     }
 
-    private void add(MappedEntity child, MappedEntity parent, String name, String fromClause) {
+    private void add(
+            MappedEntity child, MappedEntity parent, String name, String fromClause, boolean toOne, boolean outlives) {
         if (child.distribution() == Distribution.CHILD
                 && (parent.scoped() || !child.scoped())
                 && !rootOf(child).equals(rootOf(parent))) {
             steps.computeIfAbsent(rootOf(child), root -> new ArrayList<>())
-                    .add(new Step(parent, name, "select " + keyOrId(parent) + fromClause + " where id(c) = :id"));
+                    .add(new Step(child, parent, name, fromClause, toOne, outlives));
         }
+    }
+
+    Stream<Step> steps() {
+        return steps.values().stream().flatMap(List::stream);
     }
 
     private static String keyOrId(MappedEntity parent) {
@@ -94,7 +113,7 @@ final class Ancestry {
     @Nullable
     Key storedKey(StatelessSession probe, MappedEntity entity, Object id) {
         if (entity.key() == null) {
-            return storedKey(probe, entity, id, Set.of());
+            return storedKey(probe, entity, id, (parent, parentId) -> null, Set.of());
         }
         String query = "select " + keyOrId(entity) + " from " + entity.name() + " p where id(p) = :id";
         return keyIn(probe.createSelectionQuery(query, Object.class)
@@ -102,17 +121,34 @@ final class Ancestry {
                 .getSingleResultOrNull());
     }
 
-    private @Nullable Key storedKey(StatelessSession probe, MappedEntity child, Object id, Set<String> below) {
+    /**
+     * @param noted gives the key of an ancestor that may have no parent itself at present, or null
+     * @param below the entities that the way has passed already
+     */
+    @Nullable
+    Key storedKey(
+            StatelessSession probe,
+            MappedEntity child,
+            Object id,
+            BiFunction<MappedEntity, Object, @Nullable Key> noted,
+            Set<String> below) {
+        Key known = noted.apply(child, id);
+        if (known != null) {
+            return known;
+        }
         Set<String> passed = new HashSet<>(below);
         passed.add(rootOf(child));
         for (Step step : stepsOf(child)) {
             if (passed.contains(rootOf(step.parent()))) {
                 continue;
             }
-            for (Object found : probe.createSelectionQuery(step.query(), Object.class)
+            String query = "select " + keyOrId(step.parent()) + step.from() + " where id(c) = :id";
+            for (Object found : probe.createSelectionQuery(query, Object.class)
                     .setParameter("id", id)
                     .getResultList()) {
-                Key key = step.parent().key() == null ? storedKey(probe, step.parent(), found, passed) : keyIn(found);
+                Key key = step.parent().key() == null
+                        ? storedKey(probe, step.parent(), found, noted, passed)
+                        : keyIn(found);
                 if (key != null) {
                     return key;
                 }

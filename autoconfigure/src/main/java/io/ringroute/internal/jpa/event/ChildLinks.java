@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiFunction;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.hibernate.Hibernate;
@@ -37,13 +38,17 @@ import org.jspecify.annotations.Nullable;
  * tenant, or to none, which no scope then sees and no rebalance moves.
  *
  * <p>Before the first such write, the child's key is noted. At the commit, a child that still exists must have that key.
- * In between it may have no parent, as it must while it passes from one to another. A new child that is inserted with its
+ * In between it may have no parent, and {@link UnlinkedChildren} keeps it in its scope. A new child that is inserted with its
  * parent costs no query.
  */
 final class ChildLinks {
 
-    /** The key that a child must have at the commit, if it has one to keep. */
-    record Expected(@Nullable Key key, boolean isNew) {}
+    /**
+     * The key that a child must have at the commit, if it has one to keep.
+     *
+     * @param hasRow false until a new child is inserted, before which a row with its id is another tenant's
+     */
+    record Expected(@Nullable Key key, boolean isNew, boolean hasRow) {}
 
     private final SessionShards shards;
     private final Ancestry ancestry;
@@ -62,7 +67,7 @@ final class ChildLinks {
         EntityEntry entry =
                 key == null ? null : session.getPersistenceContextInternal().getEntry(instance);
         if (entry != null && !entry.isExistsInDatabase()) {
-            expected(session).putIfAbsent(entry.getEntityKey(), new Expected(key, true));
+            expected(session).putIfAbsent(entry.getEntityKey(), new Expected(key, true, false));
         }
     }
 
@@ -80,7 +85,8 @@ final class ChildLinks {
             Key key = Optional.ofNullable(shards.scopeKey(entity))
                     .or(() -> Optional.ofNullable(shards.keyOf(child, session)))
                     .orElseGet(() -> ancestry.keyOfReferences(session, shardOf(child, session), child, entity));
-            expected(session).putIfAbsent(id, new Expected(key, true));
+            expected(session)
+                    .merge(id, new Expected(key, true, true), (old, now) -> new Expected(old.key(), old.isNew(), true));
         }
     }
 
@@ -227,13 +233,7 @@ final class ChildLinks {
         }
         Expected expected = expected(session).get(id);
         if (expected == null) {
-            Key key = shards.probe(
-                    session,
-                    shardOf(writer, session),
-                    null,
-                    probe -> ancestry.storedKey(probe, child, id.getIdentifier()));
-            expected = new Expected(key, false);
-            expected(session).put(id, expected);
+            return note(session, shardOf(writer, session), child, id.getIdentifier(), null);
         } else if (adopted
                 && !id.getPersister()
                         .getRootEntityDescriptor()
@@ -242,6 +242,30 @@ final class ChildLinks {
             settle(session, id);
         }
         return expected.key();
+    }
+
+    /**
+     * Notes the key of a stored child, unless it is noted already, and returns that key.
+     *
+     * @param known the child's key, or null to look it up
+     */
+    @Nullable
+    Key note(
+            SharedSessionContractImplementor session,
+            String shard,
+            MappedEntity child,
+            Object id,
+            @Nullable Key known) {
+        Map<EntityKey, Expected> children = expected(session);
+        BiFunction<MappedEntity, Object, @Nullable Key> noted = (entity, its) -> {
+            Expected expected = children.get(session.generateEntityKey(its, shards.persister(entity)));
+            return expected == null ? null : expected.key();
+        };
+        Key key = known != null
+                ? known
+                : shards.probe(session, shard, null, probe -> ancestry.storedKey(probe, child, id, noted, Set.of()));
+        children.putIfAbsent(session.generateEntityKey(id, shards.persister(child)), new Expected(key, false, true));
+        return key;
     }
 
     /** False for a child that the session has yet to insert, or is deleting. */
@@ -267,8 +291,8 @@ final class ChildLinks {
         if (tracker.children == null) {
             Map<EntityKey, Expected> children = new LinkedHashMap<>();
             tracker.children = children;
-            session.getTransactionCompletionCallbacks().registerCallback((BeforeCompletionCallback)
-                    committing -> children.forEach((id, expected) -> check(session, id, expected.key())));
+            session.getTransactionCompletionCallbacks().registerCallback((BeforeCompletionCallback) committing ->
+                    children.forEach((id, expected) -> check(session, id, expected.hasRow() ? expected.key() : null)));
         }
         return tracker.children;
     }

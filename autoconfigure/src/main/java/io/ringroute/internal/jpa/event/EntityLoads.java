@@ -29,9 +29,19 @@ final class EntityLoads {
     }
 
     void load(LoadEvent event, LoadType type, Runnable hibernates) {
-        Runnable proceed = apart(event.getSession(), hibernates);
         MappedEntity entity = shards.named(event.getEntityClassName());
         EventSource session = event.getSession();
+        Runnable proceed = apart(
+                session,
+                entity == null || entity.distribution() != Distribution.CHILD
+                        ? hibernates
+                        : () -> shards.unlinked.visibleTo(
+                                session,
+                                session.generateEntityKey(event.getEntityId(), shards.persister(entity)),
+                                () -> {
+                                    hibernates.run();
+                                    return event;
+                                }));
         boolean lazy = type.equals(LoadEventListener.IMMEDIATE_LOAD);
         boolean asked = type.equals(LoadEventListener.GET) || type.equals(LoadEventListener.RELOAD);
         if (entity != null && entity.isSpread() && (asked || type.equals(LoadEventListener.LOAD))) {

@@ -40,7 +40,8 @@ public final class Listeners {
         this.sql = sql;
     }
 
-    public static void install(
+    /** Returns what bulk statements, which fire no event, must be run through. */
+    public static BulkUnlinks install(
             EventListenerRegistry registry,
             SessionShards shards,
             SideSessions sideSessions,
@@ -116,6 +117,7 @@ public final class Listeners {
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(links::beforeCollection);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(links::beforeCollection);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_REMOVE).appendListener(links::beforeCollection);
+        return new BulkUnlinks(shards, ancestry, links);
     }
 
     private <T> void around(EventType<T> type, Around around) {

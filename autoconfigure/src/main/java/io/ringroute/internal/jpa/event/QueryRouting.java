@@ -12,7 +12,10 @@ public interface QueryRouting {
      * @param scopedEntities those for which the tenant filter must prove to be in force
      */
     EntityManagerFactory standIn(
-            SessionFactoryImplementor factory, SideSessions sideSessions, List<Class<?>> scopedEntities);
+            SessionFactoryImplementor factory,
+            SideSessions sideSessions,
+            BulkUnlinks unlinks,
+            List<Class<?>> scopedEntities);
 
     /** The text to send for a statement that Hibernate is about to prepare and run on this thread. */
     String fitted(String statement);

@@ -85,6 +85,12 @@ public final class SessionOrigins implements Extension {
         return origins.tracker;
     }
 
+    /** The children that {@link ChildLinks} has noted in the session's running transaction. */
+    static Map<EntityKey, ChildLinks.Expected> childrenOf(SharedSessionContractImplementor session) {
+        Tracker tracker = session.getExtension(SessionOrigins.class).tracker;
+        return tracker == null || tracker.children == null ? Map.of() : tracker.children;
+    }
+
     /** The state of a session of a routed persistence unit. */
     @SuppressWarnings("serial") // Hibernate does not serialise a session's listeners.
     static final class Tracker implements SessionEventListener {

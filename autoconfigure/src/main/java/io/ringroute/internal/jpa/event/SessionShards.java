@@ -48,6 +48,7 @@ public final class SessionShards {
     final Router router;
     final LoadedKeys loadedKeys;
     final SqlRouter sql;
+    final UnlinkedChildren unlinked;
     private final SessionFactoryImplementor factory;
     private final Map<String, MappedEntity> byName;
     private final Map<Class<?>, MappedEntity> byType = new HashMap<>();
@@ -55,12 +56,14 @@ public final class SessionShards {
     public SessionShards(
             ShardCalls calls,
             LoadedKeys loadedKeys,
+            UnlinkedChildren unlinked,
             SessionFactoryImplementor factory,
             Map<String, MappedEntity> entities) {
         this.calls = calls;
         this.router = calls.router();
         this.loadedKeys = loadedKeys;
         this.sql = calls.sql();
+        this.unlinked = unlinked;
         this.factory = factory;
         byName = entities;
         entities.values().forEach(entity -> byType.put(entity.type(), entity));
@@ -302,7 +305,10 @@ public final class SessionShards {
         return calls.scopes()
                 .within(
                         new Scope(key, shard),
-                        () -> sql.pinnedTo(shard, () -> probe(session, connection(session), queries)));
+                        () -> sql.pinnedTo(
+                                shard,
+                                () -> unlinked.visibleTo(
+                                        session, null, () -> probe(session, connection(session), queries))));
     }
 
     /**

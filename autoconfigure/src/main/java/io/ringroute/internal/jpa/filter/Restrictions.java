@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.filter;
 
+import io.ringroute.internal.jpa.event.UnlinkedChildren;
 import io.ringroute.internal.jpa.mapping.EntityMapper;
 import io.ringroute.internal.key.EntityKey;
 import java.util.ArrayList;
@@ -121,8 +122,19 @@ final class Restrictions {
         } else if (below.size() == MAX_DEPTH || below.contains(entity) || !mapper.isScoped(entity)) {
             return null;
         }
-        List<PersistentClass> path =
-                Stream.concat(below.stream(), Stream.of(entity)).toList();
+        Restriction linked = throughParents(
+                entity, Stream.concat(below.stream(), Stream.of(entity)).toList());
+        return linked == null
+                ? null
+                : new Restriction(
+                        linked.key(),
+                        names -> "( "
+                                + UnlinkedChildren.mark(entity.getEntityName(), list(entity.getIdentifier(), names))
+                                + linked.sql().apply(names) + " )");
+    }
+
+    /** @param path the child, after the children whose ancestor it is */
+    private @Nullable Restriction throughParents(PersistentClass entity, List<PersistentClass> path) {
         List<@Nullable Restriction> ways = new ArrayList<>();
         for (ToOne parent : Stream.concat(
                         Stream.of(entity.getIdentifier()),

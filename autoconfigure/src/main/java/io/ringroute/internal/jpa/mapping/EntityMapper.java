@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jpa.mapping.Association.Leaves;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
@@ -21,6 +22,7 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.hibernate.MappingException;
+import org.hibernate.annotations.OnDeleteAction;
 import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
@@ -28,8 +30,10 @@ import org.hibernate.mapping.Column;
 import org.hibernate.mapping.Component;
 import org.hibernate.mapping.ManyToOne;
 import org.hibernate.mapping.OneToMany;
+import org.hibernate.mapping.OneToOne;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Property;
+import org.hibernate.mapping.SimpleValue;
 import org.hibernate.mapping.Table;
 import org.hibernate.mapping.ToOne;
 import org.hibernate.mapping.UnionSubclass;
@@ -45,7 +49,8 @@ public final class EntityMapper {
      * @param owns whether the target is a child that is saved with this entity and belongs to no other
      * @param toOne whether the property holds one entity
      */
-    record Link(PersistentClass from, String property, PersistentClass to, boolean owns, boolean toOne) {}
+    record Link(
+            PersistentClass from, String property, PersistentClass to, boolean owns, boolean toOne, Leaves leaves) {}
 
     private final Metadata metadata;
     private final SessionFactoryImplementor factory;
@@ -138,20 +143,31 @@ public final class EntityMapper {
         if (value instanceof Component embedded) {
             embedded.getProperties().forEach(part -> addLinks(entity, path + "." + part.getName(), part));
         } else if (value instanceof ToOne one) {
-            addLink(entity, path, one.getReferencedEntityName(), cascades && !isShared(one), true);
+            Leaves leaves = one instanceof OneToOne side && side.getMappedByProperty() != null
+                    ? Leaves.SOURCE
+                    : isEnforced(one) ? Leaves.TARGET : Leaves.EITHER;
+            addLink(entity, path, one.getReferencedEntityName(), cascades && !isShared(one), true, leaves);
         } else if (value instanceof org.hibernate.mapping.Collection many) {
             if (many.getElement() instanceof OneToMany child) {
-                addLink(entity, path, child.getReferencedEntityName(), true, false);
+                Leaves leaves = many.isInverse() || isEnforced(many.getKey()) ? Leaves.SOURCE : Leaves.EITHER;
+                addLink(entity, path, child.getReferencedEntityName(), true, false, leaves);
             } else if (many.getElement() instanceof ToOne joined) {
-                addLink(entity, path, joined.getReferencedEntityName(), cascades, false);
+                addLink(entity, path, joined.getReferencedEntityName(), cascades, false, Leaves.TARGET);
                 if (cascades && isManyToMany(property)) {
                     cascadesToShared.add(links.get(links.size() - 1));
                 }
             } else {
                 referencesIn(many.getElement())
-                        .forEach(one -> addLink(entity, path, one.getReferencedEntityName(), false, false));
+                        .forEach(one ->
+                                addLink(entity, path, one.getReferencedEntityName(), false, false, Leaves.TARGET));
             }
         }
+    }
+
+    private static boolean isEnforced(Value foreignKey) {
+        return foreignKey instanceof SimpleValue key
+                && key.isConstrained()
+                && key.getOnDeleteAction() != OnDeleteAction.SET_NULL;
     }
 
     /** The to-one associations that a value is or embeds. */
@@ -166,10 +182,10 @@ public final class EntityMapper {
         return value instanceof ManyToOne many && !many.isLogicalOneToOne();
     }
 
-    private void addLink(PersistentClass from, String path, String target, boolean owns, boolean toOne) {
+    private void addLink(PersistentClass from, String path, String target, boolean owns, boolean toOne, Leaves leaves) {
         PersistentClass to = metadata.getEntityBinding(target);
         if (to != null) {
-            links.add(new Link(from, path, to, owns, toOne));
+            links.add(new Link(from, path, to, owns, toOne, leaves));
         }
     }
 
@@ -234,7 +250,8 @@ public final class EntityMapper {
                         link.property(),
                         link.to().getEntityName(),
                         link.owns(),
-                        link.toOne()))
+                        link.toOne(),
+                        link.leaves()))
                 .toList();
     }
 

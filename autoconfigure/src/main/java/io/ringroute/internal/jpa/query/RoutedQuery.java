@@ -17,15 +17,17 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.scope.Scope;
-import jakarta.persistence.EntityManager;
 import jakarta.persistence.criteria.CriteriaDelete;
 import jakarta.persistence.criteria.CriteriaUpdate;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.util.function.Supplier;
+import org.hibernate.engine.spi.SessionImplementor;
+import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.query.Query;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
+import org.hibernate.query.sqm.tree.SqmDeleteOrUpdateStatement;
 import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.expression.SqmLiteralNull;
 import org.hibernate.query.sqm.tree.insert.SqmInsertStatement;
@@ -74,8 +76,11 @@ final class RoutedQuery implements InvocationHandler {
 
     private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
         boolean write = terminal == Terminal.UPDATE;
-        Supplier<@Nullable Object> itself =
-                () -> calls.within(Nesting.LISTENERS, () -> ReflectionUtils.invokeMethod(method, query, arguments));
+        Supplier<@Nullable Object> watched = write
+                ? () -> update(query.getSession(), (Query<?>) query)
+                : () -> ReflectionUtils.invokeMethod(method, query, arguments);
+        Supplier<@Nullable Object> itself = () -> calls.within(
+                Nesting.LISTENERS, () -> unit.unlinks.children().visibleTo(query.getSession(), null, watched));
         ParsedQuery parsed = parsedQueries.of(query);
         Sources sources = parsed.sources();
         if (sources.hasUnknown() || sources.free().isEmpty()) {
@@ -150,7 +155,7 @@ final class RoutedQuery implements InvocationHandler {
                 .sum();
     }
 
-    private int updateIn(EntityManager shard) {
+    private int updateIn(SessionImplementor shard) {
         SqmStatement<?> statement = query.getSqmStatement();
         Query<?> part;
         // Copying fills caches in the tree that it reads, so the shards' threads take turns.
@@ -162,7 +167,14 @@ final class RoutedQuery implements InvocationHandler {
                     .unwrap(Query.class);
         }
         applySettings(part);
-        return part.executeUpdate();
+        return update(shard, part);
+    }
+
+    private int update(SharedSessionContractImplementor session, Query<?> own) {
+        return query.getSqmStatement() instanceof SqmDeleteOrUpdateStatement<?> change
+                        && session.isTransactionInProgress()
+                ? unit.unlinks.run(session, change, settings::applyTo, own::executeUpdate)
+                : own.executeUpdate();
     }
 
     private void applySettings(Query<?> part) {

@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.query;
 
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.RoutingContext;
+import io.ringroute.internal.jpa.event.BulkUnlinks;
 import io.ringroute.internal.jpa.event.QueryRouting;
 import io.ringroute.internal.jpa.event.SideSessions;
 import io.ringroute.internal.jpa.filter.FittedStatements;
@@ -51,8 +52,11 @@ public final class RoutedSessions implements QueryRouting {
 
     @Override
     public EntityManagerFactory standIn(
-            SessionFactoryImplementor factory, SideSessions sideSessions, List<Class<?>> scopedEntities) {
-        JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions, scopedEntities);
+            SessionFactoryImplementor factory,
+            SideSessions sideSessions,
+            BulkUnlinks unlinks,
+            List<Class<?>> scopedEntities) {
+        JpaUnit unit = new JpaUnit(calls, catalog, factory, sideSessions, unlinks, scopedEntities);
         // With Hibernate's own multi-tenancy no session can be opened without a tenant, so the first session runs the
         // self-test.
         if (factory.getCurrentTenantIdentifierResolver() == null

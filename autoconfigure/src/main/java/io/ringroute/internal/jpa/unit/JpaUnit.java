@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.unit;
 
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jpa.event.BulkUnlinks;
 import io.ringroute.internal.jpa.event.SideSessions;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.relational.ShardCalls;
@@ -20,6 +21,7 @@ public final class JpaUnit {
 
     public final ShardCalls calls;
     public final RowMerge merge;
+    public final BulkUnlinks unlinks;
     public final FilterSelfTest selfTest;
 
     /** Whether Hibernate asks the application for a tenant or a filter's value, which may come from a thread-local. */
@@ -35,10 +37,12 @@ public final class JpaUnit {
             JpaCatalog catalog,
             SessionFactoryImplementor factory,
             SideSessions sideSessions,
+            BulkUnlinks unlinks,
             List<Class<?>> scopedEntities) {
         this.calls = calls;
         this.merge = new RowMerge(calls.sql());
         this.catalog = catalog;
+        this.unlinks = unlinks;
         this.factory = factory;
         this.kept = new KeptSessions(calls, sideSessions);
         this.hasResolvers = factory.getCurrentTenantIdentifierResolver() != null
