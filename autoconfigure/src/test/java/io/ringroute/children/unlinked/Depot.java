@@ -42,6 +42,31 @@ class Depot {
 
         @OneToMany(cascade = CascadeType.ALL)
         Set<Item> items = new HashSet<>();
+
+        Packing packing;
+    }
+
+    @Embeddable
+    static class Packing {
+        @OneToOne(cascade = CascadeType.ALL)
+        Box box;
+
+        @OneToMany(cascade = CascadeType.ALL)
+        Set<Seal> seals = new HashSet<>();
+    }
+
+    @Entity(name = "Box")
+    static class Box {
+        @Id
+        @GeneratedValue
+        UUID id;
+    }
+
+    @Entity(name = "Seal")
+    static class Seal {
+        @Id
+        @GeneratedValue
+        UUID id;
     }
 
     @Entity(name = "Label")

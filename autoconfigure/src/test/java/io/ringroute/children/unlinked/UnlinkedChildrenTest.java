@@ -84,7 +84,8 @@ class UnlinkedChildrenTest {
     /** Each tenant has a parcel whose id is the tenant's name, with one child of each entity. */
     @BeforeEach
     void fill() {
-        shards.forEach(shard -> Stream.of("scan", "parcel_items", "item", "parcel", "label", "stamp")
+        shards.forEach(shard -> Stream.of(
+                        "scan", "parcel_items", "item", "parcel_seals", "seal", "parcel", "box", "label", "stamp")
                 .forEach(table -> shard.direct().update("delete from " + table)));
         List<String> tenants = List.of(A, NEIGHBOUR, B);
         for (String tenant : tenants) {
@@ -249,6 +250,37 @@ class UnlinkedChildrenTest {
             labels.deleteById("new");
         });
         assertStored(3);
+    }
+
+    @Test
+    void aChildIsTracedThroughAnEmbeddable() {
+        for (String tenant : List.of(A, NEIGHBOUR)) {
+            write(() -> {
+                Depot.Packing packing = new Depot.Packing();
+                packing.box = new Depot.Box();
+                packing.seals.add(new Depot.Seal());
+                entities.find(Parcel.class, tenant).packing = packing;
+            });
+        }
+        parentless("Box", () -> inScope(() -> execute("update Parcel p set p.packing.box = null")));
+        parentless("Box", () -> inScope(() -> entities.find(Parcel.class, A).packing.box = null));
+        parentless(
+                "Seal",
+                () -> inScope(() -> entities.find(Parcel.class, A).packing.seals.clear()));
+        inScope(() -> {
+            for (String child : List.of("Box", "Seal")) {
+                assertThat(entities.createQuery("from " + child, Object.class).getResultList())
+                        .as(child)
+                        .hasSize(1);
+            }
+            execute("delete from Scan");
+            execute("update Label set stamp = null");
+            execute("delete from Stamp");
+        });
+        partitions.run(A, () -> parcels.delete(parcels.findById(A).orElseThrow()));
+        assertStored(2);
+        assertThat(shards.get(0).direct().queryForList("select id from box union all select id from seal"))
+                .hasSize(2);
     }
 
     private static int execute(String statement) {

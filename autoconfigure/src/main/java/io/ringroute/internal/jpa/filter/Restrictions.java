@@ -18,6 +18,7 @@ import org.hibernate.boot.Metadata;
 import org.hibernate.engine.spi.CascadingActions;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.mapping.Column;
+import org.hibernate.mapping.Component;
 import org.hibernate.mapping.OneToMany;
 import org.hibernate.mapping.PersistentClass;
 import org.hibernate.mapping.Property;
@@ -189,7 +190,7 @@ final class Restrictions {
         List<Restriction> ways = new ArrayList<>();
         int depth = path.size();
         for (PersistentClass owner : metadata.getEntityBindings()) {
-            for (Property property : owner.getProperties()) {
+            for (Property property : leavesOf(owner.getProperties()).toList()) {
                 Value value = property.getValue();
                 Value reference = value instanceof org.hibernate.mapping.Collection many ? many.getElement() : value;
                 boolean owns = reference instanceof ToOne one
@@ -219,6 +220,14 @@ final class Restrictions {
             }
         }
         return ways;
+    }
+
+    /** The properties, with those of each embeddable in its place. */
+    private static Stream<Property> leavesOf(List<Property> properties) {
+        return properties.stream()
+                .flatMap(property -> property.getValue() instanceof Component embedded
+                        ? leavesOf(embedded.getProperties())
+                        : Stream.of(property));
     }
 
     /**
