@@ -186,6 +186,27 @@ class ChildWritesTest {
     }
 
     @Test
+    void withNoScopeANewChildFindsAParentThatIsNotLoaded() {
+        write(() -> withChildren(managed(B)));
+        for (String tenant : List.of(A, B)) {
+            Comment comment = new Comment();
+            comment.post = posts.getReferenceById(tenant);
+            comments.save(comment);
+            Poll poll = new Poll();
+            poll.post = posts.getReferenceById(tenant);
+            write(() -> entities.persist(poll));
+            for (Consumer<Vote> save : List.<Consumer<Vote>>of(entities::persist, entities::merge)) {
+                Vote vote = new Vote();
+                vote.comment = comments.findById(comment.id).orElseThrow();
+                write(() -> save.accept(vote));
+            }
+            assertThat(Stream.of("Comment", "Poll", "Vote").map(child -> count(tenant, child)))
+                    .containsExactly(2L, 2L, 3L);
+        }
+        refused(() -> comments.save(new Comment()), "This Comment", "no stored parent", "Partitions.run");
+    }
+
+    @Test
     void aNewChildNeedsAParent() {
         parentless("Comment.post", () -> partitions.run(A, () -> comments.save(new Comment())));
         parentless("Post.cover", () -> partitions.run(A, () -> write(() -> entities.persist(new Cover()))));

@@ -11,6 +11,7 @@ import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
 import java.util.List;
+import java.util.Objects;
 import org.hibernate.Hibernate;
 import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.event.spi.EventSource;
@@ -117,15 +118,30 @@ final class EntityLoads {
     }
 
     private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
+        String shard = shardWith(event.getSession(), entity, event.getEntityId(), call, route);
+        if (shard != null) {
+            shards.on(event.getSession(), shard, entity.dataset().label(), proceed);
+        }
+    }
+
+    /** The shard on which a look-up by id would find the entity, or null if it would find none. */
+    @Nullable
+    String locate(EventSource session, EntityKey id) {
+        MappedEntity entity =
+                Objects.requireNonNull(shards.named(id.getPersister().getEntityName()));
+        Route route = shards.router.route(entity.dataset(), keyIn(entity, id.getIdentifier(), session), shards.scope());
+        return shardWith(session, entity, id.getIdentifier(), Call.on(entity.dataset(), "find", false, null), route);
+    }
+
+    private @Nullable String shardWith(EventSource session, MappedEntity entity, Object id, Call call, Route route) {
         shards.calls.admit(call, route);
-        List<String> found = shards.shardsWith(event.getSession(), entity, event.getEntityId(), call, route);
+        List<String> found = shards.shardsWith(session, entity, id, call, route);
         if (found.size() > 1) {
             throw new RoutingException(
                     "Shards " + found + " each have a " + entity.dataset().label()
                             + " with this id. Look it up in Partitions.call(key, ...), and use ids that are unique everywhere.");
         }
-        found.forEach(
-                shard -> shards.on(event.getSession(), shard, entity.dataset().label(), proceed));
+        return found.isEmpty() ? null : found.get(0);
     }
 
     private boolean isInSession(MappedEntity entity, LoadEvent event) {
@@ -139,13 +155,13 @@ final class EntityLoads {
         if (entity.distribution() == Distribution.REFERENCE) {
             return router.routeReference(scope, shards.boundShard(event.getSession()));
         }
-        return router.route(entity.dataset(), keyIn(entity, event), scope);
+        return router.route(entity.dataset(), keyIn(entity, event.getEntityId(), event.getSession()), scope);
     }
 
-    private KeyFilter keyIn(MappedEntity entity, LoadEvent event) {
+    private KeyFilter keyIn(MappedEntity entity, Object id, EventSource session) {
         KeyFilter filter = KeyFilter.ANY;
         if (entity.key() != null && !entity.keyInId().isEmpty()) {
-            Object blank = shards.persister(entity).instantiate(event.getEntityId(), event.getSession());
+            Object blank = shards.persister(entity).instantiate(id, session);
             for (KeyProperty property : entity.keyInId()) {
                 Object value = property.read(blank);
                 filter = filter.and(

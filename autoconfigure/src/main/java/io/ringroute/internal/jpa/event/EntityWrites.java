@@ -8,8 +8,10 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.scope.Scope;
+import java.util.List;
 import org.hibernate.Hibernate;
 import org.hibernate.StatelessSession;
+import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.event.spi.AbstractPreDatabaseOperationEvent;
 import org.hibernate.event.spi.EventSource;
@@ -18,6 +20,7 @@ import org.hibernate.event.spi.PersistEvent;
 import org.hibernate.event.spi.PreDeleteEvent;
 import org.hibernate.event.spi.PreInsertEvent;
 import org.hibernate.event.spi.PreUpdateEvent;
+import org.jspecify.annotations.Nullable;
 
 /** Routes persist, merge and remove by the entity's key, or by that of the entity that it lives with. */
 final class EntityWrites {
@@ -26,12 +29,14 @@ final class EntityWrites {
     private final KeyChanges changes;
     private final References references;
     private final ChildLinks links;
+    private final EntityLoads loads;
 
-    EntityWrites(SessionShards shards, KeyChanges changes, References references, ChildLinks links) {
+    EntityWrites(SessionShards shards, KeyChanges changes, References references, ChildLinks links, EntityLoads loads) {
         this.shards = shards;
         this.changes = changes;
         this.references = references;
         this.links = links;
+        this.loads = loads;
     }
 
     void persist(PersistEvent event, Runnable proceed) {
@@ -80,6 +85,13 @@ final class EntityWrites {
         MappedEntity entity = shards.of(instance);
         changes.checkManaged(instance, session);
         Route route = shards.routeOf(instance, shards.scope(), session);
+        // A child that is merged with an id may be stored already, and then the merge finds its shard.
+        if (entity != null
+                && route == null
+                && !operation.equals("remove")
+                && (operation.equals("persist") || shards.idOf(instance, session) == null)) {
+            route = routeOfParent(instance, entity, session);
+        }
         if (entity == null || route == null) {
             shards.following(proceed);
             return false;
@@ -88,13 +100,44 @@ final class EntityWrites {
         return true;
     }
 
-    /** Binds the transaction once a generated id or a @PrePersist callback has set the key. Throws if neither has. */
+    /** For a child that nothing else gives a shard: the shard of the first parent that a look-up by id finds. */
+    private @Nullable Route routeOfParent(Object instance, MappedEntity entity, EventSource session) {
+        if (entity.distribution() != Distribution.CHILD || !lacksShard(session)) {
+            return null;
+        }
+        for (String property : entity.parents()) {
+            EntityKey parent = shards.idOf(shards.referenceOf(instance, entity, property), session);
+            String shard = parent == null ? null : loads.locate(session, parent);
+            if (shard != null) {
+                return new Route(shards.router.topology(), List.of(shard), Route.Targeting.SHARD, null);
+            }
+        }
+        return null;
+    }
+
+    /** Whether neither the transaction, the running call nor the scope has chosen among several shards. */
+    private boolean lacksShard(SharedSessionContractImplementor session) {
+        Scope scope = shards.scope();
+        return shards.router.hasSeveralShards()
+                && (scope == null || (scope.key() == null && scope.shard() == null))
+                && !shards.sql.isPinned()
+                && shards.boundShard(session) == null;
+    }
+
+    /**
+     * Binds the transaction once a generated id or a @PrePersist callback has set the key, and throws if neither has. A
+     * child binds it to its parent's shard.
+     */
     private void bindLate(Object object, EventSource session) {
         Object instance = Hibernate.isInitialized(object) ? Hibernate.unproxy(object) : object;
         MappedEntity entity = shards.of(instance);
-        if (entity != null && entity.key() != null) {
-            Route route =
-                    shards.router.routeRecord(entity.dataset(), entity.key().recordKeyOf(instance), shards.scope());
+        if (entity == null) {
+            return;
+        }
+        Route route = entity.key() == null
+                ? routeOfParent(instance, entity, session)
+                : shards.router.routeRecord(entity.dataset(), entity.key().recordKeyOf(instance), shards.scope());
+        if (route != null) {
             shards.dispatch(session, Call.on(entity.dataset(), "persist", true, null), route, () -> {});
         }
     }
@@ -133,6 +176,12 @@ final class EntityWrites {
         if (entity.distribution() == Distribution.CHILD) {
             if (session instanceof EventSource && shards.routeOf(instance, Scope.ACROSS_TENANTS, session) == null) {
                 shards.requireOrigin(instance, session);
+                if (event instanceof PreInsertEvent && lacksShard(session)) {
+                    throw new RoutingException(
+                            "This " + entity.dataset().label()
+                                    + " has no partition key and refers to no stored parent, so its shard is not known. Give it a"
+                                    + " parent that is saved already, save it through its parent, or save it in Partitions.run(key, ...).");
+                }
             }
             return false;
         }

@@ -50,8 +50,8 @@ public final class Listeners {
         Ancestry ancestry = new Ancestry(shards, associations);
         References references = new References(shards, ancestry);
         ChildLinks links = new ChildLinks(shards, ancestry, associations);
-        EntityWrites writes = new EntityWrites(shards, changes, references, links);
         EntityLoads loads = new EntityLoads(shards);
+        EntityWrites writes = new EntityWrites(shards, changes, references, links, loads);
         Listeners listeners = new Listeners(registry, shards.sql);
 
         listeners.around(EventType.PERSIST, (event, proceed) -> writes.persist((PersistEvent) event[0], proceed));
