@@ -20,6 +20,8 @@ import jakarta.persistence.criteria.CriteriaUpdate;
 import jakarta.persistence.criteria.ParameterExpression;
 import jakarta.persistence.criteria.Root;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.hibernate.SessionFactory;
@@ -44,8 +46,8 @@ class UnlinkedChildrenTest {
     private static final String NEIGHBOUR = TestApp.keyOn(0, 1);
     private static final String B = TestApp.keyOn(1, 0);
 
-    /** Has every character that a literal must escape. */
-    private static final String LABEL = "it's \\' ? $1 /*";
+    /** Has characters that a literal must escape, or that a driver might take for its own. */
+    private static final String LABEL = "it's '' ? $1 /*";
 
     private static final List<String> CHILDREN = List.of("Scan", "Item", "Label", "Stamp");
 
@@ -249,6 +251,25 @@ class UnlinkedChildrenTest {
             assertThat(labels.count()).isEqualTo(2);
             labels.deleteById("new");
         });
+        assertStored(3);
+    }
+
+    @Test
+    void aQueryIsRefusedIfTheIdsCannotSafelyBeWrittenIntoIt() {
+        Map<String, Stream<String>> refused = Map.of(
+                "SQL literal",
+                Stream.of("a\\' or 1 = 1 --"),
+                "over 10000",
+                IntStream.rangeClosed(0, 10_000).mapToObj(i -> "new" + i));
+        refused.forEach((reason, ids) -> assertThatThrownBy(() -> inScope(() -> {
+                    ids.forEach(id -> {
+                        Label label = new Label();
+                        label.id = id;
+                        entities.persist(label);
+                    });
+                    labels.count();
+                }))
+                .hasStackTraceContaining(reason));
         assertStored(3);
     }
 

@@ -3,12 +3,12 @@ package io.ringroute.internal.jpa.event;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.scope.Scope;
+import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
@@ -23,6 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class UnlinkedChildren {
 
+    private static final int MAX_IDS = 10_000;
     private static final String START = "/*unlinked ";
     private static final Pattern MARK = Pattern.compile(Pattern.quote(START) + "(\\S+) (.+?)\\*/");
 
@@ -75,7 +76,7 @@ public final class UnlinkedChildren {
                                 .getTransactionDriverControl()
                                 .getStatus()
                         != TransactionStatus.ACTIVE;
-        return (sought != null && isOf(entity, sought) ? Stream.of(sought) : children.keySet().stream())
+        List<String> ids = (sought != null && isOf(entity, sought) ? Stream.of(sought) : children.keySet().stream())
                 .filter(id -> {
                     ChildLinks.Expected child = children.get(id);
                     return child != null
@@ -85,7 +86,13 @@ public final class UnlinkedChildren {
                             && key.equals(child.key());
                 })
                 .map(id -> literalOf(id, session))
-                .collect(Collectors.joining(", "));
+                .limit(MAX_IDS + 1)
+                .toList();
+        if (ids.size() > MAX_IDS) {
+            throw new RoutingException("This transaction has changed the parents of over " + MAX_IDS + " rows of "
+                    + entity + ", which is too many to query that entity in it. Change fewer in each transaction.");
+        }
+        return String.join(", ", ids);
     }
 
     private static boolean isOf(String rootEntity, EntityKey id) {
@@ -102,7 +109,8 @@ public final class UnlinkedChildren {
                         (index, value, column) -> {
                             JdbcLiteralFormatter<Object> formatter =
                                     column.getJdbcMapping().getJdbcLiteralFormatter();
-                            if (formatter == null) {
+                            // What a backslash means in a literal depends on each server's settings.
+                            if (formatter == null || String.valueOf(value).indexOf('\\') >= 0) {
                                 throw new RoutingException("This transaction has changed the parent of a "
                                         + id.getPersister().getMappedClass().getSimpleName()
                                         + ", whose id cannot be written as an SQL literal, so this query could miss it. Run the query before"
