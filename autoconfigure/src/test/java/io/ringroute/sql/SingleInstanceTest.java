@@ -9,9 +9,11 @@ import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.testing.SqlDatabase;
 import java.util.List;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.jdbc.core.simple.JdbcClient;
 
 /** The heartbeat on SQL, and what it shows about the claim to be the only instance. */
 class SingleInstanceTest {
@@ -39,6 +41,25 @@ class SingleInstanceTest {
             assertThat(Moves.outcome(app)).isEqualTo("balanced");
         }
         assertThat(SqlApp.counts(shards, "note")).containsExactly(0, KEYS);
+    }
+
+    @Test
+    void anOverlookedInstanceWithOneShardIsHeardAndStopsGuessing() {
+        List<SqlDatabase> shards = Moves.two("h2", NOTES);
+        shards.get(0).direct().update("insert into note values ('1', ?)", Moves.LEAVING.get(0));
+        try (SqlApp old = Moves.start(Moves.plain(shards.subList(0, 1)), "note");
+                SqlApp app = Moves.start(Moves.plain(shards), "note")) {
+            await().atMost(Moves.PATIENCE).until(app.bean(TopologyKeeper.class)::hearsAnotherInstance);
+            assertThatThrownBy(() -> app.bean(Rebalancer.class).start(0L)).hasMessageContaining("another instance");
+
+            JdbcClient unscoped = old.bean(JdbcClient.class);
+            Supplier<Long> count = () ->
+                    unscoped.sql("select count(*) from note").query(Long.class).single();
+            assertThat(count.get()).isOne();
+            app.bean(TopologyKeeper.class).change(record -> record.withOrphaned(List.of("s1")));
+            old.bean(TopologyKeeper.class).refresh();
+            assertThatThrownBy(count::get).hasMessageContaining("no partition key");
+        }
     }
 
     @ParameterizedTest

@@ -65,6 +65,12 @@ public record TopologyRecord(
                 .toList();
     }
 
+    /** Calls ask this, so the usual answer for one shard allocates nothing. */
+    public boolean usesSeveralShards() {
+        return (transition != null || !orphaned.isEmpty() || rules.weights().size() > 1)
+                && shardsInUse().size() > 1;
+    }
+
     public TopologyRecord withVersion(long next) {
         return new TopologyRecord(id, next, home, stores, rules, keys, transition, lastMoves, orphaned);
     }

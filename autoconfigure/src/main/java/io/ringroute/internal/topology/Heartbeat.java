@@ -1,5 +1,6 @@
 package io.ringroute.internal.topology;
 
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Writes one fresh text to all shard databases every second, by which {@link CloneCheck} sees that they are in use
  * together. The text's first line names the writer and the beat, and further lines name each database that gets the same
  * text. An instance stays silent while another does this for all of its databases, unless either claims to run alone.
+ * An instance with one shard has nothing to show, and writes only to answer such a claim.
  */
 final class Heartbeat implements AutoCloseable {
 
@@ -29,6 +31,7 @@ final class Heartbeat implements AutoCloseable {
     private static final Log LOG = LogFactory.getLog(Heartbeat.class);
 
     private final Supplier<List<ShardDatabase>> databases;
+    private final Supplier<String> home;
     private final Availability availability;
     private final ScheduledExecutorService clock =
             Executors.newSingleThreadScheduledExecutor(Threads.named("check-clock"));
@@ -45,7 +48,8 @@ final class Heartbeat implements AutoCloseable {
 
     private volatile long heardBefore = heardLast;
 
-    Heartbeat(Supplier<List<ShardDatabase>> databases, Availability availability) {
+    Heartbeat(Supplier<List<ShardDatabase>> databases, Supplier<String> home, Availability availability) {
+        this.home = home;
         this.databases = databases;
         this.availability = availability;
     }
@@ -76,8 +80,10 @@ final class Heartbeat implements AutoCloseable {
         List<ShardDatabase> up = databases.get().stream()
                 .filter(database -> availability.isUp(database.store().kind(), database.shard())
                         && !beingWritten.contains(database))
+                // The first is the one that is read, and every instance has the home shard.
+                .sorted(Comparator.comparing(database -> !database.shard().equals(home.get())))
                 .toList();
-        if (up.size() < 2 || anotherBeatsFor(up)) {
+        if (up.isEmpty() || !isDue(up)) {
             return;
         }
         beats++;
@@ -91,7 +97,8 @@ final class Heartbeat implements AutoCloseable {
         up.forEach(database -> writers.execute(() -> write(database, text)));
     }
 
-    private boolean anotherBeatsFor(List<ShardDatabase> up) {
+    private boolean isDue(List<ShardDatabase> up) {
+        boolean severalShards = up.stream().map(ShardDatabase::shard).distinct().count() > 1;
         String before = last;
         try {
             last = up.get(0).store().readHeartbeat(up.get(0).shard());
@@ -100,13 +107,12 @@ final class Heartbeat implements AutoCloseable {
         }
         String found = last;
         if (before == null || found == null || found.equals(before) || found.startsWith(instance)) {
-            return false;
+            return severalShards;
         }
         heardBefore = heardLast;
         heardLast = System.nanoTime();
-        return !claimsToBeAlone
-                && found.lines().noneMatch(CLAIM::equals)
-                && up.stream().allMatch(database -> names(found, database));
+        return found.lines().anyMatch(CLAIM::equals)
+                || (severalShards && (claimsToBeAlone || !up.stream().allMatch(database -> names(found, database))));
     }
 
     /** A failure is left to the regular check to judge: a database that has become read-only still serves reads. */

@@ -57,7 +57,7 @@ public final class TopologyKeeper implements AutoCloseable {
                 stores,
                 () -> changed.getAndSet(new CompletableFuture<>()).complete(null));
         records = new Records(shards, stores, wanted.listed(), placements, availability);
-        heartbeat = new Heartbeat(records::databases, availability);
+        heartbeat = new Heartbeat(records::databases, () -> current().home(), availability);
         TopologyRecord asWanted = TopologyRecord.first(Collections.min(wanted.shards()), wanted.rules());
         Future<TopologyBootstrap.Result> bootstrap = stores.isEmpty()
                 ? CompletableFuture.completedFuture(new TopologyBootstrap.Result(asWanted, false, Map.of()))
@@ -180,9 +180,12 @@ public final class TopologyKeeper implements AutoCloseable {
         return stores;
     }
 
-    /** Whether the application started with several shards, which turns warnings about harmless habits into refusals. */
+    /**
+     * Whether this instance lists several shards, or another has begun to spread the data. Either turns warnings about
+     * harmless habits into refusals.
+     */
     public boolean hasSeveralShards() {
-        return shards.hasSeveral();
+        return shards.hasSeveral() || current().record().usesSeveralShards();
     }
 
     /** Whether the configuration asks for another placement than the data has, or a rebalance has not ended. */
@@ -262,9 +265,7 @@ public final class TopologyKeeper implements AutoCloseable {
             stored = true;
         }
         monitor.start(checkInterval);
-        if (hasSeveralShards()) {
-            heartbeat.start();
-        }
+        heartbeat.start();
     }
 
     private void copyTo(ShardDatabase database, TopologyRecord record) {
