@@ -107,12 +107,7 @@ public final class Recovery implements AutoCloseable {
             List<Database> found = own.stream().map(Database::new).toList();
             found.forEach(each -> requireDecided(each.damage, choices, restored));
             found.forEach(Database::rescueChunk);
-            List<Result> results =
-                    found.stream().map(each -> each.finish(choices)).toList();
-            if (results.stream().anyMatch(result -> result.left().orphans() > 0)) {
-                leaveToRepair(shard);
-            }
-            return results;
+            return found.stream().map(each -> each.finish(choices)).toList();
         });
     }
 
@@ -156,14 +151,17 @@ public final class Recovery implements AutoCloseable {
                         ", ", "the keys ", keys.size() < RestoredOrphans.NAMED_KEYS ? "" : " and perhaps more"));
     }
 
-    /** Makes a rebalance pending, which brings the kept orphans home. The shard cannot be dropped until then. */
-    private void leaveToRepair(String shard) {
+    /**
+     * Makes a rebalance pending, which brings the kept orphans home. The shard cannot be dropped until then. Returns false
+     * if the home shard is out of service.
+     */
+    private boolean leaveToRepair(String shard) {
         try {
             keeper.change(record -> record.withOrphaned(
                     Stream.concat(record.orphaned().stream(), Stream.of(shard)).toList()));
+            return true;
         } catch (ShardUnavailableException homeIsOut) {
-            LOG.warn("The records kept on shard '" + shard
-                    + "' could not be noted. Ask for /actuator/partitions/verify once the home shard is back.");
+            return false;
         }
     }
 
@@ -255,7 +253,13 @@ public final class Recovery implements AutoCloseable {
                             + finding.group().owner() + "'. Ask again.");
                 }
             }
+            // Noted first if possible, because a recovery cannot be run again once the shard is back.
+            boolean toNote = (left.orphans() > 0 || !damage.obstacles().isEmpty()) && !leaveToRepair(shard);
             keeper.readmit(restored);
+            if (toNote && !leaveToRepair(shard)) {
+                LOG.warn("The records kept on shard '" + shard
+                        + "' could not be noted. Ask for /actuator/partitions/verify once the home shard is back.");
+            }
             left.findings().forEach(finding -> log("Keeping, for a rebalance,", finding));
             LOG.warn("The database of " + restored.database() + " is accepted as it was restored. "
                     + (damage.orphans() - left.orphans()) + " records of other shards' keys were deleted, and "
