@@ -433,7 +433,7 @@ class SpringDataMongoTest {
                     .satisfies(failure -> assertThat(
                                     org.springframework.core.NestedExceptionUtils.getMostSpecificCause(failure))
                             .isInstanceOf(CrossShardException.class)
-                            .hasMessageContainingAll("s0", "s1"));
+                            .hasMessageContainingAll("s0", "s1", "where it used Order"));
         }
         assertThat(cluster.counts("orders")).containsExactly(0L, 2L, 0L);
     }

@@ -209,7 +209,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
         String shard = plan.route().shard();
         RoutedSession session = plan.request().session();
         if (session != null) {
-            Object open = session.bind(shard);
+            Object open = session.bind(shard, plan.call());
             return (open != null
                             ? Mono.just(open)
                             : borrow(shard, factory, session.options())

@@ -10,6 +10,7 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.routing.Call;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
@@ -48,7 +49,7 @@ public record BlockingExecutor(MongoRouter router, RequestLock lock) {
             if (request.session() == null && plan.call().write()) {
                 return lock.sendFenced(shard, request.target(), session -> send(plan, request, session));
             }
-            Object session = request.session() == null ? null : sessionOn(shard, request.session());
+            Object session = request.session() == null ? null : sessionOn(shard, request.session(), plan.call());
             if (session != null) {
                 lock.check();
             }
@@ -93,8 +94,8 @@ public record BlockingExecutor(MongoRouter router, RequestLock lock) {
         return result;
     }
 
-    private Object sessionOn(String shard, RoutedSession session) {
-        Object open = session.bind(shard);
+    private Object sessionOn(String shard, RoutedSession session, Call call) {
+        Object open = session.bind(shard, call);
         if (open != null) {
             return open;
         }

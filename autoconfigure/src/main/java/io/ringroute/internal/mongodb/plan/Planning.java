@@ -156,8 +156,7 @@ public final class Planning {
 
     /** Whether one shard holds everything and no rebalance can change that, so that a call needs no merging. */
     public boolean hasOneShard() {
-        return !mongo.router().hasSeveralShards()
-                && topology().record().shardsInUse().size() == 1;
+        return !mongo.router().hasSeveralShards();
     }
 
     public static Route narrow(Route route, String shard) {
@@ -202,7 +201,7 @@ public final class Planning {
         String bound = session.boundShard();
         List<String> matching = shardsWithMatch(call, without(route, bound), query);
         if (matching.size() > (bound == null ? 1 : 0)) {
-            throw session.doom(bound == null ? matching.get(0) : bound, matching);
+            throw session.doom(bound == null ? matching.get(0) : bound, matching, call);
         }
         return !matching.isEmpty()
                 ? matching.get(0)

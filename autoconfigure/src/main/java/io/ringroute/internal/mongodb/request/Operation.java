@@ -13,6 +13,7 @@ import java.util.stream.Stream;
  *
  * <ol>
  *   <li>Add its name to the constant that it behaves like, and see that the planner named there reads its arguments.
+ *       {@code Change} reads a write's arguments and options by the method's name, and {@code GuardedChange} checks them.
  *       {@link #WHOLE} is the choice for a method whose results cannot be merged.
  *   <li>If no constant fits, add one, with a planner in a folder of {@code plan} and a case in {@code Planners}.
  *       {@code CountPlanner} is a short example. See to {@link #writesDocuments} too.

@@ -7,12 +7,14 @@ import com.mongodb.session.ServerSession;
 import io.ringroute.CrossShardException;
 import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.mongodb.proxy.Invocation;
 import io.ringroute.internal.mongodb.proxy.Proxies;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.routing.Call;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -32,6 +34,7 @@ public final class RoutedSession {
     private boolean active;
     private boolean begun;
     private @Nullable String bound;
+    private @Nullable Dataset boundBy;
     private @Nullable RoutingException doomed;
     private @Nullable RouteLock routeLock;
 
@@ -59,9 +62,12 @@ public final class RoutedSession {
     }
 
     /** Gives the refusal of a second shard, and makes the commit fail even if the caller swallows that refusal. */
-    public synchronized CrossShardException doom(String shard, Collection<String> wanted) {
+    public synchronized CrossShardException doom(String shard, Collection<String> wanted, Call call) {
         CrossShardException refusal = new CrossShardException(
-                shard, wanted.stream().filter(other -> !other.equals(shard)).toList());
+                shard,
+                boundBy == null ? null : boundBy.label(),
+                wanted.stream().filter(other -> !other.equals(shard)).toList(),
+                call.dataset() == null ? null : call.dataset().label());
         doomed = refusal;
         return refusal;
     }
@@ -90,14 +96,15 @@ public final class RoutedSession {
     }
 
     /** Binds to the shard, and gives the real session there if one is open. */
-    public synchronized @Nullable ClientSession bind(String shard) {
+    public synchronized @Nullable ClientSession bind(String shard, Call call) {
         if (closed) {
             throw new IllegalStateException("The session is closed.");
         }
         if (isPinned()) {
             if (bound != null && !bound.equals(shard)) {
-                throw doom(bound, List.of(shard));
+                throw doom(bound, List.of(shard), call);
             }
+            boundBy = bound == null ? call.dataset() : boundBy;
             bound = shard;
         }
         SessionPools.BorrowedSession open = opened.get(shard);
@@ -132,6 +139,7 @@ public final class RoutedSession {
         active = true;
         begun = false;
         bound = null;
+        boundBy = null;
         doomed = null;
     }
 

@@ -81,7 +81,7 @@ public final class AggregatePlanner {
             if (!joinsNothing) {
                 Set<String> shards = new LinkedHashSet<>(route.shards());
                 placed.forEach(each -> shards.addAll(each.needs()));
-                throw Objects.requireNonNull(request.session()).doom(route.shard(), shards);
+                throw Objects.requireNonNull(request.session()).doom(route.shard(), shards, call);
             }
             return planning.onTheShardThatMatches(
                     call,

@@ -267,7 +267,7 @@ public final class BatchPlanner {
             }
         }
         if (shards.size() > 1) {
-            throw session.doom(Objects.requireNonNullElse(session.boundShard(), shards.first()), shards);
+            throw session.doom(Objects.requireNonNullElse(session.boundShard(), shards.first()), shards, call);
         }
         String shard = !shards.isEmpty()
                 ? shards.first()
