@@ -1,17 +1,19 @@
 package io.ringroute.manual;
 
-import io.ringroute.DataMovedException;
 import io.ringroute.HashPartitionResolver;
 import io.ringroute.PartitionKey;
 import io.ringroute.PartitionResolver;
 import io.ringroute.Partitions;
-import io.ringroute.ShardUnavailableException;
+import io.ringroute.RoutingException;
 import io.ringroute.SplitKey;
 import io.ringroute.TenantSource;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.annotation.Id;
 import org.springframework.data.domain.Page;
@@ -21,7 +23,6 @@ import org.springframework.data.jpa.repository.NativeQuery;
 import org.springframework.data.mongodb.core.mapping.Document;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.annotation.Transactional;
-import org.springframework.util.ExceptionTypeFilter;
 
 /** The manual's Java, with what it needs to compile. {@link ManualTest} keeps the pages equal to it. */
 @SuppressWarnings("unused")
@@ -87,8 +88,10 @@ abstract class Snippets {
                 () -> jdbc.sql("select count(*) from invoice").query(Long.class).single());
     }
 
-    static boolean worthRetrying(Throwable failure) {
-        return new ExceptionTypeFilter(List.of(DataMovedException.class, ShardUnavailableException.class), List.of())
-                .match(failure, true);
+    static Optional<RoutingException> refusalIn(Throwable failure) {
+        return Stream.iterate(failure, Objects::nonNull, Throwable::getCause)
+                .filter(RoutingException.class::isInstance)
+                .map(RoutingException.class::cast)
+                .findFirst();
     }
 }
