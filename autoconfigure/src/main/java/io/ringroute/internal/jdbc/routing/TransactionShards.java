@@ -47,6 +47,12 @@ public final class TransactionShards {
         thread.latestShard = shard;
     }
 
+    /** Whether Spring has a SQL transaction that can be given a shard, or has one. */
+    public boolean isManagedBySpring() {
+        // The binding answers without a walk over the thread's resources, and this is asked for each entity.
+        return sql.thread().binding != null || SqlTransactions.isBindable();
+    }
+
     /** The shard of the running transaction, or null if there is none or it has not touched one yet. */
     public @Nullable String boundShard() {
         ThreadState thread = sql.thread();

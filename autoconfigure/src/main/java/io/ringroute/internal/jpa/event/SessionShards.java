@@ -3,7 +3,6 @@ package io.ringroute.internal.jpa.event;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
-import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.Fields;
 import io.ringroute.internal.key.Key;
@@ -339,8 +338,8 @@ public final class SessionShards {
     }
 
     /** Whether the application began the session's transaction itself, with EntityManager.getTransaction(). */
-    private static boolean hasOwnTransaction(SharedSessionContractImplementor session) {
-        return !SqlTransactions.isBindable() && session.isTransactionInProgress();
+    private boolean hasOwnTransaction(SharedSessionContractImplementor session) {
+        return !sql.transactions().isManagedBySpring() && session.isTransactionInProgress();
     }
 
     private static Connection connection(SharedSessionContractImplementor session) {
