@@ -31,6 +31,11 @@
       <groupId>io.micrometer</groupId>
       <artifactId>context-propagation</artifactId>
     </dependency>
+    <dependency>
+      <groupId>com.github.jsqlparser</groupId>
+      <artifactId>jsqlparser</artifactId>
+      <version>${jsqlparser.version}</version>
+    </dependency>
 
     <!-- Each of these turns on a part of the library when the application has it. -->
     <dependency>
