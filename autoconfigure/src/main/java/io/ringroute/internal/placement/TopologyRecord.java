@@ -112,4 +112,8 @@ public record TopologyRecord(
     public TopologyRecord withOrphaned(Collection<String> shards) {
         return new TopologyRecord(id, version, home, stores, rules, keys, transition, lastMoves, Set.copyOf(shards));
     }
+
+    public TopologyRecord withOrphansOn(String shard) {
+        return withOrphaned(Stream.concat(orphaned.stream(), Stream.of(shard)).toList());
+    }
 }

@@ -84,8 +84,7 @@ public final class Rebalancer implements AutoCloseable {
                 keeper.change(record ->
                         record.transition() != null || record.shardsInUse().contains(shard)
                                 ? record
-                                : record.withOrphaned(Stream.concat(record.orphaned().stream(), Stream.of(shard))
-                                        .toList()));
+                                : record.withOrphansOn(shard));
             }
         }
     }

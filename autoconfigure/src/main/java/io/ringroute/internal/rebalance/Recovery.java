@@ -19,7 +19,6 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -157,8 +156,7 @@ public final class Recovery implements AutoCloseable {
      */
     private boolean leaveToRepair(String shard) {
         try {
-            keeper.change(record -> record.withOrphaned(
-                    Stream.concat(record.orphaned().stream(), Stream.of(shard)).toList()));
+            keeper.change(record -> record.withOrphansOn(shard));
             return true;
         } catch (ShardUnavailableException homeIsOut) {
             return false;

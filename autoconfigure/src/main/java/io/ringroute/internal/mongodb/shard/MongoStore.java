@@ -44,7 +44,7 @@ import org.springframework.util.PatternMatchUtils;
 public final class MongoStore implements ShardStore {
 
     public static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
-    private static final int COMMAND_NOT_FOUND = 59;
+    private static final int API_STRICT_ERROR = 323;
     private static final long OPTIONS_MAX_AGE = TimeUnit.SECONDS.toNanos(10);
 
     private final MongoShards shards;
@@ -265,15 +265,15 @@ public final class MongoStore implements ShardStore {
         return known;
     }
 
-    /** The strict Stable API allows only the new name of this command, and embedded servers know only the old one. */
+    /** Embedded servers know only this command's old name, and log an error at the new one. The strict Stable API allows only the new. */
     static BsonDocument hello(MongoDatabase database) {
         try {
-            return database.runCommand(new BsonDocument("hello", new BsonInt32(1)), BsonDocument.class);
+            return database.runCommand(new BsonDocument("ismaster", new BsonInt32(1)), BsonDocument.class);
         } catch (MongoCommandException failure) {
-            if (failure.getCode() != COMMAND_NOT_FOUND) {
+            if (failure.getCode() != API_STRICT_ERROR) {
                 throw failure;
             }
-            return database.runCommand(new BsonDocument("ismaster", new BsonInt32(1)), BsonDocument.class);
+            return database.runCommand(new BsonDocument("hello", new BsonInt32(1)), BsonDocument.class);
         }
     }
 
