@@ -19,6 +19,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * The settings of SQL routing.
  *
  * @param unkeyed What happens to plain SQL that gives no key.
+ * @param confine Whether hand-written SQL in a key's scope sees and changes that key's rows only.
  * @param disjointIds Whether each shard's identity columns and sequences have a range of their own.
  * @param tenantSetting Name of a PostgreSQL setting, such as app.tenant, that holds the scope's key for row-level security.
  * @param tables Where the rows of tables that have no entity belong, so that a rebalance moves or leaves them.
@@ -26,6 +27,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
 @ConfigurationProperties("ringroute.jdbc")
 public record RingrouteJdbcProperties(
         @DefaultValue("refuse") Unkeyed unkeyed,
+        @DefaultValue("false") boolean confine,
         @DefaultValue("false") boolean disjointIds,
         @Nullable String tenantSetting,
         @DefaultValue List<TablePlace> tables) {
