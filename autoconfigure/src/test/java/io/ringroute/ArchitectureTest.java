@@ -77,6 +77,7 @@ class ArchitectureTest {
             mongodb.spring           -> mongodb.driver
             jdbc                     -> topology
             jdbc.key                 -> jdbc
+            jdbc.catalog             -> catalog jdbc
             jdbc.shard               -> jdbc.key rebalance.store scope
             jdbc.routing             -> jdbc.shard routing
             jdbc.schema              -> jdbc.routing

@@ -1,0 +1,45 @@
+package io.ringroute.internal.jdbc.catalog;
+
+import io.ringroute.internal.catalog.Distribution;
+import java.util.Collection;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tables and views of hand-written SQL. Only {@link #version} and {@link #schemaChanged} are sure to touch no
+ * database. The other methods use connections of their own, outside the caller's transaction.
+ */
+public interface SqlCatalog {
+
+    /** Changes whenever an answer of {@link #find} or {@link #syntax} may. Read it before the look-ups that it is to guard. */
+    long version();
+
+    Syntax syntax();
+
+    /**
+     * Resolves a name as the server does. A name that the server does not have is {@link Relation.Kind#MISSING}.
+     *
+     * @param name its parts as the statement writes them, each with any quotes: catalog, schema, table
+     */
+    Relation find(List<String> name);
+
+    /** To be called after DDL, or a statement that may be DDL, has run, and again when its transaction has ended. */
+    void schemaChanged();
+
+    /**
+     * Where a table that {@linkplain Relation#isUndeclared nothing declares} is, for one execution. Not to be asked under
+     * {@code onShard}, nor for DDL.
+     *
+     * @param shard the shard of the key's scope, or else of the bound transaction unless {@code unkeyed=home}; or null
+     * @param writes whether the statement changes this table
+     * @return HOME; or LOCAL, which means the copy on the given shard and is never the answer for null
+     * @throws io.ringroute.RoutingException if the table is used both ways
+     */
+    Distribution placeOf(Relation table, @Nullable String shard, boolean writes);
+
+    /**
+     * Refuses unless each of the shards has just the committed rows that the home shard has in this table now. To be
+     * asked at each execution that joins a home table to keyed tables. Costs nothing for the home shard itself.
+     */
+    void requireCopies(Relation table, Collection<String> shards);
+}
