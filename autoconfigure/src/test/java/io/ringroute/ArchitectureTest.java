@@ -81,6 +81,7 @@ class ArchitectureTest {
             jdbc.shard               -> jdbc.key rebalance.store scope
             jdbc.routing             -> jdbc.shard routing
             jdbc.schema              -> jdbc.routing
+            jdbc.merge               ->
             jdbc.insight             -> insight jdbc.routing
             jdbc.tables              -> jdbc.schema
             jdbc.move.table          -> jdbc.tables
