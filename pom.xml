@@ -25,6 +25,7 @@
     <spring-boot.version>4.2.0</spring-boot.version>
     <hash4j.version>0.31.0</hash4j.version>
     <jsqlparser.version>5.4</jsqlparser.version>
+    <mybatis.version>3.6.0</mybatis.version>
     <mongo-java-server.version>1.47.0</mongo-java-server.version>
     <archunit.version>1.5.1</archunit.version>
     <!-- Tests that take minutes each. To run them: -Dgroups=long -DexcludedGroups= -->

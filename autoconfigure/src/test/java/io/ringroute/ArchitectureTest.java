@@ -48,6 +48,7 @@ class ArchitectureTest {
             routing                  -> catalog scatter scope
             tenant                   -> routing
             cache                    -> scope
+            mybatis                  -> scope
             insight                  -> catalog
             insight.load             -> insight routing
             insight.advisor          -> insight.load
@@ -107,7 +108,7 @@ class ArchitectureTest {
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
             autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
-            autoconfigure            -> actuate autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant jdbc.move jpa jpa.query
+            autoconfigure            -> actuate autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant jdbc.move jpa jpa.query mybatis
             """;
 
     /** Each folder, with itself and every folder that it may use. */
@@ -203,7 +204,13 @@ class ArchitectureTest {
                         .filter(call -> call.getName().equals("of"))
                         .map(call -> call.getOriginOwner())
                         .map(JavaClass::getSimpleName))
-                .containsOnly("PrivateField", "SpringField", "HibernateFields", "DriverInternals", "MariaDbSockets");
+                .containsOnly(
+                        "PrivateField",
+                        "SpringField",
+                        "HibernateFields",
+                        "DriverInternals",
+                        "MariaDbSockets",
+                        "MyBatisFields");
     }
 
     @Test

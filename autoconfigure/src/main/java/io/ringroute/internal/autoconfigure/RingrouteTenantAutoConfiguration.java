@@ -5,6 +5,7 @@ import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.tenant.RequestTenantConfiguration;
 import io.ringroute.internal.cache.CachePostProcessor;
 import io.ringroute.internal.cache.CacheProperties;
+import io.ringroute.internal.mybatis.MyBatisPostProcessor;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.ScopeRequirement;
 import io.ringroute.internal.scope.Scopes;
@@ -81,6 +82,19 @@ public final class RingrouteTenantAutoConfiguration {
     @Bean
     static LazyInitializationExcludeFilter ringrouteEagerScopeBeans() {
         return LazyInitializationExcludeFilter.forBeanTypes(ScopeAccessor.class, ScopeMdc.class);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(name = "org.apache.ibatis.session.SqlSessionFactory")
+    static class MyBatis {
+
+        @Bean
+        static MyBatisPostProcessor ringrouteMyBatisPostProcessor(
+                ObjectProvider<Scopes> scopes, ObjectProvider<Router> router) {
+            return new MyBatisPostProcessor(
+                    SingletonSupplier.of(scopes::getObject)::obtain,
+                    () -> router.getObject().topology().version());
+        }
     }
 
     @Configuration(proxyBeanMethods = false)
