@@ -86,6 +86,7 @@ class ArchitectureTest {
             jdbc.insight             -> insight jdbc.routing
             jdbc.tables              -> jdbc.schema
             jdbc.move.table          -> jdbc.tables
+            jdbc.catalog.live        -> jdbc.catalog jdbc.move.table
             jdbc.move.check          -> jdbc.move.table
             jdbc.move.dialect        -> jdbc.move.table
             jdbc.move                -> jdbc.move.check jdbc.move.dialect
@@ -108,7 +109,7 @@ class ArchitectureTest {
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
             autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
-            autoconfigure            -> actuate autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant jdbc.move jpa jpa.query mybatis
+            autoconfigure            -> actuate jdbc.catalog.live autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant jdbc.move jpa jpa.query mybatis
             """;
 
     /** Each folder, with itself and every folder that it may use. */

@@ -5,6 +5,7 @@ import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.cutover.CutOverGate;
+import io.ringroute.internal.jdbc.catalog.live.LiveCatalog;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
@@ -21,18 +22,22 @@ import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.TopologyKeeper;
+import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.core.env.Environment;
+import org.springframework.util.function.SingletonSupplier;
 
 /** SQL routing, over listed shards or the application's own database. */
 @AutoConfiguration(after = {RingroutePoolsAutoConfiguration.class, RingrouteDefaultPoolAutoConfiguration.class})
@@ -118,6 +123,31 @@ public final class RingrouteSqlAutoConfiguration {
                 settings.tables().stream()
                         .map(RingrouteJdbcProperties.TablePlace::checked)
                         .toList());
+    }
+
+    /** Takes the other beans late, because they are built on the router, which is built on this one. */
+    @Bean
+    LiveCatalog ringrouteSqlCatalog(
+            TopologyKeeper keeper,
+            Catalog catalog,
+            SqlShardStore store,
+            ObjectProvider<SqlTables> tables,
+            ObjectProvider<SqlRouter> router,
+            BeanFactory beans) {
+        return new LiveCatalog(
+                keeper,
+                catalog,
+                store,
+                SingletonSupplier.of(tables::getObject)::obtain,
+                SingletonSupplier.of(router::getObject)::obtain,
+                AutoConfigurationPackages.has(beans) ? AutoConfigurationPackages.get(beans) : List.of());
+    }
+
+    @Bean
+    Catalog.Source ringrouteDeclaredTables(SqlTables tables) {
+        return () -> tables.declaredKeys().stream()
+                .map(table -> new Catalog.Entry(table, null))
+                .toList();
     }
 
     @Bean

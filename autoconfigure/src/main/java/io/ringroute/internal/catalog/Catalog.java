@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -45,6 +46,8 @@ public final class Catalog {
     private final Map<Name, Distribution> mapped = new ConcurrentHashMap<>();
     private final Set<Dataset> datasets = ConcurrentHashMap.newKeySet();
 
+    private final AtomicLong revision = new AtomicLong();
+
     /** @param sources asked late, because the mappers are built on routing */
     public Catalog(Supplier<Topology> topology, Supplier<Stream<Source>> sources) {
         this.topology = topology;
@@ -69,6 +72,12 @@ public final class Catalog {
     /** Takes any mapped table, such as a join table. HOME gives way, since a mapper says so for want of a reason. */
     public void declare(Store store, String name, Distribution distribution) {
         mapped.merge(new Name(store, name), distribution, (known, told) -> known == Distribution.HOME ? told : known);
+        revision.incrementAndGet();
+    }
+
+    /** Rises with each table or collection that a mapper declares. */
+    public long revision() {
+        return revision.get();
     }
 
     /**

@@ -106,12 +106,12 @@ public final class AggregateCatalog implements Catalog.Source {
                 table.dataset(),
                 table.isPartitioned() ? table.key() : null,
                 path -> ConverterCodec.of(converter.getObject(), type, path));
+        List<TableLink> children = ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect());
         if (table.isPartitioned()) {
-            List<TableLink> children =
-                    ChildTables.of(type, converter.getObject().getMappingContext(), access.getDialect());
             declared.declareLinks(children);
-            children.forEach(child -> declared.catalog().declare(Store.JDBC, child.table(), Distribution.CHILD));
         }
+        Distribution ofChildren = table.isPartitioned() ? Distribution.CHILD : Distribution.HOME;
+        children.forEach(child -> declared.catalog().declare(Store.JDBC, child.table(), ofChildren));
         if (table.isPartitioned() && hasGeneratedId(table)) {
             declared.checkGeneratedIds(generatedIds(table, access));
         }

@@ -9,6 +9,7 @@ import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.scope.Scope;
 import java.nio.charset.StandardCharsets;
 import java.security.Principal;
@@ -57,6 +58,8 @@ public final class TenantGate implements SmartInitializingSingleton {
                 .map(TenantGate::parse)
                 .toList();
         scopedKeyTypes = catalog.get().entries().stream()
+                // A table that only a setting declares has no type that a tenant could fail to have.
+                .filter(entry -> entry.type() != null || entry.dataset().store() != Store.JDBC)
                 .map(Catalog.Entry::dataset)
                 .filter(Dataset::scoped)
                 .flatMap(dataset -> Stream.ofNullable(dataset.key()))

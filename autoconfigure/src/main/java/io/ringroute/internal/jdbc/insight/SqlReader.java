@@ -6,24 +6,33 @@ import io.ringroute.internal.insight.DataReader;
 import io.ringroute.internal.insight.Deadline;
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.key.ColumnCodec;
 import io.ringroute.internal.jdbc.key.StoredKeys;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.placement.Store;
 import java.lang.reflect.Field;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.ResultSet;
+import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.sql.Timestamp;
+import java.sql.Types;
 import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.SplittableRandom;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Supplier;
@@ -33,8 +42,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.jdbc.core.RowCallbackHandler;
+import org.springframework.util.StringUtils;
 
-/** Reads tables for the advisor and the stored size. Every name in its SQL comes from the mapping. */
+/** Reads tables for the advisor and the stored size. Every name in its SQL comes from the mapping, the settings or the table itself. */
 public final class SqlReader implements DataReader {
 
     private static final int FETCH_SIZE = 2000;
@@ -62,7 +72,7 @@ public final class SqlReader implements DataReader {
     public List<Field> fields(Catalog.Entry entity) {
         Class<?> type = entity.type();
         if (type == null) {
-            return List.of();
+            return router.direct(router.anyShard(), connection -> columnsOf(connection, entity.dataset()));
         }
         for (SqlMapping mapping : mappings.get().toList()) {
             List<Field> fields = mapping.fieldsOf(type);
@@ -77,6 +87,37 @@ public final class SqlReader implements DataReader {
             }
         }
         return List.of();
+    }
+
+    /** For a table without an entity. Leaves out the columns that cannot be grouped by, such as JSON. */
+    private static List<Field> columnsOf(Connection connection, Dataset table) throws SQLException {
+        try (Statement statement = connection.createStatement();
+                ResultSet none = statement.executeQuery("select * from " + table.name() + " where 1 = 0")) {
+            ResultSetMetaData columns = none.getMetaData();
+            List<Field> fields = new ArrayList<>();
+            for (int i = 1; i <= columns.getColumnCount(); i++) {
+                Class<?> type = columns.getColumnTypeName(i).equalsIgnoreCase("uuid")
+                        ? UUID.class
+                        : typeOf(columns.getColumnType(i));
+                if (type != null) {
+                    String name = columns.getColumnName(i);
+                    fields.add(new Field(name.toLowerCase(Locale.ROOT), Table.quote(connection, name), type));
+                }
+            }
+            return fields;
+        }
+    }
+
+    private static @Nullable Class<?> typeOf(int sqlType) {
+        return switch (sqlType) {
+            case Types.CHAR, Types.VARCHAR, Types.LONGVARCHAR, Types.NCHAR, Types.NVARCHAR -> String.class;
+            case Types.TINYINT, Types.SMALLINT, Types.INTEGER, Types.BIGINT -> Long.class;
+            case Types.NUMERIC, Types.DECIMAL -> BigDecimal.class;
+            case Types.BIT, Types.BOOLEAN -> Boolean.class;
+            case Types.DATE -> LocalDate.class;
+            case Types.TIMESTAMP -> LocalDateTime.class;
+            default -> null;
+        };
     }
 
     @Override
@@ -197,6 +238,13 @@ public final class SqlReader implements DataReader {
                 return field.type() == Instant.class ? time.toInstant() : time.toLocalDateTime();
             } else if (value instanceof java.sql.Date date) {
                 return date.toLocalDate();
+            } else if (codec == null && value instanceof byte[] bytes) {
+                // Only a key is read from a column of bytes, and it is then a UUID.
+                return StoredKeys.uuidIn(ByteBuffer.wrap(bytes));
+            } else if (codec == null
+                    && value instanceof String text
+                    && row.getMetaData().getColumnType(column) == Types.CHAR) {
+                return StringUtils.trimTrailingCharacter(text, ' ');
             }
             return value;
         } catch (SQLException failure) {

@@ -124,6 +124,15 @@ public final class StoredKeys {
         return written != null && areSame(stored, unpadded(written, row, position)) ? text : null;
     }
 
+    /** The key text of a row whose column, read bare, gives this value. Null if no call could address the row. */
+    public @Nullable String textOf(int slot, Object value) {
+        try {
+            return text(OneValue.asRow(value), 1, slot);
+        } catch (SQLException | RuntimeException unreadable) {
+            return null;
+        }
+    }
+
     /** The value of a property that is or could be a key. Null if the application could not load it. */
     public static @Nullable Object load(ColumnCodec codec, ResultSet row, int position) throws SQLException {
         try {
@@ -181,7 +190,7 @@ public final class StoredKeys {
                         && (text.equals(uuidIn(bytes)) || bytes.equals(StandardCharsets.UTF_8.encode(text))));
     }
 
-    private static @Nullable String uuidIn(ByteBuffer bytes) {
+    public static @Nullable String uuidIn(ByteBuffer bytes) {
         return bytes.remaining() == UUID_BYTES
                 ? new UUID(bytes.getLong(0), bytes.getLong(Long.BYTES)).toString()
                 : null;

@@ -12,12 +12,13 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
-/** The table that holds a shard's copy of the topology record in one row, and the heartbeat in another. */
+/** The table that holds a shard's copy of the topology record in one row, and the heartbeat and the uses of undeclared tables in two others. */
 public final class RecordTable {
 
     static final String NAME = "ringroute_topology";
 
     private static final int HEARTBEAT = 2;
+    private static final int TABLE_USES = 15;
 
     /** The row. */
     public record Row(long version, String text) {}
@@ -41,6 +42,23 @@ public final class RecordTable {
                         "insert into " + NAME + " (version, content, id) select 0, ?, " + HEARTBEAT + " from " + NAME
                                 + " where id = 1",
                         text);
+    }
+
+    /** Has the version 0 until it is first written. */
+    public static Row readTableUses(Connection connection) throws SQLException {
+        Row row = read(connection, TABLE_USES);
+        return row == null ? new Row(0, "") : row;
+    }
+
+    /** Returns false if the row has changed since it was read. */
+    public static boolean writeTableUses(Connection connection, Row read, String text) throws SQLException {
+        return write(
+                connection,
+                read.version() == 0
+                        ? "insert into " + NAME + " (content, version, id) values (?, 1, " + TABLE_USES + ")"
+                        : "update " + NAME + " set content = ?, version = version + 1 where id = " + TABLE_USES
+                                + " and version = " + read.version(),
+                text);
     }
 
     private static @Nullable Row read(Connection connection, int id) throws SQLException {

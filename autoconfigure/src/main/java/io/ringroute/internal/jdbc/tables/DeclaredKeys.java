@@ -22,8 +22,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Records the keys that {@code ringroute.jdbc.tables} gives. No call is routed by such a key: plain SQL goes by its scope.
- * So misplaced rows do not stop the start, and a rebalance moves them to their key's shard.
+ * Records the keys that {@code ringroute.jdbc.tables} gives. Rows that 0.1.0 left on another shard do not stop the
+ * start, because only a running application's rebalance can move them to their key's shard.
  */
 record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router, List<DeclaredTable> tables) {
 
@@ -40,7 +40,7 @@ record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router
                 boolean same = columnsOf(recorded.getValue()).equals(columnsOf(key))
                         && recorded.getValue().parts().size() == key.parts().size();
                 datasets.add(new Dataset(
-                        Store.JDBC, recorded.getKey(), table.name(), same ? recorded.getValue() : key, false));
+                        Store.JDBC, recorded.getKey(), table.name(), same ? recorded.getValue() : key, true));
             }
         }
         return datasets;

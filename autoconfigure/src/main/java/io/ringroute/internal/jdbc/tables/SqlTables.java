@@ -174,6 +174,11 @@ public final class SqlTables {
         return declared.tables();
     }
 
+    /** The tables to which ringroute.jdbc.tables gives a key. */
+    public List<Dataset> declaredKeys() {
+        return declared.datasets();
+    }
+
     /** For a partitioned entity whose ids each database makes for itself. */
     public void checkGeneratedIds(String entity) {
         if (!disjointIds) {

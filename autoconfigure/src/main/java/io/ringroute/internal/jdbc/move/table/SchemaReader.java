@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.move.table;
 
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.tables.DeclaredTable;
 import io.ringroute.internal.jdbc.tables.SqlTables;
@@ -30,7 +31,41 @@ import org.jspecify.annotations.Nullable;
 /** Reads one shard's tables and references, from its catalog, the recorded keys and the mappings. */
 public final class SchemaReader {
 
-    private final Db db;
+    /** One shard's database. */
+    public interface Source {
+        String shard();
+
+        <T extends @Nullable Object> T call(SqlWork<Connection, T> work);
+
+        List<Table> tables();
+
+        List<Column> columns(Table table, String sql);
+    }
+
+    private record OfMover(Db db) implements Source {
+        @Override
+        public String shard() {
+            return db.shard;
+        }
+
+        @Override
+        public <T extends @Nullable Object> T call(SqlWork<Connection, T> work) {
+            return db.call(work);
+        }
+
+        @Override
+        public List<Table> tables() {
+            return list(db);
+        }
+
+        @Override
+        public List<Column> columns(Table table, String sql) {
+            return db.dialect.columns(db, table, sql);
+        }
+    }
+
+    private final Source db;
+    private final boolean ignoresForeignKeys;
     private final SqlTables mappings;
     private final List<Table> listed;
     private final List<DbTable> tables = new ArrayList<>();
@@ -39,15 +74,19 @@ public final class SchemaReader {
     private final @Nullable String ownSchema;
 
     public SchemaReader(Db db, SqlTables mappings) {
+        this(new OfMover(db), mappings, db.dialect.ignoresForeignKeys());
+    }
+
+    public SchemaReader(Source db, SqlTables mappings, boolean ignoresForeignKeys) {
         this.mappings = mappings;
         this.db = db;
-        listed = list(db);
+        this.ignoresForeignKeys = ignoresForeignKeys;
+        listed = db.tables();
         ownSchema = db.<@Nullable String>call(Connection::getSchema);
         for (Table table : listed) {
             if (!table.view()) {
-                String sql =
-                        (isOwn(table) ? "" : db.quote(String.valueOf(table.schema())) + ".") + db.quote(table.name());
-                tables.add(new DbTable(table, nameOf(table), sql, db.dialect.columns(db, table, sql)));
+                String sql = db.call(new Table(isOwn(table) ? null : table.schema(), table.name(), false)::sql);
+                tables.add(new DbTable(table, nameOf(table), sql, db.columns(table, sql)));
             }
         }
     }
@@ -70,7 +109,7 @@ public final class SchemaReader {
             Optional<Table> found = find(dataset);
             table(dataset).ifPresent(table -> setKey(table, dataset, key));
             if (found.isEmpty() && hasRows.test(dataset)) {
-                problems.add("'" + dataset + "' is outside the database of shard '" + db.shard
+                problems.add("'" + dataset + "' is outside the database of shard '" + db.shard()
                         + "', or in another shard's schema. Move it into the shard's own.");
             }
         });
@@ -82,7 +121,7 @@ public final class SchemaReader {
                 table, key.fields().stream().map(KeyDefinition.Field::path).toList());
         if (columns.isEmpty()) {
             throw new Refusal(
-                    table + " on shard '" + db.shard + "' lacks a column of its recorded key " + key + ". Add it.");
+                    table + " on shard '" + db.shard() + "' lacks a column of its recorded key " + key + ". Add it.");
         } else if (table.key == null) {
             table.key = key;
             table.storedKeys = mappings.keysOf(dataset, key);
@@ -95,6 +134,13 @@ public final class SchemaReader {
 
     public Schema read(Map<String, KeyDefinition> keys, Predicate<String> hasRows) {
         keyed(keys, hasRows).forEach(table -> problems.addAll(mappings.obstacles(table.dataset)));
+        Schema schema = readReferences(keys);
+        schema.ownership.tables().forEach(table -> db.call(connection -> readIndexes(connection, table)));
+        return schema;
+    }
+
+    /** Works out which tables live with those that {@link #keyed} has found. Reads no indexes. */
+    public Schema readReferences(Map<String, KeyDefinition> keys) {
         tables.forEach(table -> db.call(connection -> readForeignKeys(connection, table)));
         Set<DbTable> apart = mappings.catalog()
                 .datasets(Store.JDBC)
@@ -119,8 +165,7 @@ public final class SchemaReader {
             });
         }
         Ownership ownership = new Ownership(tables, references, owning, apart);
-        ownership.tables().forEach(table -> db.call(connection -> readIndexes(connection, table)));
-        return new Schema(keys, listed, tables, references, ownership, db.dialect.ignoresForeignKeys(), problems);
+        return new Schema(keys, listed, tables, references, ownership, ignoresForeignKeys, problems);
     }
 
     /** @param apart takes the tables that a setting keeps from moving */
@@ -136,7 +181,7 @@ public final class SchemaReader {
             if (parent != null
                     && table(parent.table()).isEmpty() != table(parent.target()).isEmpty()) {
                 problems.add("ringroute.jdbc.tables ties '" + parent.table() + "' to '" + parent.target()
-                        + "', but shard '" + db.shard + "' has only one of the two. Correct the names.");
+                        + "', but shard '" + db.shard() + "' has only one of the two. Correct the names.");
             }
         }
         for (DbTable table : tables) {
@@ -172,7 +217,7 @@ public final class SchemaReader {
                                     == reference.toColumns().size();
                     if (!whole) {
                         problems.add("The columns by which " + reference.from() + " is mapped to " + reference.to()
-                                + " are not on shard '" + db.shard + "'. Bring its schema up to date.");
+                                + " are not on shard '" + db.shard() + "'. Bring its schema up to date.");
                     }
                     return whole;
                 });
@@ -185,7 +230,8 @@ public final class SchemaReader {
         return found.size() == names.size() ? found : List.of();
     }
 
-    private Optional<DbTable> table(String written) {
+    /** The table that a mapping or a setting names. */
+    public Optional<DbTable> table(String written) {
         return find(written).flatMap(this::described);
     }
 
