@@ -79,9 +79,12 @@ class ArchitectureTest {
             jdbc                     -> topology
             jdbc.key                 -> jdbc
             jdbc.catalog             -> catalog jdbc
+            jdbc.text.parse          -> jdbc.catalog
+            jdbc.text.walk           -> jdbc.text.parse
+            jdbc.text                -> jdbc.text.walk
             jdbc.shard               -> jdbc.key rebalance.store scope
             jdbc.routing             -> jdbc.shard routing
-            jdbc.schema              -> jdbc.routing
+            jdbc.schema              -> jdbc.routing jdbc.text
             jdbc.merge               ->
             jdbc.insight             -> insight jdbc.routing
             jdbc.tables              -> jdbc.schema

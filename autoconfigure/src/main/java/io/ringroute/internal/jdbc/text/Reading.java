@@ -1,0 +1,282 @@
+package io.ringroute.internal.jdbc.text;
+
+import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.jdbc.catalog.Syntax.Folding;
+import io.ringroute.internal.jdbc.text.parse.SqlText;
+import io.ringroute.internal.jdbc.text.parse.Token;
+import io.ringroute.internal.jdbc.text.parse.Tokens;
+import io.ringroute.internal.jdbc.text.parse.UnreadableException;
+import io.ringroute.internal.jdbc.text.walk.Block;
+import io.ringroute.internal.jdbc.text.walk.Source;
+import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import net.sf.jsqlparser.statement.insert.Insert;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What routing needs to know of one text, under one version of the catalog. It does not change once it is made, and any
+ * thread may use it. It keeps no syntax tree alive.
+ */
+public final class Reading {
+
+    private static final KeyFinder.Found NO_KEYS = new KeyFinder.Found(null, KeyCondition.ANY);
+
+    private final String text;
+    private final SqlCatalog catalog;
+    private final Map<Class<?>, Object> derived = new ConcurrentHashMap<>(2);
+    private final Set<String> functions = new HashSet<>();
+    private StatementKind kind = StatementKind.UNREADABLE;
+    private @Nullable String problem;
+    private @Nullable SqlText sql;
+    private List<TableUse> tables = List.of();
+    private List<NewRow> newRows = List.of();
+    private List<KeyChange> keyChanges = List.of();
+    private boolean tied;
+    private boolean writes;
+    private boolean locks;
+    private boolean limitsRows;
+    private boolean returnsRows;
+    private boolean lasting = true;
+    private volatile WeakReference<@Nullable SyntaxTree> tree = new WeakReference<>(null);
+
+    private Reading(String text, SqlCatalog catalog) {
+        this.text = text;
+        this.catalog = catalog;
+    }
+
+    /** Reads the text now. {@link Readings} does so once for each text. */
+    public static Reading of(String text, SqlCatalog catalog) {
+        try {
+            Reading reading = new Reading(text, catalog);
+            reading.read(Tokens.of(text, catalog.syntax()));
+            return reading;
+        } catch (UnreadableException unreadable) {
+            Reading reading = new Reading(text, catalog);
+            reading.problem = unreadable.getMessage();
+            return reading;
+        } catch (StackOverflowError tooDeep) {
+            Reading reading = new Reading(text, catalog);
+            reading.problem = "it is nested too deeply for the thread's stack";
+            reading.lasting = false;
+            return reading;
+        }
+    }
+
+    private void read(Tokens tokens) {
+        kind = StatementKind.of(tokens);
+        sql = new SqlText(tokens);
+        switch (kind) {
+            case SELECT, INSERT, UPDATE, DELETE, MERGE, EXPLAIN -> read(parse(tokens));
+            case TRUNCATE, LOCK -> tables = listed(tokens);
+            case DDL, CALL, SESSION, UNREADABLE -> {}
+        }
+        writes = tables.stream().anyMatch(TableUse::isWritten);
+        locks = kind == StatementKind.LOCK;
+        for (int i = 0; i < tokens.size(); i++) {
+            Token token = tokens.get(i);
+            locks |= tokens.are(i, "lock", "in")
+                    || (token.is("for")
+                            && Set.of("update", "share", "no", "key")
+                                    .contains(tokens.get(i + 1).word()));
+            if (token.isName() && tokens.get(i + 1).is("(")) {
+                functions.add(Folding.IGNORED.ofWritten(token.span().of(text)));
+            } else if (tokens.are(i, "next", "value", "for")) {
+                functions.add("nextval");
+            }
+        }
+    }
+
+    private SyntaxTree parse(Tokens tokens) {
+        SyntaxTree parsed = new SyntaxTree(
+                kind == StatementKind.EXPLAIN ? tokens.from(StatementKind.explained(tokens)) : tokens, catalog);
+        tree = new WeakReference<>(parsed);
+        return parsed;
+    }
+
+    private void read(SyntaxTree parsed) {
+        Tokens tokens = parsed.sql().tokens();
+        KeyFinder keys = new KeyFinder(tokens.isMySql());
+        List<TableUse> uses = new ArrayList<>();
+        List<NewRow> rows = new ArrayList<>();
+        List<KeyChange> changes = new ArrayList<>();
+        List<Source> spread = new ArrayList<>();
+        Set<Source> insertedInto = new HashSet<>();
+        for (Block block : parsed.blocks()) {
+            Writes own = new Writes(keys, block);
+            List<NewRow> ownRows = own.newRows();
+            rows.addAll(ownRows);
+            changes.addAll(own.keyChanges());
+            if (!ownRows.isEmpty()) {
+                Source target = block.sources().get(0);
+                block.newRows().forEach(row -> spread.add(row.source()));
+                uses.add(inserted(ownRows, target));
+                if (block.node() instanceof Insert) {
+                    insertedInto.add(target.table());
+                }
+            }
+        }
+        for (Block block : parsed.blocks()) {
+            for (Source source : block.sources()) {
+                Relation table = source.relation();
+                if (table != null && source.kind() == Source.Kind.TABLE && !insertedInto.contains(source)) {
+                    boolean isSpread = TableUse.isSpread(table);
+                    uses.add(new TableUse(
+                            table, block.view(), source.isWritten(), isSpread ? keys.keysOf(source) : NO_KEYS));
+                    if (isSpread) {
+                        spread.add(source);
+                    }
+                }
+            }
+        }
+        changes.sort(Comparator.comparing(KeyChange::kind));
+        tables = List.copyOf(uses);
+        newRows = List.copyOf(rows);
+        keyChanges = List.copyOf(changes);
+        tied = new Ties(keys, parsed.top(), spread).hold();
+        returnsRows = tokens.find(0, Set.of("returning")) >= 0;
+        limitsRows = parsed.top().isLimited()
+                || ((kind == StatementKind.UPDATE || kind == StatementKind.DELETE)
+                        && tokens.find(0, Set.of("order", "limit", "fetch", "top")) >= 0);
+    }
+
+    private static TableUse inserted(List<NewRow> rows, Source target) {
+        NewRow first = rows.get(0);
+        boolean alike = rows.stream().allMatch(row -> row.keyed() == first.keyed());
+        KeyCondition any =
+                KeyCondition.any(rows.stream().map(row -> row.keys.condition()).toList());
+        return new TableUse(
+                first.table(),
+                target.kind() == Source.Kind.VIEW ? target.relation() : null,
+                true,
+                new KeyFinder.Found(first.keyed(), alike ? any : KeyCondition.ANY));
+    }
+
+    /** The tables of a TRUNCATE or a LOCK: the name after the keywords, and each one after a comma. */
+    private List<TableUse> listed(Tokens tokens) {
+        List<TableUse> uses = new ArrayList<>();
+        for (int i = 0; i >= 0; i = tokens.find(i, Set.of(","))) {
+            do {
+                i++;
+            } while (Set.of("table", "tables", "only").contains(tokens.get(i).word()));
+            List<String> name = tokens.nameAt(i);
+            Relation table = name.isEmpty() ? null : catalog.find(name);
+            if (table == null || table.kind() == Relation.Kind.VIEW) {
+                throw new UnreadableException("it does not list tables by their names");
+            }
+            uses.add(new TableUse(table, null, kind == StatementKind.TRUNCATE, NO_KEYS));
+        }
+        return List.copyOf(uses);
+    }
+
+    public String text() {
+        return text;
+    }
+
+    public StatementKind kind() {
+        return kind;
+    }
+
+    /** Why it is UNREADABLE, as a clause that can follow "because". It holds no literal of the text. */
+    public String problem() {
+        return Objects.requireNonNull(problem, "The statement is readable");
+    }
+
+    /** For {@code Edits}. Not of an UNREADABLE text. */
+    public SqlText sql() {
+        return Objects.requireNonNull(sql, problem);
+    }
+
+    /** Each use of a table, with views replaced by their tables. Empty for DDL, CALL, SESSION and UNREADABLE. */
+    public List<TableUse> tables() {
+        return tables;
+    }
+
+    /**
+     * Whether each row that the statement's own block selects, changes or inserts is made of spread rows of one shard.
+     * Running it on each shard then gives each such row once. The block's own grouping, DISTINCT, windows, order and limit
+     * are left to the caller. True with no spread table; false for a union, and for an insert of VALUES.
+     */
+    public boolean isTied() {
+        return tied;
+    }
+
+    /** The rows that it inserts into spread tables, in the order of the text. */
+    public List<NewRow> newRows() {
+        return newRows;
+    }
+
+    /** The assignments that can change a stored row's key in this execution, the gravest first. */
+    public List<KeyChange> keyChanges(Parameters parameters) {
+        return keyChanges.isEmpty()
+                ? keyChanges
+                : keyChanges.stream().filter(each -> each.happens(parameters)).toList();
+    }
+
+    /** Whether any of its {@link #tables} is written. */
+    public boolean writes() {
+        return writes;
+    }
+
+    /** Whether it has FOR UPDATE, FOR SHARE or the like anywhere. */
+    public boolean locks() {
+        return locks;
+    }
+
+    /** Whether the statement's own select has a limit or an offset, or its update or delete has an ORDER BY or a limit. */
+    public boolean limitsRows() {
+        return limitsRows;
+    }
+
+    /** Whether it is DML with RETURNING. */
+    public boolean returnsRows() {
+        return returnsRows;
+    }
+
+    /** Whether the text has this name, in lower case, before a parenthesis. NEXT VALUE FOR counts as {@code nextval}. */
+    public boolean calls(String function) {
+        return functions.contains(function);
+    }
+
+    /**
+     * The tree of a select or of DML, which is parsed again if it has been collected. Keep what you make of it with
+     * {@link #derived}, and do not keep the tree.
+     */
+    public SyntaxTree tree() {
+        SyntaxTree kept = tree.get();
+        return kept != null ? kept : parse(Tokens.of(text, catalog.syntax()));
+    }
+
+    /** Makes something of this reading once, such as a filtered text or a plan, and keeps it for as long as the reading. */
+    public <T> T derived(Class<T> type, Function<Reading, T> maker) {
+        Object kept = derived.get(type);
+        if (kept == null) {
+            T made = maker.apply(this);
+            kept = Objects.requireNonNullElse(derived.putIfAbsent(type, made), made);
+        }
+        return type.cast(kept);
+    }
+
+    /** False if another thread might read the text better. */
+    boolean isLasting() {
+        return lasting;
+    }
+
+    /** Roughly its bytes, with room for what is derived from it. */
+    long weight() {
+        long values = tables.stream()
+                        .mapToLong(use -> use.keys.condition().size())
+                        .sum()
+                + keyChanges.stream().mapToLong(change -> change.before.size()).sum();
+        return 1500 + 6L * text.length() + 60 * values + 200L * (tables.size() + newRows.size() + functions.size());
+    }
+}
