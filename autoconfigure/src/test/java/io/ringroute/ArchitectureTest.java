@@ -96,7 +96,7 @@ class ArchitectureTest {
             relational               -> jdbc.routing
             relational.merge         -> relational
             relational.repository    -> relational
-            jpa.mapping              -> jdbc.insight jdbc.tables
+            jpa.mapping              -> jdbc.catalog jdbc.insight jdbc.tables
             jpa.event                -> jpa.mapping relational
             jpa.filter               -> jpa.event
             jpa                      -> jpa.event

@@ -1,5 +1,8 @@
 package io.ringroute.jpa;
 
+import java.util.Map;
+import java.util.function.Supplier;
+
 import static io.ringroute.jpa.Books.B;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -70,6 +73,20 @@ class SettingsTest {
     void whatHibernateRunsAtTheCommitStillFollowsItsTransaction() {
         books.write(() -> books.entities().lock(payment(B, "p6"), LockModeType.OPTIMISTIC_FORCE_INCREMENT));
         assertThat(counts("payment where id = 'p6' and version > 0")).containsExactly(0, 1, 0);
+    }
+
+    @Test
+    void onEachShardJoinsAHomeEntityOnlyWhileEveryShardHasItsRows() {
+        Supplier<Map<String, Object>> joined = () -> books.bean(Partitions.class)
+                .onEachShard(() -> books.query("select count(p) from Payment p join Country c on c.id = p.country")
+                        .get(0));
+        assertThatThrownBy(joined::get).hasMessageContaining("other rows on shard 's1'");
+
+        books.databases().subList(1, 3).forEach(each -> each.direct().update("insert into country (id) values ('NZ')"));
+        assertThat(joined.get()).isEqualTo(Map.of("s0", 6L, "s1", 3L, "s2", 3L));
+
+        books.write(() -> books.entities().createQuery("delete from Country").executeUpdate());
+        assertThatThrownBy(joined::get).hasMessageContaining("other rows on shard 's1'");
     }
 
     @Test

@@ -1,5 +1,9 @@
 package io.ringroute.sql;
 
+import io.ringroute.internal.jdbc.catalog.KeyColumn;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.key.KeyText;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -68,6 +72,7 @@ class MoveMappedKeysTest {
                                         .setParameter("key", key)
                                         .getResultList())
                                 .containsExactly(key));
+                assertPlainSqlAgrees(app, shards, kind.entity(), keys);
                 assertThat(advisorsKeys(app, kind.entity(), "s1"))
                         .as(kind.entity())
                         .isNotEmpty()
@@ -99,14 +104,35 @@ class MoveMappedKeysTest {
         }
     }
 
+    /** Each key selects its one row, and that row's column gives the key again unless only SQL can decode it. */
+    private static void assertPlainSqlAgrees(SqlApp app, List<SqlDatabase> shards, String entity, List<Object> keys) {
+        String table = entryOf(app, entity).dataset().name();
+        KeyColumn column = app.bean(SqlCatalog.class).find(List.of(table)).key().get(0);
+        boolean bare = column.comparedAs("t").equals("t." + column.column().sql());
+        for (Object key : keys.subList(0, 3)) {
+            String text = KeyText.of(key);
+            List<Object> stored = shards.get(Moves.RING.resolveForCreate(key).equals("s0") ? 0 : 1)
+                    .direct()
+                    .query(
+                            "select t.tenant from " + table + " t where " + column.comparedAs("t") + " = ?",
+                            statement -> column.bind(statement, 1, text),
+                            (row, number) -> row.getObject(1));
+            assertThat(stored.stream().map(column::textOf)).as(entity).containsExactly(bare ? text : null);
+        }
+    }
+
+    private static Catalog.Entry entryOf(SqlApp app, String entity) {
+        return app.bean(JpaCatalog.class).entries().stream()
+                .filter(each -> each.dataset().label().equals(entity))
+                .findFirst()
+                .orElseThrow();
+    }
+
     private static List<Object> advisorsKeys(SqlApp app, String entity, String shard) {
         SqlReader reader = new SqlReader(
                 app.bean(SqlRouter.class),
                 () -> Stream.of(new JpaMapping(() -> Stream.of(app.bean(EntityManagerFactory.class)))));
-        Catalog.Entry entry = app.bean(JpaCatalog.class).entries().stream()
-                .filter(each -> each.dataset().label().equals(entity))
-                .findFirst()
-                .orElseThrow();
+        Catalog.Entry entry = entryOf(app, entity);
         List<DataReader.Field> key = reader.fields(entry).stream()
                 .filter(field -> field.name().equals("tenant"))
                 .toList();

@@ -1,5 +1,7 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+
 import io.ringroute.internal.autoconfigure.data.HibernateVersion;
 import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
@@ -69,7 +71,7 @@ public final class RingrouteJpaAutoConfiguration {
     }
 
     @Bean
-    JpaCatalog ringrouteJpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys) {
-        return new JpaCatalog(factories, entityKeys);
+    JpaCatalog ringrouteJpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys, SqlCatalog tables) {
+        return new JpaCatalog(factories, entityKeys, tables);
     }
 }

@@ -1,5 +1,10 @@
 package io.ringroute.internal.jpa.mapping;
 
+import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import java.util.regex.Pattern;
+
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.key.EntityKeys;
@@ -8,6 +13,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.MatchResult;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
@@ -15,12 +21,16 @@ import org.springframework.beans.factory.ObjectProvider;
 /** The entities of the persistence units that use the routed data source. */
 public final class JpaCatalog implements Catalog.Source {
 
+    private static final Pattern NAME_PART = Pattern.compile("\"[^\"]+\"|`[^`]+`|[^.]+");
+
     private final ObjectProvider<EntityManagerFactory> factories;
     private final EntityKeys entityKeys;
+    private final SqlCatalog tables;
     private final Map<Class<?>, MappedEntity> entities = new ConcurrentHashMap<>();
     private volatile boolean complete;
 
-    public JpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys) {
+    public JpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys, SqlCatalog tables) {
+        this.tables = tables;
         this.factories = factories;
         this.entityKeys = entityKeys;
     }
@@ -33,6 +43,18 @@ public final class JpaCatalog implements Catalog.Source {
     public @Nullable Dataset datasetOf(Class<?> entity) {
         MappedEntity mapped = find(entity);
         return mapped == null ? null : mapped.dataset();
+    }
+
+    /** Refuses unless the shards have the home shard's rows of this entity, or a setting says where its rows are. */
+    public void requireCopies(Dataset entity, List<String> shards) {
+        Relation table = tables.find(NAME_PART
+                .matcher(entity.name())
+                .results()
+                .map(MatchResult::group)
+                .toList());
+        if (table.distribution() == Distribution.HOME) {
+            tables.requireCopies(table, shards);
+        }
     }
 
     @Override
