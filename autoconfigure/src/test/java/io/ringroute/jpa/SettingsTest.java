@@ -1,8 +1,5 @@
 package io.ringroute.jpa;
 
-import java.util.Map;
-import java.util.function.Supplier;
-
 import static io.ringroute.jpa.Books.B;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -11,9 +8,16 @@ import static org.awaitility.Awaitility.await;
 import io.ringroute.CrossShardException;
 import io.ringroute.Partitions;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.testing.SqlDatabase;
 import jakarta.persistence.LockModeType;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -87,6 +91,21 @@ class SettingsTest {
 
         books.write(() -> books.entities().createQuery("delete from Country").executeUpdate());
         assertThatThrownBy(joined::get).hasMessageContaining("other rows on shard 's1'");
+    }
+
+    @Test
+    void plainSqlFindsEachKindOfMappedTable() {
+        Function<String, Relation> table = name -> books.bean(SqlCatalog.class).find(List.of(name));
+        assertThat(Stream.of("card", "remark", "address", "parcel_stamps", "clip", "part", "quote")
+                        .map(table))
+                .allSatisfy(child -> {
+                    assertThat(child.distribution()).isEqualTo(Distribution.CHILD);
+                    assertThat(child.paths()).isNotEmpty();
+                    assertThat(child.dataset().scoped())
+                            .isNotEqualTo(child.name().equals("QUOTE"));
+                });
+        assertThat(Stream.of("memo", "currency", "country").map(table).map(Relation::distribution))
+                .containsExactly(Distribution.KEYED, Distribution.REFERENCE, Distribution.HOME);
     }
 
     @Test

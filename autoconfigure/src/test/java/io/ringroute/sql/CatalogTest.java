@@ -118,6 +118,8 @@ class CatalogTest {
         assertThat(path.links())
                 .map(link -> link.parent().toLowerCase(Locale.ROOT))
                 .containsExactly("line", "orders");
+        assertThat(find("remark").foreignKeys()).containsExactly(path.links().get(0));
+        assertThat(find("orders").foreignKeys()).isEmpty();
         assertThat(path.keyed()).isEqualTo(find("orders"));
         assertThat(find("remark").dataset().scoped()).isTrue();
         Syntax.Folding columns = catalog.syntax().columns();

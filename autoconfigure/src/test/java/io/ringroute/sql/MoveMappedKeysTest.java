@@ -1,9 +1,5 @@
 package io.ringroute.sql;
 
-import io.ringroute.internal.jdbc.catalog.KeyColumn;
-import io.ringroute.internal.jdbc.catalog.SqlCatalog;
-import io.ringroute.internal.key.KeyText;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,10 +7,13 @@ import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.insight.DataReader;
 import io.ringroute.internal.insight.Deadline;
+import io.ringroute.internal.jdbc.catalog.KeyColumn;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.insight.SqlReader;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.jpa.mapping.JpaMapping;
+import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.Rebalancer;

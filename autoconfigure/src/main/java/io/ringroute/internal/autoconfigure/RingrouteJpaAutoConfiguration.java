@@ -1,10 +1,9 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.jdbc.catalog.SqlCatalog;
-
 import io.ringroute.internal.autoconfigure.data.HibernateVersion;
 import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jpa.HibernateStarter;
@@ -71,7 +70,8 @@ public final class RingrouteJpaAutoConfiguration {
     }
 
     @Bean
-    JpaCatalog ringrouteJpaCatalog(ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys, SqlCatalog tables) {
+    JpaCatalog ringrouteJpaCatalog(
+            ObjectProvider<EntityManagerFactory> factories, EntityKeys entityKeys, SqlCatalog tables) {
         return new JpaCatalog(factories, entityKeys, tables);
     }
 }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param paths for a CHILD, each way to its key. A row belongs to a key if any path leads there. Empty if there are too
  *     many to follow.
  * @param definition a view's select, whose names are resolved like a statement's; null if the server does not show it
+ * @param foreignKeys from a KEYED or CHILD table to others of those, which prove that both rows are on one shard
  */
 public record Relation(
         Kind kind,
@@ -26,7 +27,21 @@ public record Relation(
         List<KeyColumn> key,
         List<Set<String>> uniqueIndexes,
         List<Path> paths,
-        @Nullable String definition) {
+        @Nullable String definition,
+        List<Link> foreignKeys) {
+
+    /** One without foreign keys. */
+    public Relation(
+            Kind kind,
+            String name,
+            @Nullable Dataset dataset,
+            List<Column> columns,
+            List<KeyColumn> key,
+            List<Set<String>> uniqueIndexes,
+            List<Path> paths,
+            @Nullable String definition) {
+        this(kind, name, dataset, columns, key, uniqueIndexes, paths, definition, List.of());
+    }
 
     /** The kinds of relation. */
     public enum Kind {
@@ -50,7 +65,7 @@ public record Relation(
     public record Column(String name, String sql, String type, boolean nullable) {}
 
     /**
-     * One step from a row to the row that it belongs to.
+     * One step from a row to a row that it belongs or refers to.
      *
      * @param parent the other table's {@link Relation#name}
      * @param parentSql that table's name as SQL, valid on every shard

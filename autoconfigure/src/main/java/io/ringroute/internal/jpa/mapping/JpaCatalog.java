@@ -1,20 +1,19 @@
 package io.ringroute.internal.jpa.mapping;
 
+import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
-import java.util.regex.Pattern;
-
-import io.ringroute.internal.catalog.Catalog;
-import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.key.EntityKeys;
 import jakarta.persistence.EntityManagerFactory;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.MatchResult;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 

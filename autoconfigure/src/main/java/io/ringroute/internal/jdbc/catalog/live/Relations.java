@@ -121,7 +121,20 @@ final class Relations {
                 key,
                 server.uniqueIndexesOf(table),
                 paths,
-                server.definitions.get(table));
+                server.definitions.get(table),
+                read == null || !isSpread(read) ? List.of() : foreignKeysOf(read));
+    }
+
+    private List<Relation.Link> foreignKeysOf(DbTable table) {
+        return schema.references.stream()
+                .filter(join -> join.enforced() && join.from().equals(table) && isSpread(join.to()))
+                .map(this::linkOf)
+                .toList();
+    }
+
+    private boolean isSpread(DbTable table) {
+        Distribution distribution = distributionOf(table);
+        return distribution != null && distribution.isSpread();
     }
 
     private boolean isOwn(Table table) {

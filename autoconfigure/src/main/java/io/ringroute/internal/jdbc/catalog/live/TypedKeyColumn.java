@@ -6,6 +6,7 @@ import io.ringroute.internal.jdbc.catalog.KeyColumn;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.key.StoredKeys;
 import io.ringroute.internal.jdbc.move.table.Column;
+import io.ringroute.internal.jdbc.move.table.Values;
 import io.ringroute.internal.key.KeyType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -165,7 +166,7 @@ record TypedKeyColumn(
                     + " so cannot tell how the key is stored. Give the key in ringroute.jdbc.tables.");
         }
         Object written = keys.written(slot, text);
-        Object value = written instanceof ByteBuffer bytes ? bytes.array() : written;
+        Object value = written instanceof ByteBuffer bytes ? Values.bytesOf(bytes) : written;
         boolean bare = keys.readExpression(slot, "t") == null;
         if (bare && kind == Column.Kind.OTHER) {
             throw new RoutingException(

@@ -49,7 +49,8 @@ public record QueryReading(JpaTable table, Call call, Route route) {
             // Only onShard takes a home entity to another shard, whose copy of its table is usually empty.
             if (all.stream().anyMatch(each -> each.table.isSpread())) {
                 all.stream()
-                        .filter(each -> each.table.is(Distribution.HOME) && each.route.targeting() == Route.Targeting.SHARD)
+                        .filter(each ->
+                                each.table.is(Distribution.HOME) && each.route.targeting() == Route.Targeting.SHARD)
                         .forEach(each -> unit.catalog.requireCopies(each.table.dataset(), each.route.shards()));
             }
             return routes.isEmpty()
