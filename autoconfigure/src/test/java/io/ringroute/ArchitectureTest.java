@@ -83,7 +83,8 @@ class ArchitectureTest {
             jdbc.text.walk           -> jdbc.text.parse
             jdbc.text                -> jdbc.text.walk
             jdbc.shard               -> jdbc.key rebalance.store scope
-            jdbc.routing             -> jdbc.shard routing
+            jdbc.commit              -> jdbc.shard
+            jdbc.routing             -> jdbc.commit routing
             jdbc.schema              -> jdbc.routing jdbc.text
             jdbc.merge               ->
             jdbc.insight             -> insight jdbc.routing

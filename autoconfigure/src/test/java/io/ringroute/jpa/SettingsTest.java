@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
-import io.ringroute.CrossShardException;
 import io.ringroute.Partitions;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.catalog.Distribution;
@@ -61,16 +60,15 @@ class SettingsTest {
 
     @Test
     void sqlForTheHomeShardNeverFollowsATransactionElsewhere() {
-        assertThatThrownBy(() -> books.write(() -> {
-                    payment(B, "p2");
-                    jdbc.update("insert into job values (?)", 1);
-                }))
-                .isInstanceOf(CrossShardException.class);
+        books.write(() -> {
+            payment(B, "p2");
+            jdbc.update("insert into job values (?)", 1);
+        });
         books.write(() -> {
             payment(Books.A, "p0");
             jdbc.update("insert into job values (?)", 2);
         });
-        assertThat(counts("job")).containsExactly(1, 0, 0);
+        assertThat(counts("job")).containsExactly(2, 0, 0);
     }
 
     @Test

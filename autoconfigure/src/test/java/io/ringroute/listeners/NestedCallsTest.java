@@ -290,14 +290,14 @@ class NestedCallsTest {
         bills.findByTenant(B);
         assertThat(seen).singleElement().isNotNull();
 
-        Moment.PERSIST.once(() -> entities.find(Tariff.class, "basic"));
-        Moment.REMOVE.once(() -> entities.find(Bill.class, "c"));
-        crossesShards(() -> bills.save(bill("new", B)));
+        Moment.PERSIST.once(() -> seen.add(entities.find(Tariff.class, "basic")));
+        Moment.REMOVE.once(() -> entities.find(Bill.class, "c").amount++);
+        bills.save(bill("first", B));
         crossesShards(() -> bills.deleteById("b"));
 
         Moment.PERSIST.once(() -> seen.add(entities.find(Bill.class, "b")));
         bills.save(bill("new", B));
-        assertThat(seen).hasSize(2).doesNotContainNull();
+        assertThat(seen).hasSize(3).doesNotContainNull();
     }
 
     @Test
@@ -340,7 +340,9 @@ class NestedCallsTest {
     void plainSqlOfADomainEventGoesToTheShardOfTheScope() {
         Runnable insert = () -> jdbc.update("insert into bill (id, tenant, amount) values ('fee', ?, 1)", B);
         Moment.EVENT.once(insert);
-        crossesShards(() -> partitions.run(B, () -> tariffs.save(tariff("gold"))));
+        partitions.run(B, () -> tariffs.save(tariff("gold")));
+        assertThat(shards.get(1).direct().update("delete from bill where id = 'fee'"))
+                .isOne();
         Moment.COMMITTED.once(insert);
         partitions.run(B, () -> tariffs.save(tariff("gold")));
         assertThat(stored("select id from bill")).isEqualTo("[[a], [b, fee], [c]]");
@@ -355,7 +357,9 @@ class NestedCallsTest {
 
         Runnable insert = () -> jdbc.update("insert into bill (id, tenant, amount) values ('fee', ?, 1)", B);
         Moment.PERSIST.once(insert);
-        crossesShards(() -> partitions.run(B, () -> tariffs.save(tariff("gold"))));
+        partitions.run(B, () -> tariffs.save(tariff("gold")));
+        assertThat(shards.get(1).direct().update("delete from bill where id = 'fee'"))
+                .isOne();
         Moment.PERSIST.once(insert);
         partitions.run(B, () -> bills.save(bill("new", B)));
         assertThat(stored("select id from bill")).isEqualTo("[[a], [b, fee, new], [c]]");
@@ -364,7 +368,8 @@ class NestedCallsTest {
     @Test
     void aCallbackDoesNotWriteALibrarysTableOnTheShardOfTheSave() {
         Moment.PERSIST.once(() -> jdbc.update("insert into tariff (id, amount) values ('gold', 1)"));
-        crossesShards(() -> bills.save(bill("new", B)));
+        bills.save(bill("new", B));
+        assertThat(stored("select id from tariff")).isEqualTo("[[basic, gold], [], []]");
     }
 
     @Test

@@ -10,8 +10,11 @@ public final class Postgres extends ServerProcess {
 
     private final Path initdb = Prerequisites.program("initdb");
 
-    private Postgres() {
+    private final int preparedTransactions;
+
+    private Postgres(int preparedTransactions) {
         super("postgres");
+        this.preparedTransactions = preparedTransactions;
     }
 
     /** The server that the tests of a JVM share. Do not stop it. */
@@ -24,7 +27,11 @@ public final class Postgres extends ServerProcess {
 
     /** A server that the test may stop, and must close. */
     public static Postgres dedicated() {
-        Postgres server = new Postgres();
+        return dedicated(100);
+    }
+
+    public static Postgres dedicated(int preparedTransactions) {
+        Postgres server = new Postgres(preparedTransactions);
         server.giveFolderAway();
         server.run(unprivileged(
                 server.initdb.toString(),
@@ -69,7 +76,9 @@ public final class Postgres extends ServerProcess {
                 "-c",
                 "fsync=off",
                 "-c",
-                "max_connections=400");
+                "max_connections=400",
+                "-c",
+                "max_prepared_transactions=" + preparedTransactions);
     }
 
     @Override

@@ -6,6 +6,8 @@ import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.jdbc.catalog.live.LiveCatalog;
+import io.ringroute.internal.jdbc.commit.Coordinator;
+import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
@@ -16,6 +18,7 @@ import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.EntityKeys;
+import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.MembershipTable;
 import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
@@ -36,6 +39,7 @@ import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.DependsOn;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
 
@@ -76,6 +80,31 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
+    Coordinator ringrouteSqlCoordinator(SqlShardStore store, TopologyKeeper keeper, RingrouteJdbcProperties settings) {
+        return new Coordinator(store, keeper, settings.lockTimeout(), settings.commitTimeout());
+    }
+
+    /** Starts before the schema tools, which would wait for the locks of what a crash left prepared. */
+    @Bean
+    Resolver ringrouteSqlResolver(Coordinator coordinator, TopologyKeeper keeper) {
+        Resolver resolver = new Resolver(coordinator, keeper.availability());
+        resolver.start();
+        return resolver;
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteSqlCommitChecks(Resolver resolver, Catalog catalog) {
+        return () -> {
+            catalog.entries();
+            if (catalog.isConfigured(Store.JDBC)
+                    || catalog.mapped(Store.JDBC).values().stream().anyMatch(each -> !each.isSpread())) {
+                resolver.warnOfObstacles();
+            }
+        };
+    }
+
+    @Bean
+    @DependsOn("ringrouteSqlResolver")
     SqlRouter ringrouteSqlRouter(
             Router router,
             Admission admission,
@@ -83,6 +112,7 @@ public final class RingrouteSqlAutoConfiguration {
             Scopes scopes,
             ShardPools pools,
             SqlFence fence,
+            Coordinator coordinator,
             RingrouteJdbcProperties settings) {
         return new SqlRouter(
                 router,
@@ -91,6 +121,7 @@ public final class RingrouteSqlAutoConfiguration {
                 scopes,
                 pools,
                 fence,
+                coordinator,
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
                 settings.tenantSetting());
     }
@@ -151,8 +182,9 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SqlMovableStore ringrouteSqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables tables, Router router) {
-        return new SqlMovableStore(store, fence, tables, router);
+    SqlMovableStore ringrouteSqlMovableStore(
+            SqlShardStore store, SqlFence fence, SqlTables tables, Router router, Resolver resolver) {
+        return new SqlMovableStore(store, fence, tables, router, resolver);
     }
 
     @Bean

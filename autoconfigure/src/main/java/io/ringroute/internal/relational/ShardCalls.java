@@ -3,6 +3,7 @@ package io.ringroute.internal.relational;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
@@ -146,20 +147,35 @@ public final class ShardCalls {
     /** Runs one shard's part of a call that has been admitted. */
     public <T extends @Nullable Object> T admitted(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
+        return admitted(table, call, route, shard, accessTo(table), work);
+    }
+
+    /** As {@link #admitted}, for a key-less read, which goes through the transaction without binding it. */
+    public <T extends @Nullable Object> T beside(
+            EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
+        return admitted(table, call, route, shard, Access.BESIDE, work);
+    }
+
+    private <T extends @Nullable Object> T admitted(
+            EntityTable table, Call call, Route route, String shard, Access access, Supplier<T> work) {
         T result = dispatcher.run(
-                call, route, shard, () -> at(table, call.operation().equals("save"), shard, work));
-        return result instanceof Stream<?> stream ? pinned(stream, shard) : result;
+                call, route, shard, () -> at(table, call.operation().equals("save"), shard, access, work));
+        return result instanceof Stream<?> stream ? pinned(stream, shard, access) : result;
+    }
+
+    private static Access accessTo(EntityTable table) {
+        return Access.to(table.dataset().distribution());
     }
 
     /** A stream loads each element's children as it is consumed, which must happen on its shard too. */
     @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // The caller's type is that of the stream.
-    private <T> T pinned(Stream<?> stream, String shard) {
+    private <T> T pinned(Stream<?> stream, String shard, Access access) {
         Spliterator<?> source = stream.spliterator();
         Spliterator<Object> pinned = new Spliterators.AbstractSpliterator<>(Long.MAX_VALUE, Spliterator.ORDERED) {
             @Override
             public boolean tryAdvance(Consumer<? super Object> action) {
                 List<Object> next = new ArrayList<>(1);
-                boolean found = sql.pinnedTo(shard, () -> source.tryAdvance(next::add));
+                boolean found = sql.pinnedTo(shard, access, () -> source.tryAdvance(next::add));
                 next.forEach(action);
                 return found;
             }
@@ -169,11 +185,12 @@ public final class ShardCalls {
 
     /** Runs work on a shard without admitting or counting it as a call. */
     public <T extends @Nullable Object> T at(EntityTable table, String shard, Supplier<T> work) {
-        return at(table, false, shard, work);
+        return at(table, false, shard, accessTo(table), work);
     }
 
-    private <T extends @Nullable Object> T at(EntityTable table, boolean queryless, String shard, Supplier<T> work) {
-        return sql.pinnedTo(shard, table, table.dataset().label(), queryless, work);
+    private <T extends @Nullable Object> T at(
+            EntityTable table, boolean queryless, String shard, Access access, Supplier<T> work) {
+        return sql.pinnedTo(shard, access, table, table.dataset().label(), queryless, work);
     }
 
     /** The refusal of a call that needs several shards. A transaction that is bound to a shard will now roll back. */

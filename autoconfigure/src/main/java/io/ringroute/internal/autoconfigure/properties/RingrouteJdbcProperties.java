@@ -7,6 +7,7 @@ import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import java.util.regex.Pattern;
@@ -22,6 +23,8 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param confine Whether hand-written SQL in a key's scope sees and changes that key's rows only.
  * @param disjointIds Whether each shard's identity columns and sequences have a range of their own.
  * @param tenantSetting Name of a PostgreSQL setting, such as app.tenant, that holds the scope's key for row-level security.
+ * @param lockTimeout How long a transaction that has locks on one shard waits for a lock on another.
+ * @param commitTimeout How long an instance may be silent in the middle of a two-phase commit before the database rolls it back.
  * @param tables Where the rows of tables that have no entity belong, so that a rebalance moves or leaves them.
  */
 @ConfigurationProperties("ringroute.jdbc")
@@ -30,7 +33,20 @@ public record RingrouteJdbcProperties(
         @DefaultValue("false") boolean confine,
         @DefaultValue("false") boolean disjointIds,
         @Nullable String tenantSetting,
+        @DefaultValue("10s") Duration lockTimeout,
+        @DefaultValue("5s") Duration commitTimeout,
         @DefaultValue List<TablePlace> tables) {
+
+    public RingrouteJdbcProperties {
+        requireTime("lock-timeout", lockTimeout);
+        requireTime("commit-timeout", commitTimeout);
+    }
+
+    private static void requireTime(String name, Duration time) {
+        if (time.compareTo(Duration.ofMillis(1)) < 0 || time.compareTo(Duration.ofDays(1)) > 0) {
+            throw new SetupException("ringroute.jdbc." + name + " is " + time + ".", "Give a time from 1ms to 1d.");
+        }
+    }
 
     /** What happens to plain SQL that gives no key. */
     public enum Unkeyed {

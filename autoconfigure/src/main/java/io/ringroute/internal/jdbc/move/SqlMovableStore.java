@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.move.check.CrossReferences;
 import io.ringroute.internal.jdbc.move.check.Obstacles;
 import io.ringroute.internal.jdbc.move.check.TableComparison;
@@ -43,13 +44,15 @@ public final class SqlMovableStore implements MovableStore {
     private final SqlFence fence;
     private final SqlTables mappings;
     private final Router router;
+    private final Resolver resolver;
 
     /**
      * The schemas of the two shards of the open transfer. They can be cached, because the transfer checks for changes.
      */
     private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
 
-    public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Router router) {
+    public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Router router, Resolver resolver) {
+        this.resolver = resolver;
         this.store = store;
         this.fence = fence;
         this.mappings = mappings;
@@ -64,6 +67,11 @@ public final class SqlMovableStore implements MovableStore {
     @Override
     public Membership membership() {
         return fence.membership();
+    }
+
+    @Override
+    public boolean settlesPrepared(String shard) {
+        return resolver.settles(shard);
     }
 
     @Override

@@ -37,7 +37,7 @@ final class GuardedConnection extends RoutedConnection {
             BorrowedConnection borrowed = route(sql, routeLock);
             try {
                 return new GuardedPreparedStatement(
-                        preparation.on(borrowed.connection, sql), this, borrowed, routeLock);
+                        preparation.on(borrowed.connection, sql), sql, this, borrowed, routeLock);
             } catch (SQLException failure) {
                 throw borrowed.explain(failure);
             }
@@ -48,7 +48,7 @@ final class GuardedConnection extends RoutedConnection {
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(sql, routeLock);
             CallableStatement target = make(borrowed, make);
-            return asCallable(target, new GuardedPreparedStatement(target, this, borrowed, routeLock));
+            return asCallable(target, new GuardedPreparedStatement(target, sql, this, borrowed, routeLock));
         }
     }
 

@@ -30,10 +30,12 @@ final class GuardedPreparedStatement extends GuardedStatement<PreparedStatement>
 
     GuardedPreparedStatement(
             PreparedStatement target,
+            String sql,
             RoutedConnection connection,
             BorrowedConnection borrowed,
             @Nullable RouteLock routeLock) {
         super(target, connection, borrowed, routeLock);
+        text = sql;
     }
 
     @Override

@@ -27,7 +27,12 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     private final RoutedConnection connection;
     private final BorrowedConnection borrowed;
     private final @Nullable Route route;
+    private final Access access;
     private final @Nullable Scope madeIn;
+
+    /** The text that the statement was prepared with, if any. */
+    @Nullable
+    String text;
 
     /**
      * A share of the route lock. A repository's or Hibernate's statement keeps the share until it is closed, because its
@@ -42,6 +47,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         this.connection = connection;
         this.borrowed = borrowed;
         route = connection.route;
+        access = connection.access;
         madeIn = connection.router.scopes.current();
         if (routedIn != null && routedIn.share()) {
             routeLock = routedIn;
@@ -91,12 +97,16 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
     }
 
     final <R> R run(Call call, SqlWork<S, R> execution) throws SQLException {
+        return run(call, text, execution);
+    }
+
+    private <R> R run(Call call, @Nullable String sql, SqlWork<S, R> execution) throws SQLException {
         Scope scope = connection.router.scopes.current();
         if (route == null) {
             if (routeLock != null) {
                 routeLock.check();
             }
-            return run(call, null, scope, execution);
+            return run(call, sql, null, scope, execution);
         }
         RouteLock first = takeLock();
         try (RouteLock lock = first != null ? first : Objects.requireNonNull(connection.shareLock())) {
@@ -105,13 +115,14 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
                 now = reroute(lock, scope);
             }
             // A statement may outlive a commit, and then begins the next transaction.
-            connection.bind(borrowed.shard, lock, Subject.UNKNOWN);
+            connection.bind(borrowed.shard, access, lock, Subject.UNKNOWN);
             lock.check();
-            return run(call, now, scope, execution);
+            return run(call, sql, now, scope, execution);
         }
     }
 
-    private <R> R run(Call call, @Nullable Route now, @Nullable Scope scope, SqlWork<S, R> execution)
+    private <R> R run(
+            Call call, @Nullable String sql, @Nullable Route now, @Nullable Scope scope, SqlWork<S, R> execution)
             throws SQLException {
         SqlRouter router = connection.router;
         Admission admission = router.admission;
@@ -122,7 +133,7 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         long start = now == null ? 0 : System.nanoTime();
         boolean failed = true;
         try {
-            R result = router.sessions.execute(borrowed, scope, target, execution);
+            R result = connection.execute(borrowed, sql, scope, target, execution);
             failed = false;
             return result;
         } catch (SQLException failure) {
@@ -156,67 +167,67 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
 
     @Override
     public ResultSet executeQuery(String sql) throws SQLException {
-        return run(QUERY, statement -> statement.executeQuery(sql));
+        return run(QUERY, sql, statement -> statement.executeQuery(sql));
     }
 
     @Override
     public int executeUpdate(String sql) throws SQLException {
-        return run(UPDATE, statement -> statement.executeUpdate(sql));
+        return run(UPDATE, sql, statement -> statement.executeUpdate(sql));
     }
 
     @Override
     public int executeUpdate(String sql, int generatedKeys) throws SQLException {
-        return run(UPDATE, statement -> statement.executeUpdate(sql, generatedKeys));
+        return run(UPDATE, sql, statement -> statement.executeUpdate(sql, generatedKeys));
     }
 
     @Override
     public int executeUpdate(String sql, int[] columns) throws SQLException {
-        return run(UPDATE, statement -> statement.executeUpdate(sql, columns));
+        return run(UPDATE, sql, statement -> statement.executeUpdate(sql, columns));
     }
 
     @Override
     public int executeUpdate(String sql, String[] columns) throws SQLException {
-        return run(UPDATE, statement -> statement.executeUpdate(sql, columns));
+        return run(UPDATE, sql, statement -> statement.executeUpdate(sql, columns));
     }
 
     @Override
     public long executeLargeUpdate(String sql) throws SQLException {
-        return run(UPDATE, statement -> statement.executeLargeUpdate(sql));
+        return run(UPDATE, sql, statement -> statement.executeLargeUpdate(sql));
     }
 
     @Override
     public long executeLargeUpdate(String sql, int generatedKeys) throws SQLException {
-        return run(UPDATE, statement -> statement.executeLargeUpdate(sql, generatedKeys));
+        return run(UPDATE, sql, statement -> statement.executeLargeUpdate(sql, generatedKeys));
     }
 
     @Override
     public long executeLargeUpdate(String sql, int[] columns) throws SQLException {
-        return run(UPDATE, statement -> statement.executeLargeUpdate(sql, columns));
+        return run(UPDATE, sql, statement -> statement.executeLargeUpdate(sql, columns));
     }
 
     @Override
     public long executeLargeUpdate(String sql, String[] columns) throws SQLException {
-        return run(UPDATE, statement -> statement.executeLargeUpdate(sql, columns));
+        return run(UPDATE, sql, statement -> statement.executeLargeUpdate(sql, columns));
     }
 
     @Override
     public boolean execute(String sql) throws SQLException {
-        return run(EXECUTE, statement -> statement.execute(sql));
+        return run(EXECUTE, sql, statement -> statement.execute(sql));
     }
 
     @Override
     public boolean execute(String sql, int generatedKeys) throws SQLException {
-        return run(EXECUTE, statement -> statement.execute(sql, generatedKeys));
+        return run(EXECUTE, sql, statement -> statement.execute(sql, generatedKeys));
     }
 
     @Override
     public boolean execute(String sql, int[] columns) throws SQLException {
-        return run(EXECUTE, statement -> statement.execute(sql, columns));
+        return run(EXECUTE, sql, statement -> statement.execute(sql, columns));
     }
 
     @Override
     public boolean execute(String sql, String[] columns) throws SQLException {
-        return run(EXECUTE, statement -> statement.execute(sql, columns));
+        return run(EXECUTE, sql, statement -> statement.execute(sql, columns));
     }
 
     @Override

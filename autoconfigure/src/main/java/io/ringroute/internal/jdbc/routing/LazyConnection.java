@@ -104,6 +104,13 @@ abstract class LazyConnection implements Connection {
                 : defaults().isolation();
     }
 
+    /** Whether the application has asked for more than READ_COMMITTED. */
+    final boolean needsSnapshot() throws SQLException {
+        return settings != null && settings.isolation != null
+                ? settings.isolation > TRANSACTION_READ_COMMITTED
+                : defaults().needsSnapshot();
+    }
+
     @Override
     public boolean isClosed() {
         return closed;

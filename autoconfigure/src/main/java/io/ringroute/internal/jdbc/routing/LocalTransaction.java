@@ -1,32 +1,22 @@
 package io.ringroute.internal.jdbc.routing;
 
-import io.ringroute.CrossShardException;
 import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.commit.Participants;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The transaction that is open on a {@link RoutedConnection}: its shard, and its shares of the route locks that it relies on. */
-final class LocalTransaction implements AutoCloseable {
-    final String shard;
-    private final Subject subject;
+/** The transaction that is open on a {@link RoutedConnection}: its shards, and its shares of the route locks that it relies on. */
+final class LocalTransaction extends ShardBinding implements AutoCloseable {
+
+    final Participants participants;
 
     /** More than one only if the transaction changes threads, say. */
     private List<RouteLock> routeLocks = List.of();
 
-    private @Nullable CrossShardException refusal;
-
-    LocalTransaction(String shard, Subject subject) {
-        this.subject = subject;
-        this.shard = shard;
-    }
-
-    /** Throws for another shard, and makes the commit fail even if the application catches that. */
-    void require(String wanted, Subject wantedFor) {
-        if (!shard.equals(wanted)) {
-            refusal = new CrossShardException(shard, subject.name(), List.of(wanted), wantedFor.name());
-            throw refusal;
-        }
+    LocalTransaction(Participants participants, boolean roams) {
+        super(roams);
+        this.participants = participants;
     }
 
     /** Takes a share of the route lock. Returns false if the transaction has one already, or if the lock is closed. */
@@ -46,10 +36,9 @@ final class LocalTransaction implements AutoCloseable {
     }
 
     /** Throws if the transaction may not commit. */
+    @Override
     void check() {
-        if (refusal != null) {
-            throw refusal;
-        }
+        super.check();
         routeLocks.forEach(RouteLock::check);
     }
 

@@ -2,7 +2,7 @@ package io.ringroute.internal.jdbc.routing;
 
 /**
  * The ways in which work can run inside a {@link RoutingContext}, other than on a shard that the caller names. All but
- * the last two forget the entity that the outer call was routed for, so calls on that entity find their own shards.
+ * the last three forget the entity that the outer call was routed for, so calls on that entity find their own shards.
  */
 public enum Nesting {
     /** A repository method begins. An outer pin stays in force until the method chooses a shard. */
@@ -17,6 +17,8 @@ public enum Nesting {
     APPLICATION_CALL,
     /** An entity's callback. Plain SQL stays on the entity's shard, unless the scope or {@code unkeyed} names another. */
     ENTITY_CALLBACK,
-    /** A flush or a cascade, which stays on the transaction's shard even if the scope names another. */
-    FOLLOW_TRANSACTION
+    /** A load or a cascade, which stays on the transaction's shard even if the scope names another. */
+    FOLLOW_TRANSACTION,
+    /** The same for a flush, which drops any pin, because it writes the rows of home tables too. */
+    FLUSH
 }

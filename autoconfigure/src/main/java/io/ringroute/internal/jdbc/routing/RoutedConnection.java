@@ -1,6 +1,9 @@
 package io.ringroute.internal.jdbc.routing;
 
 import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.commit.Effect;
+import io.ringroute.internal.jdbc.commit.Participants;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Mode;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Target;
@@ -11,13 +14,14 @@ import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.scope.Scope;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * A connection that routes each statement. In auto-commit mode it may serve several shards, and keeps a physical
- * connection for each until it is closed. A transaction stays on the shard of its first statement.
+ * connection for each until it is closed. {@link ShardBinding} says which shards a transaction may use.
  */
 abstract class RoutedConnection extends TransactionalConnection {
 
@@ -32,6 +36,9 @@ abstract class RoutedConnection extends TransactionalConnection {
     /** The route of the statement being made, or null if the call around the statement has been admitted already. */
     @Nullable
     Route route;
+
+    /** What the statement being made needs its shard for. */
+    Access access = Access.KEYED;
 
     RoutedConnection(SqlRouter router, @Nullable String fixedShard) {
         super(fixedShard);
@@ -58,15 +65,47 @@ abstract class RoutedConnection extends TransactionalConnection {
             return borrow(Objects.requireNonNull(fixedShard), thread);
         }
         String shard = choose(thread, sql, routeLock);
-        Subject subject = Subject.statement(sql);
-        router.transactions().bind(thread, shard, subject);
-        bind(shard, routeLock, subject);
+        return reach(shard, access, Subject.statement(sql), routeLock);
+    }
+
+    /** The physical connection of the shard, once any transaction has been allowed to use it in this way. */
+    BorrowedConnection reach(String shard, Access use, Subject subject, RouteLock routeLock) throws SQLException {
+        ThreadState thread = router.thread();
+        router.transactions().bind(thread, shard, use, subject);
+        bind(shard, use, routeLock, subject);
         BorrowedConnection borrowed = borrow(shard, thread);
         routeLock.check();
         return borrowed;
     }
 
-    /** Gives the statement's shard, and sets {@link #route}. */
+    /**
+     * Every execution passes here, which makes the database a participant of any transaction.
+     *
+     * @param sql null if the text is not known
+     */
+    <S extends Statement, R> R execute(
+            BorrowedConnection borrowed, @Nullable String sql, @Nullable Scope scope, S statement, SqlWork<S, R> work)
+            throws SQLException {
+        LocalTransaction open = openTransaction();
+        Participants participants = open == null ? null : open.participants;
+        if (participants == null) {
+            return router.sessions.execute(borrowed, scope, statement, work);
+        }
+        try {
+            participants.enlist(borrowed, sql);
+            return router.sessions.execute(borrowed, scope, statement, work);
+        } catch (SQLException failure) {
+            participants.failed(borrowed, failure);
+            throw failure;
+        }
+    }
+
+    /** Whether the open transaction may have changed anything on the shard. */
+    boolean hasWritten(String shard) {
+        return transaction != null && transaction.participants.hasWritten(shard);
+    }
+
+    /** Gives the statement's shard, and sets {@link #route} and {@link #access}. */
     private String choose(ThreadState thread, @Nullable String sql, RouteLock routeLock) {
         RoutingContext context = thread.context;
         Scope scope = router.scopes.current();
@@ -77,6 +116,12 @@ abstract class RoutedConnection extends TransactionalConnection {
         }
         String bound = boundShard(thread);
         Target target = context.targetOf(sql, tables, scope, bound != null, router.rules);
+        access = switch (target) {
+            case PINNED_SHARD ->
+                context.access() == Access.BESIDE && Effect.of(sql) == Effect.WRITES ? Access.KEYED : context.access();
+            case HOME_TABLES, HOME -> Access.HOME;
+            default -> Access.KEYED;
+        };
         if (target == Target.PINNED_SHARD || target == Target.FOLLOWED_TRANSACTION) {
             return Objects.requireNonNull(target == Target.PINNED_SHARD ? context.shard() : bound);
         }
@@ -84,30 +129,45 @@ abstract class RoutedConnection extends TransactionalConnection {
         return route.shard();
     }
 
-    private @Nullable String boundShard(ThreadState thread) {
+    /** Where the transaction's SQL goes if nothing else routes it, or null. */
+    @Nullable
+    String boundShard(ThreadState thread) {
+        boolean following = thread.context.isFollowing();
         if (thread.binding != null) {
-            return thread.binding.shard;
+            return thread.binding.defaultShard(following);
+        } else if (transaction != null) {
+            return transaction.defaultShard(following);
         }
         // Listeners that run after the commit still use the transaction's connection, to load lazily for instance.
-        boolean justEnded = transaction == null
-                && borrowings != null
-                && borrowings.next == null
-                && TransactionSynchronizationManager.isActualTransactionActive()
+        boolean justEnded = TransactionSynchronizationManager.isActualTransactionActive()
                 && !TransactionSynchronizationManager.isSynchronizationActive();
-        return justEnded && borrowings != null ? borrowings.shard : transactionShard();
+        return justEnded ? endedOn : null;
     }
 
-    void bind(String shard, RouteLock routeLock, Subject subject) throws SQLException {
-        if (transaction != null) {
-            transaction.require(shard, subject);
-        } else if (!getAutoCommit() && !isSharedByCalls()) {
-            transaction = new LocalTransaction(shard, subject);
+    void bind(String shard, Access use, RouteLock routeLock, Subject subject) throws SQLException {
+        LocalTransaction transaction = openTransaction();
+        if (transaction == null) {
+            return;
         }
-        if (transaction != null
-                && transaction.keep(routeLock)
-                && getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
+        if (use == Access.BESIDE && needsSnapshot()) {
+            throw TransactionShards.noSnapshot(subject.name());
+        }
+        transaction.use(shard, use, subject);
+        if (transaction.keep(routeLock) && getTransactionIsolation() > TRANSACTION_READ_COMMITTED) {
             routeLock.asSnapshot(router.router.topology());
         }
+    }
+
+    /** Begins the transaction at its first statement. Null if the connection is in none. */
+    private @Nullable LocalTransaction openTransaction() throws SQLException {
+        if (transaction == null && fixedShard == null && !getAutoCommit() && !isSharedByCalls()) {
+            // Not every transaction manager tells the connection that it only reads.
+            boolean readOnly = isReadOnly()
+                    || (router.thread().binding != null
+                            && TransactionSynchronizationManager.isCurrentTransactionReadOnly());
+            transaction = new LocalTransaction(router.coordinator.begin(readOnly), readOnly && !needsSnapshot());
+        }
+        return transaction;
     }
 
     /** Outside a transaction Spring keeps one connection for many calls, even if the pool turns auto-commit off. */
@@ -126,7 +186,7 @@ abstract class RoutedConnection extends TransactionalConnection {
         return borrow(shard, router.thread()).connection;
     }
 
-    private BorrowedConnection borrow(String shard, ThreadState thread) throws SQLException {
+    BorrowedConnection borrow(String shard, ThreadState thread) throws SQLException {
         requireOpen();
         for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
             if (borrowed.shard.equals(shard)) {
@@ -190,6 +250,9 @@ abstract class RoutedConnection extends TransactionalConnection {
         // The driver's own interface can run statements (COPY, say) unseen, so its route stays locked until close().
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(null, routeLock);
+            if (transaction != null) {
+                transaction.participants.enlist(borrowed, null);
+            }
             router.sessions.fence(borrowed);
             T driver = borrowed.connection.unwrap(type);
             if (routeLock != null && transactionLock() == null && !routeLock.equals(driverLock) && routeLock.share()) {
@@ -225,15 +288,23 @@ abstract class RoutedConnection extends TransactionalConnection {
     public void close() throws SQLException {
         closed = true;
         try {
-            returnAll();
+            rollBackAndReturn();
         } finally {
             while (holders != null) {
                 holders.releaseLock();
             }
-            if (transaction != null) {
-                transaction.close();
-            }
             releaseDriverLock();
+        }
+    }
+
+    /** A pool does not know how to roll XA back. */
+    private void rollBackAndReturn() throws SQLException {
+        try {
+            if (transaction != null) {
+                rollback();
+            }
+        } finally {
+            returnAll();
         }
     }
 

@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
  * pinned/tool | new, on the pinned shard |              |       |         | PINNED_SHARD
  * pinned      | new, across tenants      |              |       | refuse  | PINNED_SHARD
  * tool        | new, across tenants      |              |       |         | PINNED_SHARD
- * following   | equal to the pushed one  |              | yes   |         | FOLLOWED_TRANSACTION
  *             |                          | home         |       |         | HOME_TABLES
+ * following   | equal to the pushed one  |              | yes   |         | FOLLOWED_TRANSACTION
  *             |                          | library      |       | home    | HOME_TABLES
  *             | has a key or a shard     |              |       |         | SCOPE
  *             |                          |              | yes   | refuse  | TRANSACTION
@@ -33,9 +33,10 @@ import org.jspecify.annotations.Nullable;
  * </pre>
  *
  * "Bound" is whether the transaction has a shard, and "unkeyed" is {@code ringroute.jdbc.unkeyed}. "Library" tables are
- * Spring Session's and Spring Batch's. Whatever the target, a bound transaction then refuses any shard but its own.
+ * Spring Session's and Spring Batch's. Whatever the target, {@link ShardBinding} then decides whether the transaction may use it.
  *
  * @param shard the pinned shard; null unless the mode is PINNED or TOOL
+ * @param access what the pinned shard is needed for
  * @param scope the scope that was current when the mode was set
  * @param entity the entity that a repository call has been routed and admitted for, so that the layers below need not
  *     do so again; null while application code runs
@@ -46,6 +47,7 @@ import org.jspecify.annotations.Nullable;
 public record RoutingContext(
         Mode mode,
         @Nullable String shard,
+        Access access,
         @Nullable Scope scope,
         @Nullable Entity entity,
         boolean queryless,
@@ -53,7 +55,8 @@ public record RoutingContext(
         boolean ownTransaction) {
 
     /** The context outside any routed call. */
-    static final RoutingContext ROOT = new RoutingContext(Mode.PLAIN, null, null, null, false, false, false);
+    static final RoutingContext ROOT =
+            new RoutingContext(Mode.PLAIN, null, Access.KEYED, null, null, false, false, false);
 
     /** Spring Session saves as the response is sent, and a request may launch a job: both inside a tenant's scope. */
     private static final Pattern LIBRARY_TABLE = Pattern.compile(
@@ -110,7 +113,7 @@ public record RoutingContext(
         boolean maybeLibrary = rules.unkeyedGoesHome && tables != Tables.PARTITIONED;
         if (pinnedShard(now, rules) != null) {
             return Target.PINNED_SHARD;
-        } else if (bound && isFollowing() && Objects.equals(now, scope)) {
+        } else if (bound && tables != Tables.HOME && isFollowing() && Objects.equals(now, scope)) {
             return Target.FOLLOWED_TRANSACTION;
         } else if (tables == Tables.HOME
                 || (maybeLibrary && sql != null && LIBRARY_TABLE.matcher(sql).find())) {
@@ -156,9 +159,15 @@ public record RoutingContext(
         return withMode(mode == Mode.TOOL ? mode : Mode.PINNED, pin, now);
     }
 
-    /** A pin stays in force until the transaction has a shard to follow. */
+    RoutingContext using(Access use) {
+        return use == access
+                ? this
+                : new RoutingContext(mode, shard, use, scope, entity, queryless, pinnedByCall, ownTransaction);
+    }
+
+    /** A pin for keyed rows stays in force until the transaction has a shard to follow. */
     RoutingContext following(@Nullable Scope now, boolean bound, Rules rules) {
-        return mode == Mode.TOOL || (!bound && pinnedShard(now, rules) != null)
+        return mode == Mode.TOOL || (!bound && access == Access.KEYED && pinnedShard(now, rules) != null)
                 ? this
                 : withMode(Mode.FOLLOWING, null, now);
     }
@@ -177,16 +186,16 @@ public record RoutingContext(
     }
 
     RoutingContext withMode(Mode inner, @Nullable String pin, @Nullable Scope now) {
-        return new RoutingContext(inner, pin, now, entity, queryless, pinnedByCall, ownTransaction);
+        return new RoutingContext(inner, pin, Access.KEYED, now, entity, queryless, pinnedByCall, ownTransaction);
     }
 
     RoutingContext routedFor(Entity routed, boolean makesNoQuery) {
-        return new RoutingContext(mode, shard, scope, routed, makesNoQuery, true, ownTransaction);
+        return new RoutingContext(mode, shard, access, scope, routed, makesNoQuery, true, ownTransaction);
     }
 
     RoutingContext withoutEntity(boolean pinned, boolean own) {
         return entity == null && pinned == pinnedByCall && own == ownTransaction
                 ? this
-                : new RoutingContext(mode, shard, scope, null, false, pinned, own);
+                : new RoutingContext(mode, shard, access, scope, null, false, pinned, own);
     }
 }

@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.routing;
 
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.commit.Coordinator;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Mode;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Target;
@@ -33,6 +34,7 @@ public final class SqlRouter {
     final Admission admission;
     final ShardPools pools;
     final SqlFence fence;
+    final Coordinator coordinator;
     final @Nullable TenantSetting tenantSetting;
     final RoutingContext.Rules rules;
     final ThreadLocks routeLocks;
@@ -50,6 +52,7 @@ public final class SqlRouter {
             Scopes scopes,
             ShardPools pools,
             SqlFence fence,
+            Coordinator coordinator,
             boolean unkeyedGoesHome,
             @Nullable String tenantSetting) {
         this.router = router;
@@ -58,6 +61,7 @@ public final class SqlRouter {
         this.admission = admission;
         this.pools = pools;
         this.fence = fence;
+        this.coordinator = coordinator;
         this.tenantSetting = tenantSetting == null ? null : new TenantSetting(tenantSetting, pools);
         rules = new RoutingContext.Rules(
                 unkeyedGoesHome,
@@ -84,7 +88,7 @@ public final class SqlRouter {
         RoutingContext outer = thread.context;
         boolean pinned = outer.pinnedByCall();
         boolean own = outer.ownTransaction();
-        String bound = thread.binding == null ? null : thread.binding.shard;
+        String bound = thread.binding == null ? null : thread.binding.keyedShard();
         return switch (nesting) {
             // A Specification may call another repository. That call need not bind the outer method's read-only
             // transaction.
@@ -94,17 +98,25 @@ public final class SqlRouter {
             case CUSTOM_METHOD -> outer.withoutEntity(pinned, own);
             case LISTENERS -> outer.withoutEntity(pinned, false);
             case APPLICATION_CALL -> {
-                String pin = bound == null && outer.mode() == Mode.PINNED ? pinnedShard(thread) : null;
-                if (pin != null) {
-                    transactions.bind(thread, pin, Subject.UNKNOWN);
-                }
+                bindToPin(thread, bound);
                 yield outer.withoutEntity(pinned, false).unpinned();
             }
             case ENTITY_CALLBACK ->
                 outer.inCallback(
                         scopes.current(), bound, rules.unkeyedGoesHome() && SqlTransactions.isBindable(), rules);
             case FOLLOW_TRANSACTION -> outer.following(scopes.current(), bound != null, rules);
+            case FLUSH -> {
+                bindToPin(thread, bound);
+                yield outer.following(scopes.current(), true, rules);
+            }
         };
+    }
+
+    private void bindToPin(ThreadState thread, @Nullable String bound) {
+        String pin = bound == null && thread.context.mode() == Mode.PINNED ? pinnedShard(thread) : null;
+        if (pin != null) {
+            transactions.bind(thread, pin, thread.context.access(), Subject.UNKNOWN);
+        }
     }
 
     /**
@@ -120,24 +132,38 @@ public final class SqlRouter {
 
     /** Sends the work's statements to the shard, and binds a running transaction to it. The caller admits the call. */
     public <T extends @Nullable Object> T pinnedTo(String shard, Supplier<T> work) {
+        return pinnedTo(shard, Access.KEYED, work);
+    }
+
+    public <T extends @Nullable Object> T pinnedTo(String shard, Access access, Supplier<T> work) {
         ThreadState thread = thread();
-        return pin(thread, thread.context, shard, null, work);
+        return pin(thread, thread.context, shard, access, null, work);
     }
 
     /** As {@link #pinnedTo(String, Supplier)}, for a repository call. A refusal names the entity by the label. */
     public <T extends @Nullable Object> T pinnedTo(
-            String shard, RoutingContext.Entity entity, String label, boolean queryless, Supplier<T> work) {
+            String shard,
+            Access access,
+            RoutingContext.Entity entity,
+            String label,
+            boolean queryless,
+            Supplier<T> work) {
         ThreadState thread = thread();
-        return pin(thread, thread.context.routedFor(entity, queryless), shard, label, work);
+        return pin(thread, thread.context.routedFor(entity, queryless), shard, access, label, work);
     }
 
     private <T extends @Nullable Object> T pin(
-            ThreadState thread, RoutingContext context, String shard, @Nullable String label, Supplier<T> work) {
+            ThreadState thread,
+            RoutingContext context,
+            String shard,
+            Access access,
+            @Nullable String label,
+            Supplier<T> work) {
         Scope scope = scopes.current();
         RouteLock routeLock = routeLocks.enter(thread.lock, shard, scope);
         try {
-            transactions.bind(thread, shard, Subject.entity(label));
-            return thread.within(context.pinnedTo(shard, scope), work);
+            transactions.bind(thread, shard, access, Subject.entity(label));
+            return thread.within(context.pinnedTo(shard, scope).using(access), work);
         } finally {
             routeLocks.leave(thread.lock, routeLock);
         }
@@ -180,7 +206,7 @@ public final class SqlRouter {
             return pinned;
         }
         Scope scope = scopes.current();
-        String bound = transactions.boundShard();
+        String bound = transactions.defaultShard();
         return statements.route(plainTarget(scope, bound != null), scope, bound).shard();
     }
 

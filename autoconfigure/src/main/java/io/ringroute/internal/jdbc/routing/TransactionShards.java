@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
-/** Binds each transaction to the first shard that it uses, and refuses a second. */
+/** Binds the thread's transaction to its shards, by the rules of {@link ShardBinding}. */
 public final class TransactionShards {
 
     private final SqlRouter sql;
@@ -24,27 +24,66 @@ public final class TransactionShards {
 
     /** Binds the running transaction, if there is one. If it is on another shard, throws and makes it roll back. */
     public void bind(String shard, @Nullable String entity) {
-        bind(sql.thread(), shard, Subject.entity(entity));
+        bind(shard, Access.KEYED, entity);
+    }
+
+    public void bind(String shard, Access access, @Nullable String entity) {
+        bind(sql.thread(), shard, access, Subject.entity(entity));
     }
 
     /** Binds a transaction that the application began on the connection itself, unknown to Spring. */
-    public void bind(Connection connection, String shard, @Nullable String entity) {
+    public void bind(Connection connection, String shard, Access access, @Nullable String entity) {
         try (RouteLock routeLock = sql.routeLocks.share(sql.thread().lock)) {
-            routed(connection).bind(shard, routeLock, Subject.entity(entity));
+            routed(connection).bind(shard, access, routeLock, Subject.entity(entity));
         } catch (SQLException failure) {
             throw new UncategorizedSQLException("Binding a transaction", null, failure);
         }
     }
 
-    void bind(ThreadState thread, String shard, Subject subject) {
+    void bind(ThreadState thread, String shard, Access access, Subject subject) {
         if (thread.binding == null && SqlTransactions.isBindable()) {
-            thread.binding = new TransactionBinding(shard, thread);
+            thread.binding = new TransactionBinding(thread, roams());
             TransactionSynchronizationManager.registerSynchronization(thread.binding);
         }
         if (thread.binding != null) {
-            thread.binding.use(shard, subject, sql.tenantSetting == null ? null : sql.scopes.current());
+            thread.binding.use(shard, access, subject);
+            Scope scope = sql.tenantSetting == null ? null : sql.scopes.current();
+            thread.binding.lastScope = scope != null ? scope : thread.binding.lastScope;
         }
-        thread.latestShard = shard;
+        if (access == Access.KEYED || access == Access.BESIDE || thread.latestShard == null) {
+            thread.latestShard = shard;
+        }
+    }
+
+    /** Whether Spring's transaction may visit any number of shards, because it only reads. */
+    public boolean roams() {
+        return TransactionSynchronizationManager.isCurrentTransactionReadOnly() && !needsSnapshot();
+    }
+
+    /** Whether Spring's transaction, or else the pools, ask for more than READ_COMMITTED, which no two shards can give. */
+    public boolean needsSnapshot() {
+        Integer level = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
+        try {
+            return level != null
+                    ? level > Connection.TRANSACTION_READ_COMMITTED
+                    : sql.dataSource().defaults().needsSnapshot();
+        } catch (SQLException failure) {
+            throw new UncategorizedSQLException("Reading the isolation level", null, failure);
+        }
+    }
+
+    /** Refuses a read of several shards if the running transaction {@linkplain #needsSnapshot needs a snapshot}. */
+    public void requireScatter(String what) {
+        if (SqlTransactions.isActive() && needsSnapshot()) {
+            throw noSnapshot(what);
+        }
+    }
+
+    static RoutingException noSnapshot(@Nullable String what) {
+        return new RoutingException(
+                "A read of " + what + " needs several shards, but its transaction asks for more than"
+                        + " READ_COMMITTED, and shards have no common snapshot. Give it the partition key, use READ_COMMITTED,"
+                        + " or make it outside the transaction (NOT_SUPPORTED).");
     }
 
     /** Whether Spring has a SQL transaction that can be given a shard, or has one. */
@@ -53,11 +92,11 @@ public final class TransactionShards {
         return sql.thread().binding != null || SqlTransactions.isBindable();
     }
 
-    /** The shard of the running transaction, or null if there is none or it has not touched one yet. */
+    /** The keyed shard of the running transaction, or null if there is none or it has not used one yet. */
     public @Nullable String boundShard() {
         ThreadState thread = sql.thread();
         if (thread.binding != null) {
-            return thread.binding.shard;
+            return thread.binding.keyedShard();
         } else if (!SqlTransactions.isBindable()) {
             return null;
         }
@@ -70,7 +109,16 @@ public final class TransactionShards {
                         .map(RoutedConnection::transactionShard)
                         .filter(Objects::nonNull)
                         .findFirst();
-        return connected.isPresent() ? connected.get() : sql.pinnedShard(thread);
+        return connected.isPresent()
+                ? connected.get()
+                : thread.context.access() == Access.KEYED ? sql.pinnedShard(thread) : null;
+    }
+
+    /** Where the running transaction's SQL goes if nothing else routes it, or null. */
+    @Nullable
+    String defaultShard() {
+        ThreadState thread = sql.thread();
+        return thread.binding != null ? thread.binding.defaultShard(thread.context.isFollowing()) : boundShard();
     }
 
     /** The shard of a transaction that the application began on the connection itself, or null. */

@@ -5,23 +5,29 @@ import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The part of a connection that ends transactions and keeps savepoints, also before the transaction has a shard. */
 abstract class TransactionalConnection extends LazyConnection {
 
-    /** A savepoint that was set before the transaction had a shard, so that it marks the very start. */
-    private record EarlySavepoint(String getSavepointName, int getSavepointId) implements Savepoint {}
+    /** The savepoints of the databases that the transaction had used by then, by shard. */
+    private record Savepoints(String getSavepointName, int getSavepointId, Map<String, Savepoint> byShard)
+            implements Savepoint {}
 
     /** The shard of a connection that is not routed, such as a schema tool's. */
     final @Nullable String fixedShard;
 
-    /** Null until a statement has given the transaction its shard. */
+    /** Null until a statement has given the transaction a shard. */
     @Nullable
     LocalTransaction transaction;
 
-    /** How many transactions have ended. An early savepoint takes the count as its id, which shows when it is outdated. */
+    /** The default shard of the transaction that ended last. */
+    @Nullable
+    String endedOn;
+
+    /** How many transactions have ended. A savepoint takes the count as its id, which shows when it is outdated. */
     private int ended;
 
     TransactionalConnection(@Nullable String fixedShard) {
@@ -33,7 +39,7 @@ abstract class TransactionalConnection extends LazyConnection {
 
     @Nullable
     String transactionShard() {
-        return transaction == null ? null : transaction.shard;
+        return transaction == null ? null : transaction.keyedShard();
     }
 
     final void requireOpen() throws SQLException {
@@ -44,6 +50,7 @@ abstract class TransactionalConnection extends LazyConnection {
 
     @Override
     public void setAutoCommit(boolean value) throws SQLException {
+        requireOpen();
         if (value && transaction != null) {
             commit();
         } else if (value) {
@@ -66,11 +73,21 @@ abstract class TransactionalConnection extends LazyConnection {
         }
         LocalTransaction ending = end();
         try (ending) {
+            if (ending != null) {
+                ending.participants.commit(ending.keyedShard());
+            }
             for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
+                if (ending != null && ending.participants.includes(borrowed)) {
+                    continue;
+                }
                 try {
                     borrowed.connection.commit();
                 } catch (SQLException failure) {
-                    throw borrowed.explain(failure);
+                    if (ending == null) {
+                        throw borrowed.explain(failure);
+                    }
+                    // The connection only gave metadata, say, and the transaction has committed.
+                    borrowed.rethrowUnlessLost(failure);
                 }
             }
         }
@@ -80,7 +97,18 @@ abstract class TransactionalConnection extends LazyConnection {
     public void rollback() throws SQLException {
         LocalTransaction ending = end();
         try (ending) {
-            onEach(Connection::rollback);
+            if (ending != null) {
+                ending.participants.rollback();
+            }
+            for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
+                try {
+                    if (ending == null || !ending.participants.includes(borrowed)) {
+                        borrowed.connection.rollback();
+                    }
+                } catch (SQLException failure) {
+                    borrowed.rethrowUnlessLost(failure);
+                }
+            }
         }
     }
 
@@ -88,6 +116,7 @@ abstract class TransactionalConnection extends LazyConnection {
     private @Nullable LocalTransaction end() {
         LocalTransaction ending = transaction;
         ended++;
+        endedOn = ending == null ? endedOn : ending.defaultShard(true);
         transaction = null;
         resetSessions();
         return ending;
@@ -99,43 +128,53 @@ abstract class TransactionalConnection extends LazyConnection {
         }
     }
 
-    private boolean hasShard() {
-        return fixedShard != null || transaction != null;
-    }
-
-    private Connection physical() throws SQLException {
-        return physical(Objects.requireNonNull(fixedShard != null ? fixedShard : transactionShard()));
-    }
-
     @Override
     public Savepoint setSavepoint() throws SQLException {
-        return hasShard() ? physical().setSavepoint() : new EarlySavepoint("", ended);
+        return fixedShard != null ? physical(fixedShard).setSavepoint() : savepoints(null);
     }
 
     @Override
     public Savepoint setSavepoint(String name) throws SQLException {
-        return hasShard() ? physical().setSavepoint(name) : new EarlySavepoint(name, ended);
+        return fixedShard != null ? physical(fixedShard).setSavepoint(name) : savepoints(name);
+    }
+
+    private Savepoint savepoints(@Nullable String name) throws SQLException {
+        return new Savepoints(
+                Objects.requireNonNullElse(name, ""),
+                ended,
+                transaction == null ? Map.of() : transaction.participants.setSavepoints(name));
+    }
+
+    private Map<String, Savepoint> byShard(Savepoint savepoint) throws SQLException {
+        if (savepoint instanceof Savepoints own && own.getSavepointId() == ended) {
+            return own.byShard();
+        }
+        throw new SQLException("The savepoint belongs to a transaction that has ended.", "3B001");
     }
 
     @Override
     public void rollback(Savepoint savepoint) throws SQLException {
-        if (savepoint instanceof EarlySavepoint early && early.getSavepointId() != ended) {
-            throw new SQLException("The savepoint belongs to a transaction that has ended.", "3B001");
-        }
         for (BorrowedConnection borrowed = borrowings; borrowed != null; borrowed = borrowed.next) {
             SessionState.forget(borrowed);
         }
-        if (savepoint instanceof EarlySavepoint || !hasShard()) {
-            onEach(Connection::rollback);
+        if (fixedShard != null) {
+            physical(fixedShard).rollback(savepoint);
+            return;
+        }
+        Map<String, Savepoint> byShard = byShard(savepoint);
+        if (transaction != null) {
+            transaction.participants.rollbackTo(byShard);
         } else {
-            physical().rollback(savepoint);
+            onEach(Connection::rollback);
         }
     }
 
     @Override
     public void releaseSavepoint(Savepoint savepoint) throws SQLException {
-        if (!(savepoint instanceof EarlySavepoint) && hasShard()) {
-            physical().releaseSavepoint(savepoint);
+        if (fixedShard != null) {
+            physical(fixedShard).releaseSavepoint(savepoint);
+        } else if (transaction != null) {
+            transaction.participants.release(byShard(savepoint));
         }
     }
 }

@@ -134,6 +134,11 @@ final class ListedPool extends HikariDataSource implements ShardPool {
     }
 
     @Override
+    public boolean setsIsolation() {
+        return getTransactionIsolation() != null;
+    }
+
+    @Override
     public boolean abortsOnOutage() {
         return true;
     }

@@ -30,6 +30,11 @@ interface ShardPool extends AutoCloseable {
     /** Whether the last {@link #control} may have timed out only because the application has every connection. */
     boolean mayBeBusy();
 
+    /** Whether the pool's settings name an isolation level. */
+    default boolean setsIsolation() {
+        return false;
+    }
+
     /** Whether to cut the connections that are lent when the shard stops answering. */
     boolean abortsOnOutage();
 

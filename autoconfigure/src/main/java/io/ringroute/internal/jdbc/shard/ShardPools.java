@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.shard;
 
 import com.zaxxer.hikari.HikariConfig;
 import io.ringroute.internal.cutover.InFlight;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.topology.PerShard;
@@ -23,8 +24,12 @@ import org.jspecify.annotations.Nullable;
 /** Every shard's pool. Each connection that the application uses is lent and taken back here. */
 public final class ShardPools implements AutoCloseable {
 
-    /** What a connection is like before anyone changes it, so that asking needs no shard. */
-    public record Defaults(boolean autoCommit, boolean readOnly, int isolation) {}
+    /**
+     * What a connection is like before anyone changes it, so that asking needs no shard.
+     *
+     * @param needsSnapshot whether someone chose a level above READ_COMMITTED. MariaDB's and MySQL's own default does not count.
+     */
+    public record Defaults(boolean autoCommit, boolean readOnly, int isolation, boolean needsSnapshot) {}
 
     private static final Log LOG = LogFactory.getLog(ShardPools.class);
 
@@ -125,7 +130,12 @@ public final class ShardPools implements AutoCloseable {
         BorrowedConnection borrowed = lend(shard, held);
         try {
             Connection sample = borrowed.connection;
-            return new Defaults(sample.getAutoCommit(), sample.isReadOnly(), sample.getTransactionIsolation());
+            int isolation = sample.getTransactionIsolation();
+            boolean usual = isolation <= Connection.TRANSACTION_READ_COMMITTED
+                    || (isolation == Connection.TRANSACTION_REPEATABLE_READ
+                            && Set.of(Engine.MARIADB, Engine.MYSQL).contains(Engine.of(sample))
+                            && !pool(shard).setsIsolation());
+            return new Defaults(sample.getAutoCommit(), sample.isReadOnly(), isolation, !usual);
         } finally {
             takeBack(borrowed);
         }

@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.key.KeyProperty;
@@ -50,10 +51,10 @@ final class EntityLoads {
         }
         if (entity == null
                 || !(asked || lazy)
-                || shards.sql.isPinned()
+                || isPinnedFor(entity)
                 || isInSession(entity, event)
-                || (lazy && !entity.isSpread())) {
-            shards.following(proceed);
+                || (lazy && entity.distribution() == Distribution.REFERENCE)) {
+            shards.loading(proceed);
             return;
         }
         String bound = shards.boundShard(session);
@@ -80,6 +81,15 @@ final class EntityLoads {
         } else {
             search(entity, event, call, route, proceed);
         }
+    }
+
+    /** Whether a call around this load has chosen a shard that has the entity's table. */
+    private boolean isPinnedFor(MappedEntity entity) {
+        Access pin = shards.sql.context().access();
+        return shards.sql.isPinned()
+                && (entity.isSpread()
+                        ? pin == Access.KEYED || pin == Access.BESIDE
+                        : entity.distribution() != Distribution.HOME || pin == Access.HOME);
     }
 
     /** Keeps Hibernate from batching this load with the session's pending loads from other shards or scopes. */
@@ -180,7 +190,11 @@ final class EntityLoads {
         Object instance = owner == null || !Hibernate.isInitialized(owner) ? null : Hibernate.unproxy(owner);
         MappedEntity entity = instance == null ? null : shards.of(instance);
         if (instance == null || entity == null) {
-            shards.following(proceed);
+            shards.loading(proceed);
+            return;
+        } else if (entity.distribution() == Distribution.HOME && shards.router.hasSeveralShards()) {
+            String home = shards.router.routeUnkeyed(shards.scope()).shard();
+            shards.on(session, home, Access.HOME, entity.dataset().label(), proceed);
             return;
         }
         Route route = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);
@@ -188,9 +202,14 @@ final class EntityLoads {
             shards.requireOrigin(instance, session);
         }
         if (route == null || (route.key() == null && (shards.sql.isPinned() || shards.boundShard(session) != null))) {
-            shards.following(proceed);
+            shards.loading(proceed);
         } else {
-            shards.on(session, route.shard(), entity.dataset().label(), proceed);
+            shards.on(
+                    session,
+                    route.shard(),
+                    Access.to(entity.distribution()),
+                    entity.dataset().label(),
+                    proceed);
         }
     }
 }

@@ -3,6 +3,7 @@ package io.ringroute.internal.jpa.event;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
@@ -57,7 +58,16 @@ final class EntityWrites {
             references.checkScope(event.getObject(), event.getSession());
             shards.routeOf(event.getObject(), scope, event.getSession());
         }
-        proceed.run();
+        MappedEntity entity = shards.of(event.getObject());
+        if (entity != null
+                && entity.distribution() == Distribution.HOME
+                && !event.getSession().contains(event.getObject())) {
+            // Its id may come from a sequence, which names no table.
+            String home = shards.router.routeUnkeyed(scope).shard();
+            shards.on(event.getSession(), home, Access.HOME, entity.dataset().label(), proceed);
+        } else {
+            shards.following(proceed);
+        }
     }
 
     void merge(MergeEvent event, Runnable proceed) {
@@ -195,7 +205,11 @@ final class EntityWrites {
                     .shard();
             changes.remember(entity, event.getId(), key);
         }
-        shards.bind(session, shard, entity.dataset().label());
+        shards.bind(
+                session,
+                shard,
+                entity.distribution() == Distribution.HOME ? Access.HOME : Access.KEYED,
+                entity.dataset().label());
         if (entity.key() != null && shards.boundShard(session) == null && !shard.equals(shards.sql.presentShard())) {
             throw new RoutingException("This " + entity.dataset().label() + " belongs on shard '" + shard
                     + "', but is written in the scope of another. Write it in a transaction, or in its own scope.");

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.event;
 
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jpa.mapping.Association;
 import java.lang.reflect.InvocationHandler;
@@ -85,8 +86,8 @@ public final class Listeners {
             LockEvent lock = (LockEvent) event[0];
             loads.beside(lock.getObject(), lock.getSession(), proceed);
         });
-        Around flush = (event, proceed) ->
-                shards.following(references.explaining(null, ((FlushEvent) event[0]).getSession(), proceed));
+        Around flush = (event, proceed) -> shards.within(
+                Nesting.FLUSH, references.explaining(null, ((FlushEvent) event[0]).getSession(), proceed));
         listeners.around(EventType.FLUSH, flush);
         listeners.around(EventType.AUTO_FLUSH, flush);
 

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
@@ -191,17 +192,30 @@ public final class SessionShards {
 
     /** @param entity what a refusal names */
     void bind(SharedSessionContractImplementor session, String shard, @Nullable String entity) {
+        bind(session, shard, Access.KEYED, entity);
+    }
+
+    void bind(SharedSessionContractImplementor session, String shard, Access access, @Nullable String entity) {
         if (hasOwnTransaction(session)) {
-            sql.transactions().bind(connection(session), shard, entity);
+            sql.transactions().bind(connection(session), shard, access, entity);
         } else {
-            sql.transactions().bind(shard, entity);
+            sql.transactions().bind(shard, access, entity);
         }
     }
 
     void on(SharedSessionContractImplementor session, String shard, @Nullable String entity, Runnable work) {
-        bind(session, shard, entity);
-        origins(session).moveTo(shard);
-        sql.pinnedTo(shard, () -> {
+        on(session, shard, Access.KEYED, entity, work);
+    }
+
+    void on(
+            SharedSessionContractImplementor session,
+            String shard,
+            Access access,
+            @Nullable String entity,
+            Runnable work) {
+        bind(session, shard, access, entity);
+        sql.pinnedTo(shard, access, () -> {
+            origins(session).moveTo(sql.latestShard());
             work.run();
             return shard;
         });
@@ -246,20 +260,39 @@ public final class SessionShards {
 
     /** As {@link #on}, and counts the call in the metrics, unless it is part of a call that is counted already. */
     void dispatch(SharedSessionContractImplementor session, Call call, Route route, Runnable work) {
+        Access access =
+                call.dataset() == null ? Access.KEYED : Access.to(call.dataset().distribution());
+        dispatch(session, call, route, access, work);
+    }
+
+    void dispatch(SharedSessionContractImplementor session, Call call, Route route, Access access, Runnable work) {
         String entity = call.dataset() == null ? null : call.dataset().label();
         if (sql.isPinned()) {
-            on(session, route.shard(), entity, work);
+            on(session, route.shard(), access, entity, work);
             return;
         }
         calls.admit(call, route);
         calls.dispatcher().run(call, route, route.shard(), () -> {
-            on(session, route.shard(), entity, work);
+            on(session, route.shard(), access, entity, work);
             return route;
         });
     }
 
+    /** Runs a load on the transaction's shard, unless it is part of a call that reads another. */
+    void loading(Runnable work) {
+        if (sql.context().access() != Access.KEYED && sql.isPinned()) {
+            work.run();
+        } else {
+            following(work);
+        }
+    }
+
     void following(Runnable work) {
-        sql.within(Nesting.FOLLOW_TRANSACTION, () -> {
+        within(Nesting.FOLLOW_TRANSACTION, work);
+    }
+
+    void within(Nesting nesting, Runnable work) {
+        sql.within(nesting, () -> {
             work.run();
             return work;
         });

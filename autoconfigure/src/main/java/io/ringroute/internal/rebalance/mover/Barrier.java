@@ -34,7 +34,7 @@ record Barrier(
     boolean passWithin(Duration budget) {
         long deadline = System.nanoTime() + budget.toNanos();
         copyRecordToShards();
-        while (!isDrainedHere() || !laggards().isEmpty()) {
+        while (!isDrainedHere() || !laggards().isEmpty() || !hasNoPrepared()) {
             if (System.nanoTime() - deadline > 0) {
                 return false;
             }
@@ -64,7 +64,7 @@ record Barrier(
         while (true) {
             long polled = System.nanoTime();
             List<Laggard> laggards = laggards();
-            if (laggards.isEmpty() && isDrainedHere()) {
+            if (laggards.isEmpty() && isDrainedHere() && hasNoPrepared()) {
                 journal.note("");
                 return;
             }
@@ -112,6 +112,14 @@ record Barrier(
         } finally {
             threads.shutdownNow();
         }
+    }
+
+    /** Asked once all instances are drained. Past the freeze nothing is copied, so nothing can be missed. */
+    private boolean hasNoPrepared() {
+        ChunkMove.Phase phase = journal.move().phase();
+        return phase == ChunkMove.Phase.CLEANING
+                || phase == ChunkMove.Phase.UNDOING
+                || stores.stream().allMatch(store -> shards().stream().allMatch(store::settlesPrepared));
     }
 
     private boolean isDrainedHere() {

@@ -24,6 +24,11 @@ public interface MovableStore {
 
     Membership membership();
 
+    /** Whether the transactions that are prepared on the shard now have ended a moment later. They outlive their instance. */
+    default boolean settlesPrepared(String shard) {
+        return true;
+    }
+
     /** What cannot be moved safely between the two shards, as sentences that give the remedy. Changes nothing. */
     List<String> obstacles(String source, String target);
 

@@ -1,0 +1,72 @@
+package io.ringroute.internal.jdbc.commit;
+
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a statement may leave in its transaction, from least to most. Quoted text is searched like the rest, so a mistake
+ * always errs towards a write, which costs only time.
+ */
+public enum Effect {
+    READS,
+    /** Takes row locks, which must last until the transaction's writes are visible. */
+    LOCKS,
+    /** Calls a function, say, or changed no row. PostgreSQL can tell whether it wrote. */
+    UNKNOWN,
+    WRITES;
+
+    private static final Pattern VERB = Pattern.compile("(?s)(?:[\\s(]++|/\\*.*?\\*/|--[^\\n]*+)*+(\\w*+)");
+    private static final Pattern SIGN = Pattern.compile(
+            "\\b(?<lock>for\\s++(?:no\\s++)?(?:key\\s++)?(?:update|share)|lock\\s++in\\s++share)\\b"
+                    + "|\\b(?:insert|update|delete|merge|into|call)\\b"
+                    + "|(?<![\\w$.])(?<function>[\\w$.]++)\\s*+\\(|[\"`\\P{ASCII}]\\s*+\\(",
+            Pattern.CASE_INSENSITIVE);
+
+    /** Keywords and built-in functions that may come before a parenthesis. A sequence is outside any transaction. */
+    private static final Set<String> HARMLESS =
+            Set.of(("select from join on using where and or not in exists any all some"
+                            + " as by having union except intersect case when then else between like distinct over filter"
+                            + " values lateral limit offset row array cast count sum min max avg coalesce nullif lower upper"
+                            + " trim length character_length concat substring replace abs round floor extract now greatest least"
+                            + " row_number rank dense_rank nextval char varchar numeric decimal current_timestamp localtimestamp")
+                    .split(" "));
+
+    /** @param sql null if the text is not known */
+    public static Effect of(@Nullable String sql) {
+        return switch (verb(sql)) {
+            case "insert", "update", "delete", "merge", "replace" -> WRITES;
+            case "select", "with", "values" -> ofQuery(String.valueOf(sql));
+            default -> UNKNOWN;
+        };
+    }
+
+    /** Whether the statement would end, or partly undo, the transaction of one database behind the others' backs. */
+    static boolean controlsTransaction(@Nullable String sql) {
+        return Set.of("commit", "rollback", "end", "abort").contains(verb(sql));
+    }
+
+    private static String verb(@Nullable String sql) {
+        Matcher verb = VERB.matcher(sql == null ? "" : sql);
+        return verb.lookingAt() ? verb.group(1).toLowerCase(Locale.ROOT) : "";
+    }
+
+    private static Effect ofQuery(String sql) {
+        Effect effect = READS;
+        for (Matcher sign = SIGN.matcher(sql); sign.find(); ) {
+            if (sign.group("lock") != null) {
+                effect = LOCKS;
+            } else if (sign.group("function") == null
+                    || !HARMLESS.contains(sign.group("function").toLowerCase(Locale.ROOT))) {
+                return UNKNOWN;
+            }
+        }
+        return effect;
+    }
+
+    boolean isAtLeast(Effect other) {
+        return compareTo(other) >= 0;
+    }
+}
