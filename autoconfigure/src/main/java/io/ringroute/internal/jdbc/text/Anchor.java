@@ -15,7 +15,23 @@ import java.util.Objects;
  *
  * @param meaning the types of a key, or the table and the columns that a link refers to
  */
-record Anchor(List<Object> meaning, Relation table, List<Relation.Column> columns) {
+record Anchor(List<Object> meaning, Relation table, List<Relation.Column> columns, boolean isKey) {
+
+    /** Those that say where a new row belongs: the key, or a child's links. */
+    static List<Anchor> placing(Relation table) {
+        return table.key().isEmpty()
+                ? linksOf(table).stream().map(link -> ofChild(table, link)).toList()
+                : List.of(ofKey(table));
+    }
+
+    static List<Relation.Link> linksOf(Relation child) {
+        return child.paths().stream().map(path -> path.links().get(0)).distinct().toList();
+    }
+
+    /** Each shard enforces these by itself, so a row is on the shard of the row that it refers to. */
+    static List<Relation.Link> foreignKeysOf(Relation table) {
+        return linksOf(table);
+    }
 
     static Anchor ofKey(Relation keyed) {
         KeyDefinition key =
@@ -24,15 +40,15 @@ record Anchor(List<Object> meaning, Relation table, List<Relation.Column> column
                 key.parts().size(),
                 key.fields().stream().map(KeyDefinition.Field::type).toList());
         return new Anchor(
-                meaning, keyed, keyed.key().stream().map(KeyColumn::column).toList());
+                meaning, keyed, keyed.key().stream().map(KeyColumn::column).toList(), true);
     }
 
     static Anchor ofChild(Relation child, Relation.Link link) {
-        return new Anchor(meaningOf(link), child, link.columns());
+        return new Anchor(meaningOf(link), child, link.columns(), false);
     }
 
     static Anchor ofParent(Relation parent, Relation.Link link) {
-        return new Anchor(meaningOf(link), parent, link.parentColumns());
+        return new Anchor(meaningOf(link), parent, link.parentColumns(), false);
     }
 
     private static List<Object> meaningOf(Relation.Link link) {

@@ -23,13 +23,13 @@ import org.jspecify.annotations.Nullable;
 /** Works out which keys a table's rows must have to be of any effect on a statement. */
 final class KeyFinder {
 
-    /** @param keyed the table whose slots the condition is in: the table itself, or a child's keyed ancestor */
+    /** @param keyed the table whose slots the condition is in: the table itself, or one that it is tied to */
     record Found(@Nullable Relation keyed, KeyCondition condition) {}
 
     final Equalities equalities = new Equalities();
 
     private final boolean mySql;
-    private final Set<Source> underWay = new HashSet<>();
+    private final Map<Source, KeyCondition> known = new IdentityHashMap<>();
     private final Map<Relation.Column, String> families = new IdentityHashMap<>();
     private final Map<Relation, List<Slot>> keySlots = new IdentityHashMap<>();
 
@@ -37,58 +37,19 @@ final class KeyFinder {
         this.mySql = mySql;
     }
 
-    Found keysOf(Source source) {
+    /** Of a keyed table. */
+    KeyCondition keysOf(Source source) {
         Relation table = Objects.requireNonNull(source.relation());
-        if (!table.key().isEmpty()) {
-            List<Slot> slots = keySlots.computeIfAbsent(
-                    table,
-                    keyed -> IntStream.range(0, keyed.key().size())
-                            .mapToObj(i -> new Slot(
-                                    i,
-                                    familyOf(keyed.key().get(i).column()),
-                                    keyed.key().get(i)::textOf))
-                            .toList());
-            Anchor key = Anchor.ofKey(table);
-            return new Found(table, new Search(slots, comparable(key, true)).from(key.in(source)));
-        }
-        Found found =
-                new Found(table.paths().isEmpty() ? null : table.paths().get(0).keyed(), KeyCondition.ANY);
-        if (underWay.add(source)) {
-            for (Source parent : parentsOf(source, table)) {
-                Found ofParent = KeyCondition.ANY.equals(found.condition()) ? keysOf(parent) : found;
-                found = KeyCondition.ANY.equals(ofParent.condition()) ? found : ofParent;
-            }
-            underWay.remove(source);
-        }
-        return found;
-    }
-
-    /** The uses of a child's parents that the statement joins to it by the link. */
-    List<Source> parentsOf(Source source, Relation child) {
-        List<Source> parents = new ArrayList<>();
-        for (Relation.Link link : linksOf(child)) {
-            for (Columns reached : reach(Anchor.ofChild(child, link), source, false)) {
-                Relation other = reached.source().relation();
-                if (other != null
-                        && other.name().equals(link.parent())
-                        && Anchor.ofParent(other, link).in(reached.source()).equals(reached)) {
-                    parents.add(reached.source());
-                }
-            }
-        }
-        return parents;
-    }
-
-    static List<Relation.Link> linksOf(Relation child) {
-        return child.paths().stream()
-                .map(path -> path.links().get(0))
-                .distinct()
-                .toList();
+        List<Slot> slots = keySlots.computeIfAbsent(table, keyed -> IntStream.range(0, keyed.key().size())
+                .mapToObj(i -> new Slot(i, familyOf(keyed.key().get(i).column()), keyed.key().get(i)::textOf))
+                .toList());
+        Anchor key = Anchor.ofKey(table);
+        return known.computeIfAbsent(source, each -> new Search(slots, comparable(key)).from(key.in(each)));
     }
 
     /** The columns that hold all of an anchor's values. */
-    List<Columns> reach(Anchor anchor, Source source, boolean isKey) {
-        return equalities.reach(anchor.in(source), comparable(anchor, isKey)).stream()
+    List<Columns> reach(Anchor anchor, Source source) {
+        return equalities.reach(anchor.in(source), comparable(anchor)).stream()
                 .filter(reached ->
                         reached.positions().size() == anchor.columns().size())
                 .toList();
@@ -97,8 +58,8 @@ final class KeyFinder {
     /** The values that one column of a table can have, in slot 0. */
     KeyCondition valuesOf(ColumnOf column, Slot slot) {
         Relation table = Objects.requireNonNull(column.source().relation());
-        Anchor alone = new Anchor(List.of(), table, List.of(table.columns().get(column.position())));
-        return new Search(List.of(slot), comparable(alone, true)).from(alone.in(column.source()));
+        Anchor alone = new Anchor(List.of(), table, List.of(table.columns().get(column.position())), true);
+        return new Search(List.of(slot), comparable(alone)).from(alone.in(column.source()));
     }
 
     String familyOf(Relation.Column column) {
@@ -106,7 +67,7 @@ final class KeyFinder {
     }
 
     /** A server converts values of different types to compare them, and most of MySQL's collations ignore case. */
-    private BiPredicate<Integer, ColumnOf> comparable(Anchor anchor, boolean isKey) {
+    private BiPredicate<Integer, ColumnOf> comparable(Anchor anchor) {
         return (slot, other) -> equalities.comesFrom(other, stored -> {
             Relation table = stored.source().relation();
             if (table == null || stored.position() >= table.columns().size()) {
@@ -115,7 +76,7 @@ final class KeyFinder {
             Relation.Column column = table.columns().get(stored.position());
             String family = familyOf(column);
             return family.equals(familyOf(anchor.columns().get(slot)))
-                    && (!mySql || !isKey || table.slotOf(column.name()) >= 0 || !isText(family));
+                    && (!mySql || !anchor.isKey() || table.slotOf(column.name()) >= 0 || !isText(family));
         });
     }
 

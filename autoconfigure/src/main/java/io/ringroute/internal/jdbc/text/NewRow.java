@@ -6,7 +6,6 @@ import io.ringroute.internal.jdbc.text.walk.Term;
 import io.ringroute.internal.key.KeyFilter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** One row that a statement inserts into a spread table, or all the rows that a select or a merge gives it. */
@@ -15,7 +14,7 @@ public final class NewRow {
     private final Relation table;
     private final @Nullable Span span;
     private final boolean copied;
-    private final Map<Relation.Link, List<Term.Value>> links;
+    private final Term.@Nullable Value[] values;
     final KeyFinder.Found keys;
 
     NewRow(
@@ -23,12 +22,12 @@ public final class NewRow {
             @Nullable Span span,
             KeyFinder.Found keys,
             boolean copied,
-            Map<Relation.Link, List<Term.Value>> links) {
+            Term.@Nullable Value[] values) {
         this.table = table;
         this.span = span;
         this.keys = keys;
         this.copied = copied;
-        this.links = links;
+        this.values = values;
     }
 
     public Relation table() {
@@ -55,20 +54,19 @@ public final class NewRow {
         return copied;
     }
 
+    /** What the statement gives a column: null for SQL's null, or {@link Parameters#UNKNOWN} if it is computed or left out. */
+    public @Nullable Object value(Relation.Column column, Parameters parameters) {
+        int position = table.columns().indexOf(column);
+        Term.Value value = position < 0 ? null : values[position];
+        return value == null
+                ? Parameters.UNKNOWN
+                : Values.of(value, parameters, value instanceof Term.Cast ? Term.familyOf(column.type()) : "");
+    }
+
     /** The values of a child's link to its parent, each of which may be null; or null if they are not all known. */
     public @Nullable List<@Nullable Object> link(Relation.Link link, Parameters parameters) {
-        List<Term.Value> given = links.get(link);
-        if (given == null) {
-            return null;
-        }
-        List<@Nullable Object> values = new ArrayList<>();
-        for (int i = 0; i < given.size(); i++) {
-            Term.Value value = given.get(i);
-            String family = value instanceof Term.Cast
-                    ? Term.familyOf(link.columns().get(i).type())
-                    : "";
-            values.add(Values.of(value, parameters, family));
-        }
-        return values.contains(Parameters.UNKNOWN) ? null : values;
+        List<@Nullable Object> given = new ArrayList<>();
+        link.columns().forEach(column -> given.add(value(column, parameters)));
+        return given.contains(Parameters.UNKNOWN) ? null : given;
     }
 }

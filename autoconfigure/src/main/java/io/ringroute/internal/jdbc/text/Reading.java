@@ -12,6 +12,7 @@ import io.ringroute.internal.jdbc.text.walk.Source;
 import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -46,6 +47,7 @@ public final class Reading {
     private boolean locks;
     private boolean limitsRows;
     private boolean returnsRows;
+    private boolean skipsRows;
     private boolean lasting = true;
     private volatile WeakReference<@Nullable SyntaxTree> tree = new WeakReference<>(null);
 
@@ -92,6 +94,12 @@ public final class Reading {
                 functions.add(Folding.IGNORED.ofWritten(token.span().of(text)));
             } else if (tokens.are(i, "next", "value", "for")) {
                 functions.add("nextval");
+            } else if (token.is("@") && !tokens.get(i - 1).is("@")) {
+                boolean system = tokens.get(i + 1).is("@");
+                List<String> name = tokens.nameAt(system ? i + 2 : i + 1);
+                if (!name.isEmpty()) {
+                    functions.add((system ? "@@" : "@") + Folding.IGNORED.ofWritten(name.get(name.size() - 1)));
+                }
             }
         }
     }
@@ -105,36 +113,24 @@ public final class Reading {
 
     private void read(SyntaxTree parsed) {
         Tokens tokens = parsed.sql().tokens();
-        KeyFinder keys = new KeyFinder(tokens.isMySql());
+        Ties ties = new Ties(parsed);
         List<TableUse> uses = new ArrayList<>();
         List<NewRow> rows = new ArrayList<>();
         List<KeyChange> changes = new ArrayList<>();
-        List<Source> spread = new ArrayList<>();
-        Set<Source> insertedInto = new HashSet<>();
         for (Block block : parsed.blocks()) {
-            Writes own = new Writes(keys, block);
+            Writes own = new Writes(ties, block);
             List<NewRow> ownRows = own.newRows();
             rows.addAll(ownRows);
             changes.addAll(own.keyChanges());
             if (!ownRows.isEmpty()) {
-                Source target = block.sources().get(0);
-                block.newRows().forEach(row -> spread.add(row.source()));
-                uses.add(inserted(ownRows, target));
-                if (block.node() instanceof Insert) {
-                    insertedInto.add(target.table());
-                }
+                uses.add(inserted(ownRows, block.sources().get(0)));
             }
-        }
-        for (Block block : parsed.blocks()) {
             for (Source source : block.sources()) {
                 Relation table = source.relation();
-                if (table != null && source.kind() == Source.Kind.TABLE && !insertedInto.contains(source)) {
-                    boolean isSpread = TableUse.isSpread(table);
+                boolean spread = ties.spread().contains(source);
+                if (table != null && source.kind() == Source.Kind.TABLE && (spread || !TableUse.isSpread(table))) {
                     uses.add(new TableUse(
-                            table, block.view(), source.isWritten(), isSpread ? keys.keysOf(source) : NO_KEYS));
-                    if (isSpread) {
-                        spread.add(source);
-                    }
+                            table, block.view(), source.isWritten(), spread ? ties.keysOf(source) : NO_KEYS));
                 }
             }
         }
@@ -142,7 +138,13 @@ public final class Reading {
         tables = List.copyOf(uses);
         newRows = List.copyOf(rows);
         keyChanges = List.copyOf(changes);
-        tied = new Ties(keys, parsed.top(), spread).hold();
+        tied = ties.holdThroughout();
+        skipsRows = parsed.blocks().stream()
+                .anyMatch(block -> block.node() instanceof Insert insert
+                        && (insert.isModifierIgnore()
+                                || insert.getConflictAction() != null
+                                || insert.getDuplicateAction() != null
+                                || block.replaces()));
         returnsRows = tokens.find(0, Set.of("returning")) >= 0;
         limitsRows = parsed.top().isLimited()
                 || ((kind == StatementKind.UPDATE || kind == StatementKind.DELETE)
@@ -240,6 +242,24 @@ public final class Reading {
     /** Whether it is DML with RETURNING. */
     public boolean returnsRows() {
         return returnsRows;
+    }
+
+    /** Whether an insert may skip, update or replace a row instead, so that its count says little about which rows are new. */
+    public boolean skipsRows() {
+        return skipsRows;
+    }
+
+    /** In lower case: each word before a parenthesis, keywords too, and each {@code @variable} and {@code @@setting}. */
+    public Set<String> functions() {
+        return Collections.unmodifiableSet(functions);
+    }
+
+    /**
+     * A guess for a text whose {@link #tables} are not read: the tables and views whose names stand where a table's could.
+     * It is good for refusing, and never for choosing a shard.
+     */
+    public List<Relation> mentions() {
+        return derived(Mentions.class, reading -> Mentions.in(text, catalog)).relations();
     }
 
     /** Whether the text has this name, in lower case, before a parenthesis. NEXT VALUE FOR counts as {@code nextval}. */

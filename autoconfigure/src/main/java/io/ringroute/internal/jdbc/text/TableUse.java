@@ -43,7 +43,7 @@ public final class TableUse {
         return isSpread(table);
     }
 
-    /** The table whose slots {@link #keys} speaks of: this one, or a child's keyed ancestor. Null if there is none. */
+    /** The table whose slots {@link #keys} speaks of: this one, or one whose shard it follows. Null if there is none. */
     public @Nullable Relation keyed() {
         return keys.keyed();
     }

@@ -5,84 +5,143 @@ import io.ringroute.internal.jdbc.text.Equalities.Columns;
 import io.ringroute.internal.jdbc.text.walk.Block;
 import io.ringroute.internal.jdbc.text.walk.Query;
 import io.ringroute.internal.jdbc.text.walk.Source;
+import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
 import io.ringroute.internal.jdbc.text.walk.Term;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import net.sf.jsqlparser.statement.insert.Insert;
 
-/** Decides {@link Reading#isTied}: whether one table drives the statement, and the others' rows follow that table's shard. */
-final class Ties {
+/**
+ * Which of a statement's spread tables follow another's shard. One follows another if each of its rows that has any effect
+ * is joined to a row of the other by the whole key, or by a foreign key.
+ */
+public final class Ties {
 
-    private final KeyFinder keys;
+    final KeyFinder keys;
+
     private final Query top;
-    private final List<Source> spread;
     private final List<Relation.Link> links;
-    /** For each source, those whose rows are on its row's shard. */
-    private final Map<Source, Set<Source>> followers = new HashMap<>();
+    private final Map<Source, List<Anchor>> anchors = new LinkedHashMap<>();
+    private final Map<Source, Set<Source>> leaders = new HashMap<>();
 
-    /** @param spread each use of a keyed or child table, with an insert's new rows in place of its target */
-    Ties(KeyFinder keys, Query top, List<Source> spread) {
-        this.keys = keys;
-        this.top = top;
-        this.spread = spread;
+    public Ties(SyntaxTree tree) {
+        keys = new KeyFinder(tree.sql().tokens().isMySql());
+        top = tree.top();
+        List<Source> spread = new ArrayList<>();
+        for (Block block : tree.blocks()) {
+            spread.addAll(block.sources());
+            block.newRows().forEach(row -> spread.add(row.source()));
+        }
+        tree.blocks().stream()
+                .filter(block -> block.node() instanceof Insert)
+                .forEach(block -> spread.remove(block.sources().get(0).table()));
+        spread.removeIf(source -> source.query() != null || !TableUse.isSpread(source.relation()));
         links = spread.stream()
-                .flatMap(source -> KeyFinder.linksOf(tableOf(source)).stream())
+                .flatMap(source -> Anchor.foreignKeysOf(tableOf(source)).stream())
                 .distinct()
                 .toList();
+        spread.forEach(source -> anchors.put(source, anchorsOf(source)));
     }
 
-    boolean hold() {
-        List<Source> drivers = spread.stream().filter(this::drives).toList();
-        if (drivers.isEmpty()) {
-            return spread.isEmpty();
+    /** Each use of a keyed or child table, with an insert's new rows in place of its target. */
+    public Set<Source> spread() {
+        return anchors.keySet();
+    }
+
+    /** The source itself, and then those that it follows, the nearest first. */
+    public Set<Source> leadersOf(Source source) {
+        Set<Source> known = leaders.get(source);
+        if (known != null) {
+            return known;
         }
-        Set<Source> all = new HashSet<>(spread);
-        for (Source source : spread) {
-            for (Anchor anchor : anchorsOf(source)) {
-                for (Columns reached : keys.reach(anchor, source, isKey(anchor))) {
-                    Source other = reached.source();
-                    if (all.contains(other)
-                            && anchorsOf(other).stream()
-                                    .anyMatch(its -> its.meaning().equals(anchor.meaning())
-                                            && its.in(other).equals(reached))) {
-                        followers.computeIfAbsent(other, key -> new HashSet<>()).add(source);
-                    }
+        List<Source> found = new ArrayList<>(List.of(source));
+        Set<Source> seen = new LinkedHashSet<>(found);
+        for (int i = 0; i < found.size(); i++) {
+            Set<Source> all = leaders.get(found.get(i));
+            if (all != null) {
+                keys.equalities.count(all.size());
+                seen.addAll(all);
+            } else {
+                joinedTo(found.get(i)).stream().filter(seen::add).forEach(found::add);
+            }
+        }
+        leaders.put(source, seen);
+        return seen;
+    }
+
+    private List<Source> joinedTo(Source source) {
+        List<Source> joined = new ArrayList<>();
+        for (Anchor anchor : anchors.getOrDefault(source, List.of())) {
+            for (Columns reached : keys.reach(anchor, source)) {
+                if (anchors.getOrDefault(reached.source(), List.of()).stream()
+                        .anyMatch(its -> its.meaning().equals(anchor.meaning())
+                                && its.in(reached.source()).equals(reached))) {
+                    joined.add(reached.source());
                 }
             }
         }
-        return drivers.stream().anyMatch(driver -> followersOf(driver) == all.size());
+        return joined;
     }
 
-    private int followersOf(Source driver) {
-        List<Source> found = new ArrayList<>(List.of(driver));
-        Set<Source> seen = new HashSet<>(found);
-        for (int i = 0; i < found.size(); i++) {
-            Set<Source> next = followers.getOrDefault(found.get(i), Set.of());
-            keys.equalities.count(next.size());
-            next.stream().filter(seen::add).forEach(found::add);
+    /** The source's own keys, or else those of the nearest table that it follows. A new row's key is only ever its own. */
+    KeyFinder.Found keysOf(Source source) {
+        Relation table = tableOf(source);
+        boolean keyed = !table.key().isEmpty();
+        KeyCondition own = keyed ? keys.keysOf(source) : KeyCondition.ANY;
+        if (keyed && (!KeyCondition.ANY.equals(own) || source.kind() == Source.Kind.NEW_ROW)) {
+            return new KeyFinder.Found(table, own);
         }
-        return found.size();
+        for (Source leader : leadersOf(source)) {
+            KeyCondition its = leader == source || tableOf(leader).key().isEmpty() ? own : keys.keysOf(leader);
+            if (!KeyCondition.ANY.equals(its)) {
+                return new KeyFinder.Found(leader.relation(), its);
+            }
+        }
+        Relation ancestor = table.paths().isEmpty() ? null : table.paths().get(0).keyed();
+        return new KeyFinder.Found(keyed ? table : ancestor, own);
     }
 
-    /** Whether each row that reaches the statement's own block comes from rows of the source that are on one shard. */
-    private boolean drives(Source source) {
+    /** See {@link NewRow#isCopied}. */
+    boolean isCopied(Source row) {
+        return leadersOf(row).size() > 1
+                && anchorsOf(row).stream()
+                        .flatMap(anchor -> keys.reach(anchor, row).stream())
+                        .noneMatch(reached -> reached.source().isOptional() && !reached.source().isWritten());
+    }
+
+    /** See {@link Reading#isTied}. */
+    boolean holdThroughout() {
+        return spread().isEmpty()
+                || (top.branches().size() == 1
+                        && spread().stream()
+                                .filter(driver -> drives(driver, top.branches().get(0)))
+                                .anyMatch(driver ->
+                                        spread().stream().allMatch(each -> leadersOf(each).contains(driver))));
+    }
+
+    /**
+     * Whether each row that the block's FROM gives is made of this table's rows of one shard: the table is in that FROM, or
+     * in selects there that do not mix shards' rows, and never on the optional side of a join.
+     */
+    public boolean drives(Source source, Block block) {
         return source.kind() == Source.Kind.TABLE
-                && anchorsOf(source).stream()
-                        .anyMatch(anchor ->
-                                drives(anchor.in(source), anchor.columns().size()));
+                && anchors.getOrDefault(source, List.of()).stream()
+                        .anyMatch(anchor -> drives(anchor.in(source), anchor.columns().size(), block));
     }
 
-    private boolean drives(Columns at, int slots) {
+    private boolean drives(Columns at, int slots, Block goal) {
         Block block = at.source().block();
         Query query = block.query();
         if (at.source().isOptional() || at.source().kind() == Source.Kind.SUBQUERY) {
             return false;
-        } else if (top.branches().contains(block)) {
-            return top.branches().size() == 1;
+        } else if (block == goal) {
+            return true;
         } else if (query == null
                 || query.isOpaque()
                 || query.isLimited()
@@ -99,27 +158,25 @@ final class Ties {
                                 .allMatch(position -> groups.contains(new Term.ColumnOf(at.source(), position))));
         return groupsByAnchor
                 && (!block.isDistinct() || shown.size() == slots)
-                && drives(new Columns(query.uses().get(0), shown), slots);
+                && drives(new Columns(query.uses().get(0), shown), slots, goal);
     }
 
     private List<Anchor> anchorsOf(Source source) {
         Relation table = tableOf(source);
-        List<Anchor> anchors = new ArrayList<>();
-        if (!table.key().isEmpty()) {
-            anchors.add(Anchor.ofKey(table));
+        List<Anchor> own = new ArrayList<>(Anchor.placing(table));
+        if (source.kind() == Source.Kind.TABLE) {
+            Anchor.foreignKeysOf(table).stream()
+                    .map(link -> Anchor.ofChild(table, link))
+                    .filter(anchor -> !own.contains(anchor))
+                    .forEach(own::add);
+            links.stream()
+                    .filter(link -> link.parent().equals(table.name()))
+                    .forEach(link -> own.add(Anchor.ofParent(table, link)));
         }
-        KeyFinder.linksOf(table).forEach(link -> anchors.add(Anchor.ofChild(table, link)));
-        links.stream()
-                .filter(link -> link.parent().equals(table.name()))
-                .forEach(link -> anchors.add(Anchor.ofParent(table, link)));
-        if (anchors.isEmpty()) { // A child with too many paths to list.
-            anchors.add(new Anchor(List.of(source), table, table.columns()));
+        if (own.isEmpty()) { // A child with too many paths to list.
+            own.add(new Anchor(List.of(source), table, table.columns(), false));
         }
-        return anchors;
-    }
-
-    private static boolean isKey(Anchor anchor) {
-        return !anchor.table().key().isEmpty() && anchor.equals(Anchor.ofKey(anchor.table()));
+        return own;
     }
 
     private static Relation tableOf(Source source) {

@@ -9,16 +9,13 @@ import io.ringroute.internal.jdbc.text.walk.Source;
 import io.ringroute.internal.jdbc.text.walk.Term;
 import io.ringroute.internal.jdbc.text.walk.Term.ColumnOf;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Works out the keys of a block's new rows, and which of its assignments can change a key. */
-record Writes(KeyFinder keys, Block block) {
+record Writes(Ties ties, Block block) {
 
     List<NewRow> newRows() {
         return block.newRows().stream()
@@ -30,61 +27,17 @@ record Writes(KeyFinder keys, Block block) {
     private NewRow newRow(Block.NewRow row) {
         Source source = row.source();
         Relation table = Objects.requireNonNull(source.relation());
-        Map<Relation.Link, List<Term.Value>> links = new HashMap<>();
-        for (Relation.Link link : KeyFinder.linksOf(table)) {
-            Map<Integer, Integer> positions =
-                    Anchor.ofChild(table, link).in(source).positions();
-            List<Term.Value> values = IntStream.range(0, positions.size())
-                    .mapToObj(slot -> valueOf(source, positions.getOrDefault(slot, -1)))
-                    .flatMap(value -> value)
-                    .toList();
-            if (values.size() == link.columns().size()) {
-                links.put(link, values);
+        Term.@Nullable Value[] values = new Term.Value[table.columns().size()];
+        for (Fact fact : source.facts()) {
+            if (fact instanceof Fact.Among among) {
+                values[among.column().position()] = among.values().get(0);
             }
         }
-        return new NewRow(table, row.span(), keys.keysOf(source), isCopied(source, table), Map.copyOf(links));
-    }
-
-    private static Stream<Term.Value> valueOf(Source row, int position) {
-        return row.facts().stream()
-                .flatMap(fact ->
-                        fact instanceof Fact.Among among && among.column().position() == position
-                                ? among.values().stream()
-                                : Stream.empty());
-    }
-
-    private boolean isCopied(Source row, Relation table) {
-        if (row.facts().stream().noneMatch(Fact.Same.class::isInstance)) {
-            return false;
-        } else if (!table.key().isEmpty()) {
-            return isCopied(row, Anchor.ofKey(table), true);
-        }
-        return !keys.parentsOf(row, table).isEmpty()
-                || KeyFinder.linksOf(table).stream()
-                        .anyMatch(link -> isCopied(row, Anchor.ofChild(table, link), false));
-    }
-
-    private boolean isCopied(Source row, Anchor anchor, boolean isKey) {
-        return keys.reach(anchor, row, isKey).stream().anyMatch(reached -> {
-            Source other = reached.source();
-            Relation table = other.relation();
-            return other.kind() == Source.Kind.TABLE
-                    && table != null
-                    && !other.isOptional()
-                    && anchorsOf(table)
-                            .anyMatch(its -> its.meaning().equals(anchor.meaning())
-                                    && its.in(other).equals(reached));
-        });
-    }
-
-    private static Stream<Anchor> anchorsOf(Relation table) {
-        return table.key().isEmpty()
-                ? KeyFinder.linksOf(table).stream().map(link -> Anchor.ofChild(table, link))
-                : Stream.of(Anchor.ofKey(table));
+        return new NewRow(table, row.span(), ties.keysOf(source), ties.isCopied(source), values);
     }
 
     private static List<String> placingColumns(Relation table) {
-        return anchorsOf(table)
+        return Anchor.placing(table).stream()
                 .flatMap(anchor -> Anchor.namesOf(anchor.columns()).stream())
                 .toList();
     }
@@ -109,7 +62,7 @@ record Writes(KeyFinder keys, Block block) {
             return;
         }
         int keySlot = table.slotOf(name);
-        String family = keys.familyOf(table.columns().get(column.position()));
+        String family = ties.keys.familyOf(table.columns().get(column.position()));
         Slot slot = new Slot(
                 0, family, keySlot < 0 ? Values::plainText : table.key().get(keySlot)::textOf);
         Kind kind = keySlot < 0 ? Kind.LINK : Kind.KEY;
@@ -117,7 +70,7 @@ record Writes(KeyFinder keys, Block block) {
         List<Set<String>> conflict = assignment.conflict();
         if (conflict == null) {
             changes.add(new KeyChange(
-                    kind, table, name, slot, value, value == null ? KeyCondition.ANY : keys.valuesOf(column, slot)));
+                    kind, table, name, slot, value, value == null ? KeyCondition.ANY : ties.keys.valuesOf(column, slot)));
             return;
         }
         boolean proposed = assignment.value() instanceof ColumnOf other
@@ -126,7 +79,7 @@ record Writes(KeyFinder keys, Block block) {
                 && other.position() == column.position();
         if (!proposed) { // Then it must be the value that every new row has.
             KeyCondition ofRows = KeyCondition.any(block.newRows().stream()
-                    .map(row -> keys.valuesOf(new ColumnOf(row.source(), column.position()), slot))
+                    .map(row -> ties.keys.valuesOf(new ColumnOf(row.source(), column.position()), slot))
                     .toList());
             changes.add(new KeyChange(kind, table, name, slot, value, ofRows));
         }
@@ -138,7 +91,7 @@ record Writes(KeyFinder keys, Block block) {
         return assignment.value() instanceof ColumnOf other
                 && (other.equals(column)
                         || (!block.sql().tokens().isMySql() || isExact(other, column))
-                                && keys.equalities.sameIn(column.source().facts()).stream()
+                                && ties.keys.equalities.sameIn(column.source().facts()).stream()
                                         .anyMatch(same -> same.equals(new Fact.Same(column, other))
                                                 || same.equals(new Fact.Same(other, column))));
     }
