@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 
 /**
  * The columns that decide a row's shard. Two rows are on one shard if they have equal values in anchors of one meaning.
@@ -25,12 +26,17 @@ record Anchor(List<Object> meaning, Relation table, List<Relation.Column> column
     }
 
     static List<Relation.Link> linksOf(Relation child) {
-        return child.paths().stream().map(path -> path.links().get(0)).distinct().toList();
+        return child.paths().stream()
+                .map(path -> path.links().get(0))
+                .distinct()
+                .toList();
     }
 
     /** Each shard enforces these by itself, so a row is on the shard of the row that it refers to. */
     static List<Relation.Link> foreignKeysOf(Relation table) {
-        return linksOf(table);
+        return Stream.concat(linksOf(table).stream(), table.foreignKeys().stream())
+                .distinct()
+                .toList();
     }
 
     static Anchor ofKey(Relation keyed) {

@@ -40,9 +40,14 @@ final class KeyFinder {
     /** Of a keyed table. */
     KeyCondition keysOf(Source source) {
         Relation table = Objects.requireNonNull(source.relation());
-        List<Slot> slots = keySlots.computeIfAbsent(table, keyed -> IntStream.range(0, keyed.key().size())
-                .mapToObj(i -> new Slot(i, familyOf(keyed.key().get(i).column()), keyed.key().get(i)::textOf))
-                .toList());
+        List<Slot> slots = keySlots.computeIfAbsent(
+                table,
+                keyed -> IntStream.range(0, keyed.key().size())
+                        .mapToObj(i -> new Slot(
+                                i,
+                                familyOf(keyed.key().get(i).column()),
+                                keyed.key().get(i)::textOf))
+                        .toList());
         Anchor key = Anchor.ofKey(table);
         return known.computeIfAbsent(source, each -> new Search(slots, comparable(key)).from(key.in(each)));
     }

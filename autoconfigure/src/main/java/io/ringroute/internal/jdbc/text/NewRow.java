@@ -17,12 +17,7 @@ public final class NewRow {
     private final Term.@Nullable Value[] values;
     final KeyFinder.Found keys;
 
-    NewRow(
-            Relation table,
-            @Nullable Span span,
-            KeyFinder.Found keys,
-            boolean copied,
-            Term.@Nullable Value[] values) {
+    NewRow(Relation table, @Nullable Span span, KeyFinder.Found keys, boolean copied, Term.@Nullable Value[] values) {
         this.table = table;
         this.span = span;
         this.keys = keys;

@@ -103,7 +103,8 @@ public final class Ties {
                 return new KeyFinder.Found(leader.relation(), its);
             }
         }
-        Relation ancestor = table.paths().isEmpty() ? null : table.paths().get(0).keyed();
+        Relation ancestor =
+                table.paths().isEmpty() ? null : table.paths().get(0).keyed();
         return new KeyFinder.Found(keyed ? table : ancestor, own);
     }
 
@@ -112,7 +113,8 @@ public final class Ties {
         return leadersOf(row).size() > 1
                 && anchorsOf(row).stream()
                         .flatMap(anchor -> keys.reach(anchor, row).stream())
-                        .noneMatch(reached -> reached.source().isOptional() && !reached.source().isWritten());
+                        .noneMatch(reached -> reached.source().isOptional()
+                                && !reached.source().isWritten());
     }
 
     /** See {@link Reading#isTied}. */
@@ -121,8 +123,8 @@ public final class Ties {
                 || (top.branches().size() == 1
                         && spread().stream()
                                 .filter(driver -> drives(driver, top.branches().get(0)))
-                                .anyMatch(driver ->
-                                        spread().stream().allMatch(each -> leadersOf(each).contains(driver))));
+                                .anyMatch(driver -> spread().stream()
+                                        .allMatch(each -> leadersOf(each).contains(driver))));
     }
 
     /**
@@ -132,7 +134,8 @@ public final class Ties {
     public boolean drives(Source source, Block block) {
         return source.kind() == Source.Kind.TABLE
                 && anchors.getOrDefault(source, List.of()).stream()
-                        .anyMatch(anchor -> drives(anchor.in(source), anchor.columns().size(), block));
+                        .anyMatch(anchor ->
+                                drives(anchor.in(source), anchor.columns().size(), block));
     }
 
     private boolean drives(Columns at, int slots, Block goal) {

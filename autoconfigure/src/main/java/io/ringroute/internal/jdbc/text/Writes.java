@@ -70,7 +70,12 @@ record Writes(Ties ties, Block block) {
         List<Set<String>> conflict = assignment.conflict();
         if (conflict == null) {
             changes.add(new KeyChange(
-                    kind, table, name, slot, value, value == null ? KeyCondition.ANY : ties.keys.valuesOf(column, slot)));
+                    kind,
+                    table,
+                    name,
+                    slot,
+                    value,
+                    value == null ? KeyCondition.ANY : ties.keys.valuesOf(column, slot)));
             return;
         }
         boolean proposed = assignment.value() instanceof ColumnOf other

@@ -100,7 +100,7 @@ class ReadingTest {
                 .tables()
                 .get(0);
         assertThat(keys(use.keys(index -> new String[] {"a", null, "b"}))).isEqualTo("a,b");
-        assertThat(keys(use.keys(index -> new Object[] {"a", 7}))).isEqualTo("*");
+        assertThat(keys(use.keys(index -> new Object[] {"a", 7.5}))).isEqualTo("*");
         assertThat(keys(use.keys(index -> "{a,b}"))).isEqualTo("*");
         assertThat(keys(use.keys(Parameters.NONE))).isEqualTo("*");
     }
@@ -115,7 +115,8 @@ class ReadingTest {
 
     @Test
     void someRowsOfAnInsertKeepTheirParametersAndComments() {
-        String sql = "insert into items values (?, ?, 1), /* ? */ (?, 7, '?') on conflict (id) do update set n = ? -- ?";
+        String sql =
+                "insert into items values (?, ?, 1), /* ? */ (?, 7, '?') on conflict (id) do update set n = ? -- ?";
         Reading reading = read(Engine.POSTGRESQL, sql);
         NewRow first = reading.newRows().get(0);
         NewRow second = reading.newRows().get(1);
@@ -151,7 +152,8 @@ class ReadingTest {
                 "MARIADB delete from o using «orders o»¶")) {
             String[] parts = marked.split(" ", 2);
             String sql = parts[1].replaceAll("[«»¶]", "");
-            Block block = read(Engine.valueOf(parts[0]), sql).tree().top().branches().get(0);
+            Block block =
+                    read(Engine.valueOf(parts[0]), sql).tree().top().branches().get(0);
             Span table = block.sql()
                     .span(Objects.requireNonNull(block.sources().get(0).item()));
             assertThat(new StringBuilder(sql)
@@ -164,13 +166,18 @@ class ReadingTest {
 
     @Test
     void theRestOfAStatementIsNoted() {
-        assertThat(read(Engine.MARIADB, "delete from orders limit 1").limitsRows()).isTrue();
-        assertThat(read(Engine.MARIADB, "delete from orders where n = (select 1 limit 1)").limitsRows())
+        assertThat(read(Engine.MARIADB, "delete from orders limit 1").limitsRows())
+                .isTrue();
+        assertThat(read(Engine.MARIADB, "delete from orders where n = (select 1 limit 1)")
+                        .limitsRows())
                 .isFalse();
-        assertThat(read(Engine.POSTGRESQL, "delete from orders returning id").returnsRows()).isTrue();
-        assertThat(read(Engine.MARIADB, "select LAST_INSERT_ID(), @@session.x, @y, next value for s").functions())
+        assertThat(read(Engine.POSTGRESQL, "delete from orders returning id").returnsRows())
+                .isTrue();
+        assertThat(read(Engine.MARIADB, "select LAST_INSERT_ID(), @@session.x, @y, next value for s")
+                        .functions())
                 .containsExactlyInAnyOrder("last_insert_id", "@@x", "@y", "nextval");
-        assertThat(read(Engine.POSTGRESQL, "copy public.\"orders\" to stdout; select 1 from nothing, big").mentions())
+        assertThat(read(Engine.POSTGRESQL, "copy public.\"orders\" to stdout; select 1 from nothing, big")
+                        .mentions())
                 .extracting(Relation::name)
                 .containsExactly("orders", "big");
     }

@@ -6,6 +6,7 @@ import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import net.sf.jsqlparser.expression.BinaryExpression;
 import net.sf.jsqlparser.parser.ASTNodeAccess;
 import net.sf.jsqlparser.parser.CCJSqlParserConstants;
@@ -124,22 +125,27 @@ public final class ParsedSql {
         }
         int first = first(found);
         int last = last(found);
-        if (node instanceof Table) {
+        if (node instanceof Table table) {
             first -= tokens.get(first - 1).is("only") && respelling.isLeftOut(first - 1) ? 1 : 0;
+            // The node of a statement's target lacks its alias.
+            if (table.getAlias() != null && found.getId() == CCJSqlParserTreeConstants.JJTTABLENAME) {
+                last = withHints(last);
+                last += tokens.get(last + 1).is("as") ? 2 : 1;
+            }
         }
-        while (respelling.isLeftOut(last + 1) && endsWithHint(last)) {
-            last++;
-        }
+        last = withHints(last);
         return tokens.get(first).span().to(tokens.get(last).span());
     }
 
-    /** Whether the token that is left out after this one belongs to what stands before it. */
-    private boolean endsWithHint(int last) {
+    /** Adds to a node's last token the hints that were left out after it, and the brace that ends an ESCAPE. */
+    private int withHints(int last) {
         Token next = tokens.get(last + 1);
-        return !next.is("only")
-                && !next.is("{")
-                && !next.is("from")
-                && (!next.is("}") || tokens.get(last - 1).is("escape"));
+        if (next.is("}") && tokens.get(last - 1).is("escape")) {
+            return last + 1;
+        }
+        return respelling.isLeftOut(last + 1) && Respelling.isHint(tokens, last + 1)
+                ? withHints(tokens.closing(tokens.find(last + 1, Set.of("("))))
+                : last;
     }
 
     private @Nullable Span between(BinaryExpression binary) {

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.text.parse;
 import io.ringroute.internal.jdbc.Engine;
 import java.util.Arrays;
 import java.util.Set;
+import java.util.stream.IntStream;
 
 /**
  * The copy of a statement that JSqlParser is given; the server never sees it. The copy has no comments or line breaks, its
@@ -124,7 +125,6 @@ final class Respelling {
     }
 
     private void respellMySql(int i) {
-        Token next = tokens.get(i + 1);
         if (tokens.are(i, "|", "|") && !tokens.syntax().pipesConcatenate()) {
             show(i, i + 1, " or ");
         } else if (tokens.are(i, "&", "&")) {
@@ -132,13 +132,19 @@ final class Respelling {
         } else if (tokens.are(i, "lock", "in", "share", "mode")) {
             show(i, i + 2, "for");
             shown[i + 3] = "share";
-        } else if ((HINTS.contains(tokens.get(i).word()) && (next.is("index") || next.is("key")))
-                || tokens.are(i, "partition", "(")) {
-            int list = tokens.find(i, Set.of("("));
-            if (list > 0 && list <= i + 5) {
-                show(i, tokens.closing(list), " ");
-            }
+        } else if (isHint(tokens, i)) {
+            show(i, tokens.closing(tokens.find(i, Set.of("("))), " ");
         }
+    }
+
+    /** Whether one of MySQL's index hints or lists of partitions begins here. */
+    static boolean isHint(Tokens tokens, int i) {
+        Token next = tokens.get(i + 1);
+        return tokens.are(i, "partition", "(")
+                || (HINTS.contains(tokens.get(i).word())
+                        && (next.is("index") || next.is("key"))
+                        && IntStream.rangeClosed(i + 2, i + 5)
+                                .anyMatch(each -> tokens.get(each).is("(")));
     }
 
     private void jdbcEscape(int i) {

@@ -2,7 +2,6 @@ package io.ringroute.internal.jdbc.text.walk;
 
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.text.parse.Span;
-import io.ringroute.internal.jdbc.text.parse.Token;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.parse.UnreadableException;
 import io.ringroute.internal.jdbc.text.walk.Source.Kind;
@@ -14,6 +13,7 @@ import java.util.Set;
 import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import net.sf.jsqlparser.expression.Alias;
 import net.sf.jsqlparser.expression.Expression;
 import net.sf.jsqlparser.expression.Function;
 import net.sf.jsqlparser.expression.operators.relational.ParenthesedExpressionList;
@@ -43,11 +43,11 @@ record Changes(Walker walker) {
     Block walk(Statement statement, Span whole, Scope outer) {
         Span span = walker.withoutCtes(whole, KEYWORDS);
         if (statement instanceof ParenthesedInsert nested) {
-            return walk(nested.getInsert(), whole, outer);
+            return walk(nested.getInsert(), around(nested.getInsert().getTable()), outer);
         } else if (statement instanceof ParenthesedUpdate nested) {
-            return walk(nested.getUpdate(), whole, outer);
+            return walk(nested.getUpdate(), around(nested.getUpdate().getTable()), outer);
         } else if (statement instanceof ParenthesedDelete nested) {
-            return walk(nested.getDelete(), whole, outer);
+            return walk(nested.getDelete(), around(nested.getDelete().getTable()), outer);
         }
         Block block = walker.block(statement, span);
         if (statement instanceof Insert insert && !insert.isOracleMultiInsert() && insert.getOutputClause() == null) {
@@ -62,6 +62,18 @@ record Changes(Walker walker) {
             throw new UnreadableException("it is a kind of statement that is not read");
         }
         return block;
+    }
+
+    /** What stands within the parentheses around a target. */
+    private Span around(Table target) {
+        Tokens tokens = walker.tokens;
+        int open = tokens.indexAt(walker.sql.nameSpan(target).start());
+        for (int depth = tokens.get(open).depth(); tokens.get(open).depth() >= depth; ) {
+            open--;
+        }
+        return tokens.get(open + 1)
+                .span()
+                .to(tokens.get(tokens.closing(open) - 1).span());
     }
 
     private void update(Update update, Block block, Scope outer) {
@@ -151,19 +163,25 @@ record Changes(Walker walker) {
     }
 
     private @Nullable Span spanOfRow(Expression row, Values values) {
-        Span span = walker.sql.findSpan(row);
-        Span all = span == null && Walker.rowsOf(values).size() == 1 ? walker.sql.findSpan(values) : null;
-        if (all != null) {
-            List<Token> own = walker.tokens.in(all);
-            return new Span(own.get(1).start(), all.end());
+        Span all = Walker.rowsOf(values).size() == 1 ? walker.sql.findSpan(values) : null;
+        if (all == null) {
+            return walker.sql.findSpan(row);
         }
-        return span;
+        Tokens tokens = walker.tokens;
+        int open = tokens.indexAt(all.start()) + 1;
+        return tokens.get(open).is("(")
+                ? tokens.get(open).span().to(tokens.get(tokens.closing(open)).span())
+                : null;
     }
 
     private void upsert(Insert insert, Block block, Source target, Scope outer) {
         Source proposed = new Source(Kind.NEW_ROW, block, null, target.relation, null);
-        proposed.alias = walker.conditions.tableName(
-                insert.getRowAlias() == null ? "excluded" : insert.getRowAlias().getName());
+        Alias alias = insert.getSelect() instanceof Values values && values.getAlias() != null
+                ? values.getAlias()
+                : insert.getRowAlias();
+        if (alias == null || alias.getAliasColumns() == null) {
+            proposed.alias = walker.conditions.tableName(alias == null ? "excluded" : alias.getName());
+        }
         IntStream.range(0, proposed.columns == null ? 0 : proposed.columns.size())
                 .forEach(proposed.merged::add);
         Scope scope = outer.with(List.of(target, proposed));

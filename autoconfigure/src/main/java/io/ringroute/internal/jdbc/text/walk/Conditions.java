@@ -208,14 +208,27 @@ final class Conditions {
     @Nullable
     Term termOf(Expression expression, Scope scope) {
         Expression bare = bare(expression);
-        if (bare instanceof Column column) {
-            return columnOf(column, scope);
-        } else if (bare instanceof CastExpression cast) {
-            return cast.getColDataType() != null && termOf(cast.getLeftExpression(), scope) instanceof Value value
-                    ? cast(value, ParsedSql.written(cast.getColDataType().toString()))
-                    : null;
+        return bare instanceof Column column ? columnOf(column, scope) : valueOf(bare, sql.findSpan(bare));
+    }
+
+    /** Takes literals and parameters from the tokens, which have the server's reading of them. */
+    private @Nullable Value valueOf(Expression bare, @Nullable Span span) {
+        if (bare instanceof CastExpression cast) {
+            Expression operand = bare(cast.getLeftExpression());
+            Span place = sql.findSpan(operand);
+            List<Token> all = span == null ? List.of() : tokens.in(span);
+            if (place == null && operand instanceof CastExpression) {
+                place = span;
+            } else if (place == null && cast.isImplicitCast() && all.size() == 2) {
+                place = all.get(1).span();
+            } else if (place == null && all.size() > 2 && all.get(1).is(":")) {
+                place = all.get(0).span();
+            }
+            Value value = valueOf(operand, place);
+            return value == null || cast.getColDataType() == null
+                    ? null
+                    : cast(value, ParsedSql.written(cast.getColDataType().toString()));
         }
-        Span span = sql.findSpan(bare);
         List<Token> own = span == null ? List.of() : tokens.in(span);
         Token last = own.isEmpty() || own.size() > 2 ? null : own.get(own.size() - 1);
         Object value = last == null ? null : last.value();

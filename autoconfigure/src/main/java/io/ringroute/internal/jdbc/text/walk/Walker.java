@@ -217,7 +217,7 @@ final class Walker {
             String name = cteName(item.getAliasName());
             Query query = Objects.requireNonNullElseGet(ctes.get(name), Query::new);
             Statement body = item.getParenthesedStatement();
-            statement(body, body instanceof Select ? tokens.span() : inside(sql.span(body)), scope, query);
+            statement(body, tokens.span(), scope, query);
             query.opaque |= !query.uses.isEmpty();
             if (item.getWithItemList() != null) {
                 query.columns = renamed(
@@ -234,13 +234,6 @@ final class Walker {
         return tokens.syntax().engine() == Engine.MARIADB
                 ? conditions.columnName(inTree)
                 : conditions.tableName(inTree);
-    }
-
-    private Span inside(Span parentheses) {
-        int open = tokens.indexAt(parentheses.start());
-        return tokens.get(open + 1)
-                .span()
-                .to(tokens.get(tokens.closing(open) - 1).span());
     }
 
     /** A list of new names may be shorter than the list of columns. */
