@@ -82,6 +82,7 @@ class ArchitectureTest {
             jdbc.text.parse          -> jdbc.catalog
             jdbc.text.walk           -> jdbc.text.parse
             jdbc.text                -> jdbc.text.walk
+            jdbc.text.filter         -> jdbc.text
             jdbc.shard               -> jdbc.key rebalance.store scope
             jdbc.commit              -> jdbc.shard
             jdbc.routing             -> jdbc.commit routing
