@@ -11,7 +11,8 @@ import java.lang.annotation.Target;
  * or bean method.
  *
  * <p>The type must be a string, an integer, a {@code UUID}, an enum, an {@code ObjectId}, a {@code LocalDate} or a
- * {@code YearMonth}. The field may be inside an embedded object. A stored key is never null and never changes.
+ * {@code YearMonth}. The field may be inside an embedded object. On a JPA {@code @ManyToOne}, the key is the target's
+ * id. A key that is null on save is filled from the scope. A stored key is never null and never changes.
  *
  * <p>On an entity's constructor parameter, which is where Kotlin puts it, it marks the field of the same name.
  */

@@ -1,6 +1,7 @@
 package io.ringroute;
 
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -58,4 +59,15 @@ public interface Partitions {
      * @return each shard's result by its name, in the order of the names
      */
     <T extends @Nullable Object> Map<String, T> onEachShard(Supplier<T> work);
+
+    /**
+     * Tells the key of the calling thread's scope, as text: a {@code String}, or a {@code List} of them for a composite
+     * key. The value can be passed to {@link #run} and {@link #call}.
+     *
+     * @return empty outside any scope, and in one that has no key, such as {@link #acrossTenants}
+     * @throws UnsupportedOperationException if an implementation other than Ringroute's does not override this
+     */
+    default Optional<Object> currentKey() {
+        throw new UnsupportedOperationException(getClass().getName() + " does not implement currentKey().");
+    }
 }

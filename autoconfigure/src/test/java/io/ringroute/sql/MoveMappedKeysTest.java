@@ -25,6 +25,7 @@ import io.ringroute.sql.moving.conversions.Almanac;
 import io.ringroute.sql.moving.converted.Converted;
 import io.ringroute.sql.moving.lossy.Lossy;
 import io.ringroute.sql.moving.oneway.OneWay;
+import io.ringroute.sql.moving.referring.Referring;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import jakarta.persistence.EntityManagerFactory;
@@ -33,6 +34,7 @@ import java.time.Month;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,7 +74,7 @@ class MoveMappedKeysTest {
                                         .getResultList())
                                 .containsExactly(key));
                 assertPlainSqlAgrees(app, shards, kind.entity(), keys);
-                assertThat(advisorsKeys(app, kind.entity(), "s1"))
+                assertThat(advisorsKeys(app, kind.entity(), "tenant", "s1"))
                         .as(kind.entity())
                         .isNotEmpty()
                         .containsExactlyInAnyOrderElementsOf(keys.stream()
@@ -127,13 +129,41 @@ class MoveMappedKeysTest {
                 .orElseThrow();
     }
 
-    private static List<Object> advisorsKeys(SqlApp app, String entity, String shard) {
+    @Test
+    void aKeyOnAnAssociationMovesWithItsTarget() {
+        List<SqlDatabase> shards = List.of(SqlDatabase.of("postgres"), SqlDatabase.of("postgres"));
+        List<Long> owners = LongStream.range(0, 12).boxed().toList();
+        List<Long> leaving = owners.stream()
+                .filter(owner -> Moves.RING.resolveForCreate(owner).equals("s1"))
+                .toList();
+        try (SqlApp app = SqlApp.start(jpa(Referring.class, shards).with("ringroute.shards.s1.weight=0"))) {
+            owners.forEach(owner -> app.inTransaction(() -> app.entities().persist(Referring.dogOf(owner))));
+        }
+        try (SqlApp app = SqlApp.start(jpa(Referring.class, shards))) {
+            Moves.rebalance(app);
+
+            assertThat(shards.get(1).direct().queryForList("select owner_id from dog order by 1", Long.class))
+                    .isNotEmpty()
+                    .isEqualTo(leaving);
+            assertThat(advisorsKeys(app, "Dog", "owner", "s1")).containsExactlyInAnyOrderElementsOf(leaving);
+            assertThat(owners)
+                    .allSatisfy(owner -> assertThat(app.partitions()
+                                    .call(
+                                            owner,
+                                            () -> app.entities()
+                                                    .createQuery("select d.owner.id from Dog d", Long.class)
+                                                    .getResultList()))
+                            .containsExactly(owner));
+        }
+    }
+
+    private static List<Object> advisorsKeys(SqlApp app, String entity, String name, String shard) {
         SqlReader reader = new SqlReader(
                 app.bean(SqlRouter.class),
                 () -> Stream.of(new JpaMapping(() -> Stream.of(app.bean(EntityManagerFactory.class)))));
         Catalog.Entry entry = entryOf(app, entity);
         List<DataReader.Field> key = reader.fields(entry).stream()
-                .filter(field -> field.name().equals("tenant"))
+                .filter(field -> field.name().equals(name))
                 .toList();
         return reader
                 .largest(

@@ -23,6 +23,7 @@ import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.routing.ScopedPartitions;
 import io.ringroute.internal.scatter.FanOut;
+import io.ringroute.internal.scope.ScopeKeys;
 import io.ringroute.internal.scope.ScopeRequirement;
 import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.ShardAddress;
@@ -130,6 +131,11 @@ public final class RingrouteAutoConfiguration {
     @Bean
     EntityKeys ringrouteEntityKeys() {
         return new EntityKeys();
+    }
+
+    @Bean
+    ScopeKeys ringrouteScopeKeys(EntityKeys keys, Scopes scopes) {
+        return new ScopeKeys(keys, scopes);
     }
 
     @Bean

@@ -18,6 +18,7 @@ import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.ScopeKeys;
 import io.ringroute.internal.scope.Scopes;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -31,6 +32,7 @@ import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 import org.springframework.data.jdbc.core.convert.JdbcConverter;
 import org.springframework.data.relational.core.mapping.event.AfterConvertCallback;
 import org.springframework.data.relational.core.mapping.event.AfterSaveCallback;
+import org.springframework.data.relational.core.mapping.event.BeforeConvertCallback;
 
 /** Routing and the tenant filter of SQL repositories. The checks also run when no SQL database is routed. */
 @AutoConfiguration(after = {RingrouteSqlAutoConfiguration.class, RingrouteJpaAutoConfiguration.class})
@@ -131,6 +133,12 @@ public final class RingrouteRepositoriesAutoConfiguration {
         @Bean
         JdbcRepositories ringrouteJdbcRepositories(ShardCalls calls, AggregateCatalog catalog, BeanFactory beans) {
             return new JdbcRepositories(calls, catalog, beans);
+        }
+
+        /** It has no order, so it comes after the application's callbacks, which may set the key. */
+        @Bean
+        BeforeConvertCallback<Object> ringrouteAggregateKeyFromScope(ScopeKeys keys) {
+            return keys::fill;
         }
 
         @Bean

@@ -63,6 +63,12 @@ record AggregateWrites(ShardCalls calls, AggregateTable table) {
         if (!table.isPartitioned()) {
             return calls.route(table, KeyFilter.ANY);
         }
+        Route unnumbered = table.key().awaitsId(root, table.idPath())
+                ? calls.router().routeUnnumbered(table.dataset(), calls.scope())
+                : null;
+        if (unnumbered != null) {
+            return unnumbered;
+        }
         RecordKey key = table.key().recordKeyOf(root);
         Route route = calls.router().routeRecord(table.dataset(), key, calls.scope());
         if (!checked) {

@@ -156,11 +156,12 @@ public final class HibernateStarter implements BeanPostProcessor {
                     home.addTable(name, !distribution.isSpread());
                 });
                 SideSessions sideSessions = new SideSessions();
-                ApplicationCallbacks.install(factory, router);
+                ApplicationCallbacks callbacks = ApplicationCallbacks.install(factory, router);
                 BulkUnlinks unlinks = Listeners.install(
                         factory.getEventListenerRegistry(),
                         new SessionShards(calls, loadedKeys, unlinked, factory, entities),
                         sideSessions,
+                        callbacks,
                         mapper.associations());
                 shared.install(factory, mapper.sharedCollections());
                 return queries.standIn(

@@ -17,14 +17,45 @@ public final class KeyProperty {
     private final KeyType type;
     private final List<AccessibleObject> accessors;
 
-    KeyProperty(String path, Class<?> javaType, KeyType type, List<AccessibleObject> accessors) {
-        this.path = path;
+    private final String attribute;
+    private final @Nullable Target target;
+    private final boolean id;
+
+    /** The entity that an annotated association refers to, and its id. */
+    record Target(Class<?> type, String idName, AccessibleObject id) {}
+
+    KeyProperty(
+            String attribute,
+            Class<?> javaType,
+            KeyType type,
+            List<AccessibleObject> accessors,
+            @Nullable Target target,
+            boolean id) {
+        this.attribute = attribute;
+        this.target = target;
+        this.id = id;
+        this.path = target == null ? attribute : attribute + "." + target.idName();
         this.javaType = javaType;
         this.type = type;
         this.accessors = accessors;
     }
 
-    /** Property names joined by dots. */
+    /** The path of the annotated property. It differs from {@link #path} only for an association. */
+    public String attribute() {
+        return attribute;
+    }
+
+    /** The entity whose id is the key, if the annotation is on an association. */
+    public @Nullable Class<?> target() {
+        return target == null ? null : target.type();
+    }
+
+    /** Whether the property is marked as the entity's whole id, or is named so. */
+    public boolean isId() {
+        return id;
+    }
+
+    /** Property names joined by dots. For an association it ends with the target's id, as in {@code clinic.id}. */
     public String path() {
         return path;
     }
@@ -38,6 +69,26 @@ public final class KeyProperty {
     }
 
     public @Nullable Object read(Object entity) {
+        return valueIn(readAttribute(entity));
+    }
+
+    /** The key that a value of the annotated property stands for. Null for a value that is not the association's. */
+    public @Nullable Object valueIn(@Nullable Object attributeValue) {
+        if (target == null || attributeValue == null) {
+            return attributeValue;
+        } else if (!target.type().isInstance(attributeValue)) {
+            return null;
+        }
+        Object ofProxy = LazyProxies.idOf(attributeValue);
+        return ofProxy != null ? ofProxy : Accessors.read(target.id(), attributeValue);
+    }
+
+    /** An association to an entity that has no id yet is set, although there is no key to {@link #read}. */
+    public boolean isUnset(Object entity) {
+        return readAttribute(entity) == null;
+    }
+
+    private @Nullable Object readAttribute(Object entity) {
         Object value = entity;
         for (int i = 0; i < accessors.size() && value != null; i++) {
             value = Accessors.read(accessors.get(i), value);

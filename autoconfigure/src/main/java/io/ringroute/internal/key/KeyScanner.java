@@ -32,8 +32,11 @@ final class KeyScanner {
     private static final Set<String> NOT_EMBEDDED =
             Set.of("ManyToOne", "OneToOne", "DBRef", "DocumentReference", "Transient", "Any");
 
+    private static final Set<String> ID = Set.of("Id", "MongoId");
+
     private record Found(
             String path,
+            Class<?> holder,
             Class<?> type,
             List<AccessibleObject> accessors,
             @Nullable PartitionKey key,
@@ -184,6 +187,7 @@ final class KeyScanner {
             List<AccessibleObject> via) {
         return new Found(
                 prefix + name,
+                type,
                 valueType,
                 extend(via, type, name),
                 member.getAnnotation(PartitionKey.class),
@@ -210,6 +214,10 @@ final class KeyScanner {
     }
 
     private KeyProperty property(Found found) {
+        List<AccessibleObject> members = membersOf(found);
+        if (members.stream().anyMatch(member -> hasAnnotation(member, Set.of("ManyToOne")))) {
+            return association(found);
+        }
         KeyType type = KeyType.of(found.type());
         if (type == null) {
             throw mistake(
@@ -217,7 +225,55 @@ final class KeyScanner {
                             + found.type().getName(),
                     KeyType.SUPPORTED);
         }
-        return new KeyProperty(found.path(), found.type(), type, found.accessors());
+        boolean id = found.accessors().size() == 1
+                && (Set.of("id", "_id").contains(found.path())
+                        || members.stream().anyMatch(member -> hasAnnotation(member, ID)));
+        return new KeyProperty(found.path(), found.type(), type, found.accessors(), null, id);
+    }
+
+    /** The property's getter and its field, either of which may have the mapping's annotations. */
+    private static List<AccessibleObject> membersOf(Found found) {
+        AccessibleObject accessor = found.accessors().get(found.accessors().size() - 1);
+        Field field = Accessors.field(
+                found.holder(), found.path().substring(found.path().lastIndexOf('.') + 1));
+        return field == null ? List.of(accessor) : List.of(accessor, field);
+    }
+
+    /** On a {@code @ManyToOne}, the key is the id of the association's target. */
+    private KeyProperty association(Found found) {
+        Class<?> target = found.type();
+        Map<String, Class<?>> ids = new TreeMap<>();
+        Accessors.hierarchy(target).forEach(owner -> {
+            Stream.of(owner.getDeclaredFields())
+                    .filter(field -> hasAnnotation(field, ID))
+                    .forEach(field ->
+                            ids.put(field.getName(), resolve(field.getGenericType(), field.getType(), target)));
+            gettersOf(owner).stream()
+                    .filter(getter -> hasAnnotation(getter, ID))
+                    .forEach(getter -> ids.put(
+                            propertyName(getter),
+                            resolve(getter.getGenericReturnType(), getter.getReturnType(), target)));
+        });
+        Map.Entry<String, Class<?>> id =
+                ids.size() == 1 ? ids.entrySet().iterator().next() : null;
+        KeyType type = id == null ? null : KeyType.of(id.getValue());
+        if (id == null || type == null) {
+            throw mistake(
+                    "has its key on the association '" + found.path() + "', but " + target.getSimpleName()
+                            + " has no single @Id that can be a key",
+                    "Put @PartitionKey on a basic attribute, or give " + target.getSimpleName() + " one @Id. "
+                            + KeyType.SUPPORTED);
+        }
+        return new KeyProperty(
+                found.path(),
+                id.getValue(),
+                type,
+                found.accessors(),
+                new KeyProperty.Target(
+                        target,
+                        id.getKey(),
+                        extend(List.of(), target, id.getKey()).get(0)),
+                false);
     }
 
     private static boolean isEmbedded(Field field, Class<?> owner) {

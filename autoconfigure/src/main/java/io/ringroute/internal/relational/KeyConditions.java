@@ -81,6 +81,10 @@ public final class KeyConditions {
     }
 
     private @Nullable Object inside(Object holder, KeyProperty property) {
-        return Fields.read(holder, property.path().substring(path.isEmpty() ? 0 : path.length() + 1));
+        String attribute = property.attribute();
+        return property.valueIn(
+                attribute.equals(path)
+                        ? holder
+                        : Fields.read(holder, attribute.substring(path.isEmpty() ? 0 : path.length() + 1)));
     }
 }

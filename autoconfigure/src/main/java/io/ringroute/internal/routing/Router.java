@@ -158,6 +158,18 @@ public final class Router {
                 : admission.lock(dataset.store(), () -> byRecord(dataset, record, scope));
     }
 
+    /** Routes a row whose key is an id that the database is about to generate. Null unless one shard holds all rows. */
+    public @Nullable Route routeUnnumbered(Dataset dataset, @Nullable Scope scope) {
+        Key tenantKey = tenantKey(dataset, scope);
+        if (tenantKey != null) {
+            throw new ScopeViolationException("The key of a new " + dataset.label()
+                    + " is its generated id, so it cannot be written in the scope of " + tenantKey
+                    + ". Save it in Partitions.acrossTenants(...).");
+        }
+        Route route = route(dataset, KeyFilter.ANY, Scope.ACROSS_TENANTS);
+        return route.isSingle() ? route : null;
+    }
+
     private Route byRecord(Dataset dataset, RecordKey record, @Nullable Scope scope) {
         Key tenantKey = tenantKey(dataset, scope);
         if (tenantKey != null && !tenantKey.text().equals(record.key())) {

@@ -15,6 +15,7 @@ import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
 import java.util.function.Supplier;
@@ -78,6 +79,13 @@ public final class ScopedPartitions implements Partitions {
             routeLock.check();
         }
         return Collections.unmodifiableMap(results);
+    }
+
+    @Override
+    public Optional<Object> currentKey() {
+        return Optional.ofNullable(scopes.current())
+                .map(Scope::key)
+                .map(key -> key.isComposite() ? key.parts() : key.text());
     }
 
     /** A publisher runs after the route lock is closed, so a cut-over cannot wait for it. The publisher fails if data moves. */

@@ -14,6 +14,7 @@ import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
 import io.ringroute.internal.mongodb.shard.MongoShards;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.mongodb.spring.KeyFromScope;
 import io.ringroute.internal.mongodb.spring.RepositoryDeletes;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MovableStore;
@@ -21,6 +22,7 @@ import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.LoadedKeys;
 import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.ScopeKeys;
 import io.ringroute.internal.scope.Scopes;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.function.Supplier;
@@ -96,6 +98,11 @@ public final class MongoRoutingConfiguration {
     }
 
     @Bean
+    KeyFromScope ringrouteMongoKeyFromScope(ScopeKeys keys) {
+        return new KeyFromScope(keys);
+    }
+
+    @Bean
     static RepositoryDeletes ringrouteMongoRepositoryDeletes(ObjectProvider<MongoRouter> router) {
         return new RepositoryDeletes(late(router));
     }
@@ -112,6 +119,11 @@ public final class MongoRoutingConfiguration {
     @Configuration(proxyBeanMethods = false)
     @ConditionalOnClass(name = {"com.mongodb.reactivestreams.client.MongoClient", "reactor.core.publisher.Flux"})
     static final class Reactive {
+
+        @Bean
+        KeyFromScope.Reactive ringrouteReactiveMongoKeyFromScope(ScopeKeys keys) {
+            return new KeyFromScope.Reactive(keys);
+        }
 
         @Bean
         ReactiveCollectionGuard ringrouteReactiveMongoCollectionGuard(CollectionGuard guard) {

@@ -8,13 +8,27 @@ import org.hibernate.event.spi.EventType;
 import org.hibernate.jpa.event.spi.CallbackRegistry;
 import org.hibernate.jpa.event.spi.CallbackRegistryConsumer;
 import org.hibernate.jpa.event.spi.CallbackType;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the entities' callbacks, such as {@code @PrePersist}, so that their plain SQL is routed as the application's. */
-public record ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) implements CallbackRegistry {
+public final class ApplicationCallbacks implements CallbackRegistry {
+
+    private record Around(Class<?> type, BiConsumer<Object, Runnable> advice) {}
+
+    @SuppressWarnings("ThreadLocalUsage") // For each persistence unit.
+    private final ThreadLocal<@Nullable Around> around = new ThreadLocal<>();
+
+    private final CallbackRegistry real;
+    private final SqlRouter sql;
+
+    private ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) {
+        this.real = real;
+        this.sql = sql;
+    }
 
     /** Must be called before {@link Listeners#install}, which wraps Hibernate's own listeners out of reach. */
-    public static void install(SessionFactoryImplementor factory, SqlRouter sql) {
-        CallbackRegistry ours =
+    public static ApplicationCallbacks install(SessionFactoryImplementor factory, SqlRouter sql) {
+        ApplicationCallbacks ours =
                 new ApplicationCallbacks(factory.getEventEngine().getCallbackRegistry(), sql);
         for (EventType<?> type : EventType.values()) {
             factory.getEventListenerRegistry()
@@ -25,6 +39,26 @@ public record ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) impleme
                         }
                     });
         }
+        return ours;
+    }
+
+    boolean hasPrePersist(Object entity) {
+        return real.hasRegisteredCallbacks(entity.getClass(), CallbackType.PRE_PERSIST);
+    }
+
+    void prePersist(Object entity) {
+        run(entity, CallbackType.PRE_PERSIST, CallbackRegistry::preCreate);
+    }
+
+    /** During the work, hands the advice each entity of the type that is about to be persisted, and its callbacks. */
+    void aroundPrePersist(Class<?> type, BiConsumer<Object, Runnable> advice, Runnable work) {
+        Around outer = around.get();
+        around.set(new Around(type, advice));
+        try {
+            work.run();
+        } finally {
+            around.set(outer);
+        }
     }
 
     @Override
@@ -34,7 +68,12 @@ public record ApplicationCallbacks(CallbackRegistry real, SqlRouter sql) impleme
 
     @Override
     public void preCreate(Object entity) {
-        run(entity, CallbackType.PRE_PERSIST, CallbackRegistry::preCreate);
+        Around present = around.get();
+        if (present != null && present.type() == entity.getClass()) {
+            present.advice().accept(entity, () -> prePersist(entity));
+        } else {
+            prePersist(entity);
+        }
     }
 
     @Override

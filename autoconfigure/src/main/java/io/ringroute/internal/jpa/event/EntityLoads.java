@@ -170,7 +170,10 @@ final class EntityLoads {
 
     private KeyFilter keyIn(MappedEntity entity, Object id, EventSource session) {
         KeyFilter filter = KeyFilter.ANY;
-        if (entity.key() != null && !entity.keyInId().isEmpty()) {
+        // A blank instance has no associations to read a key from.
+        if (entity.key() != null
+                && !entity.keyInId().isEmpty()
+                && entity.keyInId().stream().allMatch(part -> part.target() == null)) {
             Object blank = shards.persister(entity).instantiate(id, session);
             for (KeyProperty property : entity.keyInId()) {
                 Object value = property.read(blank);

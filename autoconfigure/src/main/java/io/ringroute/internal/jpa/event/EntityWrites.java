@@ -10,6 +10,7 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.scope.Scope;
 import java.util.List;
+import java.util.Objects;
 import org.hibernate.Hibernate;
 import org.hibernate.StatelessSession;
 import org.hibernate.engine.spi.EntityKey;
@@ -126,7 +127,7 @@ final class EntityWrites {
     }
 
     /** Whether neither the transaction, the running call nor the scope has chosen among several shards. */
-    private boolean lacksShard(SharedSessionContractImplementor session) {
+    boolean lacksShard(SharedSessionContractImplementor session) {
         Scope scope = shards.scope();
         return shards.router.hasSeveralShards()
                 && (scope == null || (scope.key() == null && scope.shard() == null))
@@ -195,9 +196,17 @@ final class EntityWrites {
             }
             return false;
         }
+        Route unnumbered = entity.key() != null
+                        && event.getId() == null
+                        && entity.key().awaitsId(instance, event.getPersister().getIdentifierPropertyName())
+                ? shards.router.routeUnnumbered(
+                        entity.dataset(), Objects.requireNonNullElse(shards.scope(), Scope.ACROSS_TENANTS))
+                : null;
         String shard;
         if (entity.key() == null) {
             shard = shards.router.routeUnkeyed(shards.scope()).shard();
+        } else if (unnumbered != null) {
+            shard = unnumbered.shard();
         } else {
             RecordKey key = entity.key().recordKeyOf(instance);
             shard = shards.router

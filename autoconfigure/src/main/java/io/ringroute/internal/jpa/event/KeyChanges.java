@@ -63,10 +63,10 @@ final class KeyChanges {
             return;
         }
         for (KeyProperty property : entity.key().properties()) {
-            Object stored = entity.keyInId().contains(property) ? null : stored(entry, property.path());
-            if (stored != null
-                    && !stored.equals(LazyPropertyInitializer.UNFETCHED_PROPERTY)
-                    && !stored.equals(property.read(instance))) {
+            Object stored = entity.keyInId().contains(property) ? null : stored(entry, property.attribute());
+            // The marker goes first, because equals() would load a proxy.
+            Object value = LazyPropertyInitializer.UNFETCHED_PROPERTY.equals(stored) ? null : property.valueIn(stored);
+            if (value != null && !value.equals(property.read(instance))) {
                 throw LoadedKeys.keyChanged(entity.dataset().label());
             }
         }
@@ -102,12 +102,13 @@ final class KeyChanges {
         if (id != null && entity.distribution() == Distribution.CHILD) {
             checkDetachedChild(instance, entity, id, session);
         }
+        RecordKey key = entity.keyIfSet(instance);
         if (id == null
+                || key == null
                 || entity.key() == null
                 || entity.keyInId().size() == entity.key().properties().size()) {
             return;
         }
-        RecordKey key = entity.key().recordKeyOf(instance);
         Route route = shards.router.routeRecord(entity.dataset(), key, shards.scope());
         Placement placement = route.topology().placement();
         RecordKey earlier = shards.loadedKeys.otherKey(entity.dataset().name(), id, key);

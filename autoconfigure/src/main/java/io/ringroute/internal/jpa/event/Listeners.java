@@ -17,6 +17,7 @@ import org.hibernate.event.spi.LoadEvent;
 import org.hibernate.event.spi.LoadEventListener;
 import org.hibernate.event.spi.LockEvent;
 import org.hibernate.event.spi.MergeEvent;
+import org.hibernate.event.spi.PersistContext;
 import org.hibernate.event.spi.PersistEvent;
 import org.hibernate.event.spi.RefreshEvent;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +47,7 @@ public final class Listeners {
             EventListenerRegistry registry,
             SessionShards shards,
             SideSessions sideSessions,
+            ApplicationCallbacks callbacks,
             List<Association> associations) {
         KeyChanges changes = new KeyChanges(shards);
         Ancestry ancestry = new Ancestry(shards, associations);
@@ -55,10 +57,23 @@ public final class Listeners {
         EntityWrites writes = new EntityWrites(shards, changes, references, links, loads);
         Listeners listeners = new Listeners(registry, shards.sql);
 
-        listeners.around(EventType.PERSIST, (event, proceed) -> writes.persist((PersistEvent) event[0], proceed));
-        listeners.around(
-                EventType.PERSIST_ONFLUSH, (event, proceed) -> writes.persistAtFlush((PersistEvent) event[0], proceed));
-        listeners.around(EventType.MERGE, (event, proceed) -> writes.merge((MergeEvent) event[0], proceed));
+        MissingKeys keys = new MissingKeys(shards, callbacks, writes::lacksShard);
+        listeners.around(EventType.PERSIST, (event, proceed) -> {
+            PersistEvent persist = (PersistEvent) event[0];
+            keys.persist(persist.getObject(), persist.getSession(), () -> writes.persist(persist, proceed));
+        });
+        listeners.around(EventType.PERSIST_ONFLUSH, (event, proceed) -> {
+            PersistEvent persist = (PersistEvent) event[0];
+            keys.persistAtFlush(
+                    persist.getObject(),
+                    persist.getSession(),
+                    (PersistContext) event[1],
+                    () -> writes.persistAtFlush(persist, proceed));
+        });
+        listeners.around(EventType.MERGE, (event, proceed) -> {
+            MergeEvent merge = (MergeEvent) event[0];
+            keys.merge(merge.getOriginal(), merge.getSession(), () -> writes.merge(merge, proceed));
+        });
         listeners.around(EventType.DELETE, (event, proceed) -> {
             DeleteEvent delete = (DeleteEvent) event[0];
             if (event.length > 1 || delete.isOrphanRemovalBeforeUpdates()) {

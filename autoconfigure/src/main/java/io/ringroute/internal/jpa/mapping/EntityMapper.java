@@ -272,6 +272,9 @@ public final class EntityMapper {
                             + root.getMappedClass().getSimpleName() + ", whose queries return it too.",
                     "Declare the key on " + root.getMappedClass().getSimpleName() + " alone.");
         }
+        if (key != null) {
+            key.parts().forEach(part -> requireSamePartition(type, part));
+        }
         boolean tablePerClass = entity instanceof UnionSubclass;
         Table table = tablePerClass ? entity.getTable() : root.getTable();
         String name = table.isSubselect()
@@ -305,10 +308,27 @@ public final class EntityMapper {
                 keyInId);
     }
 
+    /** A key on an association places the entity by the target's id, so a target that is itself placed must agree. */
+    private void requireSamePartition(Class<?> type, KeyProperty part) {
+        Class<?> target = part.target();
+        if (target == null || classes.stream().noneMatch(each -> each.getMappedClass() == target && isSpread(each))) {
+            return;
+        }
+        if (pathsOf(keys.of(target)).stream().noneMatch(path -> part.path().equals(part.attribute() + "." + path))) {
+            throw new SetupException(
+                    "The key " + type.getSimpleName() + "." + part.attribute() + " is the id of a "
+                            + target.getSimpleName()
+                            + ", which is not placed by its id, so the two would be on different shards.",
+                    "Remove that @PartitionKey, and the " + type.getSimpleName() + " will live with its "
+                            + target.getSimpleName() + ".");
+        }
+    }
+
     private static boolean isInId(PersistentClass entity, KeyProperty part) {
         return entity.getIdentifier()
                 .getColumns()
-                .containsAll(entity.getRecursiveProperty(part.path()).getValue().getColumns());
+                .containsAll(
+                        entity.getRecursiveProperty(part.attribute()).getValue().getColumns());
     }
 
     private Distribution distributionWithoutKey(PersistentClass owner) {
@@ -341,13 +361,15 @@ public final class EntityMapper {
 
     /** The column of a part of the key, which must be in the table of the hierarchy's root. */
     public static Column keyColumn(PersistentClass entity, KeyProperty part) {
-        String problem = "The key " + entity.getMappedClass().getSimpleName() + "." + part.path()
+        String problem = "The key " + entity.getMappedClass().getSimpleName() + "." + part.attribute()
                 + " is not stored in one column of the entity's table.";
-        String remedy = "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable.";
+        String remedy =
+                "Put @PartitionKey on a basic attribute, which may be part of the id or of an embeddable, or on a @ManyToOne whose column holds its target's id.";
         try {
-            Value value = entity.getRecursiveProperty(part.path()).getValue();
+            Value value = entity.getRecursiveProperty(part.attribute()).getValue();
             if (value.getSelectables().size() == 1
                     && value.getSelectables().get(0) instanceof Column column
+                    && !(value instanceof ToOne reference && !reference.isReferenceToPrimaryKey())
                     && value.getTable().equals(entity.getTable())) {
                 return column;
             }

@@ -53,7 +53,11 @@ public final class JpaMapping implements SqlMapping {
     }
 
     public static ColumnCodec codecOf(EntityPersister entity, String path) {
-        return new HibernateCodec(Objects.requireNonNull(columnsOf(entity).get(path), path), entity.getFactory());
+        Map<String, BasicValuedModelPart> columns = columnsOf(entity);
+        // A key on an association is its target's id, and that column goes by the association's name.
+        BasicValuedModelPart column =
+                columns.get(columns.containsKey(path) ? path : path.substring(0, Math.max(0, path.lastIndexOf('.'))));
+        return new HibernateCodec(Objects.requireNonNull(column, path), entity.getFactory());
     }
 
     private Optional<EntityPersister> persisterOf(Class<?> entity) {

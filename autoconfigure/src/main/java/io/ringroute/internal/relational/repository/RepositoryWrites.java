@@ -1,6 +1,9 @@
 package io.ringroute.internal.relational.repository;
 
 import io.ringroute.internal.jdbc.routing.Nesting;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.key.KeyProperty;
+import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.EntityTable;
@@ -47,7 +50,8 @@ final class RepositoryWrites {
             calls.tenantKey(table);
             return calls.within(Nesting.ROUTE_EACH_QUERY, work);
         }
-        return calls.on(table, call, routeOf(entity, this::routeOf), work);
+        RecordKey key = table.key().recordKeyOf(entity);
+        return calls.on(table, call, checked(entity, key, routeOf(key)), work);
     }
 
     /** Writes each shard's entities in one call, after every one has been checked. Results keep the batch's order. */
@@ -65,7 +69,8 @@ final class RepositoryWrites {
             if (entity == null) {
                 throw new IllegalArgumentException("Entity must not be null");
             }
-            Route route = awaitsKey(entity) ? null : routeOf(entity, key -> byKey.computeIfAbsent(key, this::routeOf));
+            RecordKey key = table.hasKey(entity) ? table.key().recordKeyOf(entity) : keyFromScope(entity);
+            Route route = key == null ? null : checked(entity, key, byKey.computeIfAbsent(key, this::routeOf));
             if (route == null) {
                 groups.add(List.of(routes.size()));
             } else {
@@ -82,9 +87,11 @@ final class RepositoryWrites {
         if (unplaced && (calls.inTransaction() || isOneShard())) {
             return calls.within(Nesting.ROUTE_EACH_QUERY, () -> work.apply(entities));
         }
-        groups.addAll(0, byShard.values());
+        // Saves that wait for a callback's key go first, so that nothing is written if no callback sets one.
+        groups.addAll(saves ? groups.size() : 0, byShard.values());
         if (groups.size() == 1 || calls.inTransaction() || isOneShard()) {
-            return write(routes.get(groups.get(0).get(0)), () -> work.apply(entities));
+            Route route = routes.stream().filter(Objects::nonNull).findFirst().orElse(null);
+            return write(route, () -> work.apply(entities));
         }
         return inTurn(entities, routes, groups, work);
     }
@@ -107,6 +114,12 @@ final class RepositoryWrites {
                 }
                 ledger.written(shardOf(route, results.get(positions.get(0))), positions);
             } catch (RuntimeException failure) {
+                if (route == null
+                        && positions.equals(groups.get(0))
+                        && !table.hasKey(group.get(0))
+                        && !isInDoubt(failure)) {
+                    throw failure;
+                }
                 ledger.failed(shardOf(route, group.get(0)), failure, isInDoubt(failure) ? positions : List.of());
                 throw ledger.toException();
             }
@@ -120,9 +133,7 @@ final class RepositoryWrites {
                 : calls.admitted(table, call, route, route.shard(), work);
     }
 
-    private Route routeOf(Object entity, Function<RecordKey, Route> routes) {
-        RecordKey key = table.key().recordKeyOf(entity);
-        Route route = routes.apply(key);
+    private Route checked(Object entity, RecordKey key, Route route) {
         table.checkKeyUnchanged(entity, key, route);
         return route;
     }
@@ -131,11 +142,17 @@ final class RepositoryWrites {
         return calls.router().routeRecord(table.dataset(), key, calls.scope());
     }
 
-    private boolean awaitsKey(Object entity) {
-        return !table.hasKey(entity)
-                && (!saves
-                        || table.slots().stream()
-                                .allMatch(slot -> slot.path().equals(table.idPath()) || slot.read(entity) != null));
+    /** The only key that an entity which has none yet can be saved under, or null if the scope does not tell. */
+    private @Nullable RecordKey keyFromScope(Object entity) {
+        Key scope = calls.tenantKey(table);
+        if (!saves || scope == null) {
+            return null;
+        }
+        KeyProperty split = table.key().split();
+        Object splitValue = split == null ? null : split.read(entity);
+        return split != null && splitValue == null
+                ? null
+                : new RecordKey(scope.text(), splitValue == null ? null : KeyText.ofPart(splitValue));
     }
 
     private boolean isOneShard() {

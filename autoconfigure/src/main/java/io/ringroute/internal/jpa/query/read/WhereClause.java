@@ -121,8 +121,9 @@ public final class WhereClause {
 
     /** Which of the key's slots the expression is in the root's rows, or -1. */
     public static int slotOf(JpaTable table, SqmPath<?> root, SqmExpression<?> expression) {
+        String path = pathOf(root, expression);
         return table.slots().stream()
-                .map(slot -> slot.path().equals(pathOf(root, expression)))
+                .map(slot -> slot.path().equals(path) || slot.attribute().equals(path))
                 .toList()
                 .indexOf(true);
     }
