@@ -111,10 +111,11 @@ class ArchitectureTest {
             autoconfigure.data       -> catalog
             autoconfigure.tenant     -> tenant
             autoconfigure.properties -> cache insight jdbc.tables mongodb.catalog tenant
+            autoconfigure.testing    -> autoconfigure.properties
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
             autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
-            autoconfigure            -> actuate jdbc.catalog.live autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant jdbc.move jpa jpa.query mybatis
+            autoconfigure            -> actuate jdbc.catalog.live autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jpa jpa.query mybatis
             """;
 
     /** Each folder, with itself and every folder that it may use. */

@@ -30,6 +30,7 @@ import org.springframework.util.unit.DataSize;
  * @param strictKeyCheck Whether a save asks the other shards for its id, to catch every change of key.
  * @param limits Limits of time and size.
  * @param rebalance Moving data between shards.
+ * @param test Settings for the application's tests.
  */
 @ConfigurationProperties("ringroute")
 public record RingrouteProperties(
@@ -44,7 +45,16 @@ public record RingrouteProperties(
         @DefaultValue("allow") ScatterPolicy scatter,
         @DefaultValue("false") boolean strictKeyCheck,
         @DefaultValue Limits limits,
-        @DefaultValue Rebalance rebalance) {
+        @DefaultValue Rebalance rebalance,
+        @DefaultValue Test test) {
+
+    /**
+     * Settings for the application's tests.
+     *
+     * @param shards Puts this many empty shards in memory in place of the application's databases, or as many as are
+     *     listed if that is more. 0 leaves the databases alone.
+     */
+    public record Test(@DefaultValue("0") int shards) {}
 
     /** An instance hears of a rebalance at its next check, so it must be given at least that long to answer. */
     public Duration lease() {
