@@ -15,6 +15,7 @@ import io.ringroute.testing.TestApp;
 import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.Date;
+import java.sql.SQLException;
 import java.time.LocalDate;
 import java.util.HexFormat;
 import java.util.List;
@@ -184,6 +185,22 @@ class CatalogTest {
         long after = catalog.version();
         assertThat(find("never").kind()).isEqualTo(Kind.MISSING);
         assertThat(catalog.version()).isEqualTo(after);
+    }
+
+    @Test
+    void aLockInTheCallersTransactionHoldsUpNoLookUp() throws SQLException {
+        everywhere("create table scratch (id int default 1)", "create view scratched as select id from scratch");
+        Relation scratch = find("scratch");
+        try (Connection home = shards.get(0).direct().getDataSource().getConnection();
+                Connection other = shards.get(1).direct().getDataSource().getConnection()) {
+            for (Connection connection : List.of(home, other)) {
+                connection.setAutoCommit(false);
+                connection.createStatement().execute("truncate table scratch");
+            }
+            catalog.schemaChanged();
+            assertThat(find("scratch")).isEqualTo(scratch);
+            assertThat(catalog.placeOf(scratch, "s1", true)).isEqualTo(Distribution.LOCAL);
+        }
     }
 
     @Test

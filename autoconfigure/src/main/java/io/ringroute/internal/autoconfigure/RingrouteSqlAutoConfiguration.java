@@ -188,7 +188,13 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
-    SmartInitializingSingleton ringrouteSqlChecks(SqlTables tables) {
-        return tables::schemaComplete;
+    SmartInitializingSingleton ringrouteSqlChecks(
+            SqlTables tables, LiveCatalog catalog, ShardPools pools, RingrouteJdbcProperties settings) {
+        return () -> {
+            tables.schemaComplete();
+            if (settings.confine() && pools.shards().size() == 1) {
+                catalog.preload();
+            }
+        };
     }
 }

@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.catalog.live;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.SqlFailures;
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.move.table.Column;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
@@ -34,8 +35,11 @@ final class Copies {
     private static final Log LOG = LogFactory.getLog(Copies.class);
     private static final int FETCH_SIZE = 1000;
 
-    /** A table and its columns. */
-    record Rows(String table, List<ServerColumn> columns) {}
+    /** The caller's own transaction may hold the lock that a comparison waits for. */
+    private static final int TIMEOUT_SECONDS = 10;
+
+    /** A table, without a schema if that is the shard's own, and its columns. */
+    record Rows(Table table, List<ServerColumn> columns) {}
 
     private final Supplier<SqlRouter> router;
     private final Set<List<String>> lastFoundEqual = ConcurrentHashMap.newKeySet();
@@ -83,8 +87,20 @@ final class Copies {
         return copy != null && copy.isEmpty();
     }
 
+    /** Takes no lock, and needs no right to read the table. */
     boolean exists(Rows rows, String shard) {
-        return scan(rows, shard, 1, row -> false);
+        return router.get()
+                .direct(
+                        shard,
+                        connection -> Table.in(
+                                        connection,
+                                        rows.table.schema() == null ? connection.getSchema() : rows.table.schema())
+                                .stream()
+                                .anyMatch(table -> table.name().equals(rows.table.name())));
+    }
+
+    boolean isEmpty(Rows rows, String shard) {
+        return Map.of().equals(read(rows, shard));
     }
 
     /** How often each row's digest occurs. Null past the limit. */
@@ -98,25 +114,29 @@ final class Copies {
         return count.get() > MAX_ROWS ? null : found;
     }
 
-    /** Gives the action each row's digest while it returns true. Returns whether the shard has the table. */
-    private boolean scan(Rows rows, String shard, int limit, Predicate<UUID> action) {
+    /** Gives the action each row's digest while it returns true. A table that the shard lacks has no rows. */
+    private void scan(Rows rows, String shard, int limit, Predicate<UUID> action) {
         List<ServerColumn> compared = rows.columns.stream()
                 .filter(column -> !column.isTimeOfInsertion())
                 .toList();
         String query = "select 1"
-                + compared.stream().map(column -> ", " + column.sql()).collect(Collectors.joining()) + " from "
-                + rows.table;
-        return router.get().direct(shard, connection -> {
+                + compared.stream().map(column -> ", " + column.sql()).collect(Collectors.joining()) + " from ";
+        router.get().direct(shard, connection -> {
             // PostgreSQL streams only inside a transaction.
             connection.setAutoCommit(limit > 0);
             try (Statement statement = connection.createStatement()) {
+                // H2 keeps a timeout for the whole connection, which goes back to the pool.
+                int usualTimeout = statement.getQueryTimeout();
+                statement.setQueryTimeout(TIMEOUT_SECONDS);
                 statement.setMaxRows(limit);
                 statement.setFetchSize(limit > 0 ? 0 : FETCH_SIZE);
-                try (ResultSet row = statement.executeQuery(query)) {
+                try (ResultSet row = statement.executeQuery(query + rows.table.sql(connection))) {
                     boolean more = true;
                     while (more && row.next()) {
                         more = action.test(digestOf(row, compared));
                     }
+                } finally {
+                    statement.setQueryTimeout(usualTimeout);
                 }
                 return true;
             } catch (SQLException failure) {

@@ -1,8 +1,11 @@
 package io.ringroute.internal.jdbc.catalog.live;
 
+import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.Engine;
+import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
@@ -17,6 +20,9 @@ import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -62,7 +68,8 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     /** The most new names that are sought at once in one tick. The others wait for the next. */
     private static final int MAX_MISSES = 20;
 
-    private record Loaded(Snapshot snapshot, long version, long refreshAt) {}
+    /** @param declarations the part of the version that keys and mappings give */
+    private record Loaded(Snapshot snapshot, long version, long declarations, long refreshAt) {}
 
     private final TopologyKeeper keeper;
     private final Catalog catalog;
@@ -72,6 +79,7 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     private final Copies copies;
     private final UndeclaredTables undeclared;
     private final AtomicLong changes = new AtomicLong();
+    private final AtomicLong keyChanges = new AtomicLong();
     private final Lock loading = new ReentrantLock();
     private final Set<String> soughtThisTick = ConcurrentHashMap.newKeySet();
     private final Map<String, Namespace> namespaces = new HashMap<>();
@@ -103,17 +111,21 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     }
 
     @Override
-    @SuppressWarnings("ReferenceEquality") // Only saves comparing the keys.
     public long version() {
+        return changes.get() + declarations();
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Only saves comparing the keys.
+    private long declarations() {
         Topology now = keeper.current();
         Topology seen = topology;
         if (now != seen) {
             if (!now.record().keys().equals(seen.record().keys())) {
-                changes.incrementAndGet();
+                keyChanges.incrementAndGet();
             }
             topology = now;
         }
-        return changes.get() + catalog.revision();
+        return keyChanges.get() + catalog.revision();
     }
 
     @Override
@@ -167,6 +179,11 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
         }
     }
 
+    /** Reads the catalog now. An application's own pool has no connection to spare once calls have filled it. */
+    public void preload() {
+        snapshot();
+    }
+
     private Snapshot snapshot() {
         Loaded known = loaded;
         if (known != null && known.version == version() && mappersStarted) {
@@ -180,11 +197,13 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
         try {
             known = loaded;
             if (known == null && !refresher.isShutdown()) {
-                known = load(mappings, shard);
+                known = load(mappings, shard, false);
                 Future<?> unused = refresher.scheduleWithFixedDelay(
                         this::refresh, TICK.toMillis(), TICK.toMillis(), TimeUnit.MILLISECONDS);
-            } else if (known == null || known.version != version()) {
-                known = load(mappings, shard);
+            } else if (known == null || known.declarations != declarations()) {
+                known = load(mappings, shard, false);
+            } else if (known.version != version()) {
+                known = reload(known, mappings, shard);
             }
             loaded = known;
             return known.snapshot;
@@ -208,8 +227,20 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
         }
     }
 
-    private Loaded load(SqlTables mappings, String shard) {
-        long version = version();
+    /** DDL in the caller's open transaction locks its table's description. The refresher then tries until that ends. */
+    private Loaded reload(Loaded known, SqlTables mappings, String shard) {
+        long version = changes.get() + known.declarations;
+        try {
+            return load(mappings, shard, true);
+        } catch (RoutingException lockedOrDown) {
+            LOG.debug("The catalog could not be read again: " + Secrets.describe(lockedOrDown));
+            return new Loaded(known.snapshot, version, known.declarations, System.nanoTime());
+        }
+    }
+
+    private Loaded load(SqlTables mappings, String shard, boolean impatient) {
+        long declarations = declarations();
+        long version = changes.get() + declarations;
         long start = System.nanoTime();
         Syntax modes = syntax();
         Map<String, KeyDefinition> keys = keeper.current().keysOf(Store.JDBC);
@@ -228,7 +259,7 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
                 }
             }
         }
-        Snapshot snapshot = store.control(shard, connection -> {
+        SqlWork<Connection, Snapshot> read = connection -> {
             ServerCatalog server =
                     new ServerCatalog(shard, connection, modes, name -> keyed.contains(name.toLowerCase(Locale.ROOT)));
             namespaces.put(shard, server.own);
@@ -237,9 +268,27 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
                     new Relations(server, modes, mappings, store, keys),
                     modes,
                     Set.copyOf(namespaces.values()));
-        });
+        };
+        Snapshot snapshot = store.control(
+                shard,
+                impatient && modes.engine() == Engine.POSTGRESQL
+                        ? connection -> withoutWaiting(connection, read)
+                        : read);
         long now = System.nanoTime();
-        return new Loaded(snapshot, version, now + Math.max(REFRESH.toNanos(), REFRESH_FACTOR * (now - start)));
+        return new Loaded(
+                snapshot, version, declarations, now + Math.max(REFRESH.toNanos(), REFRESH_FACTOR * (now - start)));
+    }
+
+    private static Snapshot withoutWaiting(Connection postgres, SqlWork<Connection, Snapshot> read)
+            throws SQLException {
+        postgres.setAutoCommit(false);
+        try (Statement statement = postgres.createStatement()) {
+            statement.execute("set local lock_timeout = '100ms'");
+            return read.apply(postgres);
+        } finally {
+            postgres.rollback();
+            postgres.setAutoCommit(true);
+        }
     }
 
     /** Changes the version only if an answer has changed, since every cached statement is then read again. */
@@ -253,14 +302,13 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
                     || !mappersStarted
                     || !router.get().isUp(home)) {
                 return;
-            } else if (missed && hasOtherTables()) {
-                schemaChanged();
-            } else if (System.nanoTime() - known.refreshAt > 0) {
+            } else if (System.nanoTime() - known.refreshAt > 0 || (missed && hasOtherTables())) {
                 loading.lock();
                 try {
-                    Loaded fresh = load(tables.get(), home);
+                    Loaded fresh = load(tables.get(), home, true);
                     boolean same = fresh.snapshot.equals(Objects.requireNonNull(loaded).snapshot);
-                    loaded = new Loaded(fresh.snapshot, fresh.version + (same ? 0 : 1), fresh.refreshAt);
+                    loaded = new Loaded(
+                            fresh.snapshot, fresh.version + (same ? 0 : 1), fresh.declarations, fresh.refreshAt);
                     changes.addAndGet(same ? 0 : 1);
                 } finally {
                     loading.unlock();

@@ -141,9 +141,9 @@ final class Relations {
         return Objects.equals(table.schema(), server.own.schema());
     }
 
-    /** The table's name as SQL, valid on every shard. */
-    String sqlOf(Table table) {
-        return server.call(new Table(isOwn(table) ? null : table.schema(), table.name(), false)::sql);
+    /** The table as every shard knows it. */
+    Table onAnyShard(Table table) {
+        return new Table(isOwn(table) ? null : table.schema(), table.name(), false);
     }
 
     private boolean inherits(Table parent, @Nullable Distribution own) {

@@ -49,7 +49,7 @@ record Snapshot(
                     new Table(schema == null ? null : names.ofStored(schema), names.ofStored(table.name()), false),
                     relation);
             if (relation.kind() == Kind.TABLE) {
-                rows.put(relation.name(), new Copies.Rows(described.sqlOf(table), server.columnsOf(table)));
+                rows.put(relation.name(), new Copies.Rows(described.onAnyShard(table), server.columnsOf(table)));
             }
         }
         return new Snapshot(

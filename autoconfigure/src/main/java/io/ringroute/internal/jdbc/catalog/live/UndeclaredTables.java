@@ -99,7 +99,6 @@ final class UndeclaredTables {
             readable.put(copy, start + Math.max(TableUses.LEASE.toNanos(), TRUST_FACTOR * (System.nanoTime() - start)));
         } else {
             checkScoped(table, home, shard, writes);
-            // The reading of the record may be a lease old already.
             readable.put(copy, start + TableUses.LEASE.toNanos());
         }
         return atHome.contains(table) ? Distribution.HOME : usual;
@@ -116,6 +115,9 @@ final class UndeclaredTables {
                         ? Use.HOME
                         : null;
             }
+        } else if (use == null && !libraries.siblingsOf(table).isEmpty() && copies.isEmpty(rowsOf(table), shard)) {
+            // An outage must not be what makes a library's table each shard's own.
+            keeper.availability().require(Store.JDBC, home);
         }
         if (use == null && writes) {
             use = uses.claim(table, shard, Use.LOCAL);
@@ -223,6 +225,7 @@ final class UndeclaredTables {
 
     private static void awaitLeases() {
         try {
+            // A check is trusted for one lease, and may rest on a reading that is a lease old.
             Thread.sleep(2 * TableUses.LEASE.toMillis());
         } catch (InterruptedException interrupted) {
             Thread.currentThread().interrupt();
