@@ -1,15 +1,12 @@
 package io.ringroute.internal.jdbc.text.filter;
 
-import static io.ringroute.internal.jdbc.text.filter.Rewrite.join;
-import static io.ringroute.internal.jdbc.text.filter.Rewrite.sql;
-
 import io.ringroute.internal.jdbc.catalog.Relation.Column;
 import io.ringroute.internal.jdbc.text.parse.ParsedSql;
 import io.ringroute.internal.jdbc.text.parse.Span;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.walk.Block;
 import io.ringroute.internal.jdbc.text.walk.Source;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -120,28 +117,8 @@ record Conflicts(Block block, Insert insert, Shown target, Rewrite rewrite, Guar
                     "Add the key to the index, use an upsert that updates");
         }
         ParsedSql sql = target.source().block().sql();
-        Owner.Row stored = new Owner.Stored("ringroute_stored");
-        List<Object> columns = new ArrayList<>();
-        List<Object> equalities = new ArrayList<>();
-        for (Column column : given) {
-            String name = "ringroute_unique" + columns.size();
-            columns.add(sql(stored.column(column), " as " + name));
-            equalities.add(sql(correlated ? name : stored.column(column), " = ", values.get(column.name())));
-        }
-        Object neighbours = sql(
-                "select ",
-                join(", ", columns),
-                " from " + sql.nameSpan(target.item()).of(sql.tokens().text()) + " ringroute_stored where (",
-                owner.isOwn(stored),
-                ") is not true");
-        // MySQL copies a subquery of the insert's own table, so the conditions go inside it wherever they can.
-        Object equal = join(" and ", equalities);
-        return sql(
-                "not exists (select 1 from (",
-                neighbours,
-                correlated
-                        ? sql(") ringroute_neighbours where ", equal)
-                        : sql(" and ", equal, " limit 1) ringroute_neighbours"),
-                ")");
+        Map<Column, Object> compared = new LinkedHashMap<>();
+        given.forEach(column -> compared.put(column, values.get(column.name())));
+        return owner.noNeighbourHas(sql.nameSpan(target.item()).of(sql.tokens().text()), compared, correlated);
     }
 }

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.text.filter;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.jdbc.catalog.KeyColumn;
+import io.ringroute.internal.jdbc.text.Parameters;
 import io.ringroute.internal.key.Key;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -13,26 +14,25 @@ import org.jspecify.annotations.Nullable;
 /** A statement with the tenant filter in it. The text is the same for every key. */
 public final class FilteredSql {
 
-    /** Sets one of the application's parameters. Both numbers count from 1. */
-    public interface Arguments {
-        void bind(int index, int position) throws SQLException;
-    }
-
     /** A parameter that takes one part of the scope's key. */
     record KeyPart(Dataset table, KeyColumn column, int slot) {
 
-        void bind(PreparedStatement statement, int position, Key key) throws SQLException {
+        String of(Key key) {
             if (key.parts().size()
                     != Objects.requireNonNull(table.key()).parts().size()) {
                 throw new ScopeViolationException("The scope's key " + key + " cannot address " + table.label()
                         + ", whose key is " + table.key() + ". Use a scope with such a key.");
             }
-            column.bind(statement, position, key.parts().get(slot));
+            return key.parts().get(slot);
         }
     }
 
+    /** @param value a literal's value, or the Integer index of the application's parameter */
+    record NewKey(KeyPart part, Object value) {}
+
     private final String text;
     private final List<Object> parameters;
+    private final List<NewKey> newKeys;
     private final List<String> violations;
     private final boolean changed;
 
@@ -40,7 +40,8 @@ public final class FilteredSql {
      * @param parameters for each {@code ?}, a {@link KeyPart} or the Integer index of the application's parameter
      * @param violations the message for each of its {@link Guards}
      */
-    FilteredSql(String text, List<Object> parameters, List<String> violations) {
+    FilteredSql(String text, List<Object> parameters, List<NewKey> newKeys, List<String> violations) {
+        this.newKeys = List.copyOf(newKeys);
         this.text = text;
         this.parameters = parameters;
         this.violations = List.copyOf(violations);
@@ -56,20 +57,38 @@ public final class FilteredSql {
         return changed;
     }
 
-    /** Sets every parameter of a statement that was prepared from {@link #text}. One of the application's may be set twice. */
-    public void bind(PreparedStatement statement, Key key, Arguments arguments) throws SQLException {
-        for (int position = 1; position <= parameters.size(); position++) {
-            if (parameters.get(position - 1) instanceof KeyPart part) {
-                part.bind(statement, position, key);
-            } else {
-                arguments.bind((Integer) parameters.get(position - 1), position);
-            }
-        }
+    public int parameterCount() {
+        return parameters.size();
+    }
+
+    /** The index of the application's parameter that one of {@link #text} takes, or null if it takes a part of the key. */
+    public @Nullable Integer sourceOf(int parameter) {
+        return parameters.get(parameter - 1) instanceof Integer index ? index : null;
+    }
+
+    /** Sets the statement's parameter at the position to what a parameter of {@link #text} takes from the key. */
+    public void bindKey(PreparedStatement statement, int position, int parameter, Key key) throws SQLException {
+        KeyPart part = (KeyPart) parameters.get(parameter - 1);
+        part.column().bind(statement, position, part.of(key));
     }
 
     /** Where the application's parameter first stands in {@link #text}, or 0 if there is no such parameter. */
     public int positionOf(int index) {
         return parameters.indexOf(index) + 1;
+    }
+
+    /** To be called before each execution. A new row's key that is a lone parameter or literal has no guard in the text. */
+    public void checkNewKeys(Parameters given, Key key) {
+        for (NewKey each : newKeys) {
+            KeyPart part = each.part();
+            Object value = each.value() instanceof Integer index ? given.get(index) : each.value();
+            if (!part.of(key).equals(part.column().textOf(value))) {
+                throw new ScopeViolationException("In the scope of " + key + ", a new row of "
+                        + part.table().label() + " must have that key in its column '"
+                        + part.column().column().name() + "', as a value of the column's type. Write another tenant's"
+                        + " row in its own scope.");
+            }
+        }
     }
 
     /** The refusal that this failure of the statement stands for, or null if it is the database's own. */

@@ -22,14 +22,15 @@ final class Guards {
     private static final Pattern NUMBERED = Pattern.compile(MARK + "(\\d{1,6})");
 
     private final Engine engine;
-    private final List<String> violations = new ArrayList<>();
+
+    /** The message of each guard, by its number. */
+    final List<String> violations = new ArrayList<>();
+
+    /** The keys that need no guard, because they can be checked before the statement is sent. */
+    final List<FilteredSql.NewKey> newKeys = new ArrayList<>();
 
     Guards(Engine engine) {
         this.engine = engine;
-    }
-
-    List<String> violations() {
-        return violations;
     }
 
     /** The number of the guard that raised this failure, or -1. */

@@ -9,8 +9,10 @@ import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.Relation.Column;
 import io.ringroute.internal.jdbc.catalog.Relation.Link;
 import io.ringroute.internal.jdbc.catalog.Relation.Path;
+import io.ringroute.internal.jdbc.text.filter.FilteredSql.KeyPart;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
@@ -68,7 +70,9 @@ record Owner(Relation table) {
                         .map(path -> path.links().get(0).columns())
                         .distinct()
                         .toList()
-                : List.of(partsOf(table).stream().map(KeyColumn::column).toList());
+                : List.of(partsOf(table).stream()
+                        .map(part -> part.column().column())
+                        .toList());
     }
 
     List<Column> columns() {
@@ -185,22 +189,52 @@ record Owner(Relation table) {
     }
 
     private static Object hasKey(Relation keyed, Row row) {
-        Dataset dataset = Objects.requireNonNull(keyed.dataset());
-        List<KeyColumn> parts = partsOf(keyed);
         return join(
                 " and ",
-                IntStream.range(0, parts.size())
-                        .mapToObj(slot -> sql(
-                                row.key(parts.get(slot)),
-                                " = ",
-                                new FilteredSql.KeyPart(dataset, parts.get(slot), slot)))
+                partsOf(keyed).stream()
+                        .map(part -> sql(row.key(part.column()), " = ", part))
                         .toList());
     }
 
     /** A split key is no part of a scope's key. */
-    private static List<KeyColumn> partsOf(Relation keyed) {
+    static List<KeyPart> partsOf(Relation keyed) {
         Dataset dataset = Objects.requireNonNull(keyed.dataset());
-        return keyed.key()
-                .subList(0, Objects.requireNonNull(dataset.key()).parts().size());
+        return IntStream.range(0, Objects.requireNonNull(dataset.key()).parts().size())
+                .mapToObj(slot -> new KeyPart(dataset, keyed.key().get(slot), slot))
+                .toList();
+    }
+
+    /** The number of parts in the key of a scope that can address the table. */
+    int keyLength() {
+        return partsOf(isChild() ? paths().get(0).keyed() : table).size();
+    }
+
+    /**
+     * The condition that no row outside the scope has these values.
+     *
+     * @param name the table's name as SQL
+     * @param correlated whether the values can name columns
+     */
+    Object noNeighbourHas(String name, Map<Column, Object> values, boolean correlated) {
+        Row stored = new Stored("ringroute_stored");
+        List<Object> columns = new ArrayList<>();
+        List<Object> equalities = new ArrayList<>();
+        values.forEach((column, value) -> {
+            String renamed = "ringroute_column" + columns.size();
+            columns.add(sql(stored.column(column), " as " + renamed));
+            equalities.add(sql(correlated ? renamed : stored.column(column), " = ", value));
+        });
+        Object equal = join(" and ", equalities);
+        // MySQL copies a subquery of the table that it writes, so the conditions go inside it wherever they can.
+        return sql(
+                "not exists (select 1 from (select ",
+                join(", ", columns),
+                " from " + name + " ringroute_stored where (",
+                isOwn(stored),
+                ") is not true",
+                correlated
+                        ? sql(") ringroute_neighbours where ", equal)
+                        : sql(" and ", equal, " limit 1) ringroute_neighbours"),
+                ")");
     }
 }

@@ -16,9 +16,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * Rewrites a statement so that it does what it would in a database that held the scope's rows alone. {@link TableFilters}
  * hides other tenants' rows, and {@link WriteGuards} makes a write fail that would reach them.
- *
- * <p>One check is left to the caller, who makes it to route the row: that of a new row's key which is a lone parameter or
- * literal.
  */
 public final class StatementFilter {
 
@@ -97,22 +94,15 @@ public final class StatementFilter {
         for (Block block : filters.blocksOf(tree.sql())) {
             new WriteGuards(block, filters, rewrite, guards).add();
         }
-        return build(reading, rewrite.render(whole(reading)), guards.violations());
+        Span whole = new Span(0, reading.text().length());
+        Edits.Edited edited = new Edits(reading.sql())
+                .replace(whole, rewrite.render(whole).toArray())
+                .build();
+        return new FilteredSql(edited.text(), edited.parameters(), guards.newKeys, guards.violations);
     }
 
     private static FilteredSql unchanged(Reading reading) {
-        return build(reading, List.of(whole(reading)), List.of());
-    }
-
-    private static FilteredSql build(Reading reading, List<Object> pieces, List<String> violations) {
-        Edits.Edited edited = new Edits(reading.sql())
-                .replace(whole(reading), pieces.toArray())
-                .build();
-        return new FilteredSql(edited.text(), edited.parameters(), violations);
-    }
-
-    private static Span whole(Reading reading) {
-        return new Span(0, reading.text().length());
+        return new FilteredSql(reading.text(), new Edits(reading.sql()).build().parameters(), List.of(), List.of());
     }
 
     private static Refusal unreadable(String problem) {

@@ -5,6 +5,7 @@ import static io.ringroute.internal.jdbc.text.filter.Rewrite.sql;
 
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.catalog.Syntax.Folding;
 import io.ringroute.internal.jdbc.text.parse.ParsedSql;
 import io.ringroute.internal.jdbc.text.parse.Span;
@@ -38,6 +39,7 @@ final class TableFilters {
 
     private final Map<ParsedSql, List<Block>> blocks = new IdentityHashMap<>();
     private final Predicate<String> filteredAlready;
+    private final SqlCatalog catalog;
 
     /** In lower case, the tables that the filter may name in subqueries of its own. */
     private final Set<String> introduced = new HashSet<>();
@@ -49,6 +51,7 @@ final class TableFilters {
     /** @param filteredAlready tests the alias of a table in the statement's own text */
     TableFilters(SyntaxTree tree, Predicate<String> filteredAlready) {
         this.filteredAlready = filteredAlready;
+        catalog = tree.catalog();
         for (Block block : tree.blocks()) {
             blocks.computeIfAbsent(block.sql(), sql -> new ArrayList<>()).add(block);
             block.newRows().forEach(row -> inserted.add(relationOf(row.source()).name()));
@@ -60,8 +63,16 @@ final class TableFilters {
         Relation table = relationOf(source);
         if (source.isWritten()) {
             written.add(table.name());
+            if (Owner.isScoped(table)) {
+                foreignKeysOf(new Owner(table))
+                        .forEach(key -> introduce(key.parent().table(), true));
+            }
         }
-        if (source.block().view() != null || source.isWritten()) {
+        introduce(table, source.block().view() != null || source.isWritten());
+    }
+
+    private void introduce(Relation table, boolean itself) {
+        if (itself) {
             introduced.add(table.name().toLowerCase(Locale.ROOT));
         }
         table.paths().stream()
@@ -71,6 +82,10 @@ final class TableFilters {
 
     List<Block> blocksOf(ParsedSql sql) {
         return blocks.getOrDefault(sql, List.of());
+    }
+
+    List<ForeignKey> foreignKeysOf(Owner owner) {
+        return ForeignKey.of(owner, catalog);
     }
 
     boolean insertsParentOf(Owner child) {

@@ -4,6 +4,8 @@ import static io.ringroute.internal.jdbc.text.filter.Rewrite.sql;
 
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.Relation.Column;
+import io.ringroute.internal.jdbc.text.filter.FilteredSql.KeyPart;
+import io.ringroute.internal.jdbc.text.filter.FilteredSql.NewKey;
 import io.ringroute.internal.jdbc.text.parse.ParsedSql;
 import io.ringroute.internal.jdbc.text.parse.Span;
 import io.ringroute.internal.jdbc.text.parse.Token;
@@ -19,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiConsumer;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import net.sf.jsqlparser.expression.operators.relational.ParenthesedExpressionList;
 import net.sf.jsqlparser.statement.insert.Insert;
@@ -131,16 +134,22 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
         if (!owner.followsFrom(values.keySet())
                 || owner.columns().stream().anyMatch(column -> generated.contains(column.name()))) {
             throw new Refusal(
-                    "it leaves the " + ownerOf(target) + " of a new row in " + owner.table() + " to the database",
+                    "it leaves the " + (owner.isChild() ? "parent" : "key") + " of a new row in " + owner.table()
+                            + " to the database",
                     "Give the value in the statement");
         }
         List<Column> given = owner.columns().stream()
                 .filter(column -> values.containsKey(column.name()))
                 .toList();
         List<Object> requirements = new ArrayList<>();
-        if (owner.isChild()
-                || !given.stream().allMatch(column -> isConstant(items.get(columns.indexOf(column.name()))))) {
-            requirements.add(requireOwn(target, column -> values.getOrDefault(column.name(), guards.nothing(column))));
+        Owner.Row row = column -> values.getOrDefault(column.name(), guards.nothing(column));
+        if (owner.isChild() || !checkBeforehand(owner, columns, items)) {
+            requirements.add(requireOwn(target, row));
+        }
+        for (ForeignKey key : filters.foreignKeysOf(owner)) {
+            if (key.link().columns().stream().allMatch(column -> values.containsKey(column.name()))) {
+                requirements.add(key.require(owner, row, selects() || block.node() instanceof Merge, guards));
+            }
         }
         for (Set<String> index : indexes) {
             Object free = index.stream().anyMatch(generated::contains)
@@ -157,10 +166,23 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
     }
 
     private void assignments(Shown target, @Nullable List<UpdateSet> sets) {
+        Owner owner = target.owner();
+        assignments(target, sets, owner.columns(), row -> requireOwn(target, row));
+        for (ForeignKey key : filters.foreignKeysOf(owner)) {
+            assignments(target, sets, key.link().columns(), row -> key.require(owner, row, true, guards));
+        }
+    }
+
+    /** Guards the last assignment to any of the columns, if there is one. */
+    private void assignments(
+            Shown target,
+            @Nullable List<UpdateSet> sets,
+            List<Column> columns,
+            Function<Owner.Row, Object> requirement) {
         Map<Column, Span> assigned = new LinkedHashMap<>();
         for (UpdateSet set : Objects.requireNonNullElse(sets, List.<UpdateSet>of())) {
             for (int i = 0; i < set.getColumns().size(); i++) {
-                Column column = ownerColumn(target, set.getColumn(i));
+                Column column = among(columns, target, set.getColumn(i));
                 if (column == null) {
                     continue;
                 }
@@ -172,7 +194,7 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
                         : null;
                 if (value == null || isGenerated(value)) {
                     throw new Refusal(
-                            "the " + ownerOf(target) + " that it gives a row of "
+                            "the value that it gives '" + column.name() + "' in "
                                     + target.owner().table() + " cannot be checked",
                             "Assign the column once, by itself, from a parameter or a column");
                 }
@@ -192,8 +214,7 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
             // Here a column already has the value that an earlier assignment gave it.
             assigned.keySet().retainAll(Set.of(last));
         }
-        Object own = requireOwn(
-                target,
+        Object own = requirement.apply(
                 column -> assigned.containsKey(column) ? sql("(", assigned.get(column), ")") : target.column(column));
         rewrite.replace(value, " ", guards.value(List.of(own), value, last), " ");
     }
@@ -209,14 +230,14 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
                         + " the row in its own scope.");
     }
 
-    /** The column of the key or of a link that a SET names, or null. */
-    private @Nullable Column ownerColumn(Shown target, net.sf.jsqlparser.schema.Column named) {
+    /** The one of the columns that a SET names, or null. */
+    private @Nullable Column among(List<Column> columns, Shown target, net.sf.jsqlparser.schema.Column named) {
         String qualifier = named.getTable() == null ? null : named.getTable().getName();
         if (qualifier != null && !sameTable(ParsedSql.written(qualifier), Shown.nameOf(target.source()))) {
             return null;
         }
         String name = tableColumn(target, nameOf(named));
-        return target.owner().columns().stream()
+        return columns.stream()
                 .filter(column -> column.name().equals(name))
                 .findFirst()
                 .orElse(null);
@@ -254,10 +275,6 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
         return tokens().syntax().columns().ofWritten(ParsedSql.written(column.getColumnName()));
     }
 
-    private static String ownerOf(Shown target) {
-        return target.owner().isChild() ? "parent" : "key";
-    }
-
     private boolean isGenerated(Object item) {
         List<Token> own = item instanceof Span span ? tokens().in(span) : List.of();
         for (int i = 0; i < own.size(); i++) {
@@ -274,10 +291,19 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
         return item instanceof Span span && tokens().in(span).get(0).is("default");
     }
 
-    /** Whether routing has compared the value with the scope's key. */
-    private boolean isConstant(Object item) {
-        List<Token> own = item instanceof Span span && !selects() ? tokens().in(span) : List.of();
-        return block.node() instanceof Insert && own.size() == 1 && own.get(0).value() != null;
+    /** False unless each part of the key is a lone parameter or literal in VALUES, which needs no guard. */
+    private boolean checkBeforehand(Owner owner, List<String> columns, List<?> items) {
+        List<NewKey> keys = new ArrayList<>();
+        for (KeyPart part : Owner.partsOf(owner.table())) {
+            Object item = items.get(columns.indexOf(part.column().column().name()));
+            List<Token> own = item instanceof Span span ? tokens().in(span) : List.of();
+            Object value = own.size() == 1 ? own.get(0).value() : null;
+            if (value == null || selects() || block.node() instanceof Merge) {
+                return false;
+            }
+            keys.add(new NewKey(part, value));
+        }
+        return guards.newKeys.addAll(keys);
     }
 
     private NewRows rows() {

@@ -35,6 +35,10 @@ public final class SyntaxTree {
         top = walker.walk();
     }
 
+    public SqlCatalog catalog() {
+        return catalog;
+    }
+
     public ParsedSql sql() {
         return sql;
     }
