@@ -87,7 +87,6 @@ class ArchitectureTest {
             jdbc.commit              -> jdbc.shard
             jdbc.routing             -> jdbc.commit routing
             jdbc.schema              -> jdbc.routing jdbc.text
-            jdbc.merge               ->
             jdbc.insight             -> insight jdbc.routing
             jdbc.tables              -> jdbc.schema
             jdbc.move.table          -> jdbc.tables
@@ -97,6 +96,7 @@ class ArchitectureTest {
             jdbc.move                -> jdbc.move.check jdbc.move.dialect
             relational               -> jdbc.routing
             relational.merge         -> relational
+            jdbc.merge               -> jdbc.text relational.merge
             relational.repository    -> relational
             jpa.mapping              -> jdbc.catalog jdbc.insight jdbc.tables
             jpa.event                -> jpa.mapping relational

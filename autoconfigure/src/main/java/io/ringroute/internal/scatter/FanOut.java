@@ -19,6 +19,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -56,7 +57,20 @@ public final class FanOut implements AutoCloseable {
      */
     public <T extends @Nullable Object> List<T> all(
             List<String> shards, Function<String, T> work, Consumer<T> discard) {
-        List<CompletableFuture<T>> parts = start(shards, work, discard);
+        return gather(shards, start(shards, work, discard, ShardThreads::execute), discard);
+    }
+
+    /**
+     * As {@link #all}, for parts that have their connections already, which bounds their number. They must not wait for
+     * a thread, because the parts on the threads may be waiting for those connections.
+     */
+    public <T extends @Nullable Object> List<T> allAtOnce(List<String> shards, Function<String, T> work) {
+        return gather(
+                shards, start(shards, work, late -> {}, (threads, part) -> threads.pool.execute(part)), late -> {});
+    }
+
+    private <T extends @Nullable Object> List<T> gather(
+            List<String> shards, List<CompletableFuture<T>> parts, Consumer<T> discard) {
         CompletableFuture<Void> done = CompletableFuture.allOf(parts.toArray(CompletableFuture<?>[]::new));
         parts.forEach(part -> part.exceptionally(failure -> {
             done.completeExceptionally(failure);
@@ -88,7 +102,7 @@ public final class FanOut implements AutoCloseable {
 
     /** Waits for every shard, so that a write can say what happened on each. */
     public <T extends @Nullable Object> List<Outcome<T>> settle(List<String> shards, Function<String, T> work) {
-        List<CompletableFuture<T>> parts = start(shards, work, late -> {});
+        List<CompletableFuture<T>> parts = start(shards, work, late -> {}, ShardThreads::execute);
         long deadline = deadline();
         List<Outcome<T>> outcomes = new ArrayList<>();
         for (int i = 0; i < shards.size(); i++) {
@@ -101,7 +115,10 @@ public final class FanOut implements AutoCloseable {
     }
 
     private <T extends @Nullable Object> List<CompletableFuture<T>> start(
-            List<String> shards, Function<String, T> work, Consumer<T> discard) {
+            List<String> shards,
+            Function<String, T> work,
+            Consumer<T> discard,
+            BiConsumer<ShardThreads, Runnable> launch) {
         // Looked up first, so that an unknown shard fails the call before any part has begun.
         List<ShardThreads> threads = new ArrayList<>(shards.size());
         shards.forEach(shard -> threads.add(pool(shard)));
@@ -115,7 +132,7 @@ public final class FanOut implements AutoCloseable {
             Runnable bare = context.wrap(() -> runPart(part, () -> work.apply(shard), discard));
             Runnable task = callers == null ? bare : callers.handOver(bare);
             try {
-                pool.execute(task);
+                launch.accept(pool, task);
             } catch (RejectedExecutionException full) {
                 part.completeExceptionally(new ShardUnavailableException(
                         shard, ShardThreads.MAX_WAITING + " calls are already waiting for it.", null));

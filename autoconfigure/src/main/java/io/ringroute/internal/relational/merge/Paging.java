@@ -14,7 +14,7 @@ public record Paging(long offset, int limit, int perShard, boolean streamed) {
     public static final int ALL = Integer.MAX_VALUE;
 
     /** What a mapped row is taken to cost, since its true size cannot be known. */
-    private static final int ROW_BYTES = 1024;
+    public static final int ROW_BYTES = 1024;
 
     public static Paging of(long offset, int limit, boolean streamed, long mergeMemory, int shards) {
         return new Paging(

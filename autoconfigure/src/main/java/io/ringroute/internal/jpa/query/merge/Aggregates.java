@@ -1,13 +1,13 @@
 package io.ringroute.internal.jpa.query.merge;
 
 import io.ringroute.internal.jpa.query.read.QueryWalker;
-import io.ringroute.internal.jpa.query.read.Unmergeable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.SqlColumn;
 import io.ringroute.internal.relational.merge.Paging;
 import io.ringroute.internal.relational.merge.Row;
 import io.ringroute.internal.relational.merge.SortTerm;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;

@@ -1,8 +1,8 @@
 package io.ringroute.internal.jpa.query.merge;
 
 import io.ringroute.internal.jpa.query.read.GivenValues;
-import io.ringroute.internal.jpa.query.read.Unmergeable;
 import io.ringroute.internal.relational.merge.Paging;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import org.hibernate.query.common.FetchClauseType;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.expression.SqmExpression;

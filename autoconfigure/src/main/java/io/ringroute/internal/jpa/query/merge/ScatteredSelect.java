@@ -1,7 +1,6 @@
 package io.ringroute.internal.jpa.query.merge;
 
 import io.ringroute.internal.jpa.query.read.QueryReading;
-import io.ringroute.internal.jpa.query.read.Unmergeable;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.jpa.unit.ShardSessions;
@@ -9,6 +8,7 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.ShardCalls;
 import io.ringroute.internal.relational.merge.Paging;
 import io.ringroute.internal.relational.merge.Row;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.internal.routing.Call;
 import jakarta.persistence.NoResultException;
 import jakarta.persistence.NonUniqueResultException;

@@ -1,10 +1,10 @@
 package io.ringroute.internal.jpa.query.merge;
 
-import io.ringroute.internal.jpa.query.read.Unmergeable;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.relational.SqlColumn;
 import io.ringroute.internal.relational.merge.SortTerm;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Set;

@@ -7,6 +7,7 @@ import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.relational.Condition;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.internal.routing.Call;
 import java.util.List;
 import java.util.Objects;

@@ -1,4 +1,4 @@
-package io.ringroute.internal.jpa.query.read;
+package io.ringroute.internal.relational.merge;
 
 import io.ringroute.RoutingException;
 
