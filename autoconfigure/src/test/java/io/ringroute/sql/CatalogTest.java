@@ -132,6 +132,14 @@ class CatalogTest {
     }
 
     @Test
+    void aUniqueIndexOnAGeneratedColumnIsMarked() {
+        everywhere("create table mail (sent varchar(9), folded varchar(9) generated always as (lower(sent))"
+                + (product.equals("h2") ? "" : " stored") + ", unique (folded))");
+        assertThat(find("mail").uniqueIndexes())
+                .containsExactly(Set.of(catalog.syntax().columns().ofWritten("folded"), ""));
+    }
+
+    @Test
     void namesResolveAsOnTheServer() {
         for (String name : List.of(
                 "orders",

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param dataset null unless this is a table that something declares, or that foreign keys tie to a keyed table
  * @param columns in the order of {@code select *}
  * @param key for a KEYED table, one for each slot of its key: the parts, and then any split key
- * @param uniqueIndexes the columns of the primary key and of each unique index. An expression is a name that no column has.
+ * @param uniqueIndexes the columns of the primary key and of each unique index. An expression, a prefix, a condition or a generated column adds a name that no column has.
  * @param paths for a CHILD, each way to its key. A row belongs to a key if any path leads there. Empty if there are too
  *     many to follow.
  * @param definition a view's select, whose names are resolved like a statement's; null if the server does not show it

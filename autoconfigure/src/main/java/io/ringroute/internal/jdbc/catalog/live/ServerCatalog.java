@@ -255,7 +255,9 @@ final class ServerCatalog implements SchemaReader.Source {
                 .computeIfAbsent(table, absent -> new TreeMap<>())
                 .computeIfAbsent(index, absent -> new HashSet<>());
         parts.add(column == null ? "" : syntax.columns().ofStored(column));
-        if (partial) {
+        if (partial
+                || columnsOf(table).stream()
+                        .anyMatch(each -> each.generated() && each.name().equals(column))) {
             parts.add("");
         }
     }

@@ -19,7 +19,14 @@ import java.util.Set;
  * @param size the most characters or bytes that it holds
  */
 record ServerColumn(
-        String name, String sql, int type, String typeName, int size, boolean nullable, boolean hasDefault) {
+        String name,
+        String sql,
+        int type,
+        String typeName,
+        int size,
+        boolean nullable,
+        boolean hasDefault,
+        boolean generated) {
 
     /** From a row of {@code DatabaseMetaData.getColumns}. */
     static ServerColumn read(Connection connection, ResultSet row) throws SQLException {
@@ -33,7 +40,8 @@ record ServerColumn(
                 row.getString("TYPE_NAME"),
                 row.getInt("COLUMN_SIZE"),
                 row.getInt("NULLABLE") != DatabaseMetaData.columnNoNulls,
-                fallback != null && !fallback.equalsIgnoreCase("null"));
+                fallback != null && !fallback.equalsIgnoreCase("null"),
+                "YES".equals(row.getString("IS_GENERATEDCOLUMN")));
     }
 
     Column.Kind kind() {
