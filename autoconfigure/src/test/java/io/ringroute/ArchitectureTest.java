@@ -98,6 +98,7 @@ class ArchitectureTest {
             relational.merge         -> relational
             jdbc.merge               -> jdbc.text relational.merge
             relational.repository    -> relational
+            jdbc.statement           -> jdbc.merge jdbc.routing jdbc.text.filter
             jpa.mapping              -> jdbc.catalog jdbc.insight jdbc.tables
             jpa.event                -> jpa.mapping relational
             jpa.filter               -> jpa.event
@@ -115,7 +116,7 @@ class ArchitectureTest {
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
             autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
-            autoconfigure            -> actuate jdbc.catalog.live autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jpa jpa.query mybatis
+            autoconfigure            -> actuate jdbc.catalog.live autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jdbc.statement jpa jpa.query mybatis
             """;
 
     /** Each folder, with itself and every folder that it may use. */

@@ -225,11 +225,11 @@ class CutOverTest {
             app.partitions().run(KEY, () -> execute(used));
             PreparedStatement unused = prepare(app, idle);
             rebalance(app);
-            for (PreparedStatement stale : List.of(used, unused)) {
-                assertThatThrownBy(() -> app.partitions().run(KEY, () -> execute(stale)))
-                        .isInstanceOf(DataMovedException.class);
+            for (PreparedStatement early : List.of(used, unused)) {
+                app.partitions().run(KEY, () -> execute(early));
             }
-            assertThat(app.query(KEY, "select amount from sale", Integer.class)).isOne();
+            assertThat(rows("select amount from sale", shards.get(0))).isEmpty();
+            assertThat(rows("select amount from sale", shards.get(1))).containsExactly("[3]");
         }
     }
 

@@ -245,7 +245,11 @@ class TransactionsTest {
             insert.executeUpdate();
             assertThatThrownBy(() -> app.partitions().call(B, () -> unchecked(insert::executeUpdate)))
                     .isInstanceOf(RoutingException.class);
-            assertThatThrownBy(() -> app.partitions().call(B, () -> unchecked(connection::createStatement)))
+            assertThatThrownBy(() -> app.partitions()
+                            .call(
+                                    B,
+                                    () -> unchecked(
+                                            () -> connection.createStatement().execute("delete from note"))))
                     .isInstanceOf(CrossShardException.class);
             assertThatThrownBy(connection::commit).isInstanceOf(CrossShardException.class);
         }

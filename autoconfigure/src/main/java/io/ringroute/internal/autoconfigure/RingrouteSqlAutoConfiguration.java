@@ -5,6 +5,7 @@ import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.cutover.CutOverGate;
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.catalog.live.LiveCatalog;
 import io.ringroute.internal.jdbc.commit.Coordinator;
 import io.ringroute.internal.jdbc.commit.Resolver;
@@ -16,6 +17,7 @@ import io.ringroute.internal.jdbc.shard.PostgresMembershipTable;
 import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
+import io.ringroute.internal.jdbc.statement.PlainStatements;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.placement.Store;
@@ -113,6 +115,8 @@ public final class RingrouteSqlAutoConfiguration {
             ShardPools pools,
             SqlFence fence,
             Coordinator coordinator,
+            Catalog catalog,
+            SqlCatalog sqlCatalog,
             RingrouteJdbcProperties settings) {
         return new SqlRouter(
                 router,
@@ -122,6 +126,7 @@ public final class RingrouteSqlAutoConfiguration {
                 pools,
                 fence,
                 coordinator,
+                new PlainStatements(router, admission, dispatcher, catalog, sqlCatalog, settings.confine()),
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
                 settings.tenantSetting());
     }

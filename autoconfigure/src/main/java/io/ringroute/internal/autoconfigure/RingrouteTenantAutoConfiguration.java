@@ -2,6 +2,7 @@ package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.TenantSource;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.autoconfigure.tenant.RequestTenantConfiguration;
 import io.ringroute.internal.cache.CachePostProcessor;
 import io.ringroute.internal.cache.CacheProperties;
@@ -17,10 +18,13 @@ import io.ringroute.internal.tenant.ScopeTaskDecorator;
 import io.ringroute.internal.tenant.TenantProperties;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.slf4j.MDC;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.LazyInitializationExcludeFilter;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
@@ -39,13 +43,30 @@ import org.springframework.util.function.SingletonSupplier;
 @Import(RequestTenantConfiguration.class)
 public final class RingrouteTenantAutoConfiguration {
 
-    /** Looks for a TenantSource's definition without creating the bean, which may itself need a routed repository. */
+    private static final Log LOG = LogFactory.getLog(RingrouteTenantAutoConfiguration.class);
+
     @Bean
     ScopeRequirement ringrouteScopeRequirement(TenantProperties settings, ListableBeanFactory beans) {
-        boolean hasSource = Stream.of(settings.header(), settings.subdomainOf(), settings.claim())
+        boolean hasSource = hasSource(settings, beans);
+        return () -> Objects.requireNonNullElse(settings.required(), hasSource);
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteTenantFilterWarning(
+            TenantProperties settings, ListableBeanFactory beans, ObjectProvider<RingrouteJdbcProperties> sql) {
+        return () -> sql.ifAvailable(jdbc -> {
+            if (!jdbc.confine() && hasSource(settings, beans)) {
+                LOG.warn("Requests have a tenant, but hand-written SQL in a tenant's scope sees every tenant on that"
+                        + " shard. Set ringroute.jdbc.confine=true to limit it to the tenant's rows.");
+            }
+        });
+    }
+
+    /** Looks for a TenantSource's definition without creating the bean, which may itself need a routed repository. */
+    private static boolean hasSource(TenantProperties settings, ListableBeanFactory beans) {
+        return Stream.of(settings.header(), settings.subdomainOf(), settings.claim())
                         .anyMatch(Objects::nonNull)
                 || beans.getBeanNamesForType(TenantSource.class, true, false).length > 0;
-        return () -> Objects.requireNonNullElse(settings.required(), hasSource);
     }
 
     @Bean

@@ -75,8 +75,9 @@ public final class AggregateCatalog implements Catalog.Source {
     }
 
     DataAccessStrategy route(DataAccessStrategy access) {
-        routed.add(access);
-        return new RoutedDataAccess(access, calls, this);
+        DataAccessStrategy own = MapperStatements.marking(access, calls.sql());
+        routed.add(own);
+        return new RoutedDataAccess(own, calls, this);
     }
 
     private void declareRoots(DataAccessStrategy access) {

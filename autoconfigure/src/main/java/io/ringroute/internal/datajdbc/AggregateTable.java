@@ -3,6 +3,7 @@ package io.ringroute.internal.datajdbc;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.RecordKey;
@@ -21,6 +22,7 @@ import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 import org.springframework.data.relational.core.dialect.LockClause;
 import org.springframework.data.relational.core.mapping.RelationalPersistentProperty;
 import org.springframework.jdbc.core.ConnectionCallback;
+import org.springframework.jdbc.core.JdbcOperations;
 
 /** The root table of an aggregate. */
 final class AggregateTable extends EntityTable {
@@ -96,8 +98,8 @@ final class AggregateTable extends EntityTable {
         boolean canLock = access.getDialect().lock().getClausePosition() == LockClause.Position.AFTER_ORDER_BY;
         ConnectionCallback<Presence> find =
                 connection -> find(connection, id, slotValues, canLock ? " for update" : "");
-        return Objects.requireNonNull(
-                access.getJdbcOperations().getJdbcOperations().execute(find));
+        JdbcOperations jdbc = access.getJdbcOperations().getJdbcOperations();
+        return calls.sql().writtenBy(Author.mapper(null), () -> Objects.requireNonNull(jdbc.execute(find)));
     }
 
     List<?> slotValuesOf(Object entity) {

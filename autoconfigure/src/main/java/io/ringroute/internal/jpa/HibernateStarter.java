@@ -7,6 +7,7 @@ import io.ringroute.internal.jpa.event.ApplicationCallbacks;
 import io.ringroute.internal.jpa.event.BulkUnlinks;
 import io.ringroute.internal.jpa.event.HomeStatements;
 import io.ringroute.internal.jpa.event.Listeners;
+import io.ringroute.internal.jpa.event.NativeQueries;
 import io.ringroute.internal.jpa.event.QueryRouting;
 import io.ringroute.internal.jpa.event.SessionShards;
 import io.ringroute.internal.jpa.event.SharedCollections;
@@ -128,6 +129,8 @@ public final class HibernateStarter implements BeanPostProcessor {
             UnlinkedChildren unlinked = new UnlinkedChildren();
             settings.put(JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector)
                     sql -> home.inspect(unlinked.admit(queries.fitted(shared.checked(sql)), calls.scope())));
+            NativeQueries nativeQueries = new NativeQueries(router);
+            settings.put(NativeQueries.SETTING, nativeQueries);
             // Hibernate asks one shard what kind of database it is.
             String first = router.anyShard();
             EntityManagerFactory started =
@@ -153,16 +156,14 @@ public final class HibernateStarter implements BeanPostProcessor {
                 catalog.add(entities.values());
                 mapper.forEachTable((name, distribution) -> {
                     tables.catalog().declare(Store.JDBC, name, distribution);
-                    home.addTable(name, !distribution.isSpread());
+                    home.addTable(name, distribution);
                 });
                 SideSessions sideSessions = new SideSessions();
                 ApplicationCallbacks callbacks = ApplicationCallbacks.install(factory, router);
+                SessionShards shards = new SessionShards(calls, loadedKeys, unlinked, factory, entities);
+                nativeQueries.start(factory, shards);
                 BulkUnlinks unlinks = Listeners.install(
-                        factory.getEventListenerRegistry(),
-                        new SessionShards(calls, loadedKeys, unlinked, factory, entities),
-                        sideSessions,
-                        callbacks,
-                        mapper.associations());
+                        factory.getEventListenerRegistry(), shards, sideSessions, callbacks, mapper.associations());
                 shared.install(factory, mapper.sharedCollections());
                 return queries.standIn(
                         factory,

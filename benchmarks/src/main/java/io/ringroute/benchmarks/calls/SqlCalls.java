@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.ObjLongConsumer;
+import javax.sql.DataSource;
 import org.springframework.context.ApplicationContext;
 
 /** A keyed select and insert through {@code JdbcTemplate}, on four shards. */
@@ -29,6 +30,7 @@ public final class SqlCalls {
     }
 
     private static void compare(String database, SqlShards shards, Runnable afterInserts) {
+        ApplicationContext confined = SqlWays.startConfined(shards);
         ApplicationContext ringroute = SqlWays.startRingroute(shards);
         shards.fill();
         Tenants tenants = shards.tenants;
@@ -37,6 +39,8 @@ public final class SqlCalls {
         ways.put("The same again (noise)", SqlWays.handPicked(shards.newPools(), tenants));
         ways.put("Ringroute, in a scope", SqlWays.inScope(ringroute));
         ways.put("Ringroute, by annotation", ringroute.getBean(Items.class));
+        ways.put("Ringroute, in a scope with the tenant filter", SqlWays.inScope(confined));
+        ways.put("Ringroute, by the text with no scope", new Items.Sql(confined.getBean(DataSource.class)));
         ways.put("Bare `AbstractRoutingDataSource`", SqlWays.abstractRoutingDataSource(shards));
         ways.put("dynamic-datasource, by annotation", SqlWays.dynamicDatasource(shards));
         ways.put("ShardingSphere-JDBC", new Items.Sql(SqlWays.shardingSphere(shards)));

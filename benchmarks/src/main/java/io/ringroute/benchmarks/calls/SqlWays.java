@@ -59,6 +59,19 @@ final class SqlWays {
         return Apps.plainSql(Application.class).sqlShards(shards.databases).start();
     }
 
+    /** With the tables' keys declared, and the tenant filter on. */
+    static ConfigurableApplicationContext startConfined(SqlShards shards) {
+        return Apps.plainSql(Application.class)
+                .sqlShards(shards.databases)
+                .with(
+                        "ringroute.jdbc.confine=true",
+                        "ringroute.jdbc.tables[0].name=item",
+                        "ringroute.jdbc.tables[0].key=tenant",
+                        "ringroute.jdbc.tables[1].name=sale",
+                        "ringroute.jdbc.tables[1].key=tenant")
+                .start();
+    }
+
     static Items inScope(ApplicationContext ringroute) {
         Partitions partitions = ringroute.getBean(Partitions.class);
         Items items = new Items.Sql(ringroute.getBean(DataSource.class));

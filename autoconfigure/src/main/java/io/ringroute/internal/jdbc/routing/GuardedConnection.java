@@ -1,54 +1,105 @@
 package io.ringroute.internal.jdbc.routing;
 
+import static io.ringroute.internal.jdbc.routing.StatementOptions.DEFAULT;
+import static io.ringroute.internal.jdbc.routing.StatementOptions.cursor;
+
 import io.ringroute.internal.cutover.RouteLock;
-import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Mode;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.sql.CallableStatement;
-import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The connection that the application gets. Each way to make a statement routes the statement, and wraps it in a guard. */
+/**
+ * The connection that the application gets. A statement of an object mapper or a schema tool gets its shard at once, from
+ * the call around it, and is wrapped in a guard. Any other is left to {@link PlainSql}.
+ */
 final class GuardedConnection extends RoutedConnection {
 
-    /** Takes the SQL as a parameter, so that the usual lambda captures nothing and is not allocated. */
-    private interface Preparation {
-        PreparedStatement on(Connection physical, String sql) throws SQLException;
-    }
+    /** The shard of the latest write, or of the latest statement with no table. */
+    @Nullable
+    String lastWrite;
+
+    private @Nullable List<Statement> dependants;
 
     GuardedConnection(SqlRouter router, @Nullable String fixedShard) {
         super(router, fixedShard);
     }
 
-    private Statement plain(SqlWork<Connection, Statement> make) throws SQLException {
-        try (RouteLock routeLock = shareLock()) {
-            BorrowedConnection borrowed = route(null, routeLock);
-            return new GuardedStatement<>(make(borrowed, make), this, borrowed, routeLock);
+    /** Null if the statement gets its shard at once. */
+    private @Nullable ShardConnection byText(@Nullable String sql, boolean callable) throws SQLException {
+        requireOpen();
+        ThreadState thread = router.thread();
+        if (fixedShard != null || thread.context.mode() == Mode.TOOL || !router.plainSql.isNeeded()) {
+            return null;
         }
+        Author author = thread.author;
+        Tables announced = thread.announced(sql);
+        if (author != null && author.kind != Author.Kind.MAPPER) {
+            thread.next = null;
+            return new ShardConnection(this, author, false);
+        } else if (author != null && author.openStatements == 0) {
+            return null;
+        } else if (announced != Tables.UNKNOWN && (!callable || thread.context.isFollowing())) {
+            // Outside a flush, a procedure that Hibernate calls is the application's.
+            return null;
+        }
+        thread.takeTables(sql);
+        return new ShardConnection(this, null, false);
     }
 
-    private PreparedStatement prepared(String sql, Preparation preparation) throws SQLException {
+    private Statement plain(StatementOptions options) throws SQLException {
+        ShardConnection shards = byText(null, false);
+        if (shards != null) {
+            return router.plainSql.statement(shards, options);
+        }
         try (RouteLock routeLock = shareLock()) {
-            BorrowedConnection borrowed = route(sql, routeLock);
+            BorrowedConnection borrowed = route(null, routeLock);
             try {
-                return new GuardedPreparedStatement(
-                        preparation.on(borrowed.connection, sql), sql, this, borrowed, routeLock);
+                return new GuardedStatement<>(options.create(borrowed.connection), this, borrowed, routeLock);
             } catch (SQLException failure) {
                 throw borrowed.explain(failure);
             }
         }
     }
 
-    private CallableStatement callable(String sql, SqlWork<Connection, CallableStatement> make) throws SQLException {
+    private PreparedStatement prepared(String sql, StatementOptions options) throws SQLException {
+        ShardConnection shards = byText(sql, options.callable());
+        if (shards != null) {
+            return router.plainSql.prepared(shards, sql, options);
+        }
         try (RouteLock routeLock = shareLock()) {
-            BorrowedConnection borrowed = route(sql, routeLock);
-            CallableStatement target = make(borrowed, make);
-            return asCallable(target, new GuardedPreparedStatement(target, sql, this, borrowed, routeLock));
+            return guarded(route(sql, routeLock), sql, options, routeLock);
+        }
+    }
+
+    private CallableStatement callable(String sql, StatementOptions options) throws SQLException {
+        return (CallableStatement) prepared(sql, options.asCallable());
+    }
+
+    /** A statement on a shard that the caller has routed, admitted and locked. */
+    PreparedStatement unrouted(BorrowedConnection borrowed, String sql, StatementOptions options) throws SQLException {
+        route = null;
+        return guarded(borrowed, sql, options, null);
+    }
+
+    private PreparedStatement guarded(
+            BorrowedConnection borrowed, String sql, StatementOptions options, @Nullable RouteLock routeLock)
+            throws SQLException {
+        try {
+            PreparedStatement target = options.prepare(borrowed.connection, sql);
+            PreparedStatement guarded = new GuardedPreparedStatement(target, sql, this, borrowed, routeLock);
+            return options.callable() ? asCallable((CallableStatement) target, guarded) : guarded;
+        } catch (SQLException failure) {
+            throw borrowed.explain(failure);
         }
     }
 
@@ -67,72 +118,93 @@ final class GuardedConnection extends RoutedConnection {
                 Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {CallableStatement.class}, handler);
     }
 
-    private static <S> S make(BorrowedConnection borrowed, SqlWork<Connection, S> make) throws SQLException {
+    /** A new connection with this one's settings, in auto-commit mode. */
+    GuardedConnection sibling(@Nullable String shard) throws SQLException {
+        GuardedConnection sibling = new GuardedConnection(router, shard);
+        applySettings(sibling);
+        sibling.setAutoCommit(true);
+        return sibling;
+    }
+
+    void closeWith(Statement statement, boolean wanted) {
+        dependants = dependants == null ? new ArrayList<>(1) : dependants;
+        dependants.remove(statement);
+        if (wanted) {
+            dependants.add(statement);
+        }
+    }
+
+    @Override
+    public void close() throws SQLException {
         try {
-            return make.apply(borrowed.connection);
-        } catch (SQLException failure) {
-            throw borrowed.explain(failure);
+            if (dependants != null) {
+                for (Statement statement : List.copyOf(dependants)) {
+                    statement.close();
+                }
+            }
+        } finally {
+            super.close();
         }
     }
 
     @Override
     public Statement createStatement() throws SQLException {
-        return plain(physical -> physical.createStatement());
+        return plain(DEFAULT);
     }
 
     @Override
     public Statement createStatement(int type, int concurrency) throws SQLException {
-        return plain(physical -> physical.createStatement(type, concurrency));
+        return plain(cursor(type, concurrency, 0));
     }
 
     @Override
     public Statement createStatement(int type, int concurrency, int holdability) throws SQLException {
-        return plain(physical -> physical.createStatement(type, concurrency, holdability));
+        return plain(cursor(type, concurrency, holdability));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql) throws SQLException {
-        return prepared(sql, Connection::prepareStatement);
+        return prepared(sql, DEFAULT);
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int type, int concurrency) throws SQLException {
-        return prepared(sql, (physical, text) -> physical.prepareStatement(text, type, concurrency));
+        return prepared(sql, cursor(type, concurrency, 0));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int type, int concurrency, int holdability)
             throws SQLException {
-        return prepared(sql, (physical, text) -> physical.prepareStatement(text, type, concurrency, holdability));
+        return prepared(sql, cursor(type, concurrency, holdability));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int generatedKeys) throws SQLException {
-        return prepared(sql, (physical, text) -> physical.prepareStatement(text, generatedKeys));
+        return prepared(sql, DEFAULT.returning(generatedKeys));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, int[] columns) throws SQLException {
-        return prepared(sql, (physical, text) -> physical.prepareStatement(text, columns));
+        return prepared(sql, DEFAULT.returning(columns));
     }
 
     @Override
     public PreparedStatement prepareStatement(String sql, String[] columns) throws SQLException {
-        return prepared(sql, (physical, text) -> physical.prepareStatement(text, columns));
+        return prepared(sql, DEFAULT.returning(columns));
     }
 
     @Override
     public CallableStatement prepareCall(String sql) throws SQLException {
-        return callable(sql, physical -> physical.prepareCall(sql));
+        return callable(sql, DEFAULT);
     }
 
     @Override
     public CallableStatement prepareCall(String sql, int type, int concurrency) throws SQLException {
-        return callable(sql, physical -> physical.prepareCall(sql, type, concurrency));
+        return callable(sql, cursor(type, concurrency, 0));
     }
 
     @Override
     public CallableStatement prepareCall(String sql, int type, int concurrency, int holdability) throws SQLException {
-        return callable(sql, physical -> physical.prepareCall(sql, type, concurrency, holdability));
+        return callable(sql, cursor(type, concurrency, holdability));
     }
 }

@@ -42,6 +42,9 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
 
     private @Nullable GuardedStatement<?> earlierHolder;
 
+    /** The object mapper that has this statement open. */
+    private @Nullable Author author;
+
     GuardedStatement(S target, RoutedConnection connection, BorrowedConnection borrowed, @Nullable RouteLock routedIn) {
         super(target);
         this.connection = connection;
@@ -49,6 +52,10 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
         route = connection.route;
         access = connection.access;
         madeIn = connection.router.scopes.current();
+        author = routedIn == null ? null : connection.router.thread().author;
+        if (author != null) {
+            author.openStatements++;
+        }
         if (routedIn != null && routedIn.share()) {
             routeLock = routedIn;
             earlierHolder = connection.holders;
@@ -89,6 +96,10 @@ class GuardedStatement<S extends Statement> extends ForwardingStatement<S> {
 
     @Override
     public void close() throws SQLException {
+        if (author != null) {
+            author.openStatements--;
+            author = null;
+        }
         try {
             target.close();
         } finally {

@@ -11,6 +11,10 @@ final class LocalTransaction extends ShardBinding implements AutoCloseable {
 
     final Participants participants;
 
+    /** Runs when the transaction has ended. */
+    @Nullable
+    Runnable afterwards;
+
     /** More than one only if the transaction changes threads, say. */
     private List<RouteLock> routeLocks = List.of();
 
@@ -46,5 +50,8 @@ final class LocalTransaction extends ShardBinding implements AutoCloseable {
     public void close() {
         routeLocks.forEach(RouteLock::close);
         routeLocks = List.of();
+        if (afterwards != null) {
+            afterwards.run();
+        }
     }
 }

@@ -65,7 +65,7 @@ abstract class RoutedConnection extends TransactionalConnection {
             return borrow(Objects.requireNonNull(fixedShard), thread);
         }
         String shard = choose(thread, sql, routeLock);
-        return reach(shard, access, Subject.statement(sql), routeLock);
+        return reach(shard, access, Subject.statement(sql, router.plainSql), routeLock);
     }
 
     /** The physical connection of the shard, once any transaction has been allowed to use it in this way. */
@@ -111,22 +111,37 @@ abstract class RoutedConnection extends TransactionalConnection {
         Scope scope = router.scopes.current();
         Tables tables = thread.takeTables(sql);
         route = null;
-        if (context.mode() == Mode.PINNED && scope != null && context.isNew(scope) && scope.key() != null) {
-            router.routeLocks.lockKey(routeLock, scope.key());
+        String rowShard = thread.author == null ? null : thread.author.rowShard;
+        if (rowShard != null && tables != Tables.HOME) {
+            // The query of that row has locked its route, and has bound the transaction if it had to.
+            access = Access.REFERENCE;
+            return rowShard;
         }
+        lockNewScope(context, scope, routeLock);
         String bound = boundShard(thread);
-        Target target = context.targetOf(sql, tables, scope, bound != null, router.rules);
+        Target target = context.targetOf(tables, scope, bound != null, router.rules);
         access = switch (target) {
             case PINNED_SHARD ->
                 context.access() == Access.BESIDE && Effect.of(sql) == Effect.WRITES ? Access.KEYED : context.access();
-            case HOME_TABLES, HOME -> Access.HOME;
-            default -> Access.KEYED;
+            case HOME_TABLES, HOME -> tables == Tables.REFERENCE ? Access.REFERENCE : Access.HOME;
+            default -> tables == Tables.REFERENCE ? Access.REFERENCE : Access.KEYED;
         };
         if (target == Target.PINNED_SHARD || target == Target.FOLLOWED_TRANSACTION) {
             return Objects.requireNonNull(target == Target.PINNED_SHARD ? context.shard() : bound);
         }
         route = router.statements.lock(routeLock, target, scope, bound);
         return route.shard();
+    }
+
+    /** The call that pinned the shard has not locked the key of a scope that was opened inside it. */
+    final void lockNewScope(RoutingContext context, @Nullable Scope scope, RouteLock routeLock) {
+        if (context.mode() == Mode.PINNED && scope != null && context.isNew(scope) && scope.key() != null) {
+            router.routeLocks.lockKey(routeLock, scope.key());
+        }
+    }
+
+    final boolean isInTransaction() throws SQLException {
+        return transaction != null || (!getAutoCommit() && !isSharedByCalls());
     }
 
     /** Where the transaction's SQL goes if nothing else routes it, or null. */

@@ -4,7 +4,6 @@ import io.ringroute.internal.key.Key;
 import io.ringroute.internal.scope.Scope;
 import java.util.Objects;
 import java.util.function.BiPredicate;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,16 +23,17 @@ import org.jspecify.annotations.Nullable;
  * tool        | new, across tenants      |              |       |         | PINNED_SHARD
  *             |                          | home         |       |         | HOME_TABLES
  * following   | equal to the pushed one  |              | yes   |         | FOLLOWED_TRANSACTION
- *             |                          | library      |       | home    | HOME_TABLES
+ *             |                          | reference    | no    |         | HOME_TABLES
+ *             |                          | reference    |       |         | TRANSACTION
  *             | has a key or a shard     |              |       |         | SCOPE
  *             |                          |              | yes   | refuse  | TRANSACTION
- *             |                          | partitioned  | yes   |         | TRANSACTION
+ *             |                          | mapped       | yes   |         | TRANSACTION
  *             |                          |              |       | home    | HOME
  *             |                          |              |       |         | NO_KEY
  * </pre>
  *
- * "Bound" is whether the transaction has a shard, and "unkeyed" is {@code ringroute.jdbc.unkeyed}. "Library" tables are
- * Spring Session's and Spring Batch's. Whatever the target, {@link ShardBinding} then decides whether the transaction may use it.
+ * "Bound" is whether the transaction has a shard, and "unkeyed" is {@code ringroute.jdbc.unkeyed}. The table is for
+ * the statements of object mappers, and gives the usual shard of SQL whose text does not say. Whatever the target, {@link ShardBinding} then decides whether the transaction may use it.
  *
  * @param shard the pinned shard; null unless the mode is PINNED or TOOL
  * @param access what the pinned shard is needed for
@@ -43,6 +43,7 @@ import org.jspecify.annotations.Nullable;
  * @param queryless whether that call makes no query, as a save makes none, so that any query is the application's
  * @param pinnedByCall whether the innermost repository call pinned the shard, and not a call around it
  * @param ownTransaction whether any transaction is one that the repository method began for itself
+ * @param shardGiven whether the running repository method is the application's, and is meant for the pinned shard alone
  */
 public record RoutingContext(
         Mode mode,
@@ -52,16 +53,12 @@ public record RoutingContext(
         @Nullable Entity entity,
         boolean queryless,
         boolean pinnedByCall,
-        boolean ownTransaction) {
+        boolean ownTransaction,
+        boolean shardGiven) {
 
     /** The context outside any routed call. */
     static final RoutingContext ROOT =
-            new RoutingContext(Mode.PLAIN, null, Access.KEYED, null, null, false, false, false);
-
-    /** Spring Session saves as the response is sent, and a request may launch a job: both inside a tenant's scope. */
-    private static final Pattern LIBRARY_TABLE = Pattern.compile(
-            "\\b(?:from|into|update)\\s+(?:\\w+\\.)?(?:spring_session(?:_attributes)?|batch_job_instance|batch_(?:job|step)_execution(?:_context|_params)?)\\b",
-            Pattern.CASE_INSENSITIVE);
+            new RoutingContext(Mode.PLAIN, null, Access.KEYED, null, null, false, false, false, false);
 
     /** Who chooses the shard. */
     public enum Mode {
@@ -75,13 +72,16 @@ public record RoutingContext(
         TOOL
     }
 
-    /** What Hibernate's mapping says about a statement's tables. */
+    /** What is known of a statement's tables without a look at its keys. */
     public enum Tables {
+        /** The statement is not Hibernate's. */
         UNKNOWN,
-        /** All are on the home shard. */
+        /** All are on the home shard, and some are nowhere else. */
         HOME,
-        /** At least one is partitioned, so the statement is not a library's. */
-        PARTITIONED
+        /** All are on every shard. */
+        REFERENCE,
+        /** Any other statement of Hibernate's, which is therefore not a library's. */
+        MAPPED
     }
 
     /** The shard of a statement. The first two belong to a call that has been admitted already. */
@@ -109,15 +109,16 @@ public record RoutingContext(
     record Rules(boolean unkeyedGoesHome, BiPredicate<Key, String> livesOn) {}
 
     /** Takes the statement in pieces and returns a constant, so that routing a statement allocates nothing. */
-    Target targetOf(@Nullable String sql, Tables tables, @Nullable Scope now, boolean bound, Rules rules) {
-        boolean maybeLibrary = rules.unkeyedGoesHome && tables != Tables.PARTITIONED;
+    Target targetOf(Tables tables, @Nullable Scope now, boolean bound, Rules rules) {
+        boolean maybeLibrary = rules.unkeyedGoesHome && tables == Tables.UNKNOWN;
         if (pinnedShard(now, rules) != null) {
             return Target.PINNED_SHARD;
         } else if (bound && tables != Tables.HOME && isFollowing() && Objects.equals(now, scope)) {
             return Target.FOLLOWED_TRANSACTION;
-        } else if (tables == Tables.HOME
-                || (maybeLibrary && sql != null && LIBRARY_TABLE.matcher(sql).find())) {
+        } else if (tables == Tables.HOME || (tables == Tables.REFERENCE && !bound)) {
             return Target.HOME_TABLES;
+        } else if (tables == Tables.REFERENCE) {
+            return Target.TRANSACTION;
         } else if (now != null && (now.key() != null || now.shard() != null)) {
             return Target.SCOPE;
         } else if (bound && !maybeLibrary) {
@@ -162,7 +163,8 @@ public record RoutingContext(
     RoutingContext using(Access use) {
         return use == access
                 ? this
-                : new RoutingContext(mode, shard, use, scope, entity, queryless, pinnedByCall, ownTransaction);
+                : new RoutingContext(
+                        mode, shard, use, scope, entity, queryless, pinnedByCall, ownTransaction, shardGiven);
     }
 
     /** A pin for keyed rows stays in force until the transaction has a shard to follow. */
@@ -186,16 +188,27 @@ public record RoutingContext(
     }
 
     RoutingContext withMode(Mode inner, @Nullable String pin, @Nullable Scope now) {
-        return new RoutingContext(inner, pin, Access.KEYED, now, entity, queryless, pinnedByCall, ownTransaction);
+        return new RoutingContext(
+                inner, pin, Access.KEYED, now, entity, queryless, pinnedByCall, ownTransaction, false);
     }
 
     RoutingContext routedFor(Entity routed, boolean makesNoQuery) {
-        return new RoutingContext(mode, shard, access, scope, routed, makesNoQuery, true, ownTransaction);
+        return new RoutingContext(mode, shard, access, scope, routed, makesNoQuery, true, ownTransaction, false);
+    }
+
+    /** Whether the running code is the body of a repository method that is meant for the pinned shard alone. */
+    boolean isOnGivenShard() {
+        return mode == Mode.PINNED && (shardGiven || (entity != null && !queryless && entity.isSpread()));
+    }
+
+    RoutingContext inCustomMethod() {
+        return new RoutingContext(
+                mode, shard, access, scope, null, false, pinnedByCall, ownTransaction, isOnGivenShard());
     }
 
     RoutingContext withoutEntity(boolean pinned, boolean own) {
         return entity == null && pinned == pinnedByCall && own == ownTransaction
                 ? this
-                : new RoutingContext(mode, shard, access, scope, null, false, pinned, own);
+                : new RoutingContext(mode, shard, access, scope, null, false, pinned, own, shardGiven);
     }
 }

@@ -35,6 +35,7 @@ public final class SqlRouter {
     final ShardPools pools;
     final SqlFence fence;
     final Coordinator coordinator;
+    final PlainSql plainSql;
     final @Nullable TenantSetting tenantSetting;
     final RoutingContext.Rules rules;
     final ThreadLocks routeLocks;
@@ -53,6 +54,7 @@ public final class SqlRouter {
             ShardPools pools,
             SqlFence fence,
             Coordinator coordinator,
+            PlainSql plainSql,
             boolean unkeyedGoesHome,
             @Nullable String tenantSetting) {
         this.router = router;
@@ -62,6 +64,7 @@ public final class SqlRouter {
         this.pools = pools;
         this.fence = fence;
         this.coordinator = coordinator;
+        this.plainSql = plainSql;
         this.tenantSetting = tenantSetting == null ? null : new TenantSetting(tenantSetting, pools);
         rules = new RoutingContext.Rules(
                 unkeyedGoesHome,
@@ -95,7 +98,7 @@ public final class SqlRouter {
             case REPOSITORY_CALL ->
                 outer.withoutEntity(false, own && TransactionSynchronizationManager.isCurrentTransactionReadOnly());
             case ROUTE_EACH_QUERY -> outer.withoutEntity(pinned, own || !SqlTransactions.isActive());
-            case CUSTOM_METHOD -> outer.withoutEntity(pinned, own);
+            case CUSTOM_METHOD -> outer.inCustomMethod();
             case LISTENERS -> outer.withoutEntity(pinned, false);
             case APPLICATION_CALL -> {
                 bindToPin(thread, bound);
@@ -128,6 +131,7 @@ public final class SqlRouter {
         ThreadState thread = thread();
         boolean unpins = thread.context.pinnedByCall() && thread.context.mode() == Mode.PINNED;
         thread.context = nest(thread, unpins ? Nesting.APPLICATION_CALL : Nesting.LISTENERS);
+        thread.author = null;
     }
 
     /** Sends the work's statements to the shard, and binds a running transaction to it. The caller admits the call. */
@@ -190,6 +194,53 @@ public final class SqlRouter {
         thread().next = new ThreadState.NextStatement(sql, tables);
     }
 
+    public Tables tablesOf(String sql) {
+        return plainSql.tablesOf(sql);
+    }
+
+    /** Whether the application's statements are routed, admitted and counted by their text. */
+    public boolean readsText() {
+        return plainSql.isNeeded();
+    }
+
+    /** Work that may throw a checked exception. */
+    public interface Work<T extends @Nullable Object, E extends Throwable> {
+        T run() throws E;
+    }
+
+    /** Says who writes the work's statements, except for those in a context that the work pushes. */
+    public <T extends @Nullable Object, E extends Throwable> T writtenBy(Author author, Work<T, E> work) throws E {
+        ThreadState thread = thread();
+        Author outer = thread.author;
+        String outerRow = thread.rowShard;
+        thread.author = author;
+        thread.rowShard = author.rowShard;
+        try {
+            return work.run();
+        } finally {
+            thread.author = outer;
+            thread.rowShard = outerRow;
+        }
+    }
+
+    /** The shard of the row of hand-written SQL that the caller is reading, if any. */
+    public @Nullable String rowShard() {
+        return thread().rowShard;
+    }
+
+    /** Has the select that Hibernate renders for the work routed and merged by its text, with no second tenant filter. */
+    public <T extends @Nullable Object> T readingRendered(Supplier<T> work) {
+        ThreadState thread = thread();
+        return thread.within(thread.context, () -> {
+            thread.readsRendered = true;
+            return work.get();
+        });
+    }
+
+    public boolean isReadingRendered() {
+        return thread().readsRendered;
+    }
+
     public boolean isPinned() {
         return pinnedShard(thread()) != null;
     }
@@ -212,7 +263,7 @@ public final class SqlRouter {
 
     /** The target that the scope and the transaction alone give. */
     Target plainTarget(@Nullable Scope scope, boolean bound) {
-        return RoutingContext.ROOT.targetOf(null, Tables.PARTITIONED, scope, bound, rules);
+        return RoutingContext.ROOT.targetOf(Tables.MAPPED, scope, bound, rules);
     }
 
     /** The shard of the thread's latest statement or routed call, if it has made any. */

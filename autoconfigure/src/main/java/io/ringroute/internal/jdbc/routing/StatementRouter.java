@@ -57,7 +57,7 @@ final class StatementRouter {
         if (router.hasSeveralShards()) {
             throw new RoutingException(NO_KEY);
         } else if (!warned.get() && warned.compareAndSet(false, true)) {
-            LOG.warn("With a second shard this will be refused: " + NO_KEY);
+            LOG.warn("With a second shard this will be refused, unless its text says where its rows are: " + NO_KEY);
         }
         return router.routeUnkeyed(null);
     }

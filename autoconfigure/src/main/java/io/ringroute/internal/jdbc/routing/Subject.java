@@ -1,37 +1,39 @@
 package io.ringroute.internal.jdbc.routing;
 
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** What a call is about, for the message of a refusal: an entity, or else the table of a statement. */
-record Subject(@Nullable String entity, @Nullable String sql) {
+public final class Subject {
 
-    static final Subject UNKNOWN = new Subject(null, null);
+    static final Subject UNKNOWN = new Subject(null, null, null);
 
-    /** Skips text in quotes and comments, which may hold a user's data. */
-    private static final Pattern TABLE = Pattern.compile(
-            "'[^']*+'|/\\*.*?\\*/|--[^\\n]*+|\\bextract\\s*\\(\\s*\\w+\\s+from|\\b(?:from|into|update)\\s+([\\p{L}\\p{N}_.\"`]++)",
-            Pattern.CASE_INSENSITIVE | Pattern.DOTALL);
+    private static final String PLAIN = "plain SQL";
 
-    static Subject entity(@Nullable String label) {
-        return new Subject(label, null);
+    private final @Nullable String name;
+    private final @Nullable String sql;
+    private final @Nullable PlainSql reader;
+
+    private Subject(@Nullable String name, @Nullable String sql, @Nullable PlainSql reader) {
+        this.name = name;
+        this.sql = sql;
+        this.reader = reader;
     }
 
-    /** @param sql null for a plain Statement, which gets its shard before it has any text */
-    static Subject statement(@Nullable String sql) {
-        return new Subject("plain SQL", sql);
+    static Subject entity(@Nullable String label) {
+        return label == null ? UNKNOWN : new Subject(label, null, null);
+    }
+
+    public static Subject table(@Nullable String table) {
+        return new Subject(table == null ? PLAIN : "the table " + table, null, null);
+    }
+
+    /** For a mapper's statement, which is read only if a message needs its table. */
+    static Subject statement(@Nullable String sql, PlainSql reader) {
+        return new Subject(PLAIN, sql, reader);
     }
 
     @Nullable
     String name() {
-        if (sql != null) {
-            for (Matcher found = TABLE.matcher(sql); found.find(); ) {
-                if (found.group(1) != null) {
-                    return "the table " + found.group(1);
-                }
-            }
-        }
-        return entity;
+        return sql == null || reader == null ? name : table(reader.tableOf(sql)).name;
     }
 }

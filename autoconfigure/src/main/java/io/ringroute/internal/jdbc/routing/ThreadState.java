@@ -24,6 +24,17 @@ final class ThreadState {
     @Nullable
     NextStatement next;
 
+    /** Who writes the statements that are made now; null for the application. */
+    @Nullable
+    Author author;
+
+    /** The shard of the row of hand-written SQL that is being read. */
+    @Nullable
+    String rowShard;
+
+    /** Whether Hibernate's next select is to be routed by its text. */
+    boolean readsRendered;
+
     /** Where the latest statement or routed call went. Routing never reads it. */
     @Nullable
     String latestShard;
@@ -31,18 +42,34 @@ final class ThreadState {
     /** Pushes the context, runs the work, and pops the context. */
     <T extends @Nullable Object> T within(RoutingContext inner, Supplier<T> work) {
         RoutingContext outer = context;
+        Author outerAuthor = author;
+        String outerRow = rowShard;
+        boolean rendered = readsRendered;
         context = inner;
+        author = null;
+        rowShard = null;
+        readsRendered = false;
         try {
             return work.get();
         } finally {
             context = outer;
+            author = outerAuthor;
+            rowShard = outerRow;
+            readsRendered = rendered;
         }
     }
 
     /** What is known about the tables of the statement that is being prepared. Each announcement is used once. */
     Tables takeTables(@Nullable String sql) {
-        NextStatement announced = next;
+        Tables tables = announced(sql);
         next = null;
-        return announced != null && announced.sql.equals(sql) ? announced.tables : Tables.UNKNOWN;
+        return tables;
+    }
+
+    /** A wrapper of the data source may have added a comment to the text. */
+    Tables announced(@Nullable String sql) {
+        return next != null && sql != null && (sql.equals(next.sql) || sql.contains(next.sql))
+                ? next.tables
+                : Tables.UNKNOWN;
     }
 }

@@ -91,6 +91,15 @@ public final class SessionOrigins implements Extension {
         return tracker == null || tracker.children == null ? Map.of() : tracker.children;
     }
 
+    /** The shard of the row that the session is reading now, if its query was routed by its text. */
+    static @Nullable String rowShardOf(SharedSessionContractImplementor session) {
+        if (session.getPersistenceContextInternal().getLoadContexts().isLoadingFinished()) {
+            return null;
+        }
+        Tracker tracker = session.getExtension(SessionOrigins.class).tracker;
+        return tracker == null ? null : tracker.rowShard;
+    }
+
     /** The state of a session of a routed persistence unit. */
     @SuppressWarnings("serial") // Hibernate does not serialise a session's listeners.
     static final class Tracker implements SessionEventListener {
@@ -102,6 +111,7 @@ public final class SessionOrigins implements Extension {
         private @Nullable Place present;
         private boolean hasOthers;
         private boolean watched;
+        private @Nullable String rowShard;
 
         /** The children whose key {@link ChildLinks} checks when the running transaction commits. */
         @Nullable
@@ -132,6 +142,18 @@ public final class SessionOrigins implements Extension {
             if (present == null) {
                 moveTo(shards.sql.latestShard());
             }
+        }
+
+        /** Takes the shard of each row of a query that is routed by its text, and null after the last. */
+        void rowIsFrom(@Nullable String shard) {
+            if (shard != null && rowShard != null && watched && present != null) {
+                // The rows of a merge alternate between shards, so each is recorded as it is read, and none twice.
+                hasOthers |= !shard.equals(present.shard);
+                present = new Place(shard, present.key);
+            } else {
+                moveTo(shard);
+            }
+            rowShard = shard;
         }
 
         void moveTo(@Nullable String shard) {
@@ -236,7 +258,7 @@ public final class SessionOrigins implements Extension {
                     && (method.getName().startsWith("getEntity")
                             || method.getName().startsWith("claim"))
                     && !context.getLoadContexts().isLoadingFinished();
-            if (readingRow && shards.sql.isPinned()) {
+            if (readingRow && rowShard == null && shards.sql.isPinned()) {
                 // A stream may be read after other calls have used other shards.
                 moveTo(shards.sql.presentShard());
             }
@@ -245,6 +267,9 @@ public final class SessionOrigins implements Extension {
                 requireFrom(shard, id);
             }
             Object result = AopUtils.invokeJoinpointUsingReflection(context, method, arguments);
+            if (rowShard != null && present != null && readingRow && result instanceof EntityHolder holder) {
+                origins.putIfAbsent(holder, present);
+            }
             EntityEntry byUniqueKey =
                     first instanceof EntityUniqueKey && result != null ? context.getEntry(result) : null;
             // Hide another shard's entity, so that Hibernate loads this shard's row with the unique key.

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.query;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
@@ -21,6 +22,7 @@ import jakarta.persistence.criteria.CriteriaDelete;
 import jakarta.persistence.criteria.CriteriaUpdate;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
@@ -171,10 +173,12 @@ final class RoutedQuery implements InvocationHandler {
     }
 
     private int update(SharedSessionContractImplementor session, Query<?> own) {
+        // Hibernate may make a temporary table for the ids, by statements that it does not announce.
+        IntSupplier update = () -> calls.sql().writtenBy(Author.mapper(null), own::executeUpdate);
         return query.getSqmStatement() instanceof SqmDeleteOrUpdateStatement<?> change
                         && session.isTransactionInProgress()
-                ? unit.unlinks.run(session, change, settings::applyTo, own::executeUpdate)
-                : own.executeUpdate();
+                ? unit.unlinks.run(session, change, settings::applyTo, update::getAsInt)
+                : update.getAsInt();
     }
 
     private void applySettings(Query<?> part) {

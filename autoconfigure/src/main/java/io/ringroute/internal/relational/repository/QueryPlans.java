@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational.repository;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
@@ -75,16 +76,22 @@ final class QueryPlans {
         };
     }
 
+    /** The SQL is routed by its text as it runs. A scope or a key argument gives the shard if the text does not. */
     Plan handWritten() {
         return invocation -> {
-            Route route = calls.route(table, keys.filter(invocation));
-            if (!route.isSingle()) {
-                throw new RoutingException("The SQL of " + describe() + " would have to run on the shards "
-                        + route.shards() + ", and its answers cannot be merged. Mark a parameter with @PartitionKey,"
-                        + " call it in Partitions.call(key, ...), or run it with Partitions.onEachShard(...) and merge"
-                        + " the answers yourself.");
+            KeyFilter filter = keys.filter(invocation);
+            calls.tenantKey(table);
+            boolean readsText = calls.sql().readsText();
+            Route route = readsText
+                            && filter.equals(KeyFilter.ANY)
+                            && calls.router().topology().placement().owners().size() > 1
+                    ? null
+                    : calls.route(table, filter);
+            if (route == null || !route.isSingle()) {
+                return calls.within(Nesting.ROUTE_EACH_QUERY, () -> Invocations.proceed(invocation));
             }
-            return calls.on(table, call, route, () -> asCustomMethod(invocation));
+            Supplier<@Nullable Object> work = () -> asCustomMethod(invocation);
+            return readsText ? calls.at(table, route.shard(), work) : calls.on(table, call, route, work);
         };
     }
 
@@ -186,8 +193,11 @@ final class QueryPlans {
         return calls.within(Nesting.CUSTOM_METHOD, () -> Invocations.proceed(invocation));
     }
 
-    private static @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {
-        return inner == null ? Invocations.proceed(invocation) : Invocations.proceedInto(invocation, inner);
+    /** Runs a derived query, whose SQL is the mapper's own. */
+    private @Nullable Object proceed(MethodInvocation invocation, @Nullable MethodInterceptor inner) {
+        return inner == null
+                ? calls.sql().writtenBy(Author.mapper(null), () -> Invocations.proceed(invocation))
+                : Invocations.proceedInto(invocation, inner);
     }
 
     private String describe() {

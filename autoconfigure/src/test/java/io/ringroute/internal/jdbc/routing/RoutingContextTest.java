@@ -56,18 +56,6 @@ class RoutingContextTest {
             new Now(new Scope(Key.of("a"), "s1"), NAMES),
             new Now(Scope.ACROSS_TENANTS, "new, across tenants"));
 
-    private record Sql(@Nullable String text, Tables tables, String word) {}
-
-    private static final List<Sql> STATEMENTS = List.of(
-            new Sql(null, Tables.UNKNOWN, "unknown"),
-            new Sql("select * from orders", Tables.UNKNOWN, "unknown"),
-            new Sql("select * from spring_sessions_of_mine", Tables.UNKNOWN, "unknown"),
-            new Sql("select * from currency", Tables.HOME, "home"),
-            new Sql("UPDATE SPRING_SESSION SET X = 1", Tables.UNKNOWN, "library"),
-            new Sql("insert into app.batch_job_execution_params values (1)", Tables.UNKNOWN, "library"),
-            new Sql("select * from orders", Tables.PARTITIONED, "partitioned"),
-            new Sql("select * from batch_job_instance", Tables.PARTITIONED, "partitioned"));
-
     private static Rules rules(boolean unkeyedGoesHome) {
         return new Rules(unkeyedGoesHome, (key, shard) -> shard.equals(key.equals(PUSHED.key()) ? "s0" : "s1"));
     }
@@ -84,7 +72,7 @@ class RoutingContextTest {
         Set<List<String>> used = new HashSet<>();
         for (RoutingContext context : List.of(RoutingContext.ROOT, PINNED, FOLLOWING, TOOL)) {
             for (Now now : SCOPES) {
-                for (Sql sql : STATEMENTS) {
+                for (Tables sql : Tables.values()) {
                     for (boolean bound : List.of(false, true)) {
                         used.add(check(table, context, now, sql, bound, false));
                         used.add(check(table, context, now, sql, bound, true));
@@ -97,11 +85,11 @@ class RoutingContextTest {
 
     /** Returns the row that decided. */
     private static List<String> check(
-            List<List<String>> table, RoutingContext context, Now now, Sql sql, boolean bound, boolean home) {
+            List<List<String>> table, RoutingContext context, Now now, Tables sql, boolean bound, boolean home) {
         List<List<String>> facts = List.of(
                 List.of(context.mode().name().toLowerCase(Locale.ROOT)),
                 now.words(),
-                List.of(sql.word()),
+                List.of(sql.name().toLowerCase(Locale.ROOT)),
                 List.of(bound ? "yes" : "no"),
                 List.of(home ? "home" : "refuse"));
         List<List<String>> matching = new ArrayList<>(table);
@@ -111,7 +99,7 @@ class RoutingContextTest {
                     && Stream.of(row.get(column).split("/")).noneMatch(facts.get(column)::contains));
         }
         List<String> row = matching.get(0);
-        assertThat(context.targetOf(sql.text(), sql.tables(), now.scope(), bound, rules(home)))
+        assertThat(context.targetOf(sql, now.scope(), bound, rules(home)))
                 .as("%s in %s", facts, now.scope())
                 .isEqualTo(Target.valueOf(row.get(facts.size())));
         return row;

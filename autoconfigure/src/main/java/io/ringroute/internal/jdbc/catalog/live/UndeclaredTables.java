@@ -254,6 +254,7 @@ final class UndeclaredTables {
         return new RoutingException("Nothing says where the rows of '" + table + "' are, and " + reason
                 + ". If it is one table, move its rows to the home shard and set ringroute.jdbc.tables[].place=home."
                 + " If each shard has its own, run this SQL in Partitions.run(key, ...), onShard(...) or onEachShard(...),"
-                + " or give the table a key or place=local.");
+                + " or give the table a key. With place=local and ringroute.jdbc.unkeyed=home, SQL that has no scope"
+                + " uses the home shard's copy.");
     }
 }

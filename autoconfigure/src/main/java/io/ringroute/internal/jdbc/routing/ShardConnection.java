@@ -1,0 +1,261 @@
+package io.ringroute.internal.jdbc.routing;
+
+import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Target;
+import io.ringroute.internal.jdbc.shard.BorrowedConnection;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.scope.Scope;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** What one statement that is routed by its text needs of its connection, its transaction and the calls around it. */
+public final class ShardConnection implements AutoCloseable {
+
+    /** Where SQL goes that does not say where its rows are. */
+    public record Usual(Route route, Access access) {}
+
+    private final GuardedConnection routed;
+    private final SqlRouter router;
+    private final @Nullable Author author;
+
+    /** Whether the statements commit by themselves, whatever transaction the thread has. */
+    private final boolean detached;
+
+    private @Nullable ShardConnection side;
+    private @Nullable String outerRowShard;
+    private boolean isReadingRows;
+
+    ShardConnection(GuardedConnection routed, @Nullable Author author, boolean detached) {
+        this.routed = routed;
+        this.author = author;
+        this.detached = detached;
+        router = routed.router;
+    }
+
+    public Connection logical() {
+        return routed;
+    }
+
+    public @Nullable Scope scope() {
+        return router.scopes.current();
+    }
+
+    /** Whether Hibernate wrote the statement, and has given its own tables the tenant filter. */
+    public boolean isFilteredByMapper() {
+        return author != null && author.kind == Author.Kind.RENDERED;
+    }
+
+    /** Every route that the thread makes from now on stays locked until {@link #unlockRoutes}. */
+    public RouteLock lockRoutes() {
+        return router.routeLocks.enter(router.thread().lock);
+    }
+
+    public void unlockRoutes(RouteLock lock) {
+        router.routeLocks.leave(router.thread().lock, lock);
+    }
+
+    /** Refuses if there is none. */
+    public Usual usual(@Nullable Scope scope, RouteLock lock) {
+        ThreadState thread = router.thread();
+        RoutingContext context = thread.context;
+        routed.lockNewScope(context, scope, lock);
+        String bound = routed.boundShard(thread);
+        Target target = context.targetOf(Tables.UNKNOWN, scope, bound != null, router.rules);
+        if (target == Target.PINNED_SHARD || target == Target.FOLLOWED_TRANSACTION) {
+            boolean pinned = target == Target.PINNED_SHARD;
+            List<String> shard = List.of(Objects.requireNonNull(pinned ? context.shard() : bound));
+            return new Usual(
+                    new Route(router.router.topology(), shard, Route.Targeting.SHARD, null),
+                    pinned ? context.access() : Access.KEYED);
+        }
+        return new Usual(
+                router.statements.lock(lock, target, scope, bound), target == Target.HOME ? Access.HOME : Access.KEYED);
+    }
+
+    /** Whether {@link #usual} has an answer outside any scope. */
+    public boolean hasUsualShard() {
+        ThreadState thread = router.thread();
+        return thread.context.targetOf(Tables.UNKNOWN, null, routed.boundShard(thread) != null, router.rules)
+                != Target.NO_KEY;
+    }
+
+    /** Whether the application has chosen a shard, and so knows that SQL with no key sees no other. */
+    public boolean namesShard(@Nullable Scope scope) {
+        return (scope != null && (scope.key() != null || scope.shard() != null)) || isOnGivenShard(scope);
+    }
+
+    /** Whether the SQL is in a repository method that a key argument has routed, or that runs once for each shard. */
+    public boolean isOnGivenShard(@Nullable Scope scope) {
+        ThreadState thread = router.thread();
+        return thread.context.isOnGivenShard()
+                && (thread.author == null || thread.author.openStatements == 0)
+                && thread.context.pinnedShard(scope, router.rules) != null;
+    }
+
+    /** The shard whose copy of a table that nothing declares is meant, or null if nothing points to one. */
+    public @Nullable String shardForUndeclared(@Nullable Scope scope) {
+        ThreadState thread = router.thread();
+        String bound = keyedShard();
+        return switch (thread.context.targetOf(Tables.UNKNOWN, scope, bound != null, router.rules)) {
+            case PINNED_SHARD -> thread.context.shard();
+            case FOLLOWED_TRANSACTION, TRANSACTION -> bound;
+            case SCOPE ->
+                Objects.requireNonNull(scope).shard() != null
+                        ? scope.shard()
+                        : router.router
+                                .routeOfKey(Objects.requireNonNull(scope.key()).text())
+                                .shard();
+            case HOME, HOME_TABLES, NO_KEY -> null;
+        };
+    }
+
+    /** The shard that the transaction's keyed rows are on, if it has used any. */
+    public @Nullable String keyedShard() {
+        ThreadState thread = router.thread();
+        if (thread.binding != null) {
+            return thread.binding.keyedShard();
+        }
+        return routed.transaction != null ? routed.transactionShard() : routed.boundShard(thread);
+    }
+
+    /** The shard of the call around the statement, or else of the transaction. */
+    public @Nullable String transactionShard() {
+        ThreadState thread = router.thread();
+        String pinned = router.pinnedShard(thread);
+        return pinned != null ? pinned : routed.boundShard(thread);
+    }
+
+    /** Where the connection's latest write, or its latest statement with no table, went. */
+    public @Nullable String shardOfLastWrite() {
+        return routed.lastWrite;
+    }
+
+    public void wroteOn(String shard) {
+        routed.lastWrite = shard;
+    }
+
+    public boolean inTransaction() throws SQLException {
+        return !detached && (routed.isInTransaction() || SqlTransactions.isBindable());
+    }
+
+    /** Whether the transaction is one that a repository method has begun for this statement alone. */
+    public boolean isInOwnTransaction() {
+        return router.context().ownTransaction() && keyedShard() == null;
+    }
+
+    public boolean needsSnapshot() throws SQLException {
+        return routed.needsSnapshot();
+    }
+
+    public boolean hasWritten(String shard) {
+        return routed.hasWritten(shard);
+    }
+
+    public void afterTransaction(Runnable action) {
+        if (routed.transaction != null) {
+            routed.transaction.afterwards = action;
+        }
+    }
+
+    /** The same shards, on connections whose statements commit by themselves. They are kept until {@link #close}. */
+    public ShardConnection outsideTransaction() throws SQLException {
+        side = side != null ? side : new ShardConnection(routed.sibling(null), author, true);
+        return side;
+    }
+
+    /** The physical connection, once any transaction has been allowed to use the shard in this way. */
+    public BorrowedConnection reach(String shard, Access access, Subject subject, RouteLock lock) throws SQLException {
+        routed.route = null;
+        if (!detached) {
+            return routed.reach(shard, access, subject, lock);
+        }
+        BorrowedConnection borrowed = routed.borrow(shard, router.thread());
+        lock.check();
+        return borrowed;
+    }
+
+    /** @param sql null if it is not known */
+    public <R> R execute(
+            BorrowedConnection borrowed,
+            @Nullable String sql,
+            @Nullable Scope scope,
+            Statement statement,
+            SqlWork<Statement, R> work)
+            throws SQLException {
+        return routed.execute(borrowed, sql, scope, statement, work);
+    }
+
+    /** A query on the transaction's connection to a shard that {@link #reach} has given. It is not routed again. */
+    public PreparedStatement prepareOn(BorrowedConnection borrowed, String sql, int resultSetType) throws SQLException {
+        return routed.unrouted(borrowed, sql, StatementOptions.cursor(resultSetType, ResultSet.CONCUR_READ_ONLY, 0));
+    }
+
+    /** A new connection to one shard with this one's settings, in auto-commit mode. */
+    public Connection open(String shard) throws SQLException {
+        return routed.sibling(shard);
+    }
+
+    /** Whether a query gives a row. On the transaction's own shard it sees the transaction's writes. */
+    public boolean findsRow(
+            String shard, RouteLock lock, String sql, SqlWork<PreparedStatement, PreparedStatement> binding)
+            throws SQLException {
+        boolean own = shard.equals(keyedShard());
+        try (Connection other = own ? null : open(shard);
+                PreparedStatement query = other != null
+                        ? other.prepareStatement(sql)
+                        : prepareOn(
+                                reach(shard, Access.KEYED, Subject.UNKNOWN, lock), sql, ResultSet.TYPE_FORWARD_ONLY)) {
+            query.setMaxRows(1);
+            try (ResultSet row = binding.apply(query).executeQuery()) {
+                return row.next();
+            }
+        }
+    }
+
+    /** A physical connection that is only asked about a statement's columns and parameters. */
+    public Connection toDescribe(boolean needsHome) throws SQLException {
+        return needsHome ? routed.physical(router.router.routeUnkeyed(scope()).shard()) : routed.any();
+    }
+
+    /** Tells an object mapper where to load the rest of the current row's entity from. */
+    public void rowIsFrom(@Nullable String shard) {
+        ThreadState thread = router.thread();
+        outerRowShard = isReadingRows ? outerRowShard : thread.rowShard;
+        isReadingRows = true;
+        thread.rowShard = shard;
+        if (author != null && author.rows != null && shard != null) {
+            thread.latestShard = shard;
+            author.rows.accept(shard);
+        }
+    }
+
+    public void rowsEnded() {
+        if (isReadingRows) {
+            isReadingRows = false;
+            router.thread().rowShard = outerRowShard;
+            if (author != null && author.rows != null) {
+                author.rows.accept(null);
+            }
+        }
+    }
+
+    /** Has the statement closed with the connection, because it holds connections of its own. */
+    public void closeWithConnection(Statement statement, boolean wanted) {
+        routed.closeWith(statement, wanted);
+    }
+
+    @Override
+    public void close() throws SQLException {
+        if (side != null) {
+            side.routed.close();
+        }
+    }
+}

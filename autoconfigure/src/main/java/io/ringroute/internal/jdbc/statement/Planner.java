@@ -1,0 +1,238 @@
+package io.ringroute.internal.jdbc.statement;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.routing.Access;
+import io.ringroute.internal.jdbc.routing.ShardConnection;
+import io.ringroute.internal.jdbc.routing.ShardConnection.Usual;
+import io.ringroute.internal.jdbc.routing.StatementOptions;
+import io.ringroute.internal.jdbc.statement.Plan.Part;
+import io.ringroute.internal.jdbc.text.Reading;
+import io.ringroute.internal.jdbc.text.StatementKind;
+import io.ringroute.internal.jdbc.text.TableUse;
+import io.ringroute.internal.jdbc.text.filter.FilteredSql;
+import io.ringroute.internal.jdbc.text.filter.StatementFilter;
+import io.ringroute.internal.key.Key;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Router;
+import io.ringroute.internal.scope.Scope;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Plans the requests of one execution by their tables. The first row that matches wins.
+ *
+ * <pre>
+ * the statement has                 | it goes to
+ * ----------------------------------+-----------------------------------------------------
+ * tables that are not known         | the usual shard
+ * keyed tables or their children    | their keys' shards: see KeyedPlanner
+ * tables of which each shard has one| the usual shard
+ * home tables                       | the home shard
+ * reference or system tables, none  | the usual shard; else the home shard, if any will do
+ * </pre>
+ *
+ * The usual shard is the one that {@code RoutingContext} gives, by the scope, the call and the transaction.
+ */
+final class Planner {
+
+    final PlainStatements shared;
+    final ShardConnection connection;
+    final Router router;
+    final Probes probes;
+    private final RouteLock lock;
+
+    Planner(PlainStatements shared, ShardConnection connection, RouteLock lock) {
+        this.shared = shared;
+        this.connection = connection;
+        this.lock = lock;
+        router = shared.router;
+        probes = new Probes(shared, connection, lock);
+    }
+
+    Plan plan(Request request, @Nullable Scope scope) throws SQLException {
+        Tables tables = Tables.of(shared.readings.of(request.sql()));
+        Text text = filtered(tables.reading, tables.asWritten, request, scope);
+        if (!tables.areKnown) {
+            return unknown(request, tables, text, scope);
+        }
+        boolean onShard = scope != null && scope.shard() != null;
+        if (!onShard && !tables.reference.isEmpty()) {
+            checkReferenceWrites(tables, scope);
+        }
+        List<TableUse> home = tables.home;
+        boolean local = !tables.local.isEmpty();
+        String usual = tables.undeclared.isEmpty() ? null : connection.shardForUndeclared(scope);
+        for (TableUse use : tables.undeclared) {
+            if (onShard || isLocal(use, usual, tables)) {
+                local = true;
+            } else {
+                home = new ArrayList<>(home);
+                home.add(use);
+            }
+        }
+        Plan plan;
+        if (!tables.spread.isEmpty()) {
+            plan = new KeyedPlanner(this, request, tables, text, scope).plan();
+            if (local && !onShard) {
+                checkLocalTables(plan, usual);
+            }
+        } else if (local) {
+            plan = on(requireUsual(scope), request, tables, text, scope);
+        } else if (!home.isEmpty()) {
+            return on(new Usual(router.routeUnkeyed(scope), Access.HOME), request, tables, text, scope);
+        } else {
+            return on(anywhere(tables, scope), request, tables, text, scope);
+        }
+        if (!onShard && !home.isEmpty()) {
+            checkHomeTables(plan, home);
+        }
+        return plan;
+    }
+
+    /** For a statement whose text will not pass through here. */
+    Plan planUnseen(StatementOptions options, @Nullable Scope scope) {
+        Tables none = Tables.of(shared.readings.of(""));
+        return on(requireUsual(scope), new Request("", null, options), none, none.asWritten, scope);
+    }
+
+    /** The text with the tenant filter, if it needs one. */
+    Text filtered(Reading reading, Text text, Request request, @Nullable Scope scope) {
+        Key key = scope == null || !shared.confine ? null : scope.key();
+        if (key == null) {
+            return text;
+        }
+        FilteredSql filter =
+                connection.isFilteredByMapper() ? StatementFilter.ofHibernate(reading) : StatementFilter.of(reading);
+        filter.checkNewKeys(parameter -> text.value(parameter, request), key);
+        return filter.isChanged() ? new Text(text, filter, key) : text;
+    }
+
+    private Plan unknown(Request request, Tables tables, Text text, @Nullable Scope scope) {
+        StatementKind kind = tables.reading.kind();
+        if (router.hasSeveralShards()
+                && (kind == StatementKind.UNREADABLE || kind == StatementKind.DDL)
+                && !connection.namesShard(scope)) {
+            for (Relation table : tables.reading.mentions()) {
+                if (table.distribution() != null && table.distribution().isSpread()) {
+                    throw new RoutingException("This SQL names " + table + ", whose rows are on several shards, but "
+                            + (kind == StatementKind.DDL
+                                    ? "DDL is not routed by its text"
+                                    : "cannot be read because " + tables.reading.problem())
+                            + ". Run it in Partitions.run(key, ...), onShard(...) or onEachShard(...).");
+                }
+            }
+        }
+        return on(requireUsual(scope), request, tables, text, scope);
+    }
+
+    private boolean isLocal(TableUse use, @Nullable String usual, Tables tables) {
+        return (usual != null || tables.spread.isEmpty())
+                && shared.catalog.placeOf(use.table(), usual, use.isWritten()) == Distribution.LOCAL;
+    }
+
+    /** For a statement that every shard could run. */
+    private Usual anywhere(Tables tables, @Nullable Scope scope) {
+        boolean named = connection.namesShard(scope);
+        String last = connection.shardOfLastWrite();
+        String shard = named ? null : connection.transactionShard();
+        if (last != null
+                && (scope == null || scope.shard() == null)
+                && (tables.followsLastWrite || (!named && shard == null))) {
+            shard = last;
+        }
+        if (shard != null) {
+            return new Usual(shardRoute(shard), Access.REFERENCE);
+        } else if (!tables.reference.isEmpty() && !tables.reading.writes()) {
+            return new Usual(router.routeReference(scope, connection.keyedShard()), Access.REFERENCE);
+        } else if (named || !tables.suitsAnyShard) {
+            Usual usual = requireUsual(scope);
+            return tables.reference.isEmpty() ? usual : new Usual(usual.route(), Access.REFERENCE);
+        }
+        return new Usual(router.routeUnkeyed(null), Access.REFERENCE);
+    }
+
+    private void checkReferenceWrites(Tables tables, @Nullable Scope scope) {
+        for (TableUse use : tables.reference) {
+            // A table that only a foreign key makes a reference table may hold each shard's own rows.
+            if (use.isWritten()
+                    && router.hasSeveralShards()
+                    && (shared.isDeclared(use.table()) || connection.shardForUndeclared(scope) == null)) {
+                throw new RoutingException("Every shard has a copy of " + use.table() + ", and this write would change"
+                        + " only one. Use a migration, or run the whole transaction in Partitions.onEachShard(...).");
+            }
+        }
+    }
+
+    /** Each shard's own table cannot stand in for another's. */
+    private void checkLocalTables(Plan plan, @Nullable String usual) {
+        Tables tables = plan.tables();
+        for (Part part : plan.parts()) {
+            if (usual != null && !usual.equals(part.shard())) {
+                shared.catalog.requireCopies(tables.undeclared.get(0).table(), List.of(usual, part.shard()));
+            }
+        }
+        if (plan.parts().size() > 1 && !tables.local.isEmpty()) {
+            Relation table = tables.local.get(0).table();
+            throw new RoutingException("This SQL needs several shards, but " + table
+                    + (table.kind() == Relation.Kind.MISSING
+                            ? " is a temporary table or does not exist"
+                            : " has other rows on each")
+                    + ". Give it the partition key, or run it in Partitions.onEachShard(...).");
+        }
+    }
+
+    private void checkHomeTables(Plan plan, List<TableUse> home) {
+        String homeShard = router.topology().home();
+        List<String> others = plan.parts().stream()
+                .map(Part::shard)
+                .filter(shard -> !shard.equals(homeShard))
+                .distinct()
+                .toList();
+        for (TableUse use : others.isEmpty() ? List.<TableUse>of() : home) {
+            if (use.isWritten() || connection.hasWritten(homeShard)) {
+                throw new RoutingException("This SQL needs the shards " + others + ", but " + use.table()
+                        + " is on the home shard, and is changed by the statement or may have been by its transaction."
+                        + " Use a statement of its own for that table.");
+            }
+            shared.catalog.requireCopies(use.table(), others);
+        }
+    }
+
+    Usual requireUsual(@Nullable Scope scope) {
+        return connection.usual(scope, lock);
+    }
+
+    Route shardRoute(String shard) {
+        return new Route(router.topology(), List.of(shard), Route.Targeting.SHARD, null);
+    }
+
+    static Plan on(Usual place, Request request, Tables tables, Text text, @Nullable Scope scope) {
+        Route route = place.route();
+        return new Plan(
+                request,
+                tables,
+                scope,
+                List.of(route),
+                List.of(new Part(route, route.shard(), place.access(), text, List.of())));
+    }
+
+    /** Null unless the plan's result set is updatable, and a change could misplace a row or give it another key. */
+    @Nullable
+    RowChanges checkOfChanges(Plan plan) {
+        return plan.request().options().isUpdatable()
+                        && !plan.tables().spread.isEmpty()
+                        && (router.hasSeveralShards() || shared.confines(plan.scope()))
+                ? new RowChanges(
+                        shared,
+                        Objects.requireNonNull(plan.tables().spread.get(0).table()),
+                        plan.scope(),
+                        plan.parts().get(0).route())
+                : null;
+    }
+}

@@ -1,0 +1,201 @@
+package io.ringroute.internal.jdbc.statement;
+
+import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.cutover.RouteLock;
+import io.ringroute.internal.jdbc.Engine;
+import io.ringroute.internal.jdbc.catalog.KeyColumn;
+import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.routing.ShardConnection;
+import io.ringroute.internal.jdbc.text.Reading;
+import io.ringroute.internal.jdbc.text.parse.Edits;
+import io.ringroute.internal.jdbc.text.parse.Span;
+import io.ringroute.internal.jdbc.text.parse.Tokens;
+import io.ringroute.internal.jdbc.text.walk.Block;
+import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
+import io.ringroute.internal.scope.Scope;
+import java.sql.SQLException;
+import java.sql.Types;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Asks the shards where rows are, for what a statement's text cannot say. */
+final class Probes {
+
+    /**
+     * The pieces of a select of the rows that a statement matches.
+     *
+     * @param start up to and including {@code where (condition)}; empty if the statement is of another shape
+     */
+    private record Matches(Span whole, List<Object> start) {}
+
+    private final PlainStatements shared;
+    private final ShardConnection connection;
+    private final RouteLock lock;
+
+    /** The rows of a batch often have one parent. */
+    private @Nullable Map<List<Object>, String> parents;
+
+    Probes(PlainStatements shared, ShardConnection connection, RouteLock lock) {
+        this.shared = shared;
+        this.connection = connection;
+        this.lock = lock;
+    }
+
+    /** Whether a shard on which the select matches no row adds nothing to its answer. */
+    static boolean canProbe(Reading select) {
+        return select.isTied() && !matchesOf(select).start.isEmpty();
+    }
+
+    /** Whether the shard has a row that the select, update or delete matches. */
+    boolean matches(Request request, Tables tables, String shard) throws SQLException {
+        return ask(request, tables, shard, List.of());
+    }
+
+    /** As {@link #matches}, among the rows whose column does not hold this text. */
+    boolean matchesOtherKey(Request request, Tables tables, String shard, KeyColumn column, String text)
+            throws SQLException {
+        Text.Added key = (target, position) -> column.bind(target, position, text);
+        return tables.reading.tables().size() > 1
+                || ask(
+                        request,
+                        tables,
+                        shard,
+                        List.of(" and (" + column.column().sql() + " = ", key, ") is not true"));
+    }
+
+    private boolean ask(Request request, Tables tables, String shard, List<Object> condition) throws SQLException {
+        Matches matches = matchesOf(tables.reading);
+        if (matches.start.isEmpty()) {
+            return true;
+        }
+        List<Object> pieces = new ArrayList<>(matches.start);
+        pieces.addAll(condition);
+        Text text = new Text(
+                tables.asWritten,
+                new Edits(tables.reading.sql())
+                        .replace(matches.whole, pieces.toArray())
+                        .build());
+        return connection.findsRow(shard, lock, text.sql(), query -> {
+            text.bind(query, request);
+            return query;
+        });
+    }
+
+    private static Matches matchesOf(Reading reading) {
+        return reading.derived(Matches.class, Probes::read);
+    }
+
+    private static Matches read(Reading reading) {
+        SyntaxTree tree = reading.tree();
+        Tokens tokens = tree.sql().tokens();
+        int first = tokens.find(0, Set.of("select", "update", "delete"));
+        if (tree.top().branches().size() != 1 || first < 0 || tokens.get(0).is("(")) {
+            return new Matches(tokens.span(), List.of());
+        }
+        Block block = tree.top().branches().get(0);
+        Span where = block.where();
+        int end = where == null ? tokens.indexAt(block.whereOffset()) : tokens.indexAt(where.start()) - 1;
+        List<Object> pieces = new ArrayList<>(
+                List.of(new Span(tokens.get(0).start(), tokens.get(first).start()), "select 1 from "));
+        int from = clause(tokens, first, end, "from");
+        if (tokens.get(first).is("update")) {
+            int table = first + 1;
+            while (tokens.get(table).is("ignore") || tokens.get(table).is("low_priority")) {
+                table++;
+            }
+            pieces.add(between(tokens, table, clause(tokens, first, end, "set")));
+            pieces.addAll(from < end ? List.of(", ", between(tokens, from + 1, end)) : List.of());
+        } else if (from < end) {
+            int using = tokens.get(first).is("delete") ? clause(tokens, from, end, "using") : end;
+            // After MySQL's USING the target is listed again.
+            if (using == end || !tokens.isMySql()) {
+                pieces.add(between(tokens, from + 1, using));
+                pieces.add(using < end ? ", " : "");
+            }
+            pieces.addAll(using < end ? List.of(between(tokens, using + 1, end)) : List.of());
+        } else {
+            return new Matches(tokens.span(), List.of());
+        }
+        pieces.addAll(where == null ? List.of(" where 1 = 1") : List.of(" where (", where, ")"));
+        return new Matches(tokens.span(), List.copyOf(pieces));
+    }
+
+    /** The index of a clause's keyword, or else the end. IS DISTINCT FROM and a join's USING begin no clause. */
+    private static int clause(Tokens tokens, int start, int end, String keyword) {
+        int found = tokens.find(start, Set.of(keyword));
+        while (found >= 0
+                && (tokens.get(found - 1).is("distinct")
+                        || (keyword.equals("using")
+                                && tokens.get(found + 1).is("(")
+                                && !tokens.get(found + 2).is("select")))) {
+            found = tokens.find(found + 1, Set.of(keyword));
+        }
+        return found < 0 ? end : Math.min(found, end);
+    }
+
+    private static Span between(Tokens tokens, int first, int end) {
+        return tokens.get(first).span().to(tokens.get(end - 1).span());
+    }
+
+    /** Which of the shards has the row that the values of a link refer to. The transaction's own is asked first. */
+    @Nullable
+    String shardOfParent(
+            Dataset child,
+            Relation.Link link,
+            List<@Nullable Object> values,
+            List<String> shards,
+            @Nullable Scope scope)
+            throws SQLException {
+        parents = parents == null ? new HashMap<>() : parents;
+        List<Object> id = List.of(link, values);
+        String known = parents.get(id);
+        if (known != null) {
+            return known;
+        }
+        String own = scope != null && scope.shard() != null ? scope.shard() : connection.keyedShard();
+        List<String> found = new ArrayList<>();
+        if (own != null && hasParent(link, values, own)) {
+            found.add(own);
+        } else {
+            for (String shard : shards) {
+                if (!shard.equals(own) && hasParent(link, values, shard)) {
+                    found.add(shard);
+                }
+            }
+        }
+        if (found.size() > 1) {
+            throw new RoutingException("Shards " + found + " each have a row of '" + link.parent()
+                    + "' with the id that this " + child.label()
+                    + " refers to. Write it in Partitions.run(key, ...), and use ids that are unique everywhere.");
+        }
+        if (found.isEmpty()) {
+            return null;
+        }
+        parents.put(id, found.get(0));
+        return found.get(0);
+    }
+
+    private boolean hasParent(Relation.Link link, List<@Nullable Object> values, String shard) throws SQLException {
+        String sql = link.parentColumns().stream()
+                .map(column -> column.sql() + " = ?")
+                .collect(Collectors.joining(" and ", "select 1 from " + link.parentSql() + " where ", ""));
+        boolean postgres = shared.catalog.syntax().engine() == Engine.POSTGRESQL;
+        return connection.findsRow(shard, lock, sql, query -> {
+            for (int i = 0; i < values.size(); i++) {
+                // A literal is text, whatever its column's type.
+                if (postgres && values.get(i) instanceof String) {
+                    query.setObject(i + 1, values.get(i), Types.OTHER);
+                } else {
+                    query.setObject(i + 1, values.get(i));
+                }
+            }
+            return query;
+        });
+    }
+}
