@@ -290,11 +290,9 @@ abstract class RepositoryContract {
     }
 
     @Test
-    void handWrittenSqlWithNoKeyIsRefused() {
+    void handWrittenSqlWithNoKeyIsMerged() {
         large();
-        assertThatThrownBy(purchases::rowsOnShard)
-                .isInstanceOf(RoutingException.class)
-                .hasMessageContaining("onEachShard");
+        assertThat(purchases.rowsOnShard()).isEqualTo(420);
         assertThat(shop.partitions().onEachShard(purchases::rowsOnShard).values())
                 .containsExactly(210L, 105L, 105L);
         assertThat(shop.partitions().call(A, purchases::rowsOnShard))
