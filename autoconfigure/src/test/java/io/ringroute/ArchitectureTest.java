@@ -88,7 +88,9 @@ class ArchitectureTest {
             jdbc.routing             -> jdbc.commit routing
             jdbc.schema              -> jdbc.routing jdbc.text
             jdbc.insight             -> insight jdbc.routing
-            jdbc.tables              -> jdbc.schema
+            jdbc.ids                 -> jdbc.catalog jdbc.routing
+            jdbc.ids.statement       -> jdbc.ids jdbc.text.parse
+            jdbc.tables              -> jdbc.ids jdbc.schema
             jdbc.move.table          -> jdbc.tables
             jdbc.catalog.live        -> jdbc.catalog jdbc.move.table
             jdbc.move.check          -> jdbc.move.table
@@ -116,7 +118,7 @@ class ArchitectureTest {
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
             autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
-            autoconfigure            -> actuate jdbc.catalog.live autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jdbc.statement jpa jpa.query mybatis
+            autoconfigure            -> actuate jdbc.catalog.live jdbc.ids.statement autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jdbc.statement jpa jpa.query mybatis
             """;
 
     /** Each folder, with itself and every folder that it may use. */

@@ -73,7 +73,7 @@ alter table sale enable always trigger audit""");
                 "create table sale (id int " + identity
                         + " primary key, tenant varchar(20), amends int references sale (id));\ncreate table memo (tenant varchar(20))");
         run(shards.get(0), "insert into sale values (1, 'a', null), (2, 'b', 1);\ninsert into memo values ('a')");
-        try (SqlApp app = start(plain(shards), "sale")) {
+        try (SqlApp app = start(plain(shards).with("ringroute.jdbc.disjoint-ids=true"), "sale")) {
             assertThat(obstacles(app))
                     .map(text -> text.toLowerCase(Locale.ROOT))
                     .satisfiesExactly(

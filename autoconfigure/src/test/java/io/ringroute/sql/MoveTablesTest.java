@@ -151,7 +151,7 @@ create table sale (id int primary key, tenant varchar(20), tag int, foreign key 
                         + numbering + ", unique (tenant, number))");
         String insert = "insert into sale (id, tenant) values (?, ?)";
         shards.get(0).direct().update(insert, 1, LEAVING.get(0));
-        try (SqlApp app = start(plain(shards), "sale")) {
+        try (SqlApp app = start(plain(shards).with("ringroute.jdbc.disjoint-ids=true"), "sale")) {
             assertThat(obstacles(app))
                     .singleElement()
                     .asString()
@@ -171,7 +171,7 @@ create table sale (id int primary key, tenant varchar(20), tag int, foreign key 
         String insert = "insert into sale (tenant) values (?)";
         // Numbers from before the shards took turns.
         IntStream.range(0, 4).forEach(i -> owners.get(0).direct().update(insert, LEAVING.get(0)));
-        try (SqlApp app = start(plain(shards), "sale")) {
+        try (SqlApp app = start(plain(shards).with("ringroute.jdbc.disjoint-ids=true"), "sale")) {
             if (secondOffset == 1) {
                 assertThat(obstacles(app))
                         .singleElement()

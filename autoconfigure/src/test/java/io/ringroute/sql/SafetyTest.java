@@ -52,10 +52,9 @@ class SafetyTest {
         return mapping(entity, three(SqlDatabase::h2));
     }
 
-    @ParameterizedTest
-    @ValueSource(strings = {"Identity", "Sequenced"})
-    void idsThatCanCollideAreRefused(String entity) {
-        assertThat(refusal(mapping(entity))).contains("The ids of " + entity, "ringroute.jdbc.disjoint-ids");
+    @Test
+    void idsThatCannotBeLeasedAreRefused() {
+        assertThat(refusal(mapping("Incremented"))).contains("The ids of Incremented", "ringroute.jdbc.disjoint-ids");
     }
 
     @ParameterizedTest
@@ -106,12 +105,12 @@ class SafetyTest {
     void oneShardOnlyWarns(CapturedOutput output) {
         try (SqlApp app = start(TestApp.of(Mappings.class)
                 .dataSource(SqlDatabase.h2())
-                .with("entity=Identity")
+                .with("entity=Incremented")
                 .web(WebApplicationType.SERVLET))) {
             assertThat(app.context().getBeanNamesForType(OpenEntityManagerInViewInterceptor.class))
                     .hasSize(1);
             assertThat(output)
-                    .contains("will stop the start: The ids of Identity", "will stop the start: Open-in-view");
+                    .contains("will stop the start: The ids of Incremented", "will stop the start: Open-in-view");
         }
     }
 

@@ -9,6 +9,8 @@ import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.catalog.live.LiveCatalog;
 import io.ringroute.internal.jdbc.commit.Coordinator;
 import io.ringroute.internal.jdbc.commit.Resolver;
+import io.ringroute.internal.jdbc.ids.Ids;
+import io.ringroute.internal.jdbc.ids.statement.NumberedStatements;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
@@ -142,12 +144,25 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
+    Ids ringrouteIds(
+            TopologyKeeper keeper,
+            SqlShardStore store,
+            SqlCatalog catalog,
+            SqlRouter router,
+            RingrouteJdbcProperties settings) {
+        Ids ids = new Ids(keeper, store, catalog, settings.disjointIds());
+        router.decoration().use(new NumberedStatements(ids, catalog));
+        return ids;
+    }
+
+    @Bean
     SqlTables ringrouteSqlTables(
             TopologyKeeper keeper,
             Router router,
             Catalog catalog,
             SqlShardStore store,
             SqlSchema schema,
+            Ids ids,
             RingrouteJdbcProperties settings) {
         return new SqlTables(
                 keeper,
@@ -155,7 +170,7 @@ public final class RingrouteSqlAutoConfiguration {
                 catalog,
                 store,
                 schema,
-                settings.disjointIds(),
+                ids,
                 settings.tables().stream()
                         .map(RingrouteJdbcProperties.TablePlace::checked)
                         .toList());

@@ -3,7 +3,10 @@ package io.ringroute.internal.datajdbc;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
-import io.ringroute.internal.jdbc.tables.GeneratedIds;
+import io.ringroute.internal.jdbc.ids.Counter;
+import io.ringroute.internal.jdbc.ids.Counters;
+import io.ringroute.internal.jdbc.ids.GeneratedIds;
+import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.jdbc.tables.TableLink;
 import io.ringroute.internal.key.EntityKey;
@@ -24,8 +27,10 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Function;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 import org.springframework.data.jdbc.core.convert.JdbcConverter;
@@ -113,8 +118,11 @@ public final class AggregateCatalog implements Catalog.Source {
         }
         Distribution ofChildren = table.isPartitioned() ? Distribution.CHILD : Distribution.HOME;
         children.forEach(child -> declared.catalog().declare(Store.JDBC, child.table(), ofChildren));
-        if (table.isPartitioned() && hasGeneratedId(table)) {
-            declared.checkGeneratedIds(generatedIds(table, access));
+        if (hasGeneratedId(table)) {
+            declared.declareIds(
+                    generatedIds(table, access),
+                    table.columns().entity().getRequiredIdProperty().getType(),
+                    table.isPartitioned());
         }
         return Objects.requireNonNullElse(tables.putIfAbsent(type, table), table);
     }
@@ -177,15 +185,17 @@ public final class AggregateCatalog implements Catalog.Source {
         String sql = "select " + table.idColumns().get(0).name() + " from "
                 + table.columns().table() + " where 1 = 0";
         return id.hasSequence()
-                || calls.sql().direct(calls.sql().anyShard(), connection -> {
-                    try (Statement statement = connection.createStatement();
-                            ResultSet none = statement.executeQuery(sql)) {
-                        return none.getMetaData().isAutoIncrement(1);
-                    } catch (SQLException notThereYet) {
-                        LOG.debug("The ids of " + table.dataset().label() + " will be checked at the first insert.");
-                        return false;
-                    }
-                });
+                || (table.isPartitioned()
+                        && calls.sql().direct(calls.sql().anyShard(), connection -> {
+                            try (Statement statement = connection.createStatement();
+                                    ResultSet none = statement.executeQuery(sql)) {
+                                return none.getMetaData().isAutoIncrement(1);
+                            } catch (SQLException notThereYet) {
+                                LOG.debug("The ids of " + table.dataset().label()
+                                        + " will be checked at the first insert.");
+                                return false;
+                            }
+                        }));
     }
 
     private static GeneratedIds generatedIds(AggregateTable table, DataAccessStrategy access) {
@@ -201,11 +211,20 @@ public final class AggregateCatalog implements Catalog.Source {
                                 sequence.toSql(access.getDialect().getIdentifierProcessing()), false));
     }
 
-    /** For an insert that leaves a numeric id to the database. */
-    void checkGeneratedId(AggregateTable table) {
-        Class<?> id = table.columns().entity().getRequiredIdProperty().getType();
-        if (Number.class.isAssignableFrom(ClassUtils.resolvePrimitiveIfNecessary(id))) {
-            declared.checkGeneratedIds(table.dataset().label());
+    /** Inserts roots that leave their ids to the database. The insert is given the roots to choose the shard by. */
+    <R extends @Nullable Object> R generatingIds(AggregateTable table, List<?> roots, Function<List<?>, R> insert) {
+        Ids ids = declared.ids();
+        Class<?> type = table.columns().entity().getRequiredIdProperty().getType();
+        if (!table.isPartitioned()
+                || !Number.class.isAssignableFrom(ClassUtils.resolvePrimitiveIfNecessary(type))
+                || !ids.isLeasing()) {
+            return insert.apply(roots);
         }
+        Counter counter = ids.counters()
+                .ofColumn(table.columns().table(), table.idColumns().get(0).name());
+        if (counter == null) {
+            throw Counters.unnumbered(table.dataset().label());
+        }
+        return table.idIsKey() ? new GeneratedKeys(ids, counter, table).insert(roots, insert) : insert.apply(roots);
     }
 }

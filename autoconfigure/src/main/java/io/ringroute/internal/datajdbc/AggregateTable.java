@@ -102,6 +102,11 @@ final class AggregateTable extends EntityTable {
         return calls.sql().writtenBy(Author.mapper(null), () -> Objects.requireNonNull(jdbc.execute(find)));
     }
 
+    /** Whether the id is the key, or a part of it. */
+    boolean idIsKey() {
+        return slots().stream().anyMatch(slot -> slot.path().equals(idPath()));
+    }
+
     List<?> slotValuesOf(Object entity) {
         return slots().stream().map(slot -> slot.read(entity)).toList();
     }

@@ -67,7 +67,7 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
         Supplier<@Nullable Object> insert = () -> access.insert(instance, type, parent, ids);
         return parent.size() > 0
                 ? calls.within(Nesting.FOLLOW_TRANSACTION, insert)
-                : inserts(type, ids).roots(List.of(instance), insert);
+                : insertRoots(type, ids, List.of(instance), insert);
     }
 
     @Override
@@ -75,15 +75,19 @@ final class RoutedDataAccess extends DelegatingDataAccessStrategy {
         Supplier<@Nullable Object[]> insert = () -> access.insert(subjects, type, ids);
         return subjects.isEmpty() || subjects.get(0).getIdentifier().size() > 0
                 ? calls.within(Nesting.FOLLOW_TRANSACTION, insert)
-                : inserts(type, ids)
-                        .roots(subjects.stream().map(InsertSubject::getInstance).toList(), insert);
+                : insertRoots(
+                        type,
+                        ids,
+                        subjects.stream().map(InsertSubject::getInstance).toList(),
+                        insert);
     }
 
-    private AggregateWrites inserts(Class<?> type, IdValueSource ids) {
-        if (ids == IdValueSource.GENERATED && table(type).isPartitioned()) {
-            catalog.checkGeneratedId(table(type));
-        }
-        return writes(type);
+    private <R extends @Nullable Object> R insertRoots(
+            Class<?> type, IdValueSource ids, List<?> roots, Supplier<R> insert) {
+        return ids == IdValueSource.GENERATED
+                ? catalog.generatingIds(
+                        table(type), roots, keyed -> writes(type).roots(keyed, insert))
+                : writes(type).roots(roots, insert);
     }
 
     @Override

@@ -16,6 +16,7 @@ import io.ringroute.internal.jpa.event.UnlinkedChildren;
 import io.ringroute.internal.jpa.mapping.EntityMapper;
 import io.ringroute.internal.jpa.mapping.JpaCatalog;
 import io.ringroute.internal.jpa.mapping.JpaMapping;
+import io.ringroute.internal.jpa.mapping.LeasedGenerators;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.jpa.mapping.MappingChecks;
 import io.ringroute.internal.jpa.mapping.SchemaExport;
@@ -158,6 +159,7 @@ public final class HibernateStarter implements BeanPostProcessor {
                     tables.catalog().declare(Store.JDBC, name, distribution);
                     home.addTable(name, distribution);
                 });
+                new LeasedGenerators(factory, tables, router).install(entities.values());
                 SideSessions sideSessions = new SideSessions();
                 ApplicationCallbacks callbacks = ApplicationCallbacks.install(factory, router);
                 SessionShards shards = new SessionShards(calls, loadedKeys, unlinked, factory, entities);

@@ -21,6 +21,9 @@ public final class KeyProperty {
     private final @Nullable Target target;
     private final boolean id;
 
+    /** Whether it is a generated id of a primitive type, which is 0 until the entity is saved. */
+    private final boolean zeroIsUnset;
+
     /** The entity that an annotated association refers to, and its id. */
     record Target(Class<?> type, String idName, AccessibleObject id) {}
 
@@ -30,10 +33,12 @@ public final class KeyProperty {
             KeyType type,
             List<AccessibleObject> accessors,
             @Nullable Target target,
-            boolean id) {
+            boolean id,
+            boolean zeroIsUnset) {
         this.attribute = attribute;
         this.target = target;
         this.id = id;
+        this.zeroIsUnset = zeroIsUnset;
         this.path = target == null ? attribute : attribute + "." + target.idName();
         this.javaType = javaType;
         this.type = type;
@@ -93,7 +98,7 @@ public final class KeyProperty {
         for (int i = 0; i < accessors.size() && value != null; i++) {
             value = Accessors.read(accessors.get(i), value);
         }
-        return value;
+        return zeroIsUnset && value instanceof Number number && number.longValue() == 0 ? null : value;
     }
 
     /** The value of this property's type that has the given text, or null if there is none. */

@@ -32,6 +32,7 @@ final class KeyScanner {
     private static final Set<String> NOT_EMBEDDED =
             Set.of("ManyToOne", "OneToOne", "DBRef", "DocumentReference", "Transient", "Any");
 
+    private static final String AGGREGATE = "org.springframework.data.relational.core.mapping.Table";
     private static final Set<String> ID = Set.of("Id", "MongoId");
 
     private record Found(
@@ -228,7 +229,18 @@ final class KeyScanner {
         boolean id = found.accessors().size() == 1
                 && (Set.of("id", "_id").contains(found.path())
                         || members.stream().anyMatch(member -> hasAnnotation(member, ID)));
-        return new KeyProperty(found.path(), found.type(), type, found.accessors(), null, id);
+        // Spring Data JDBC leaves any id of 0 to the database.
+        boolean generated = members.stream().anyMatch(member -> hasAnnotation(member, Set.of("GeneratedValue")))
+                || Stream.of(found.holder().getAnnotations())
+                        .anyMatch(each -> each.annotationType().getName().equals(AGGREGATE));
+        return new KeyProperty(
+                found.path(),
+                found.type(),
+                type,
+                found.accessors(),
+                null,
+                id,
+                id && generated && found.type().isPrimitive());
     }
 
     /** The property's getter and its field, either of which may have the mapping's annotations. */
@@ -273,6 +285,7 @@ final class KeyScanner {
                         target,
                         id.getKey(),
                         extend(List.of(), target, id.getKey()).get(0)),
+                false,
                 false);
     }
 

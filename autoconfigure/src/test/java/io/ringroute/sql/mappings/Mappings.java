@@ -41,6 +41,16 @@ public class Mappings {
         public String tenant;
     }
 
+    @Entity(name = "Incremented")
+    public static class Incremented {
+        @Id
+        @GeneratedValue(generator = "increment")
+        public Long id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
     @Entity(name = "Tabled")
     public static class Tabled {
         @Id

@@ -21,7 +21,7 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  *
  * @param unkeyed What happens to plain SQL that gives no key.
  * @param confine Whether hand-written SQL in a key's scope sees and changes that key's rows only.
- * @param disjointIds Whether each shard's identity columns and sequences have a range of their own.
+ * @param disjointIds Whether each shard's identity columns and sequences have a range of their own, so that no ids are leased.
  * @param tenantSetting Name of a PostgreSQL setting, such as app.tenant, that holds the scope's key for row-level security.
  * @param lockTimeout How long a transaction that has locks on one shard waits for a lock on another.
  * @param commitTimeout How long an instance may be silent in the middle of a two-phase commit before the database rolls it back.

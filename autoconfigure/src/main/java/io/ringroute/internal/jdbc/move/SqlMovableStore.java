@@ -78,7 +78,7 @@ public final class SqlMovableStore implements MovableStore {
     public List<String> obstacles(String source, String target) {
         try (Db from = begin(source);
                 Db to = begin(target)) {
-            return new Obstacles(from, read(from), to, read(to))
+            return new Obstacles(from, read(from), to, read(to), mappings.ids())
                     .find(source.equals(router.topology().home()), this::isData);
         } catch (Refusal refusal) {
             return List.of(String.valueOf(refusal.getMessage()));
@@ -255,7 +255,7 @@ public final class SqlMovableStore implements MovableStore {
             to.commit();
             ChangeLog log = from.dialect instanceof PostgresDialect ? capture(schema, from, to, throttle) : null;
             schemas.putAll(Map.of(source, schema, target, targets));
-            return new SqlTransfer(schema, from, to, log, throttle, this::recordedKeys, schemas::clear);
+            return new SqlTransfer(schema, from, to, log, throttle, mappings.ids(), this::recordedKeys, schemas::clear);
         } catch (RuntimeException failure) {
             from.close();
             Optional.ofNullable(to).ifPresent(Db::close);

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
 import io.ringroute.DataMovedException;
+import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.move.check.CrossReferences;
 import io.ringroute.internal.jdbc.move.check.NumberClashes;
 import io.ringroute.internal.jdbc.move.table.Db;
@@ -43,6 +44,7 @@ final class SqlTransfer implements Transfer {
     private final Rows target;
     private final @Nullable ChangeLog log;
     private final Throttle throttle;
+    private final NumberClashes clashes;
     private final Supplier<Map<String, KeyDefinition>> recordedKeys;
     private final Runnable onClose;
     private ChunkKeys chunk = NOTHING;
@@ -65,6 +67,7 @@ final class SqlTransfer implements Transfer {
             Db target,
             @Nullable ChangeLog log,
             Throttle throttle,
+            Ids ids,
             Supplier<Map<String, KeyDefinition>> recordedKeys,
             Runnable onClose) {
         this.schema = schema;
@@ -72,6 +75,7 @@ final class SqlTransfer implements Transfer {
         this.target = new Rows(target, schema);
         this.log = log;
         this.throttle = throttle;
+        clashes = new NumberClashes(source, target, ids);
         this.recordedKeys = recordedKeys;
         this.onClose = onClose;
         this.selection = select(chunk);
@@ -137,7 +141,7 @@ final class SqlTransfer implements Transfer {
                 requireEqual(selection);
             }
             comparison(selection).requireFindable();
-            new NumberClashes(source.db, target.db).requireNone(schema, selection);
+            clashes.requireNone(schema, selection);
             checkConstraints();
             return 0;
         });

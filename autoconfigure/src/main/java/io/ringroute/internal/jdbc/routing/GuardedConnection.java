@@ -57,6 +57,10 @@ final class GuardedConnection extends RoutedConnection {
     }
 
     private Statement plain(StatementOptions options) throws SQLException {
+        return router.decoration().decorate(this, routed(options));
+    }
+
+    private Statement routed(StatementOptions options) throws SQLException {
         ShardConnection shards = byText(null, false);
         if (shards != null) {
             return router.plainSql.statement(shards, options);
@@ -72,6 +76,10 @@ final class GuardedConnection extends RoutedConnection {
     }
 
     private PreparedStatement prepared(String sql, StatementOptions options) throws SQLException {
+        return router.decoration().prepare(this, sql, text -> routed(text, options));
+    }
+
+    private PreparedStatement routed(String sql, StatementOptions options) throws SQLException {
         ShardConnection shards = byText(sql, options.callable());
         if (shards != null) {
             return router.plainSql.prepared(shards, sql, options);
@@ -82,7 +90,8 @@ final class GuardedConnection extends RoutedConnection {
     }
 
     private CallableStatement callable(String sql, StatementOptions options) throws SQLException {
-        return (CallableStatement) prepared(sql, options.asCallable());
+        return router.decoration()
+                .prepareCall(this, sql, text -> (CallableStatement) routed(text, options.asCallable()));
     }
 
     /** A statement on a shard that the caller has routed, admitted and locked. */

@@ -44,6 +44,7 @@ public final class SqlRouter {
     private final TransactionShards transactions = new TransactionShards(this);
     private final RoutingProbe probe = new RoutingProbe(this);
     private final RoutingDataSource dataSource;
+    private final Decoration decoration = new Decoration(this);
 
     /** @param tenantSetting the PostgreSQL setting that holds the scope's key, if any */
     public SqlRouter(
@@ -320,6 +321,10 @@ public final class SqlRouter {
     /** Whether this is the routed data source, perhaps wrapped, and not another that the application has. */
     public boolean manages(@Nullable DataSource candidate) {
         return probe.leadsToShards(candidate);
+    }
+
+    public Decoration decoration() {
+        return decoration;
     }
 
     public RoutingProbe probe() {

@@ -3,6 +3,9 @@ package io.ringroute.internal.jdbc.tables;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.ids.GeneratedIds;
+import io.ringroute.internal.jdbc.ids.IdRanges;
+import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.key.ColumnCodec;
 import io.ringroute.internal.jdbc.key.StoredKeys;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
@@ -45,7 +48,7 @@ public final class SqlTables {
     private final Catalog catalog;
     private final SqlShardStore store;
     private final SqlSchema schema;
-    private final boolean disjointIds;
+    private final Ids ids;
     private final Map<String, Dataset> partitioned = new LinkedHashMap<>();
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
     private final Set<TableLink> links = ConcurrentHashMap.newKeySet();
@@ -61,14 +64,14 @@ public final class SqlTables {
             Catalog catalog,
             SqlShardStore store,
             SqlSchema schema,
-            boolean disjointIds,
+            Ids ids,
             List<DeclaredTable> declared) {
         this.keeper = keeper;
         this.router = router;
         this.catalog = catalog;
         this.store = store;
         this.schema = schema;
-        this.disjointIds = disjointIds;
+        this.ids = ids;
         hadKeys = !keeper.current().keysOf(Store.JDBC).isEmpty();
         this.declared = new DeclaredKeys(keeper, store, schema.router(), declared);
         this.declared
@@ -179,44 +182,37 @@ public final class SqlTables {
         return declared.datasets();
     }
 
-    /** For a partitioned entity whose ids each database makes for itself. */
-    public void checkGeneratedIds(String entity) {
-        if (!disjointIds) {
-            unsafe(
-                    "The ids of " + entity
-                            + " come from an identity column, a sequence or a table, so two shards can give out the same id.",
-                    "Use ids that are unique everywhere, such as UUIDs. Or give each shard a range of its own, and set ringroute.jdbc.disjoint-ids=true.");
+    public Ids ids() {
+        return ids;
+    }
+
+    /** For an entity whose ids the database makes. With disjoint-ids, has the ranges tested once every schema tool has run. */
+    public synchronized void declareIds(GeneratedIds source, Class<?> type, boolean spread) {
+        ids.declare(source, type, spread);
+        if (ids.areDisjoint() && spread && generated.add(source) && schemaComplete) {
+            checkRanges(source);
         }
     }
 
-    /** As {@link #checkGeneratedIds(String)}, and has the ranges tested once every schema tool has run. */
-    public synchronized void checkGeneratedIds(GeneratedIds ids) {
-        checkGeneratedIds(ids.entity());
-        if (disjointIds && generated.add(ids) && schemaComplete) {
-            checkRanges(ids);
-        }
-    }
-
-    private void checkRanges(GeneratedIds ids) {
+    private void checkRanges(GeneratedIds source) {
         List<String> shards = Stream.concat(
                         keeper.current().record().shardsInUse().stream(), keeper.wanted().rules().owners().stream())
                 .distinct()
                 .filter(schema.router()::isUp)
                 .toList();
         String remedy = "Give each shard's identity column or sequence a range of its own, in a migration or by hand.";
+        Optional<String> problem;
         try {
-            new IdRanges(schema.router())
-                    .overlap(ids, shards.size() < 2 ? List.of() : shards)
-                    .ifPresent(problem -> {
-                        if (isFirstStart(shards)) {
-                            throw new SetupException(problem, remedy);
-                        }
-                        warn(problem + " " + remedy);
-                    });
-        } catch (DataAccessException | ShardUnavailableException unreadable) {
-            warn("The ranges of the ids in '" + ids.table() + "' could not be checked: "
+            problem = new IdRanges(schema.router()).overlap(source, shards.size() < 2 ? List.of() : shards);
+        } catch (DataAccessException | ShardUnavailableException | SetupException unreadable) {
+            warn("The ranges of the ids in '" + source.table() + "' could not be checked: "
                     + Secrets.describe(unreadable));
+            return;
         }
+        if (problem.isPresent() && isFirstStart(shards)) {
+            throw new SetupException(problem.get(), remedy);
+        }
+        problem.ifPresent(overlap -> warn(overlap + " " + remedy));
     }
 
     /** Whether no application can be serving spread data yet. A start that was refused leaves this true for the next. */
@@ -277,6 +273,7 @@ public final class SqlTables {
         }
         checkNewShards();
         generated.forEach(this::checkRanges);
+        ids.start();
     }
 
     private void check(List<Dataset> tables) {

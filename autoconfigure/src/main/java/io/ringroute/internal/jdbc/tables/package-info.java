@@ -1,4 +1,4 @@
-/** Collects the declared tables, and checks their key columns, indexes and generated ids. */
+/** Collects the declared tables, and checks their key columns and indexes. */
 @NullMarked
 package io.ringroute.internal.jdbc.tables;
 

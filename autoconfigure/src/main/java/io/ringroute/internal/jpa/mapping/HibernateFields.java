@@ -8,6 +8,9 @@ import org.hibernate.engine.spi.PersistenceContext;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.generator.Generator;
 import org.hibernate.id.NativeGenerator;
+import org.hibernate.id.enhanced.Optimizer;
+import org.hibernate.id.enhanced.SequenceStyleGenerator;
+import org.hibernate.id.enhanced.TableGenerator;
 import org.hibernate.persister.collection.AbstractCollectionPersister;
 import org.hibernate.sql.ast.SqlAstTranslatorFactory;
 
@@ -30,6 +33,14 @@ public final class HibernateFields {
         return Stream.of("sqlSelectSizeString", "sqlDetectRowByIndexString", "sqlDetectRowByElementString")
                 .map(name -> PrivateField.of(AbstractCollectionPersister.class, name, String.class))
                 .toList();
+    }
+
+    /** What turns a sequence's or a table's values into ids. */
+    static PrivateField<Optimizer> optimizer(Generator generator) {
+        return PrivateField.of(
+                generator instanceof TableGenerator ? TableGenerator.class : SequenceStyleGenerator.class,
+                "optimizer",
+                Optimizer.class);
     }
 
     /** The generator that a native generator has chosen for the database. */

@@ -1,17 +1,11 @@
 package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.jdbc.tables.SqlTables;
-import jakarta.persistence.GenerationType;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
-import org.hibernate.generator.Generator;
-import org.hibernate.id.IncrementGenerator;
-import org.hibernate.id.NativeGenerator;
-import org.hibernate.id.PersistentIdentifierGenerator;
 import org.hibernate.persister.entity.EntityPersister;
-import org.jspecify.annotations.Nullable;
 
 /** Refuses the mappings and settings that are harmless on one database and corrupt data on several. */
 public final class MappingChecks {
@@ -48,24 +42,9 @@ public final class MappingChecks {
 
     private void check(MappedEntity entity) {
         EntityPersister persister = factory.getMappingMetamodel().getEntityDescriptor(entity.name());
-        boolean idHoldsKey = entity.key() != null
-                && entity.keyInId().size() == entity.key().properties().size()
-                && persister.getIdentifierMapping().getJdbcTypeCount() > 1;
-        if (!idHoldsKey && isLocal(persister.getGenerator())) {
-            report.checkGeneratedIds(IdSources.of(entity.dataset().label(), persister, factory));
-        }
         if (persister.canWriteToCache() || persister.hasNaturalIdCache()) {
             cached(entity.dataset().label());
         }
-    }
-
-    private static boolean isLocal(@Nullable Generator generator) {
-        return generator != null
-                && (generator.generatedOnExecution()
-                        || generator instanceof PersistentIdentifierGenerator
-                        || generator instanceof IncrementGenerator
-                        || (generator instanceof NativeGenerator chosen
-                                && chosen.getGenerationType() != GenerationType.UUID));
     }
 
     private void cached(String name) {

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.move.check;
 
+import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.move.table.Db;
 import io.ringroute.internal.jdbc.move.table.DbTable;
 import io.ringroute.internal.jdbc.move.table.Ownership;
@@ -28,13 +29,15 @@ public final class Obstacles {
     private final Db target;
     private final Schema from;
     private final Schema to;
+    private final Ids ids;
     private final List<String> found = new ArrayList<>();
 
-    public Obstacles(Db source, Schema from, Db target, Schema to) {
+    public Obstacles(Db source, Schema from, Db target, Schema to, Ids ids) {
         this.source = source;
         this.from = from;
         this.target = target;
         this.to = to;
+        this.ids = ids;
     }
 
     /** Returns the obstacles as sentences. {@code isData} says whether a table's rows are the application's. */
@@ -64,7 +67,7 @@ public final class Obstacles {
                                 + ", whose rows do. Give it the same @PartitionKey, or drop the foreign key."));
         // The rest reads rows, which what has been found so far may forbid.
         if (found.isEmpty()) {
-            from.parentsFirst.forEach(table -> new NumberClashes(source, target)
+            from.parentsFirst.forEach(table -> new NumberClashes(source, target, ids)
                     .find(table, to.named(table.name).orElseThrow(), Sql.ALWAYS)
                     .forEach(clash -> add(table, target, clash)));
             from.keyed().forEach(this::checkSelectable);

@@ -17,7 +17,6 @@ import java.sql.SQLException;
 import java.sql.Types;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -153,18 +152,5 @@ final class H2Dialect implements Dialect {
                 .forEach(column -> obstacles.add(
                         "has the ROW column " + column + ", which cannot be copied. Give each field a column."));
         return obstacles;
-    }
-
-    @Override
-    public Optional<Numbering> numbering(Db db, DbTable table, Column column) {
-        return db.first(
-                Sql.with(
-                        "select coalesce(identity_base, base_value), coalesce(identity_increment, increment) from information_schema.columns left join information_schema.sequences"
-                                + " on column_default = 'NEXT VALUE FOR ' || quote_ident(sequence_schema) || '.' || quote_ident(sequence_name)"
-                                + " where table_schema = ? and table_name = ? and column_name = ? and coalesce(identity_increment, increment) > 0",
-                        table.listed.schema(),
-                        table.listed.name(),
-                        column.name()),
-                row -> Numbering.from(row.getLong(1), row.getLong(2)));
     }
 }

@@ -375,21 +375,4 @@ final class MariaDbDialect implements Dialect {
     }
 
     /** A row with a higher number pulls the counter up, into the other shard's range. Only interleaved numbers survive that. */
-    @Override
-    public Optional<Numbering> numbering(Db db, DbTable table, Column column) {
-        return db.first(
-                Sql.with(
-                        "select auto_increment, @@auto_increment_increment, @@auto_increment_offset from information_schema.tables"
-                                + OF_TABLE,
-                        table.name),
-                row -> {
-                    long counter = row.getBigDecimal(1) == null
-                            ? 1
-                            : row.getBigDecimal(1)
-                                    .min(BigDecimal.valueOf(Long.MAX_VALUE / 2))
-                                    .longValue();
-                    long step = row.getLong(2);
-                    return new Numbering(counter + Math.floorMod(row.getLong(3) - counter, step), step, Long.MAX_VALUE);
-                });
-    }
 }

@@ -20,7 +20,6 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -349,25 +348,5 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         boolean allowed = db.refusalOf(BYPASS_TRIGGERS).isEmpty();
         db.execute("rollback to savepoint ringroute_trial");
         return allowed;
-    }
-
-    @Override
-    public Optional<Numbering> numbering(Db db, DbTable table, Column column) {
-        return db.first(
-                Sql.with(
-                        "select seqrelid::regclass::text, seqincrement from pg_sequence where seqincrement > 0 and has_table_privilege(seqrelid, 'select')"
-                                + " and seqrelid in (select pg_get_serial_sequence(?, ?)::regclass::oid union select refobjid from pg_depend join pg_attrdef d on classid = 'pg_attrdef'::regclass and objid = d.oid"
-                                + " join pg_attribute on attrelid = adrelid and attnum = adnum where adrelid = ?::text::regclass and attname = ?)",
-                        table.sql,
-                        column.name(),
-                        table.sql,
-                        column.name()),
-                sequence -> {
-                    long step = sequence.getLong(2);
-                    return db.list(
-                                    Sql.of("select last_value, is_called from ", sequence.getString(1)),
-                                    row -> Numbering.from(row.getLong(1) + (row.getBoolean(2) ? step : 0), step))
-                            .get(0);
-                });
     }
 }

@@ -8,26 +8,10 @@ import java.sql.Statement;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** What differs between servers when rows are moved. The implementations are in the folder {@code dialect}. */
 public interface Dialect {
-
-    /**
-     * The numbers that a column is about to be given.
-     *
-     * @param until the first that is too far off to matter
-     */
-    record Numbering(long next, long step, long until) {
-
-        /** Ranges that are meant to be disjoint lie further apart than this many numbers. */
-        private static final long NEAR = 100_000;
-
-        public static Numbering from(long next, long step) {
-            return new Numbering(next, step, next + step * NEAR);
-        }
-    }
 
     /**
      * Begins a transaction under settings that keep values exact and lift time limits. None may outlast the transaction.
@@ -171,6 +155,4 @@ public interface Dialect {
     default boolean mayRead(Db db, DbTable table) {
         return true;
     }
-
-    Optional<Numbering> numbering(Db db, DbTable table, Column column);
 }

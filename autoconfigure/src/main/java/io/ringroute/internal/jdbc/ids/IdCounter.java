@@ -1,19 +1,24 @@
-package io.ringroute.internal.jdbc.tables;
+package io.ringroute.internal.jdbc.ids;
 
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.Table;
+import io.ringroute.internal.key.SetupException;
 import java.math.BigInteger;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.springframework.dao.DataAccessException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowMapper;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.util.StringUtils;
 
 /** The state of one shard's identity column or sequence, which is read without using up a number. */
-record IdCounter(long next, long step) {
+public record IdCounter(long next, long step) {
 
     /** How many of a counter's next numbers are compared with other shards, since nothing says where its range ends. */
     private static final long AHEAD = 100;
@@ -22,44 +27,64 @@ record IdCounter(long next, long step) {
     private static final RowMapper<IdCounter> NEXT_AND_STEP =
             (row, number) -> new IdCounter(row.getLong(1), row.getLong(2));
 
-    /** Empty if the column has no counter, or the database is of a kind whose counters cannot be read. */
-    static Optional<IdCounter> read(JdbcTemplate shard, Engine engine, GeneratedIds ids) {
-        if (ids.source() instanceof GeneratedIds.Counted counted) {
-            Long last = shard.queryForObject(counted.query(), Long.class);
-            return Optional.of(new IdCounter(last == null ? counted.first() : last + 1, 1));
-        } else if (ids.source() instanceof GeneratedIds.Sequence sequence) {
-            return ofSequence(shard, engine, sequence.name())
-                    .map(found -> sequence.pooled() ? new IdCounter(found.next, Long.signum(found.step)) : found);
+    /**
+     * Empty if the column has no counter, or the database is of a kind whose counters cannot be read.
+     *
+     * @throws SetupException if the login may not read the counter. No statement has failed then.
+     */
+    public static Optional<IdCounter> read(Connection connection, GeneratedIds ids) throws SQLException {
+        JdbcTemplate shard = new JdbcTemplate(new SingleConnectionDataSource(connection, true));
+        Engine engine = Engine.of(connection);
+        try {
+            if (ids.source() instanceof GeneratedIds.Counted counted) {
+                Long last = shard.queryForObject(counted.query(), Long.class);
+                return Optional.of(new IdCounter(last == null ? counted.first() : last + 1, 1));
+            } else if (ids.source() instanceof GeneratedIds.Sequence sequence) {
+                return ofSequence(shard, engine, sequence.name())
+                        .map(found -> sequence.pooled() ? new IdCounter(found.next, Long.signum(found.step)) : found);
+            }
+            for (NumberedColumn column : NumberedColumn.read(connection, Counter.bare(ids.table()))) {
+                if (column.is(ids.table(), ids.column())) {
+                    return column.sequence() != null
+                            ? ofSequence(shard, engine, column.sequence())
+                            : engine == Engine.H2 ? identity(shard, ids) : autoIncrement(shard, ids.table());
+                }
+            }
+            return Optional.empty();
+        } catch (DataAccessException failure) {
+            throw failure.getCause() instanceof SQLException cause ? cause : new SQLException(failure);
         }
-        return switch (engine) {
-            case POSTGRESQL ->
-                Optional.ofNullable(shard.queryForObject(
-                                "select pg_get_serial_sequence(?, (parse_ident(?))[1])",
-                                String.class,
-                                ids.table(),
-                                ids.column()))
-                        .flatMap(name -> ofSequence(shard, engine, name));
-            case H2 ->
-                first(
-                        shard,
-                        "select identity_base, identity_increment from information_schema.columns where identity_increment <> 0"
-                                + " and upper(table_schema) = coalesce(nullif(?, ''), upper(current_schema)) and upper(table_name) = ? and upper(column_name) = ?",
-                        schemaOf(ids.table()),
-                        nameOf(ids.table()),
-                        nameOf(ids.column()));
-            case MARIADB, MYSQL -> autoIncrement(shard, ids.table());
-            case SQL_SERVER, OTHER -> Optional.empty();
-        };
+    }
+
+    private static Optional<IdCounter> identity(JdbcTemplate shard, GeneratedIds ids) {
+        return first(
+                shard,
+                "select identity_base, identity_increment from information_schema.columns where identity_increment <> 0"
+                        + " and upper(table_schema) = coalesce(nullif(?, ''), upper(current_schema)) and upper(table_name) = ? and upper(column_name) = ?",
+                schemaOf(ids.table()),
+                nameOf(ids.table()),
+                nameOf(ids.column()));
     }
 
     private static Optional<IdCounter> ofSequence(JdbcTemplate shard, Engine engine, String name) {
         return switch (engine) {
-            case POSTGRESQL ->
-                first(
-                        shard,
-                        "select last_value + case when is_called then seqincrement else 0 end, seqincrement from "
-                                + name + ", pg_sequence where seqrelid = ?::regclass",
-                        name);
+            case POSTGRESQL -> {
+                Boolean readable = shard.queryForObject(
+                        "select has_table_privilege(to_regclass(?), 'select')", Boolean.class, name);
+                if (Boolean.FALSE.equals(readable)) {
+                    throw new SetupException(
+                            "The application's login may not read the sequence " + name
+                                    + ", and so cannot tell which ids are used.",
+                            "On every shard, run: grant select on sequence " + name + " to <the login>");
+                }
+                yield readable == null
+                        ? Optional.empty()
+                        : first(
+                                shard,
+                                "select last_value + case when is_called then seqincrement else 0 end, seqincrement from "
+                                        + name + ", pg_sequence where seqrelid = ?::regclass",
+                                name);
+            }
             case H2 ->
                 first(
                         shard,

@@ -1,27 +1,23 @@
-package io.ringroute.internal.jdbc.tables;
+package io.ringroute.internal.jdbc.ids;
 
-import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Function;
-import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** Checks that the shards' id ranges are disjoint, as ringroute.jdbc.disjoint-ids promises, by their counters and rows. */
-record IdRanges(SqlRouter router) {
+public record IdRanges(SqlRouter router) {
 
     /** Describes the first overlap among the shards, if there is one. */
-    Optional<String> overlap(GeneratedIds ids, List<String> shards) {
+    public Optional<String> overlap(GeneratedIds ids, List<String> shards) {
         Map<String, IdCounter> counters = new TreeMap<>();
         for (String shard : shards) {
-            Engine engine =
-                    on(shard, jdbc -> Objects.requireNonNull(jdbc.execute((ConnectionCallback<Engine>) Engine::of)));
-            on(shard, jdbc -> IdCounter.read(jdbc, engine, ids)).ifPresent(counter -> counters.put(shard, counter));
+            router.direct(shard, connection -> IdCounter.read(connection, ids))
+                    .ifPresent(counter -> counters.put(shard, counter));
         }
         for (Map.Entry<String, IdCounter> one : counters.entrySet()) {
             for (Map.Entry<String, IdCounter> other : counters.entrySet()) {

@@ -1,0 +1,50 @@
+package io.ringroute.internal.jdbc.routing;
+
+import io.ringroute.internal.jdbc.SqlWork;
+import java.sql.CallableStatement;
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.sql.Statement;
+
+/** Applies the {@link StatementDecorator} to the statements that the application makes. */
+public final class Decoration {
+
+    private static final StatementDecorator NONE = new StatementDecorator() {};
+
+    private final SqlRouter router;
+    private volatile StatementDecorator decorator = NONE;
+
+    Decoration(SqlRouter router) {
+        this.router = router;
+    }
+
+    public void use(StatementDecorator given) {
+        decorator = given;
+    }
+
+    private StatementDecorator of(RoutedConnection connection) {
+        return connection.fixedShard != null || router.context().mode() == RoutingContext.Mode.TOOL ? NONE : decorator;
+    }
+
+    PreparedStatement prepare(RoutedConnection connection, String sql, SqlWork<String, PreparedStatement> next)
+            throws SQLException {
+        ThreadState thread = router.thread();
+        ThreadState.NextStatement announced = thread.next;
+        return of(connection).prepare(sql, text -> {
+            // What Hibernate has announced holds for the edited text too.
+            if (announced != null && sql.contains(announced.sql())) {
+                thread.next = new ThreadState.NextStatement(text, announced.tables());
+            }
+            return next.apply(text);
+        });
+    }
+
+    CallableStatement prepareCall(RoutedConnection connection, String sql, SqlWork<String, CallableStatement> next)
+            throws SQLException {
+        return of(connection).prepareCall(sql, next);
+    }
+
+    Statement decorate(RoutedConnection connection, Statement statement) {
+        return of(connection).decorate(statement);
+    }
+}
