@@ -1,0 +1,159 @@
+package io.ringroute.sql;
+
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+import static io.ringroute.sql.SqlApp.A;
+import static io.ringroute.sql.SqlApp.B;
+import static io.ringroute.sql.SqlApp.C;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ringroute.internal.actuate.PartitionsEndpoint;
+import io.ringroute.internal.insight.advisor.Advice;
+import io.ringroute.internal.insight.advisor.Advisor;
+import io.ringroute.internal.insight.advisor.StoredSize;
+import io.ringroute.testing.SqlDatabase;
+import io.ringroute.testing.TestApp;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.concurrent.Executor;
+import java.util.jar.JarEntry;
+import java.util.jar.JarOutputStream;
+import org.example.jobs.JobStore;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+
+/** An application with only hand-written SQL, which began on one shard and has been rebalanced to three. */
+class NoEntitiesTest {
+
+    @EnableAutoConfiguration
+    static class Plain {}
+
+    private static final List<SqlDatabase> SHARDS = SqlApp.three(SqlDatabase::h2);
+    private static SqlApp app;
+
+    /** Another instance, which has only the shards to learn from. */
+    private static SqlApp other;
+
+    private static TestApp settings() {
+        return TestApp.of(Plain.class)
+                .sqlShards(SHARDS)
+                .with(
+                        SqlApp.NO_JPA,
+                        "ringroute.jdbc.confine=true",
+                        "ringroute.jdbc.tables[0].name=orders",
+                        "ringroute.jdbc.tables[0].key=tenant");
+    }
+
+    @BeforeAll
+    static void start() {
+        SHARDS.forEach(shard -> shard.direct()
+                .batchUpdate(
+                        "create table orders (id int primary key, tenant varchar(20) not null, region varchar(9))",
+                        "create table line (id int primary key, orders int not null references orders (id))",
+                        "create table shedlock (name varchar(9))",
+                        "create table journal (id int)",
+                        "create table job (id int)",
+                        "create table job_log (id int)"));
+        try (SqlApp first = SqlApp.start(settings().with("ringroute.shards.s1.weight=0", "ringroute.shards.s2.weight=0"))) {
+            List<String> tenants = List.of(A, TestApp.keyOn(0, 1), B, B, B, C);
+            for (int id = 0; id < tenants.size(); id++) {
+                first.jdbc().update("insert into orders values (?, ?, 'north')", id, tenants.get(id));
+                first.update(tenants.get(id), "insert into line values (?, ?)", id, id);
+            }
+        }
+        try (SqlApp mover = SqlApp.start(settings().with("ringroute.rebalance.single-instance=true"))) {
+            Moves.rebalance(mover);
+        }
+        app = SqlApp.start(settings().web(WebApplicationType.SERVLET));
+        other = SqlApp.start(settings());
+    }
+
+    @AfterAll
+    static void stop() {
+        Stream.of(app, other).filter(Objects::nonNull).forEach(SqlApp::close);
+    }
+
+    @Test
+    void aDeclaredKeyMovesRoutesAndLimits() {
+        assertThat(SqlApp.counts(SHARDS, "orders")).containsExactly(2, 3, 1);
+        assertThat(SqlApp.counts(SHARDS, "line")).containsExactly(2, 3, 1);
+        assertThat(app.jdbc().queryForList("select id from orders where tenant = ?", Integer.class, C))
+                .containsExactly(5);
+        assertThat(app.query(A, "select count(*) from line", Integer.class)).isEqualTo(1);
+    }
+
+    @Test
+    void theEndpointKnowsADeclaredTable() {
+        PartitionsEndpoint endpoint = app.bean(PartitionsEndpoint.class);
+        StoredSize.EntitySize size = endpoint.size().report("orders", null).entities().get(0);
+        assertThat(size.shards()).map(StoredSize.ShardSize::records).containsExactly(2L, 3L, 1L);
+        assertThat(size.largest().get(0).records()).isEqualTo(3);
+
+        assertThat(Stream.of(null, "region")
+                        .map(key -> endpoint.advisor()
+                                .advise(new Advisor.Question("orders", null, key, null, null, null, null)))
+                        .map(Advice::distinct))
+                .containsExactly(4, 1);
+        assertThat(endpoint.section("locate", B, null, null, null, null, null, null)
+                        .getBody())
+                .asString()
+                .contains("shard=s1");
+    }
+
+    @Test
+    void aTableThatIsWrittenWithNoScopeIsOneTableForEveryInstance() {
+        assertThat(other.query(B, "select count(*) from shedlock", Integer.class))
+                .isZero();
+        app.jdbc().update("insert into shedlock values ('poll')");
+        assertThat(other.query(B, "select count(*) from shedlock", Integer.class))
+                .isEqualTo(1);
+        other.update(C, "insert into shedlock values ('report')");
+        assertThat(SqlApp.counts(SHARDS, "shedlock")).containsExactly(2, 0, 0);
+    }
+
+    @Test
+    void aTableThatScopesWriteStaysOnEachShard() {
+        assertThat(app.jdbc().queryForList("select id from journal")).isEmpty();
+        Stream.of(A, B, B, C).forEach(tenant -> app.update(tenant, "insert into journal values (1)"));
+        assertThat(app.partitions()
+                        .onEachShard(() -> app.jdbc().queryForObject("select count(*) from journal", Integer.class)))
+                .isEqualTo(Map.of("s0", 1, "s1", 2, "s2", 1));
+        for (SqlApp instance : List.of(app, other)) {
+            assertThatThrownBy(() -> instance.jdbc().update("delete from journal"))
+                    .hasMessageContaining("ringroute.jdbc.tables[].place");
+        }
+    }
+
+    @Test
+    void aLibrarysOwnTablesAreAtHomeFromTheirFirstUseInAScope(@TempDir Path folder) throws Exception {
+        Path jar = folder.resolve("jobs.jar");
+        try (JarOutputStream out = new JarOutputStream(Files.newOutputStream(jar));
+                InputStream store = JobStore.class.getResourceAsStream("JobStore.class")) {
+            out.putNextEntry(new JarEntry("org/example/jobs/"));
+            out.putNextEntry(new JarEntry("org/example/jobs/JobStore.class"));
+            store.transferTo(out);
+            out.putNextEntry(new JarEntry("org/example/jobs/schema-h2.sql"));
+            out.write("CREATE TABLE JOB (ID INT); CREATE TABLE JOB_LOG (ID INT);".getBytes(StandardCharsets.UTF_8));
+        }
+        try (URLClassLoader loader = new URLClassLoader(new URL[] {jar.toUri().toURL()}, null)) {
+            Executor library = (Executor)
+                    loader.loadClass(JobStore.class.getName()).getConstructor().newInstance();
+            library.execute(() -> app.update(B, "insert into job values (1)"));
+        }
+        other.update(C, "insert into job_log values (1)");
+        assertThat(SqlApp.counts(SHARDS, "job")).containsExactly(1, 0, 0);
+        assertThat(SqlApp.counts(SHARDS, "job_log")).containsExactly(1, 0, 0);
+    }
+}
