@@ -1,17 +1,5 @@
 package io.ringroute.sql;
 
-import java.io.InputStream;
-import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
-
 import static io.ringroute.sql.SqlApp.A;
 import static io.ringroute.sql.SqlApp.B;
 import static io.ringroute.sql.SqlApp.C;
@@ -24,13 +12,24 @@ import io.ringroute.internal.insight.advisor.Advisor;
 import io.ringroute.internal.insight.advisor.StoredSize;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
+import java.io.InputStream;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Executor;
 import java.util.jar.JarEntry;
 import java.util.jar.JarOutputStream;
+import java.util.stream.Stream;
 import org.example.jobs.JobStore;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 
@@ -65,8 +64,9 @@ class NoEntitiesTest {
                         "create table shedlock (name varchar(9))",
                         "create table journal (id int)",
                         "create table job (id int)",
-                        "create table job_log (id int)"));
-        try (SqlApp first = SqlApp.start(settings().with("ringroute.shards.s1.weight=0", "ringroute.shards.s2.weight=0"))) {
+                        "create sequence job_ids"));
+        try (SqlApp first =
+                SqlApp.start(settings().with("ringroute.shards.s1.weight=0", "ringroute.shards.s2.weight=0"))) {
             List<String> tenants = List.of(A, TestApp.keyOn(0, 1), B, B, B, C);
             for (int id = 0; id < tenants.size(); id++) {
                 first.jdbc().update("insert into orders values (?, ?, 'north')", id, tenants.get(id));
@@ -97,7 +97,8 @@ class NoEntitiesTest {
     @Test
     void theEndpointKnowsADeclaredTable() {
         PartitionsEndpoint endpoint = app.bean(PartitionsEndpoint.class);
-        StoredSize.EntitySize size = endpoint.size().report("orders", null).entities().get(0);
+        StoredSize.EntitySize size =
+                endpoint.size().report("orders", null).entities().get(0);
         assertThat(size.shards()).map(StoredSize.ShardSize::records).containsExactly(2L, 3L, 1L);
         assertThat(size.largest().get(0).records()).isEqualTo(3);
 
@@ -145,15 +146,22 @@ class NoEntitiesTest {
             out.putNextEntry(new JarEntry("org/example/jobs/JobStore.class"));
             store.transferTo(out);
             out.putNextEntry(new JarEntry("org/example/jobs/schema-h2.sql"));
-            out.write("CREATE TABLE JOB (ID INT); CREATE TABLE JOB_LOG (ID INT);".getBytes(StandardCharsets.UTF_8));
+            out.write("CREATE TABLE JOB (ID INT); CREATE TABLE JOB_LOG (ID INT); CREATE SEQUENCE JOB_IDS;"
+                    .getBytes(StandardCharsets.UTF_8));
         }
         try (URLClassLoader loader = new URLClassLoader(new URL[] {jar.toUri().toURL()}, null)) {
             Executor library = (Executor)
                     loader.loadClass(JobStore.class.getName()).getConstructor().newInstance();
-            library.execute(() -> app.update(B, "insert into job values (1)"));
+            library.execute(() -> {
+                app.jdbc().execute("create table if not exists job_log (id int)");
+                for (String tenant : List.of(B, C)) {
+                    int id = app.query(tenant, "values next value for job_ids", Integer.class);
+                    app.update(tenant, "insert into job values (?)", id);
+                }
+            });
         }
         other.update(C, "insert into job_log values (1)");
-        assertThat(SqlApp.counts(SHARDS, "job")).containsExactly(1, 0, 0);
-        assertThat(SqlApp.counts(SHARDS, "job_log")).containsExactly(1, 0, 0);
+        assertThat(Moves.rows("select id from job", SHARDS.get(0))).containsExactly("[1]", "[2]");
+        assertThat(Moves.rows("select id from job_log", SHARDS.get(0))).containsExactly("[1]");
     }
 }

@@ -38,6 +38,16 @@ public interface SqlCatalog {
     Distribution placeOf(Relation table, @Nullable String shard, boolean writes);
 
     /**
+     * For SQL whose tables do not place it, such as DDL or a sequence's next value: whether it comes from a library,
+     * names one of that library's own tables or sequences, and those are the home shard's. Walks the stack.
+     *
+     * @param shard as for {@link #placeOf}
+     */
+    default boolean followsLibraryHome(String sql, @Nullable String shard) {
+        return false;
+    }
+
+    /**
      * Refuses unless each of the shards has just the committed rows that the home shard has in this table now. To be
      * asked at each execution that joins a home table to keyed tables. Costs nothing for the home shard itself.
      */

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * the statement has                 | it goes to
  * ----------------------------------+-----------------------------------------------------
+ * a library's own DDL or sequence   | the home shard, if the library's tables are there
  * tables that are not known         | the usual shard
  * keyed tables or their children    | their keys' shards: see KeyedPlanner
  * tables of which each shard has one| the usual shard
@@ -58,7 +59,9 @@ final class Planner {
     Plan plan(Request request, @Nullable Scope scope) throws SQLException {
         Tables tables = Tables.of(shared.readings.of(request.sql()));
         Text text = filtered(tables.reading, tables.asWritten, request, scope);
-        if (!tables.areKnown) {
+        if (followsLibraryHome(tables, scope)) {
+            return on(new Usual(router.routeUnkeyed(null), Access.HOME), request, tables, text, scope);
+        } else if (!tables.areKnown) {
             return unknown(request, tables, text, scope);
         }
         boolean onShard = scope != null && scope.shard() != null;
@@ -111,6 +114,15 @@ final class Planner {
                 connection.isFilteredByMapper() ? StatementFilter.ofHibernate(reading) : StatementFilter.of(reading);
         filter.checkNewKeys(parameter -> text.value(parameter, request), key);
         return filter.isChanged() ? new Text(text, filter, key) : text;
+    }
+
+    /** A library creates its tables, and draws their ids, where those tables are. */
+    private boolean followsLibraryHome(Tables tables, @Nullable Scope scope) {
+        boolean unscopedDdl = tables.reading.kind() == StatementKind.DDL && !connection.namesShard(scope);
+        return (unscopedDdl || tables.mayDrawNumber)
+                && (scope == null || scope.shard() == null)
+                && router.hasSeveralShards()
+                && shared.catalog.followsLibraryHome(tables.reading.text(), connection.shardForUndeclared(scope));
     }
 
     private Plan unknown(Request request, Tables tables, Text text, @Nullable Scope scope) {

@@ -10,6 +10,7 @@ import io.ringroute.internal.jdbc.text.TableUse;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Call;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -71,6 +72,9 @@ final class Tables {
     final boolean mayChangeSchema;
     final boolean maySkipRows;
 
+    /** Whether it may take a sequence's next value, and has no table that would place it. */
+    final boolean mayDrawNumber;
+
     /** The number of rows after an insert's VALUES, if they go to a spread table; else 0. */
     final int listedRows;
 
@@ -96,6 +100,9 @@ final class Tables {
                                 .allMatch(name -> OF_ANY_SHARD.contains(name) || name.startsWith("@@")));
         mayChangeSchema = kind == StatementKind.DDL && !isOfTemporaryTable(reading.text());
         maySkipRows = reading.skipsRows();
+        mayDrawNumber = reads
+                && reading.tables().stream().allMatch(use -> use.table().kind() == Relation.Kind.SYSTEM)
+                && reading.text().toLowerCase(Locale.ROOT).contains("next");
         listedRows = reading.newRows().stream().allMatch(row -> row.span() != null)
                 ? reading.newRows().size()
                 : 0;

@@ -8,6 +8,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -28,8 +29,10 @@ final class LibraryScripts {
     /** A library's classes and scripts share this many segments, as in org.quartz.impl. */
     private static final int LIBRARY_SEGMENTS = 3;
 
-    private static final Pattern CREATE_TABLE =
-            Pattern.compile("\\bcreate\\s+table\\s+(?:if\\s+not\\s+exists\\s+)?[\"`]?(\\w+)", Pattern.CASE_INSENSITIVE);
+    private static final Pattern CREATE = Pattern.compile(
+            "\\bcreate\\s+(?:table|sequence)\\s+(?:if\\s+not\\s+exists\\s+)?[\"`]?(\\w+)", Pattern.CASE_INSENSITIVE);
+
+    private static final Pattern WORD = Pattern.compile("\\w+");
 
     /** The beginnings of the packages that are no library's: the JDK's, and those of the application's own makers. */
     private final List<String> others;
@@ -43,9 +46,20 @@ final class LibraryScripts {
                 .toList();
     }
 
-    /** The tables of the calling library that has this one, in lower case. Empty if no caller has it. */
+    /** The tables and sequences of the calling library that has this table, in lower case. Empty if no caller has it. */
     Set<String> siblingsOf(String table) {
-        String name = table.toLowerCase(Locale.ROOT);
+        return ofCaller(names -> names.contains(table.toLowerCase(Locale.ROOT)));
+    }
+
+    /** The same, for the calling library of which the SQL names a table or a sequence. */
+    Set<String> namedIn(String sql) {
+        return ofCaller(names -> !names.isEmpty()
+                && WORD.matcher(sql)
+                        .results()
+                        .anyMatch(word -> names.contains(word.group().toLowerCase(Locale.ROOT))));
+    }
+
+    private Set<String> ofCaller(Predicate<Set<String>> test) {
         return StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
                 .walk(frames -> frames.map(StackWalker.StackFrame::getDeclaringClass)
                         .filter(type -> type.getPackageName().contains(".")
@@ -53,7 +67,7 @@ final class LibraryScripts {
                         .map(type -> tablesByPackage.computeIfAbsent(
                                 firstSegments(type.getPackageName(), LIBRARY_SEGMENTS),
                                 root -> tablesUnder(root, type)))
-                        .filter(tables -> tables.contains(name))
+                        .filter(test)
                         .findFirst()
                         .orElse(Set.of()));
     }
@@ -64,8 +78,7 @@ final class LibraryScripts {
             for (Resource script : new PathMatchingResourcePatternResolver(type.getClassLoader())
                     .getResources("classpath*:" + root.replace('.', '/') + "/**/*.sql")) {
                 if (ResourceUtils.isJarURL(script.getURL())) {
-                    CREATE_TABLE
-                            .matcher(script.getContentAsString(StandardCharsets.ISO_8859_1))
+                    CREATE.matcher(script.getContentAsString(StandardCharsets.ISO_8859_1))
                             .results()
                             .forEach(found -> tables.add(found.group(1).toLowerCase(Locale.ROOT)));
                 }

@@ -170,6 +170,11 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     }
 
     @Override
+    public boolean followsLibraryHome(String sql, @Nullable String shard) {
+        return undeclared.followsLibraryHome(sql, shard);
+    }
+
+    @Override
     public void requireCopies(Relation table, Collection<String> shards) {
         String home = keeper.current().home();
         List<String> others =

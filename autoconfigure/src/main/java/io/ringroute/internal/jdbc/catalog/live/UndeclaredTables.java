@@ -8,6 +8,7 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -104,6 +105,24 @@ final class UndeclaredTables {
         return atHome.contains(table) ? Distribution.HOME : usual;
     }
 
+    /** A library's first table stands for all. One that has no table yet is creating them. */
+    boolean followsLibraryHome(String sql, @Nullable String shard) {
+        Set<String> names = libraries.namedIn(sql);
+        return !names.isEmpty()
+                && tablesAmong(names)
+                        .min(Comparator.comparing(Relation::name))
+                        .map(table -> table.isUndeclared()
+                                ? placeOf(table.name(), shard, false) == Distribution.HOME
+                                : table.distribution() == Distribution.HOME)
+                        .orElse(shard == null);
+    }
+
+    private Stream<Relation> tablesAmong(Set<String> names) {
+        return snapshot.get().relations().values().stream()
+                .filter(table -> table.kind() == Relation.Kind.TABLE
+                        && names.contains(table.name().toLowerCase(Locale.ROOT)));
+    }
+
     private void checkScoped(String table, String home, String shard, boolean writes) {
         Use use = uses.of(table, shard);
         if (use == null && router.get().isUp(home)) {
@@ -164,13 +183,11 @@ final class UndeclaredTables {
 
     /** The table, and if it is the calling library's, that library's other undeclared tables, which must stay together. */
     private List<String> withSiblings(String table) {
-        Set<String> siblings = libraries.siblingsOf(table);
         return Stream.concat(
                         Stream.of(table),
-                        snapshot.get().relations().values().stream()
+                        tablesAmong(libraries.siblingsOf(table))
                                 .filter(Relation::isUndeclared)
-                                .map(Relation::name)
-                                .filter(name -> siblings.contains(name.toLowerCase(Locale.ROOT))))
+                                .map(Relation::name))
                 .distinct()
                 .toList();
     }
