@@ -314,6 +314,20 @@ class PlainSqlTest {
     }
 
     @Test
+    void aBoundTransactionRunsWhatCannotBeMergedIfOnlyItsShardHasRows() {
+        String ranked = "select row_number() over (order by id) from project where id in (4, ?)";
+        app.inTransaction(() -> {
+            assertThat(jdbc.batchUpdate(
+                            "insert into project (id, tenant) values (4, '" + B + "')",
+                            "insert into task values (1, 4)",
+                            "update project set budget = 1 where id = 4"))
+                    .containsExactly(1, 1, 1);
+            assertThat(ids(ranked, 2)).containsExactly(1L, 2L);
+            assertThatThrownBy(() -> ids(ranked, 3)).isInstanceOf(RoutingException.class);
+        });
+    }
+
+    @Test
     void aRowIsNeverWrittenToAShardThatDoesNotOwnIt() {
         assertThatThrownBy(() -> app.inTransaction(() -> {
                     jdbc.update(INSERT, 4, B, 0);
@@ -498,6 +512,8 @@ class PlainSqlTest {
                 Statement statement = connection.createStatement()) {
             statement.executeUpdate("insert into event (tenant) values ('" + C + "')");
             statement.executeQuery("select * from users").close();
+            assertThat(column(statement.executeQuery("select " + statement.enquoteLiteral("\\'")), 1))
+                    .containsExactly("\\'");
             assertThat(column(statement.executeQuery(postgres ? "select lastval()" : "select last_insert_id()"), 1))
                     .isEqualTo(shards.get(2).direct().queryForList("select id from event", String.class));
         }

@@ -76,7 +76,10 @@ class RowLevelSecurityTest {
         assertThat(app.query(NEIGHBOUR, ALL, String.class)).isEqualTo(NEIGHBOUR);
         assertThat(app.partitions().onShard("s0", () -> app.jdbc().queryForObject(ALL, String.class)))
                 .isNull();
-        assertThatThrownBy(() -> app.update(A, "update invoice set tenant = ?", NEIGHBOUR))
+        assertThatThrownBy(() -> app.update(
+                        A,
+                        "insert into invoice (id, amount, region, tenant) values (gen_random_uuid(), 0, 'north', ?)",
+                        NEIGHBOUR))
                 .hasStackTraceContaining("row-level security");
     }
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.statement;
 
+import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.routing.StatementOptions;
 import java.sql.Connection;
@@ -171,6 +172,33 @@ abstract class DeferredStatement implements Statement {
     @Override
     public int getResultSetHoldability() throws SQLException {
         return options.holdability() == 0 ? getConnection().getHoldability() : options.holdability();
+    }
+
+    /** Quoting is the driver's business: MariaDB's escapes backslashes too. */
+    final <R> R askDriver(SqlWork<Statement, R> question) throws SQLException {
+        try (Statement sample = connection.toDescribe(false).createStatement()) {
+            return question.apply(sample);
+        }
+    }
+
+    @Override
+    public String enquoteLiteral(String text) throws SQLException {
+        return askDriver(driver -> driver.enquoteLiteral(text));
+    }
+
+    @Override
+    public String enquoteNCharLiteral(String text) throws SQLException {
+        return askDriver(driver -> driver.enquoteNCharLiteral(text));
+    }
+
+    @Override
+    public String enquoteIdentifier(String name, boolean always) throws SQLException {
+        return askDriver(driver -> driver.enquoteIdentifier(name, always));
+    }
+
+    @Override
+    public boolean isSimpleIdentifier(String name) throws SQLException {
+        return askDriver(driver -> driver.isSimpleIdentifier(name));
     }
 
     @Override

@@ -12,7 +12,6 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +43,10 @@ final class Execution implements AutoCloseable {
             connection = connection.isInOwnTransaction() ? connection.outsideTransaction() : connection;
             return new SplitWrite(this, List.of(plan)).runOne(way);
         }
+        return runWhole(plan, way);
+    }
+
+    private Object runWhole(Plan plan, Way way) throws SQLException {
         Part part = plan.parts().get(0);
         BorrowedConnection borrowed = reach(plan, part);
         Statement physical = take(plan, part, borrowed);
@@ -52,12 +55,8 @@ final class Execution implements AutoCloseable {
         return way == Way.QUERY ? statement.results.show((ResultSet) result) : result;
     }
 
-    /** Every item is planned, and so checked, before any is sent. */
     long[] runBatch(List<Request> items, boolean large) throws SQLException {
-        List<Plan> plans = new ArrayList<>(items.size());
-        for (Request item : items) {
-            plans.add(planner.plan(item, item.scope() != null ? item.scope() : scope));
-        }
+        List<Plan> plans = planner.plan(items, scope);
         plans.forEach(this::admit);
         return new SplitWrite(this, plans).runBatch(large);
     }
@@ -66,7 +65,16 @@ final class Execution implements AutoCloseable {
         if (way != Way.QUERY && way != Way.ANY) {
             throw new SQLException("A select gives rows, so it cannot be run by executeUpdate.", "07003");
         }
-        Scatter scatter = new Scatter(this, plan);
+        Scatter scatter;
+        try {
+            scatter = new Scatter(this, plan);
+        } catch (RoutingException unmergeable) {
+            Plan narrowed = unmergeable.getClass() == RoutingException.class ? planner.onOneShard(plan) : null;
+            if (narrowed == null) {
+                throw unmergeable;
+            }
+            return runWhole(narrowed, way);
+        }
         statement.scatter = scatter;
         Rows rows = scatter.execute();
         statement.results.ofSeveral(rows, -1, null);

@@ -31,10 +31,11 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
 
     Route of(TableUse use) {
         Dataset keyed = Tables.keyedDatasetOf(use);
-        return of(keyed, use.keyed() == null ? KeyFilter.ANY : use.keys(request));
+        return of(keyed, use.keyed() == null ? KeyFilter.ANY : use.keys(request), keyed == null || keyed.scoped());
     }
 
-    private Route of(@Nullable Dataset keyed, KeyFilter keys) {
+    /** @param byScope whether the scope's key may stand in for the table's */
+    private Route of(@Nullable Dataset keyed, KeyFilter keys, boolean byScope) {
         Router router = planner.router;
         if (keyed != null && isLimited(keyed)) {
             return router.route(keyed, keys, scope);
@@ -43,7 +44,7 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
         }
         boolean given =
                 keyed != null && keys.limitsAll(definitionOf(keyed).parts().size());
-        if (!given && scope != null && scope.key() != null && (keyed == null || !planner.shared.confines(scope))) {
+        if (!given && scope != null && scope.key() != null && byScope) {
             KeyFilter ofScope = keyed == null ? null : keyOfScope(keyed);
             Route whole = router.route(UNKEYED, KeyFilter.ANY, scope);
             // The text may give the split key.
@@ -83,7 +84,7 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
         } else if (keyed == null && !table.paths().isEmpty()) {
             keyed = table.paths().get(0).keyed().dataset();
         }
-        Route possible = of(keyed, keys);
+        Route possible = of(keyed, keys, keyed == null || !planner.shared.confine);
         boolean onShard = scope != null && scope.shard() != null;
         if (table.distribution() == Distribution.CHILD && (onShard || !possible.isSingle())) {
             return besideParent(row, possible, onShard);
@@ -115,7 +116,7 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
             }
         }
         // The parent may come later in the transaction, and the foreign key has the last word.
-        String shard = onShard ? possible.shard() : planner.connection.keyedShard();
+        String shard = onShard ? possible.shard() : planner.boundShard();
         if (shard == null) {
             throw new RoutingException("This SQL inserts into " + row.table() + ", whose rows live with their parents,"
                     + " but names no parent that a shard has. Insert the parent first, and give its id as a parameter"

@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.statement;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.catalog.KeyColumn;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
@@ -114,7 +115,7 @@ final class KeyedPlanner {
 
     /** For a statement that matches no row, which must not choose its transaction's shard. */
     private Plan onNoShard(Route route) {
-        String shard = Objects.requireNonNullElse(connection.keyedShard(), route.shard());
+        String shard = Objects.requireNonNullElse(planner.boundShard(), route.shard());
         return new Plan(request, tables, scope, List.of(route), List.of(part(route, shard, Access.REFERENCE)));
     }
 
@@ -140,7 +141,7 @@ final class KeyedPlanner {
         } else if (kind != StatementKind.TRUNCATE && !reading.isTied()) {
             throw refusal(
                     route, "has a join or a subquery whose rows the key does not tie to the rows that it changes");
-        } else if (changes && (inTransaction || reading.limitsRows())) {
+        } else if (changes && (inTransaction || (reading.limitsRows() && !planner.followsOtherText))) {
             return whereRowsAre(route, Access.KEYED);
         } else if (reading.limitsRows()) {
             throw refusal(route, "has a limit, which the shards cannot agree on");
@@ -149,8 +150,8 @@ final class KeyedPlanner {
     }
 
     /** Looks first for the shards that have rows to match, in the hope that there is only one. */
-    private Plan whereRowsAre(Route route, Access ifSeveral) throws SQLException {
-        String bound = connection.keyedShard();
+    Plan whereRowsAre(Route route, Access ifSeveral) throws SQLException {
+        String bound = planner.boundShard();
         List<String> found = new ArrayList<>(Stream.ofNullable(bound).toList());
         for (String shard : route.shards()) {
             if (!shard.equals(bound) && planner.probes.matches(request, tables, shard)) {
@@ -247,16 +248,21 @@ final class KeyedPlanner {
         if (own != null && routes.isLimited(table.dataset())) {
             // The tenant filter checks the value, computed or not.
             return true;
-        } else if (assigned == null) {
+        } else if (value == null || value.equals(Parameters.UNKNOWN)) {
             return false;
-        } else if (own != null && tables.spread.stream().noneMatch(TableUse::namesKeys)) {
-            return assigned.equals(own);
-        } else if (reading.kind() != StatementKind.UPDATE) {
+        } else if (own != null
+                && own.equals(assigned != null ? assigned : value.toString())
+                && tables.spread.stream().noneMatch(TableUse::namesKeys)) {
+            return true;
+        } else if (reading.kind() != StatementKind.UPDATE || planner.followsOtherText) {
             return false;
         }
+        KeyColumn column = table.key().get(slot);
+        Text.Added key = assigned != null
+                ? (target, position) -> column.bind(target, position, assigned)
+                : (target, position) -> planner.probes.bind(target, position, value);
         for (String shard : route.shards()) {
-            if (planner.probes.matchesOtherKey(
-                    request, tables, shard, table.key().get(slot), assigned)) {
+            if (planner.probes.matchesOtherKey(request, tables, shard, column.column(), key)) {
                 return false;
             }
         }
@@ -273,7 +279,10 @@ final class KeyedPlanner {
                 .orElse(null);
         if (route.targeting() != Targeting.SCATTER && route.isSingle()) {
             return true;
-        } else if (link == null || value.equals(Parameters.UNKNOWN) || reading.kind() != StatementKind.UPDATE) {
+        } else if (link == null
+                || value.equals(Parameters.UNKNOWN)
+                || reading.kind() != StatementKind.UPDATE
+                || planner.followsOtherText) {
             return false;
         }
         Dataset child = Objects.requireNonNull(change.table().dataset());

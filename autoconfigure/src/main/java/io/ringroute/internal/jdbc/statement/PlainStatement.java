@@ -261,9 +261,7 @@ class PlainStatement extends DeferredStatement {
         } else if (known != null || own != null) {
             return (known != null ? known : describer(Objects.requireNonNull(own))).isWrapperFor(type);
         }
-        try (Statement sample = connection.toDescribe(false).createStatement()) {
-            return sample.isWrapperFor(type);
-        }
+        return askDriver(driver -> driver.isWrapperFor(type));
     }
 
     @Override

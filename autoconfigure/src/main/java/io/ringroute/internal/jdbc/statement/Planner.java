@@ -48,12 +48,54 @@ final class Planner {
     final Probes probes;
     private final RouteLock lock;
 
+    /** Whether the batch has an earlier item with another text, whose rows a probe cannot see yet. */
+    boolean followsOtherText;
+
+    /** The shard that an earlier item of the batch will bind the transaction to. */
+    private @Nullable String expected;
+
     Planner(PlainStatements shared, ShardConnection connection, RouteLock lock) {
         this.shared = shared;
         this.connection = connection;
         this.lock = lock;
         router = shared.router;
         probes = new Probes(shared, connection, lock);
+    }
+
+    /** Plans every item, and so checks every key, before any is sent. */
+    List<Plan> plan(List<Request> items, @Nullable Scope scope) throws SQLException {
+        boolean inTransaction = connection.inTransaction();
+        List<Plan> plans = new ArrayList<>(items.size());
+        for (Request item : items) {
+            followsOtherText |= !item.sql().equals(items.get(0).sql());
+            Plan plan = plan(item, item.scope() != null ? item.scope() : scope);
+            Part first = plan.parts().get(0);
+            if (inTransaction && expected == null && first.access() == Access.KEYED) {
+                expected = first.shard();
+            }
+            plans.add(plan);
+        }
+        return plans;
+    }
+
+    /**
+     * For a select that cannot be merged, in code that is working on one shard: the same select on the only shard that has
+     * rows for it, or null.
+     */
+    @Nullable
+    Plan onOneShard(Plan plan) throws SQLException {
+        Part first = plan.parts().get(0);
+        if ((boundShard() == null && !connection.namesShard(plan.scope())) || !Probes.canProbe(plan.tables().reading)) {
+            return null;
+        }
+        Plan narrowed = new KeyedPlanner(this, plan.request(), plan.tables(), first.text(), plan.scope())
+                .whereRowsAre(first.route(), Access.BESIDE);
+        return narrowed.parts().size() == 1 ? narrowed : null;
+    }
+
+    @Nullable
+    String boundShard() {
+        return expected != null ? expected : connection.keyedShard();
     }
 
     Plan plan(Request request, @Nullable Scope scope) throws SQLException {
@@ -210,7 +252,8 @@ final class Planner {
             if (use.isWritten() || connection.hasWritten(homeShard)) {
                 throw new RoutingException("This SQL needs the shards " + others + ", but " + use.table()
                         + " is on the home shard, and is changed by the statement or may have been by its transaction."
-                        + " Use a statement of its own for that table.");
+                        + " Use a statement of its own for that table. If every shard is to have its rows, give it"
+                        + " ringroute.jdbc.tables[].place=reference.");
             }
             shared.catalog.requireCopies(use.table(), others);
         }

@@ -4,7 +4,6 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.Engine;
-import io.ringroute.internal.jdbc.catalog.KeyColumn;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.text.Reading;
@@ -14,6 +13,7 @@ import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.walk.Block;
 import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
 import io.ringroute.internal.scope.Scope;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Types;
 import java.util.ArrayList;
@@ -31,8 +31,9 @@ final class Probes {
      * The pieces of a select of the rows that a statement matches.
      *
      * @param start up to and including {@code where (condition)}; empty if the statement is of another shape
+     * @param hasOneTable whether a column needs no qualifier
      */
-    private record Matches(Span whole, List<Object> start) {}
+    private record Matches(Span whole, List<Object> start, boolean hasOneTable) {}
 
     private final PlainStatements shared;
     private final ShardConnection connection;
@@ -57,16 +58,11 @@ final class Probes {
         return ask(request, tables, shard, List.of());
     }
 
-    /** As {@link #matches}, among the rows whose column does not hold this text. */
-    boolean matchesOtherKey(Request request, Tables tables, String shard, KeyColumn column, String text)
+    /** As {@link #matches}, among the rows whose column does not hold this key. */
+    boolean matchesOtherKey(Request request, Tables tables, String shard, Relation.Column column, Text.Added key)
             throws SQLException {
-        Text.Added key = (target, position) -> column.bind(target, position, text);
-        return tables.reading.tables().size() > 1
-                || ask(
-                        request,
-                        tables,
-                        shard,
-                        List.of(" and (" + column.column().sql() + " = ", key, ") is not true"));
+        return !matchesOf(tables.reading).hasOneTable
+                || ask(request, tables, shard, List.of(" and (", column.sql(), " = ", key, ") is not true"));
     }
 
     private boolean ask(Request request, Tables tables, String shard, List<Object> condition) throws SQLException {
@@ -96,7 +92,7 @@ final class Probes {
         Tokens tokens = tree.sql().tokens();
         int first = tokens.find(0, Set.of("select", "update", "delete"));
         if (tree.top().branches().size() != 1 || first < 0 || tokens.get(0).is("(")) {
-            return new Matches(tokens.span(), List.of());
+            return new Matches(tokens.span(), List.of(), false);
         }
         Block block = tree.top().branches().get(0);
         Span where = block.where();
@@ -120,10 +116,13 @@ final class Probes {
             }
             pieces.addAll(using < end ? List.of(between(tokens, using + 1, end)) : List.of());
         } else {
-            return new Matches(tokens.span(), List.of());
+            return new Matches(tokens.span(), List.of(), false);
         }
         pieces.addAll(where == null ? List.of(" where 1 = 1") : List.of(" where (", where, ")"));
-        return new Matches(tokens.span(), List.copyOf(pieces));
+        return new Matches(
+                tokens.span(),
+                List.copyOf(pieces),
+                block.sources().stream().filter(source -> source.item() != null).count() == 1);
     }
 
     /** The index of a clause's keyword, or else the end. IS DISTINCT FROM and a join's USING begin no clause. */
@@ -185,17 +184,20 @@ final class Probes {
         String sql = link.parentColumns().stream()
                 .map(column -> column.sql() + " = ?")
                 .collect(Collectors.joining(" and ", "select 1 from " + link.parentSql() + " where ", ""));
-        boolean postgres = shared.catalog.syntax().engine() == Engine.POSTGRESQL;
         return connection.findsRow(shard, lock, sql, query -> {
             for (int i = 0; i < values.size(); i++) {
-                // A literal is text, whatever its column's type.
-                if (postgres && values.get(i) instanceof String) {
-                    query.setObject(i + 1, values.get(i), Types.OTHER);
-                } else {
-                    query.setObject(i + 1, values.get(i));
-                }
+                bind(query, i + 1, values.get(i));
             }
             return query;
         });
+    }
+
+    /** Binds a value that may be a literal, which is text whatever its column's type. */
+    void bind(PreparedStatement query, int position, @Nullable Object value) throws SQLException {
+        if (value instanceof String && shared.catalog.syntax().engine() == Engine.POSTGRESQL) {
+            query.setObject(position, value, Types.OTHER);
+        } else {
+            query.setObject(position, value);
+        }
     }
 }
