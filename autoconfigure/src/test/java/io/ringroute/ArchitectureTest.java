@@ -103,8 +103,8 @@ class ArchitectureTest {
             jdbc.statement           -> jdbc.merge jdbc.routing jdbc.text.filter
             jpa.mapping              -> jdbc.catalog jdbc.insight jdbc.tables
             jpa.event                -> jpa.mapping relational
-            jpa.filter               -> jpa.event
-            jpa                      -> jpa.event
+            jpa.filter               -> jpa.event jdbc.text.filter
+            jpa                      -> jpa.filter
             jpa.unit                 -> jpa.filter relational.merge
             jpa.query.read           -> jpa.unit
             jpa.query.merge          -> jpa.query.read

@@ -1,5 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.autoconfigure.data.HibernateVersion;
 import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
@@ -43,7 +44,7 @@ public final class RingrouteJpaAutoConfiguration {
 
     @Bean
     static HibernateStarter ringrouteHibernateStarter(BeanFactory beans) {
-        return new HibernateStarter(beans);
+        return new HibernateStarter(beans, () -> beans.getBean(RingrouteJdbcProperties.class).confine());
     }
 
     @Bean

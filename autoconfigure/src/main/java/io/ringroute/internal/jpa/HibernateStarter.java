@@ -1,5 +1,10 @@
 package io.ringroute.internal.jpa;
 
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
+import io.ringroute.internal.jpa.filter.HandWrittenParts;
+import io.ringroute.internal.scope.Scope;
+import java.util.function.BooleanSupplier;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.tables.SqlTables;
@@ -64,9 +69,12 @@ import org.springframework.util.ClassUtils;
 public final class HibernateStarter implements BeanPostProcessor {
 
     private final BeanFactory beans;
+    private final BooleanSupplier confine;
 
-    public HibernateStarter(BeanFactory beans) {
+    /** @param confine whether hand-written SQL gets the tenant filter */
+    public HibernateStarter(BeanFactory beans, BooleanSupplier confine) {
         this.beans = beans;
+        this.confine = confine;
     }
 
     @Override
@@ -89,7 +97,8 @@ public final class HibernateStarter implements BeanPostProcessor {
                     beans.getBean(SqlSchema.class),
                     beans.getBean(SqlTables.class),
                     beans.getBean(JpaCatalog.class),
-                    beans.getBean(QueryRouting.class));
+                    beans.getBean(QueryRouting.class),
+                    confine.getAsBoolean() ? beans.getBean(SqlCatalog.class) : null);
             ProxyFactory proxy = new ProxyFactory(provider);
             proxy.addAdvice((MethodInterceptor) call ->
                     call.getMethod().getName().equals("createContainerEntityManagerFactory")
@@ -102,6 +111,7 @@ public final class HibernateStarter implements BeanPostProcessor {
         return bean;
     }
 
+    /** @param filteredTables null unless hand-written SQL gets the tenant filter */
     private record Starting(
             PersistenceProvider provider,
             ShardCalls calls,
@@ -109,7 +119,8 @@ public final class HibernateStarter implements BeanPostProcessor {
             SqlSchema schema,
             SqlTables tables,
             JpaCatalog catalog,
-            QueryRouting queries) {
+            QueryRouting queries,
+            @Nullable SqlCatalog filteredTables) {
 
         EntityManagerFactory start(PersistenceUnitInfo info, Map<?, ?> given) {
             Map<String, Object> settings = new HashMap<>();
@@ -128,8 +139,15 @@ public final class HibernateStarter implements BeanPostProcessor {
                     router, instance(settings.get(JdbcSettings.STATEMENT_INSPECTOR), StatementInspector.class));
             SharedCollections shared = new SharedCollections(calls.scopes());
             UnlinkedChildren unlinked = new UnlinkedChildren();
-            settings.put(JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector)
-                    sql -> home.inspect(unlinked.admit(queries.fitted(shared.checked(sql)), calls.scope())));
+            HandWrittenParts handWritten = filteredTables == null ? null : new HandWrittenParts(filteredTables);
+            settings.put(JdbcSettings.STATEMENT_INSPECTOR, (StatementInspector) original -> {
+                Scope scope = calls.scope();
+                String sql = home.inspect(unlinked.admit(queries.fitted(shared.checked(original)), scope));
+                if (handWritten != null && scope != null && scope.key() != null && handWritten.areIn(sql)) {
+                    router.announce(sql, Tables.PARTLY_HAND_WRITTEN);
+                }
+                return sql;
+            });
             NativeQueries nativeQueries = new NativeQueries(router);
             settings.put(NativeQueries.SETTING, nativeQueries);
             // Hibernate asks one shard what kind of database it is.
@@ -160,6 +178,9 @@ public final class HibernateStarter implements BeanPostProcessor {
                     home.addTable(name, distribution);
                 });
                 new LeasedGenerators(factory, tables, router).install(entities.values());
+                if (handWritten != null) {
+                    handWritten.start(metadata);
+                }
                 SideSessions sideSessions = new SideSessions();
                 ApplicationCallbacks callbacks = ApplicationCallbacks.install(factory, router);
                 SessionShards shards = new SessionShards(calls, loadedKeys, unlinked, factory, entities);

@@ -46,6 +46,9 @@ final class GuardedConnection extends RoutedConnection {
         if (author != null && author.kind != Author.Kind.MAPPER) {
             thread.next = null;
             return new ShardConnection(this, author, false);
+        } else if (announced == Tables.PARTLY_HAND_WRITTEN) {
+            thread.next = null;
+            return new ShardConnection(this, Author.text(true, null), false);
         } else if (author != null && author.openStatements == 0) {
             return null;
         } else if (announced != Tables.UNKNOWN && (!callable || thread.context.isFollowing())) {

@@ -80,6 +80,8 @@ public record RoutingContext(
         HOME,
         /** All are on every shard. */
         REFERENCE,
+        /** Hibernate's, with hand-written parts that need the tenant filter. It is routed by its text. */
+        PARTLY_HAND_WRITTEN,
         /** Any other statement of Hibernate's, which is therefore not a library's. */
         MAPPED
     }

@@ -1,5 +1,8 @@
 package io.ringroute.internal.jpa.filter;
 
+import org.hibernate.sql.ast.tree.expression.FunctionExpression;
+import org.hibernate.sql.ast.tree.expression.Literal;
+import org.hibernate.sql.ast.tree.expression.SelfRenderingExpression;
 import io.ringroute.RoutingException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -98,9 +101,13 @@ final class FilterPlacement extends AbstractSqlAstWalker {
      * @return whether the text had an alias that the walker met, which shows that aliases can be told
      */
     boolean checkNoneMissed(String sql) {
+        return checkNoneMissed(sql, aliases);
+    }
+
+    private boolean checkNoneMissed(String sql, Set<String> known) {
         boolean recognised = false;
         for (Matcher alias = ALIAS.matcher(sql); !loader && alias.find(); ) {
-            boolean met = aliases.contains(alias.group(1));
+            boolean met = known.contains(alias.group(1));
             recognised |= met;
             String table = met ? null : conditions.tableEndingAt(sql, alias.start());
             if (table != null) {
@@ -237,6 +244,19 @@ final class FilterPlacement extends AbstractSqlAstWalker {
 
     private static boolean hasFullJoin(FromClause from) {
         return from.queryTableGroupJoins(join -> join.getJoinType() == SqlAstJoinType.FULL ? join : null) != null;
+    }
+
+    /** A table in the text of {@code sql()} could hide behind the alias of one that has been filtered. */
+    @Override
+    public void visitSelfRenderingExpression(SelfRenderingExpression expression) {
+        if (expression instanceof FunctionExpression function
+                && "sql".equals(function.getFunctionName())
+                && !function.getArguments().isEmpty()
+                && function.getArguments().get(0) instanceof Literal literal
+                && literal.getLiteralValue() instanceof String text) {
+            checkNoneMissed(text, Set.of());
+        }
+        super.visitSelfRenderingExpression(expression);
     }
 
     /** Does nothing, since {@link #follow} visits the from clause in the order in which Hibernate writes it. */
