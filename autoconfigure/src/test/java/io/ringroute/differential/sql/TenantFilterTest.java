@@ -106,7 +106,7 @@ class TenantFilterTest {
         refused("select * into leak from account", "SELECT INTO");
         refused("delete from tag; delete from line", "several statements");
         refused("select * from acount", "does not exist");
-        refused("delete from contacts", "does not show whose each row is");
+        refused("insert into contacts values (5, 'new')", "does not show whose each row is");
         refused("insert into account (id) values (5)", "leaves the key");
         refused("insert into line (amount) values (5)", "leaves the parent");
         assertThat(application.getBean(Partitions.class).acrossTenants(() -> ids("select id from account order by 1")))

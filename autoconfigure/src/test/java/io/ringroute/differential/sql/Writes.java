@@ -212,6 +212,7 @@ final class Writes {
                             "do nothing",
                             target + " do nothing",
                             target + " do update set amount = excluded.amount",
+                            target + " do update set " + table.columns().stream().skip(1).map(column -> column + " = excluded." + column).collect(Collectors.joining(", ")),
                             target + " do update set note = " + q.value("z") + " where " + table.table() + ".amount > 2")
                     + returning();
         } else if (q.engine.equals("h2")) {
@@ -220,6 +221,7 @@ final class Writes {
         return q.pick(
                 "insert ignore" + rows,
                 "replace" + rows,
+                "insert" + rows + " on duplicate key update " + table.columns().stream().skip(1).map(column -> column + " = values(" + column + ")").collect(Collectors.joining(", ")),
                 "insert" + rows + " on duplicate key update amount = values(amount)",
                 "insert" + rows + " on duplicate key update note = " + q.value("z") + ", amount = 7");
     }
@@ -300,9 +302,7 @@ final class Writes {
 
     private String throughView() {
         Relation view = q.key.size() == 1 ? q.pick(BIG_ORDERS, ORDER_NOTES) : STOCK_NOTES;
-        if (view.key.isEmpty() || q.engine.equals("h2")) {
-            atMost(Expect.ANSWER_OR_REFUSAL);
-        }
+        
         return q.pick("delete from @" + view.table(), "update @" + view.table() + " set note = " + q.value("z"))
                 + q.pick("", " where amount < " + q.value(4));
     }

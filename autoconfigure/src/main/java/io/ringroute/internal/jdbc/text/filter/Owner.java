@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.text.filter;
 
+import java.util.stream.Stream;
 import static io.ringroute.internal.jdbc.text.filter.Rewrite.join;
 import static io.ringroute.internal.jdbc.text.filter.Rewrite.sql;
 
@@ -57,6 +58,25 @@ record Owner(Relation table) {
     static boolean isScoped(@Nullable Relation table) {
         Dataset dataset = table == null ? null : table.dataset();
         return dataset != null && dataset.distribution().isSpread() && dataset.scoped();
+    }
+
+    /** The same table, with its rows' owner found through the row that the link leads to. */
+    Owner ofChild(Link link) {
+        List<Path> paths = (isChild() ? paths() : List.of(new Path(List.of(), table)))
+                .stream()
+                        .map(path -> new Path(
+                                Stream.concat(Stream.of(link), path.links().stream()).toList(), path.keyed()))
+                        .toList();
+        return new Owner(new Relation(
+                table.kind(),
+                table.name(),
+                table.dataset(),
+                table.columns(),
+                List.of(),
+                table.uniqueIndexes(),
+                paths,
+                null,
+                table.foreignKeys()));
     }
 
     boolean isChild() {

@@ -1,5 +1,9 @@
 package io.ringroute.internal.jdbc.text.filter;
 
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import io.ringroute.internal.jdbc.text.parse.Span;
+import io.ringroute.internal.jdbc.catalog.Relation.Link;
 import io.ringroute.internal.jdbc.catalog.KeyColumn;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.text.parse.ParsedSql;
@@ -19,6 +23,36 @@ record Shown(Source source, Owner owner, Map<String, Integer> positions) impleme
 
     Table item() {
         return (Table) Objects.requireNonNull(source.item());
+    }
+
+    boolean showsOwner() {
+        return source.kind() == Source.Kind.TABLE || owner.columns().stream().allMatch(this::shows);
+    }
+
+    private boolean shows(Relation.Column column) {
+        return positions.containsKey(column.name());
+    }
+
+    /**
+     * For a view that hides the key but shows an id: each of its rows is then like a child of the table's row with that id.
+     * Null if it shows no id, or a part of the key, which a write could change unguarded.
+     */
+    @Nullable
+    Shown byUniqueIndex() {
+        Relation table = owner.table();
+        for (Set<String> index : table.uniqueIndexes()) {
+            List<Relation.Column> id = table.columns().stream()
+                    .filter(column -> index.contains(column.name()) && shows(column) && !column.nullable())
+                    .toList();
+            if (id.size() == index.size() && owner.columns().stream().noneMatch(this::shows)) {
+                Source stored = source.table();
+                ParsedSql sql = stored.block().sql();
+                Span name = sql.nameSpan((Table) Objects.requireNonNull(stored.item()));
+                Link link = new Link(id, table.name(), name.of(sql.tokens().text()), id);
+                return new Shown(source, owner.ofChild(link), positions);
+            }
+        }
+        return null;
     }
 
     /** What qualifies the source's columns. */

@@ -103,7 +103,7 @@ final class TableFilters {
                     continue;
                 }
                 Shown shown = source.isWritten() ? target(source) : shown(source);
-                if (shown == null) {
+                if (shown == null || !shown.showsOwner()) {
                     inline(source, placement);
                 } else {
                     boolean snapshot = sql.tokens().isMySql()
@@ -136,7 +136,10 @@ final class TableFilters {
     /** Of a source that the statement changes. */
     Shown target(Source source) {
         Shown shown = shown(source);
-        if (shown == null) {
+        if (shown != null && !shown.showsOwner() && source.block().newRows().isEmpty()) {
+            shown = shown.byUniqueIndex();
+        }
+        if (shown == null || !shown.showsOwner()) {
             throw new Refusal(
                     "it writes through the view " + source.relation() + ", which does not show whose each row is",
                     "Write to the table, or add its key to the view");
@@ -144,7 +147,7 @@ final class TableFilters {
         return shown;
     }
 
-    /** Null for a view unless a condition on its columns gives what a filter inside it would. */
+    /** Null for a view unless a condition on the columns that it shows gives what a filter inside it would. */
     private @Nullable Shown shown(Source source) {
         Relation relation = relationOf(source);
         Map<String, Integer> positions = new HashMap<>();
@@ -173,9 +176,7 @@ final class TableFilters {
                 }
             }
         });
-        return inner.owner().columns().stream().allMatch(column -> positions.containsKey(column.name()))
-                ? new Shown(source, inner.owner(), positions)
-                : null;
+        return new Shown(source, inner.owner(), positions);
     }
 
     private void inline(Source source, ConditionPlacement placement) {
