@@ -83,6 +83,15 @@ class MappedSqlTest {
         long total;
     }
 
+    /** Its SQL is much like that by which Hibernate reads one class of a hierarchy. */
+    @Entity(name = "Large")
+    @Immutable
+    @Subselect("select * from sale t where t.amount > 1")
+    static class Large {
+        @Id
+        String id;
+    }
+
     /** On a view that has no key. */
     @Entity(name = "Amounts")
     @Immutable
@@ -152,7 +161,8 @@ class MappedSqlTest {
     @Test
     void formulas() {
         assertThat(in(OWN, entities -> entities.find(Sale.class, "a").total)).isEqualTo(3);
-        assertThat(in(NEIGHBOUR, entities -> entities.find(Sale.class, "c").total)).isEqualTo(20);
+        assertThat(in(NEIGHBOUR, entities -> entities.find(Sale.class, "c").total))
+                .isEqualTo(20);
         assertThat(query("select s.total from Sale s")).containsExactly(3, 3);
     }
 
@@ -165,8 +175,10 @@ class MappedSqlTest {
     @Test
     void subselectsAndViews() {
         assertThat(query("select s.total from Summary s")).containsExactly(3L);
+        assertThat(query("select l.id from Large l")).containsExactly("b");
         assertThat(query("select a.id from Amounts a order by a.id")).containsExactly("a", "b");
-        assertThat(in(OWN, entities -> entities.find(Amounts.class, "c") == null)).isEqualTo(true);
+        assertThat(in(OWN, entities -> entities.find(Amounts.class, "c") == null))
+                .isEqualTo(true);
     }
 
     @Test
@@ -182,7 +194,9 @@ class MappedSqlTest {
         in(OWN, entities -> {
             entities.find(Sale.class, "a").amount = 4;
             entities.flush();
-            assertThat(application.getBean(JdbcTemplate.class).queryForList("select amount from sale order by id", Integer.class))
+            assertThat(application
+                            .getBean(JdbcTemplate.class)
+                            .queryForList("select amount from sale order by id", Integer.class))
                     .containsExactly(4, 2);
             entities.find(Sale.class, "a").amount = 1;
             return null;
@@ -200,19 +214,26 @@ class MappedSqlTest {
     @Test
     void aTableThatNoScopeLimitsIsNotFiltered() {
         String sql = "select id from notice where tenant = ?";
-        assertThat(in(OWN, entities -> entities.createNativeQuery(sql).setParameter(1, NEIGHBOUR).getSingleResult()))
+        assertThat(in(
+                        OWN,
+                        entities -> entities.createNativeQuery(sql)
+                                .setParameter(1, NEIGHBOUR)
+                                .getSingleResult()))
                 .isEqualTo("c");
     }
 
     private static List<Object> query(String jpql) {
-        return List.copyOf((List<?>) in(OWN, entities -> entities.createQuery(jpql, Object.class).getResultList()));
+        return List.copyOf((List<?>)
+                in(OWN, entities -> entities.createQuery(jpql, Object.class).getResultList()));
     }
 
     private static Object in(String key, Function<EntityManager, Object> work) {
         return application
                 .getBean(Partitions.class)
-                .call(key, () -> application
-                        .getBean(TransactionTemplate.class)
-                        .execute(status -> work.apply(application.getBean(EntityManager.class))));
+                .call(
+                        key,
+                        () -> application
+                                .getBean(TransactionTemplate.class)
+                                .execute(status -> work.apply(application.getBean(EntityManager.class))));
     }
 }

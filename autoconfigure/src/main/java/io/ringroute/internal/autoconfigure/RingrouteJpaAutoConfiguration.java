@@ -1,9 +1,9 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.autoconfigure.data.HibernateVersion;
 import io.ringroute.internal.autoconfigure.jdbc.SqlDefaults;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.tables.SqlTables;
@@ -44,7 +44,8 @@ public final class RingrouteJpaAutoConfiguration {
 
     @Bean
     static HibernateStarter ringrouteHibernateStarter(BeanFactory beans) {
-        return new HibernateStarter(beans, () -> beans.getBean(RingrouteJdbcProperties.class).confine());
+        return new HibernateStarter(
+                beans, () -> beans.getBean(RingrouteJdbcProperties.class).confine());
     }
 
     @Bean

@@ -95,7 +95,10 @@ record Case(String sql, List<List<Object>> arguments, Call call, boolean writes,
                 List<Object> row = new ArrayList<>();
                 for (int i = 1; i <= result.getMetaData().getColumnCount(); i++) {
                     Object value = result.getObject(i);
-                    row.add(value instanceof BigDecimal number ? number.stripTrailingZeros().toPlainString() : value);
+                    row.add(
+                            value instanceof BigDecimal number
+                                    ? number.stripTrailingZeros().toPlainString()
+                                    : value);
                 }
                 rows.add(row.toString());
             }

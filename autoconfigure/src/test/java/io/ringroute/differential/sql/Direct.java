@@ -60,7 +60,8 @@ final class Direct implements AutoCloseable {
         jdbc.update("delete from " + table.table());
         List<Row> rows = start.stream().filter(row -> row.table() == table).toList();
         if (!rows.isEmpty()) {
-            String tuple = "(" + String.join(", ", Collections.nCopies(table.columns().size(), "?")) + ")";
+            String tuple =
+                    "(" + String.join(", ", Collections.nCopies(table.columns().size(), "?")) + ")";
             jdbc.update(
                     "insert into " + table.table() + " (" + String.join(", ", table.columns()) + ") values "
                             + String.join(", ", Collections.nCopies(rows.size(), tuple)),
@@ -74,7 +75,9 @@ final class Direct implements AutoCloseable {
                 || !held.stream()
                         .filter(row -> row.table() == table)
                         .collect(Collectors.toSet())
-                        .equals(start.stream().filter(row -> row.table() == table).collect(Collectors.toSet()));
+                        .equals(start.stream()
+                                .filter(row -> row.table() == table)
+                                .collect(Collectors.toSet()));
     }
 
     @Override

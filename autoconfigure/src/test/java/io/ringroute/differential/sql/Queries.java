@@ -71,8 +71,9 @@ final class Queries {
                 select = "select " + pick("*", pick(from.sources).column("*")) + " from " + from.sql
                         + where(from.sources, 1);
             }
-            case 5 -> select = "select " + scalar(List.of(), 2) + " as n, case when exists (" + rows(1, List.of())
-                    + ") then 1 else 0 end as m";
+            case 5 ->
+                select = "select " + scalar(List.of(), 2) + " as n, case when exists (" + rows(1, List.of())
+                        + ") then 1 else 0 end as m";
             case 6 -> select = dependentColumns();
             case 7 -> {
                 select = rows(2, List.of()) + " order by 2 desc, 1, 3" + limit();
@@ -117,17 +118,18 @@ final class Queries {
                         : where(from.sources, 0));
         String keyColumns = first.relation.key.stream().map(first::column).collect(Collectors.joining(", "));
         int shape = random.nextInt(5);
-        String select =
-                switch (shape) {
-                    case 0 -> "select " + aggregates(first) + rest;
-                    case 1 -> "select " + pick("", "distinct ") + columns(from.sources) + rest + " order by "
-                            + pick("3, 2 desc, 1", "amount, id desc, note", "note desc, id, amount") + limit();
-                    case 2 -> keyColumns.isEmpty()
-                            ? "select distinct " + first.column("note") + rest
-                            : "select " + keyColumns + ", " + aggregates(first) + rest + " group by " + keyColumns;
-                    case 3 -> "select " + first.column("*") + rest;
-                    default -> "select " + columns(from.sources) + rest;
-                };
+        String select = switch (shape) {
+            case 0 -> "select " + aggregates(first) + rest;
+            case 1 ->
+                "select " + pick("", "distinct ") + columns(from.sources) + rest + " order by "
+                        + pick("3, 2 desc, 1", "amount, id desc, note", "note desc, id, amount") + limit();
+            case 2 ->
+                keyColumns.isEmpty()
+                        ? "select distinct " + first.column("note") + rest
+                        : "select " + keyColumns + ", " + aggregates(first) + rest + " group by " + keyColumns;
+            case 3 -> "select " + first.column("*") + rest;
+            default -> "select " + columns(from.sources) + rest;
+        };
         return spelling.spell(select, false, shape == 1, Expect.ANSWER);
     }
 
@@ -157,12 +159,13 @@ final class Queries {
         String join = " from " + other.sql + pick(" right join ", " join ", " left join ") + source.sql
                 + (chance(50) ? " using (amount)" : " on " + other.column("id") + " = " + source.column("amount"));
         return switch (random.nextInt(4)) {
-            case 0 -> "select " + source.column("*") + " from " + source.sql + where(List.of(source), 1)
-                    + " for update";
-            case 1 -> "select " + (isPostgres() ? "public." : "") + relation.table() + ".id from "
-                    + relation.table() + (isPostgres() ? " where ctid is not null" : "");
-            default -> "select " + source.column("note") + ", count(*) as n" + join + " group by "
-                    + source.column("id");
+            case 0 ->
+                "select " + source.column("*") + " from " + source.sql + where(List.of(source), 1) + " for update";
+            case 1 ->
+                "select " + (isPostgres() ? "public." : "") + relation.table() + ".id from " + relation.table()
+                        + (isPostgres() ? " where ctid is not null" : "");
+            default ->
+                "select " + source.column("note") + ", count(*) as n" + join + " group by " + source.column("id");
         };
     }
 
@@ -238,14 +241,20 @@ final class Queries {
     private From join(From left, From right, int depth) {
         List<Source> sources = both(left.sources, right.sources);
         String kind = pick(
-                "join", "inner join", "left join", "left outer join", "right join", isPostgres() ? "full join" : "join");
+                "join",
+                "inner join",
+                "left join",
+                "left outer join",
+                "right join",
+                isPostgres() ? "full join" : "join");
         int form = random.nextInt(10);
         if (form == 0) {
             return new From(left.sql + " cross join " + right.sql, sources);
         } else if (form == 1 && sources.size() == 2) {
             return new From(left.sql + " natural " + kind + " " + right.sql, sources);
         } else if (form <= 3 && sources.size() == 2) {
-            return new From(left.sql + " " + kind + " " + right.sql + " using (" + pick("amount", "note", "id") + ")", sources);
+            return new From(
+                    left.sql + " " + kind + " " + right.sql + " using (" + pick("amount", "note", "id") + ")", sources);
         }
         Source one = pick(left.sources);
         Source other = pick(right.sources);
@@ -254,7 +263,8 @@ final class Queries {
                 ? tie
                 : one.column(pick("amount", "id")) + " = " + other.column(pick("amount", "id"));
         if (chance(30)) {
-            on += (kind.startsWith("full") ? " and " : pick(" and ", " or ")) + "(" + condition(sources, depth - 1) + ")";
+            on += (kind.startsWith("full") ? " and " : pick(" and ", " or ")) + "(" + condition(sources, depth - 1)
+                    + ")";
         }
         return new From(left.sql + " " + kind + " " + right.sql + " on " + on, sources);
     }
@@ -306,9 +316,17 @@ final class Queries {
             readsHome = true;
             return table(USERS);
         } else if (chance(22)) {
-            return table(key.size() == 2
-                    ? STOCK_NOTES
-                    : pick(BIG_ORDERS, ORDER_NOTES, ORDER_TOTALS, NOTE_TOTALS, ORDER_ITEMS, TOP_ORDERS, ORDER_SHARES));
+            return table(
+                    key.size() == 2
+                            ? STOCK_NOTES
+                            : pick(
+                                    BIG_ORDERS,
+                                    ORDER_NOTES,
+                                    ORDER_TOTALS,
+                                    NOTE_TOTALS,
+                                    ORDER_ITEMS,
+                                    TOP_ORDERS,
+                                    ORDER_SHARES));
         }
         return table(chance(15) ? CURRENCIES : pick(tables()));
     }
@@ -347,9 +365,10 @@ final class Queries {
                         + where(both(from.sources, sources), depth - 1) + ")";
             }
             case 10 -> "coalesce(" + scalar(sources, depth) + ", 0) > " + amount;
-            case 11, 12 -> source.relation == null || source.relation.key.isEmpty()
-                    ? "1 = 1"
-                    : chance(70) ? isKey(source) : "not (" + isKey(source) + ")";
+            case 11, 12 ->
+                source.relation == null || source.relation.key.isEmpty()
+                        ? "1 = 1"
+                        : chance(70) ? isKey(source) : "not (" + isKey(source) + ")";
             default -> amount + pick(" > ", " = ", " <> ", " < ") + value(random.nextInt(4));
         };
     }

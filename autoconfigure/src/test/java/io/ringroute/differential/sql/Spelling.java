@@ -60,7 +60,8 @@ final class Spelling {
             if (token.startsWith("#")) {
                 List<?> value = values.get(Integer.parseInt(token.substring(1)));
                 if (value.size() == 1 && chance(literals)) {
-                    sql.append(value.get(0) instanceof String text ? "'" + text.replace("'", "''") + "'" : value.get(0));
+                    sql.append(
+                            value.get(0) instanceof String text ? "'" + text.replace("'", "''") + "'" : value.get(0));
                 } else {
                     bound.add(value);
                     sql.append('?');
@@ -81,7 +82,8 @@ final class Spelling {
                         .<Object>map(value -> value.get(row % value.size()))
                         .toList())
                 .toList();
-        boolean mayGiveKeys = draft.startsWith("insert") && Stream.of("returning", "select").noneMatch(draft::contains);
+        boolean mayGiveKeys =
+                draft.startsWith("insert") && Stream.of("returning", "select").noneMatch(draft::contains);
         Case.Call call = rows > 1
                 ? Case.Call.BATCH
                 : bound.isEmpty() && chance(60)
@@ -92,7 +94,9 @@ final class Spelling {
 
     private String word(String word, int quotes, int capitals) {
         if ((TABLES.contains(word) || COLUMNS.contains(word)) && chance(quotes)) {
-            return isMySql() ? "`" + word + "`" : "\"" + (engine.equals("h2") ? word.toUpperCase(Locale.ROOT) : word) + "\"";
+            return isMySql()
+                    ? "`" + word + "`"
+                    : "\"" + (engine.equals("h2") ? word.toUpperCase(Locale.ROOT) : word) + "\"";
         }
         boolean keepsCase = isMySql() && (TABLES.contains(word) || word.matches("[a-z]\\d+"));
         return !keepsCase && chance(capitals) ? word.toUpperCase(Locale.ROOT) : word;

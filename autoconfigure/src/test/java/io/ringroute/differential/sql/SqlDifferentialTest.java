@@ -64,7 +64,9 @@ class SqlDifferentialTest {
         List<String> faults = new ArrayList<>();
         int seed = FIRST_SEED;
         for (int compared = 0; compared < CASES; seed++) {
-            assertThat(seed - FIRST_SEED - compared).as("rejected by the oracle").isLessThan(20 + CASES / 4);
+            assertThat(seed - FIRST_SEED - compared)
+                    .as("rejected by the oracle")
+                    .isLessThan(20 + CASES / 4);
             Random random = new Random(seed * 0x9E3779B97F4A7C15L);
             List<Object> scope = random.nextBoolean() ? SCOPES.get(random.nextInt(SCOPES.size())) : List.of();
             Case each = generate(random, engine, scope);

@@ -72,10 +72,13 @@ class TenantFilterTest {
             direct.execute("create unique index on visit (lower(name))");
             direct.execute("create table page (visit_id uuid not null references visit, day date)");
         }
-        TestApp app = TestApp.of(SqlDifferentialTest.App.class).dataSource(address).with("ringroute.jdbc.confine=true");
+        TestApp app =
+                TestApp.of(SqlDifferentialTest.App.class).dataSource(address).with("ringroute.jdbc.confine=true");
         List<String> keyed = List.of("account", "invoice", "visit");
         for (int i = 0; i < (engine.equals("postgres") ? 3 : 2); i++) {
-            app.with("ringroute.jdbc.tables[" + i + "].name=" + keyed.get(i), "ringroute.jdbc.tables[" + i + "].key=tenant");
+            app.with(
+                    "ringroute.jdbc.tables[" + i + "].name=" + keyed.get(i),
+                    "ringroute.jdbc.tables[" + i + "].key=tenant");
         }
         application = app.start();
         jdbc = application.getBean(JdbcTemplate.class);
@@ -150,17 +153,18 @@ class TenantFilterTest {
     @Test
     void aConflictWithANeighbourOnAnyUniqueIndexFails() {
         String row = " into account (id, tenant, email) select 5, tenant, 'theirs' from invoice";
-        List<String> upserts =
-                switch (engine) {
-                    case "postgres" -> List.of(
-                            "insert" + row + " on conflict do nothing",
-                            "insert" + row + " on conflict (email) do update set id = 9 where false");
-                    case "h2" -> List.of("merge" + row.replace(" select", " key (email) select"));
-                    default -> List.of(
-                            "insert ignore" + row,
-                            "replace" + row,
-                            "insert" + row + " on duplicate key update email = 'taken'");
-                };
+        List<String> upserts = switch (engine) {
+            case "postgres" ->
+                List.of(
+                        "insert" + row + " on conflict do nothing",
+                        "insert" + row + " on conflict (email) do update set id = 9 where false");
+            case "h2" -> List.of("merge" + row.replace(" select", " key (email) select"));
+            default ->
+                List.of(
+                        "insert ignore" + row,
+                        "replace" + row,
+                        "insert" + row + " on duplicate key update email = 'taken'");
+        };
         for (String upsert : upserts) {
             refused(upsert, "conflicts with another tenant's row");
             assertThat(update(upsert.replace("theirs", "free"))).isOne();
@@ -171,8 +175,10 @@ class TenantFilterTest {
     @Test
     void aCommonTableDoesNotHideATableFromTheFilter() {
         if (!engine.equals("h2")) { // H2 ignores a CTE that has a table's name.
-            assertThat(inScope(() -> ids("with invoice as (select 2 as id, ? as tenant) select l.id from line l, invoice"
-                            + " where invoice.id = 2", KEY)))
+            assertThat(inScope(() -> ids(
+                            "with invoice as (select 2 as id, ? as tenant) select l.id from line l, invoice"
+                                    + " where invoice.id = 2",
+                            KEY)))
                     .containsExactly(101);
             assertThat(inScope(() -> ids("with account as (select 2 as id, 'x' as email) select n from contacts")))
                     .containsExactly(1);
@@ -181,10 +187,12 @@ class TenantFilterTest {
 
     @Test
     void viewsKeepTheirOwnColumnNames() {
-        assertThat(inScope(() -> ids("select n from contacts where mail is not null"))).containsExactly(1);
+        assertThat(inScope(() -> ids("select n from contacts where mail is not null")))
+                .containsExactly(1);
         assertThat(inScope(() -> ids("select n from owners"))).containsExactly(1);
         if (!engine.startsWith("m")) {
-            assertThat(inScope(() -> ids("select public.contacts.n from public.contacts"))).containsExactly(1);
+            assertThat(inScope(() -> ids("select public.contacts.n from public.contacts")))
+                    .containsExactly(1);
             assertThat(inScope(() -> ids("select a from account x (a, b, c)"))).containsExactly(1);
             assertThat(inScope(() -> ids("select a from contacts x (a, b)"))).containsExactly(1);
             assertThat(inScope(() -> jdbc.queryForList("table account"))).hasSize(1);
@@ -201,7 +209,8 @@ class TenantFilterTest {
         assertThat(ids(direct, "select id from line where amount = 9"))
                 .containsExactly(keys.getKey().intValue());
         inScope(() -> jdbc.execute((ConnectionCallback<Object>) connection -> {
-            try (Statement select = connection.createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE);
+            try (Statement select =
+                            connection.createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE);
                     ResultSet rows = select.executeQuery("select id, amount from line")) {
                 while (rows.next()) {
                     rows.updateInt("amount", 0);
@@ -217,11 +226,13 @@ class TenantFilterTest {
     void eachServersOwnSyntax() {
         switch (engine) {
             case "postgres" -> postgres();
-            case "h2" -> assertThat(update("merge into account a using (values (1), (2)) s (id) on a.id = s.id"
-                            + " when matched then update set email = 'merged'"))
-                    .isOne();
+            case "h2" ->
+                assertThat(update("merge into account a using (values (1), (2)) s (id) on a.id = s.id"
+                                + " when matched then update set email = 'merged'"))
+                        .isOne();
             default -> {
-                assertThat(update("insert into line set id = 103, invoice_id = 1")).isOne();
+                assertThat(update("insert into line set id = 103, invoice_id = 1"))
+                        .isOne();
                 refused("replace into line set id = 102, invoice_id = 1", "conflicts with");
                 assertThat(update("update invoice i join line l on l.amount > 0 set l.amount = 1, i.account_id = null"))
                         .isEqualTo(2);
@@ -240,11 +251,15 @@ class TenantFilterTest {
 
         String id = "'00000000-0000-0000-0000-000000000001'";
         update("insert into visit values (" + id + ", ?, 'a') on conflict (id) do nothing", KEY);
-        assertThat(update("insert into page select " + id + ", '2020-01-01' union all select id, current_date from visit"))
+        assertThat(update("insert into page select " + id
+                        + ", '2020-01-01' union all select id, current_date from visit"))
                 .isEqualTo(2);
-        refused("insert into visit select gen_random_uuid(), tenant, 'A' from account on conflict do nothing", "expression");
+        refused(
+                "insert into visit select gen_random_uuid(), tenant, 'A' from account on conflict do nothing",
+                "expression");
 
-        assertThat(inScope(() -> jdbc.queryForList("explain select * from only account tablesample system (100)", String.class)))
+        assertThat(inScope(() ->
+                        jdbc.queryForList("explain select * from only account tablesample system (100)", String.class)))
                 .anyMatch(line -> line.contains("tenant"));
         if (direct.queryForObject("show server_version_num", Integer.class) >= 170_000) {
             mergeNotMatchedBySource();

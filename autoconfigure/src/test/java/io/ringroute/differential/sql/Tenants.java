@@ -33,7 +33,8 @@ final class Tenants {
                 .toList();
         return keys.stream()
                 .sorted(Comparator.comparingLong(key -> -keys.stream()
-                        .filter(other -> shardOf(other) == shardOf(key) && other.stream().anyMatch(key::contains))
+                        .filter(other ->
+                                shardOf(other) == shardOf(key) && other.stream().anyMatch(key::contains))
                         .count()))
                 .toList();
     }
@@ -64,7 +65,8 @@ final class Tenants {
 
     private static Row row(Random random, Relation table, int id, String text, Integer number) {
         Integer amount = random.nextInt(8) == 0 ? null : Integer.valueOf(random.nextInt(5));
-        String note = random.nextInt(8) == 0 ? null : List.of("a", "b", "B", "it's ?").get(random.nextInt(4));
+        String note =
+                random.nextInt(8) == 0 ? null : List.of("a", "b", "B", "it's ?").get(random.nextInt(4));
         return new Row(table, id, amount, note, text, number);
     }
 
@@ -91,7 +93,8 @@ final class Tenants {
     /** The rows of the key, and those of no key. */
     static List<Row> alone(List<Object> key) {
         return ROWS.stream()
-                .filter(row -> row.keyAmong(ROWS).isEmpty() || row.keyAmong(ROWS).equals(key))
+                .filter(row ->
+                        row.keyAmong(ROWS).isEmpty() || row.keyAmong(ROWS).equals(key))
                 .toList();
     }
 

@@ -24,20 +24,19 @@ final class Writes {
     }
 
     Case any() {
-        String draft =
-                switch (q.random.nextInt(scoped ? 14 : 11)) {
-                    case 0, 1 -> change();
-                    case 2 -> joinedChange();
-                    case 3, 4 -> insert(target(), q.pick(1, 1, 3));
-                    case 5 -> insertSelect();
-                    case 6, 7 -> upsert();
-                    case 8 -> batch();
-                    case 9 -> q.chance(50) ? home() : changeOwner();
-                    case 10 -> q.engine.startsWith("m") ? change() : merge();
-                    case 11 -> q.isPostgres() ? changingCte() : joinedChange();
-                    case 12 -> changeOwner();
-                    default -> throughView();
-                };
+        String draft = switch (q.random.nextInt(scoped ? 14 : 11)) {
+            case 0, 1 -> change();
+            case 2 -> joinedChange();
+            case 3, 4 -> insert(target(), q.pick(1, 1, 3));
+            case 5 -> insertSelect();
+            case 6, 7 -> upsert();
+            case 8 -> batch();
+            case 9 -> q.chance(50) ? home() : changeOwner();
+            case 10 -> q.engine.startsWith("m") ? change() : merge();
+            case 11 -> q.isPostgres() ? changingCte() : joinedChange();
+            case 12 -> changeOwner();
+            default -> throughView();
+        };
         return q.spelling.spell(draft, true, false, q.readsHome ? atMost(Expect.ANSWER_OR_REFUSAL) : expect);
     }
 
@@ -67,7 +66,8 @@ final class Writes {
             return "delete from " + target.sql() + where + returning();
         }
         // MariaDB's subquery would see the rows that the update has changed so far.
-        String amount = scoped && q.isPostgres() && q.chance(30) ? q.scalar(List.of(target), 1) : "amount + " + q.value(1);
+        String amount =
+                scoped && q.isPostgres() && q.chance(30) ? q.scalar(List.of(target), 1) : "amount + " + q.value(1);
         String limit = scoped && q.engine.startsWith("m") && q.chance(20) ? " order by id limit 2" : "";
         return "update " + target.sql() + " set amount = " + amount + q.pick("", ", note = " + q.value("z")) + where
                 + limit + returning();
@@ -109,7 +109,9 @@ final class Writes {
                     ? "update " + target.sql() + " set note = " + q.value("z") + " from " + other.sql() + where
                     : "delete from " + target.sql() + " using " + other.sql() + where;
         }
-        String tables = target.sql() + q.pick(" join ", " left join ", " right join ") + other.sql()
+        String tables = target.sql()
+                + q.pick(" join ", " left join ", " right join ")
+                + other.sql()
                 + (q.chance(25) ? " using (amount)" : " on " + on);
         String where = q.pick("", " where " + other.sources().get(0).column("id") + q.pick(" is null", " > 3"));
         return q.pick(
@@ -149,12 +151,14 @@ final class Writes {
 
     /** The key's parts, or the id of one of its rows in the parent table. */
     private List<Object> owner(Relation table, List<Object> key) {
-        return table.parent == null ? key : List.of(q.pick(Tenants.of(table.parent, key)).id());
+        return table.parent == null
+                ? key
+                : List.of(q.pick(Tenants.of(table.parent, key)).id());
     }
 
     private List<Integer> order(Relation table) {
-        List<Integer> order =
-                new ArrayList<>(IntStream.range(0, table.columns().size()).boxed().toList());
+        List<Integer> order = new ArrayList<>(
+                IntStream.range(0, table.columns().size()).boxed().toList());
         Collections.shuffle(order, q.random);
         return order;
     }
@@ -179,11 +183,15 @@ final class Writes {
         } else if (q.chance(60)) {
             owner = table.ownerColumns().stream().map(source::column).toList();
         } else {
-            owner = owner(table, q.chance(75) ? q.key : anyKey()).stream().map(q::value).toList();
+            owner = owner(table, q.chance(75) ? q.key : anyKey()).stream()
+                    .map(q::value)
+                    .toList();
         }
         String select = "select " + source.column("id") + " + 9000 as id, " + source.column("amount") + ", "
                 + q.pick(source.column("note"), q.value("new")) + " as note, "
-                + IntStream.range(0, owner.size()).mapToObj(i -> owner.get(i) + " as o" + i).collect(Collectors.joining(", "))
+                + IntStream.range(0, owner.size())
+                        .mapToObj(i -> owner.get(i) + " as o" + i)
+                        .collect(Collectors.joining(", "))
                 + " from " + source.sql() + (expect == Expect.FAILURE ? "" : where(List.of(source)));
         return "insert" + into(table) + " " + (q.chance(20) ? "select * from (" + select + ") s1" : select);
     }
@@ -192,7 +200,8 @@ final class Writes {
     private int conflictingId(Relation table) {
         if (scoped && q.chance(30)) {
             List<Row> neighbours = Tenants.ofShard(Tenants.shardOf(q.key), Tenants.ROWS).stream()
-                    .filter(row -> row.table() == table && !Tenants.of(table, q.key).contains(row))
+                    .filter(row ->
+                            row.table() == table && !Tenants.of(table, q.key).contains(row))
                     .toList();
             atMost(table == PROJECTS ? Expect.ANSWER : Expect.FAILURE);
             return q.pick(neighbours).id();
@@ -212,8 +221,13 @@ final class Writes {
                             "do nothing",
                             target + " do nothing",
                             target + " do update set amount = excluded.amount",
-                            target + " do update set " + table.columns().stream().skip(1).map(column -> column + " = excluded." + column).collect(Collectors.joining(", ")),
-                            target + " do update set note = " + q.value("z") + " where " + table.table() + ".amount > 2")
+                            target + " do update set "
+                                    + table.columns().stream()
+                                            .skip(1)
+                                            .map(column -> column + " = excluded." + column)
+                                            .collect(Collectors.joining(", ")),
+                            target + " do update set note = " + q.value("z") + " where " + table.table()
+                                    + ".amount > 2")
                     + returning();
         } else if (q.engine.equals("h2")) {
             return "merge" + into(table) + " key " + unique + " values (" + values + ")";
@@ -221,7 +235,11 @@ final class Writes {
         return q.pick(
                 "insert ignore" + rows,
                 "replace" + rows,
-                "insert" + rows + " on duplicate key update " + table.columns().stream().skip(1).map(column -> column + " = values(" + column + ")").collect(Collectors.joining(", ")),
+                "insert" + rows + " on duplicate key update "
+                        + table.columns().stream()
+                                .skip(1)
+                                .map(column -> column + " = values(" + column + ")")
+                                .collect(Collectors.joining(", ")),
                 "insert" + rows + " on duplicate key update amount = values(amount)",
                 "insert" + rows + " on duplicate key update note = " + q.value("z") + ", amount = 7");
     }
@@ -241,7 +259,8 @@ final class Writes {
                 + (fromTable ? q.pick("", " or 1 = 0") : "")
                 + q.pick("", " when matched and " + target.column("amount") + " > 2 then delete")
                 + " when matched then update set amount = s1.amount when not matched then insert ("
-                + String.join(", ", table.columns()) + ") values (s1.id" + (fromTable ? " + 9000" : "") + ", s1.amount, "
+                + String.join(", ", table.columns()) + ") values (s1.id" + (fromTable ? " + 9000" : "")
+                + ", s1.amount, "
                 + q.value("new") + ", " + owner + ")";
     }
 
@@ -251,7 +270,8 @@ final class Writes {
                 .mapToObj(i -> owner(table, scoped ? q.key : q.anyKey()))
                 .toList();
         List<String> owner = IntStream.range(0, table.ownerColumns().size())
-                .mapToObj(part -> q.spelling.values(owners.stream().map(each -> each.get(part)).toList()))
+                .mapToObj(part -> q.spelling.values(
+                        owners.stream().map(each -> each.get(part)).toList()))
                 .toList();
         if (q.chance(50)) {
             return "insert" + into(table) + " values (" + q.spelling.values(List.of(9003, 9001, 9002, 9000)) + ", "
@@ -302,7 +322,7 @@ final class Writes {
 
     private String throughView() {
         Relation view = q.key.size() == 1 ? q.pick(BIG_ORDERS, ORDER_NOTES) : STOCK_NOTES;
-        
+
         return q.pick("delete from @" + view.table(), "update @" + view.table() + " set note = " + q.value("z"))
                 + q.pick("", " where amount < " + q.value(4));
     }

@@ -28,9 +28,6 @@ public final class HandWrittenParts {
     private static final int MAX_REMEMBERED_LENGTH = 32_768;
     private static final Pattern ALIAS = Pattern.compile(StatementFilter.HIBERNATE_ALIAS);
 
-    /** Where a bulk statement over several tables keeps the ids that a filtered select has picked. */
-    private static final Pattern SCRATCH = Pattern.compile("(?i)hte?_.+|\\w*_cte(_.*)?|dual");
-
     private record Verdict(long version, boolean handWritten) {}
 
     private final SqlCatalog catalog;
@@ -67,7 +64,7 @@ public final class HandWrittenParts {
                 || reading.tables().stream().anyMatch(TableUse::isSpread);
     }
 
-    boolean looksHandWritten(String sql) {
+    private boolean looksHandWritten(String sql) {
         if (mapped.customWrites().stream().anyMatch(sql::contains)) {
             return true;
         }
@@ -95,7 +92,8 @@ public final class HandWrittenParts {
         int depth = tokens.get(from).depth();
         for (int i = from - 1; tokens.get(i).depth() >= depth; i--) {
             if (tokens.get(i).depth() == depth
-                    && Set.of("select", "update", "delete").contains(tokens.get(i).word())) {
+                    && Set.of("select", "update", "delete")
+                            .contains(tokens.get(i).word())) {
                 return !tokens.are(i, "delete", "from");
             }
         }
@@ -113,9 +111,21 @@ public final class HandWrittenParts {
         int after = item + 2 * name.size() - 1;
         return !name.isEmpty()
                 && (isAlias(tokens, tokens.get(after).is("(") ? tokens.closing(after) + 1 : after)
-                        || SCRATCH.matcher(lastOf(name)).matches()
+                        || StatementFilter.HIBERNATE_SCRATCH
+                                .matcher(lastOf(name))
+                                .matches()
+                        || isSubclass(tokens, item, after)
                         // A branch of the union that stands for a hierarchy with a table for each class.
                         || tokens.get(item - 2).is("clazz_"));
+    }
+
+    /** Hibernate's {@code (select * from coupon t where t.dtype='Gift') g1_0}. It puts a space before a subselect's text. */
+    private static boolean isSubclass(Tokens tokens, int item, int after) {
+        int open = item - 4;
+        return tokens.are(open, "(", "select", "*", "from")
+                && tokens.get(open).end() == tokens.get(open + 1).start()
+                && tokens.are(after, "t", "where")
+                && isAlias(tokens, tokens.closing(open) + 1);
     }
 
     private boolean isMappedView(Tokens tokens, int first) {

@@ -51,7 +51,8 @@ record MappedSql(Set<String> tables, Set<String> customWrites) {
         entity.getFilters().forEach(filter -> requireOwnAliases(name, filter.getCondition()));
         entity.getProperties().stream()
                 .flatMap(property -> property.getSelectables().stream())
-                .forEach(each -> requireOwnAliases(name, each instanceof Formula formula ? formula.getFormula() : null));
+                .forEach(
+                        each -> requireOwnAliases(name, each instanceof Formula formula ? formula.getFormula() : null));
     }
 
     private void add(Collection collection) {

@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.text.filter;
 
-import java.util.stream.Stream;
 import static io.ringroute.internal.jdbc.text.filter.Rewrite.join;
 import static io.ringroute.internal.jdbc.text.filter.Rewrite.sql;
 
@@ -18,6 +17,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the conditions that say whose a row of one table is: by its key, or for a child by the paths to one. */
@@ -65,7 +65,9 @@ record Owner(Relation table) {
         List<Path> paths = (isChild() ? paths() : List.of(new Path(List.of(), table)))
                 .stream()
                         .map(path -> new Path(
-                                Stream.concat(Stream.of(link), path.links().stream()).toList(), path.keyed()))
+                                Stream.concat(Stream.of(link), path.links().stream())
+                                        .toList(),
+                                path.keyed()))
                         .toList();
         return new Owner(new Relation(
                 table.kind(),

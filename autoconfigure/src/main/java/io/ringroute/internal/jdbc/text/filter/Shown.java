@@ -1,18 +1,18 @@
 package io.ringroute.internal.jdbc.text.filter;
 
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
-import io.ringroute.internal.jdbc.text.parse.Span;
-import io.ringroute.internal.jdbc.catalog.Relation.Link;
 import io.ringroute.internal.jdbc.catalog.KeyColumn;
 import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.catalog.Relation.Link;
 import io.ringroute.internal.jdbc.text.parse.ParsedSql;
+import io.ringroute.internal.jdbc.text.parse.Span;
 import io.ringroute.internal.jdbc.text.walk.Source;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import net.sf.jsqlparser.expression.Alias;
 import net.sf.jsqlparser.schema.Table;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A table's rows as a statement names them: directly, or through a view each of whose rows has one owner.

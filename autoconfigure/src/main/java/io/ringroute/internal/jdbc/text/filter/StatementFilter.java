@@ -20,7 +20,10 @@ import org.jspecify.annotations.Nullable;
 public final class StatementFilter {
 
     /** The aliases of Hibernate's own tables, and of those in the conditions that limit its statements. */
-    public static final String HIBERNATE_ALIAS = "(?:\\p{L}+\\d+_\\d+|(?:parent|link)\\d+)";
+    public static final String HIBERNATE_ALIAS = "(?:\\p{L}+\\d+_\\d+(?:_scope)?|_sub_|(?:parent|link)\\d+)";
+
+    /** Where a bulk statement of Hibernate's over several tables keeps the ids that a filtered select has picked. */
+    public static final Pattern HIBERNATE_SCRATCH = Pattern.compile("(?i)hte?_.+|\\w*_cte(_.*)?");
 
     private static final Pattern FILTERED_BY_HIBERNATE = Pattern.compile(HIBERNATE_ALIAS);
 
@@ -76,7 +79,9 @@ public final class StatementFilter {
 
     private static FilteredSql rewritten(Reading reading, boolean byHibernate) {
         for (TableUse use : reading.tables()) {
-            if (use.table().kind() == Relation.Kind.MISSING) {
+            if (use.table().kind() == Relation.Kind.MISSING
+                    && !(byHibernate
+                            && HIBERNATE_SCRATCH.matcher(use.table().name()).matches())) {
                 throw new Refusal(
                         "the table " + use.table() + " is temporary or does not exist, so its key is not known",
                         "Correct the name");
