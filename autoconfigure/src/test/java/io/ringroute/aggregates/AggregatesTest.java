@@ -275,8 +275,7 @@ class AggregatesTest {
         assertThat(template.findAll(either.offset(1).limit(5), Wallet.class))
                 .map(Wallet::id)
                 .containsExactly("w1", "w0");
-        assertThatThrownBy(() -> inTransaction(() -> template.count(either, Wallet.class)))
-                .isInstanceOf(RoutingException.class);
+        assertThat(inTransaction(() -> template.findAll(either, Wallet.class))).hasSize(3);
         partitions.run(A, () -> {
             assertThat(template.findAll(either, Wallet.class)).map(Wallet::id).containsExactly("w0");
             template.deleteAllByQuery(either, Wallet.class);
@@ -295,9 +294,10 @@ class AggregatesTest {
 
     @Test
     void aListenerDoesNotTakeTheShardOfTheSaveForTheWhole() {
-        app.getBean(App.class).afterSave = () -> template.count(Wallet.class);
-        assertThatThrownBy(() -> wallets.save(new Wallet("w9", B, 9, null, Set.of())))
-                .isInstanceOf(CrossShardException.class);
+        List<Long> counts = new ArrayList<>();
+        app.getBean(App.class).afterSave = () -> counts.add(template.count(Wallet.class));
+        wallets.save(new Wallet("w9", B, 9, null, Set.of()));
+        assertThat(counts).containsExactly(4L);
     }
 
     @Test
@@ -309,9 +309,10 @@ class AggregatesTest {
 
     @Test
     void aCallbackDoesNotTakeTheShardOfTheReadForTheWhole() {
-        app.getBean(App.class).afterLoad =
-                () -> assertThat(template.count(Wallet.class)).isEqualTo(3);
-        assertThatThrownBy(() -> wallets.findById("w0")).isInstanceOf(CrossShardException.class);
+        List<Long> counts = new ArrayList<>();
+        app.getBean(App.class).afterLoad = () -> counts.add(template.count(Wallet.class));
+        wallets.findById("w0");
+        assertThat(counts).containsExactly(3L);
     }
 
     @Test
@@ -337,8 +338,9 @@ class AggregatesTest {
                 .isEqualTo(1);
         app.getBean(App.class).afterSave =
                 () -> app.getBean(JdbcTemplate.class).update("update tag set amount = 9 where tenant = ?", B);
-        assertThatThrownBy(() -> partitions.run(B, () -> tariffs.save(new Tariff(null, 2))))
-                .isInstanceOf(CrossShardException.class);
+        partitions.run(B, () -> tariffs.save(new Tariff(null, 2)));
+        assertThat(stored("select amount from tag")).isEqualTo("[[0, 1], [9], []]");
+        assertThat(stored("select count(*) from tariff")).isEqualTo("[[2], [0], [0]]");
     }
 
     @Test

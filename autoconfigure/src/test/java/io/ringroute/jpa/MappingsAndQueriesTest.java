@@ -289,14 +289,15 @@ class MappingsAndQueriesTest {
 
         // These have a transaction, which is on one shard by then.
         once.set(count);
-        refused("cannot span shards", () -> seats.findById(new SeatId(A, 0)));
+        seats.findById(new SeatId(A, 0));
         once.set(() -> TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
             @Override
             public void beforeCommit(boolean readOnly) {
                 count.run();
             }
         }));
-        refused("cannot span shards", () -> seats.deleteById(new SeatId(A, 0)));
+        seats.deleteById(new SeatId(A, 0));
+        assertThat(counts).containsExactly(12L, 12L, 12L, 12L, 11L);
     }
 
     @Test
@@ -371,17 +372,23 @@ class MappingsAndQueriesTest {
     @Test
     void aBoundTransactionNeverTakesItsShardForTheWhole() {
         EntityManager entities = sharded.entities();
+        sameInTransaction(books -> {
+            books.entities().find(Payment.class, "p0");
+            Session session = books.entities().unwrap(Session.class);
+            return List.of(
+                    books.query("from Payment order by id"),
+                    books.query("select count(*) from Remark"),
+                    books.query("from Rate").size(),
+                    session.createSelectionQuery("from Ticket", Ticket.class)
+                            .list()
+                            .size(),
+                    session.findMultiple(Payment.class, List.of("p0", "p2")),
+                    books.bean(Ledger.Countries.class).payments());
+        });
         for (Supplier<?> query : List.<Supplier<?>>of(
-                () -> sharded.query("from Payment"),
                 () -> sharded.query("from Payment where tenant = '" + B + "'"),
-                () -> sharded.query("select count(*) from Remark"),
-                () -> sharded.query("from Rate"),
                 () -> sharded.query("from " + Ledger.Owned.class.getName()),
                 () -> entities.createQuery("update Payment set amount = 0").executeUpdate(),
-                () -> entities.unwrap(Session.class)
-                        .createSelectionQuery("from Ticket", Ticket.class)
-                        .list(),
-                () -> entities.unwrap(Session.class).findMultiple(Payment.class, List.of("p0", "p2")),
                 () -> entities.unwrap(Session.class).find(Ticket.class, "code2", KeyType.NATURAL),
                 () -> entities.unwrap(SessionImplementor.class)
                         .createQuery("from Ticket", Ticket.class)
@@ -390,8 +397,7 @@ class MappingsAndQueriesTest {
                         .createQuery("from Rate", Ledger.Rate.class)
                         .list(),
                 () -> sharded.bean(Payments.class).raise("p2"),
-                () -> sharded.bean(Payments.class).onShard(),
-                () -> sharded.bean(Ledger.Countries.class).payments())) {
+                () -> sharded.bean(Payments.class).onShard())) {
             assertThatThrownBy(() -> afterReadingA(query)).isInstanceOf(RoutingException.class);
         }
         assertThat(afterReadingA(() -> sharded.query("from Payment where tenant = '" + NEIGHBOUR + "'")))
@@ -871,9 +877,8 @@ class MappingsAndQueriesTest {
                 .map(Object::toString)
                 .getContent());
         EntityManagerFactory factory = sharded.bean(EntityManagerFactory.class);
-        refused(
-                "transaction",
-                () -> factory.runInTransaction(
-                        own -> own.createQuery("from Payment", Payment.class).getResultList()));
+        List<Payment> payments = factory.callInTransaction(
+                own -> own.createQuery("from Payment", Payment.class).getResultList());
+        assertThat(payments).hasSameSizeAs(sharded.query("from Payment"));
     }
 }

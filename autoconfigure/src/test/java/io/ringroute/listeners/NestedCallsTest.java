@@ -332,8 +332,9 @@ class NestedCallsTest {
 
     @Test
     void aDomainEventOfABatchDeleteDoesNotTakeItsShardForTheWhole() {
-        Moment.EVENT.once(() -> count("Bill"));
-        crossesShards(() -> bills.deleteAllInBatch(List.of(bill("b", B))));
+        Moment.EVENT.once(() -> seen.add(count("Bill")));
+        bills.deleteAllInBatch(List.of(bill("b", B)));
+        assertThat(seen).containsExactly(2L);
     }
 
     @Test

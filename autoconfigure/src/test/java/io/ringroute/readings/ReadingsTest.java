@@ -153,7 +153,15 @@ class ReadingsTest {
 
     @Test
     void aSqlTransactionKeepsItsShardInsideAMongoDbOne() {
-        assertThatThrownBy(() -> whileBound(() -> in(MONGO, PROPAGATION_REQUIRED, true, readings::count)))
+        long seen = whileBound(() -> {
+            readings.deleteById("r00");
+            return in(MONGO, PROPAGATION_REQUIRED, true, () -> readings.count() + readings.count());
+        });
+        assertThat(seen).isEqualTo(2 * (ROWS - 1));
+        assertThatThrownBy(() -> in(SQL, PROPAGATION_REQUIRED, false, () -> {
+                    readings.deleteById("r01");
+                    return in(MONGO, PROPAGATION_REQUIRED, true, () -> readings.relabel("new"));
+                }))
                 .isInstanceOf(CrossShardException.class);
     }
 

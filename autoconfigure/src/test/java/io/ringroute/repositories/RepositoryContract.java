@@ -351,8 +351,7 @@ abstract class RepositoryContract {
         for (Supplier<?> second : List.<Supplier<?>>of(
                 () -> purchases.save(Purchase.of("y", B, "y", 1)),
                 () -> purchases.findByTenantOrderById(B),
-                () -> purchases.findById("p2"),
-                purchases::findAll)) {
+                () -> purchases.save(purchases.findById("p2").orElseThrow()))) {
             assertThatThrownBy(() -> shop.inTransaction(false, () -> {
                         purchases.save(Purchase.of("x", A, "x", 1));
                         return second.get();
@@ -361,7 +360,6 @@ abstract class RepositoryContract {
                     .hasMessageContainingAll("s0", "s1");
         }
         for (Supplier<?> scatter : List.<Supplier<?>>of(
-                purchases::findAll,
                 () -> purchases.deleteByAmountLessThan(9),
                 () -> purchases.saveAll(List.of(Purchase.of("x", A, "x", 1), Purchase.of("y", B, "y", 1))))) {
             assertThatThrownBy(() -> shop.inTransaction(false, scatter)).isInstanceOf(RoutingException.class);
@@ -513,16 +511,31 @@ abstract class RepositoryContract {
     }
 
     @Test
-    void aTransactionFindsSeveralIdsOfOneShard() {
+    void aTransactionFindsSeveralIds() {
         small();
         shop.inTransaction(false, () -> {
             assertThat(purchases.findAllById(List.of("none"))).isEmpty();
             return assertThat(sortedIds(purchases.findAllById(List.of("p2", "p6", "none"))))
                     .containsExactly("p2", "p6");
         });
-        assertThatThrownBy(() -> shop.inTransaction(false, () -> purchases.findAllById(List.of("p2", "p3"))))
-                .isInstanceOf(RoutingException.class)
-                .hasMessageContainingAll("s1", "s2");
+        assertThat(sortedIds(shop.inTransaction(false, () -> purchases.findAllById(List.of("p2", "p3")))))
+                .containsExactly("p2", "p3");
+    }
+
+    @Test
+    void keylessReadsInATransactionSeeItsWrites() {
+        small();
+        long before = purchases.count();
+        shop.inTransaction(false, () -> {
+            purchases.save(Purchase.of("x", B, "added", 1));
+            assertThat(purchases.count()).isEqualTo(before + 1);
+            assertThat(sortedIds(purchases.findAll())).contains("x", "p2", "p3");
+            assertThat(purchases.findByName("added")).isPresent();
+            assertThat(purchases.findById("p3")).isPresent();
+            purchases.deleteById("p2");
+            return assertThat(purchases.count()).isEqualTo(before);
+        });
+        assertThat(sortedIds(purchases.findAll())).contains("x").doesNotContain("p2");
     }
 
     @Test

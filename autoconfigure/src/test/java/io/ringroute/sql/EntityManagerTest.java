@@ -107,11 +107,11 @@ class EntityManagerTest {
     }
 
     @Test
-    void aFindOnASecondShardIsRefusedAndNeverEmpty() {
+    void aFindOnASecondShardWorksButCannotBeChanged() {
         UUID onB = saved(B).id;
         assertThatThrownBy(() -> app.inTransaction(() -> {
                     entities.persist(Invoice.of(A, 0));
-                    entities.find(Invoice.class, onB);
+                    entities.find(Invoice.class, onB).amount++;
                 }))
                 .isInstanceOf(CrossShardException.class)
                 .hasMessageContainingAll("s0", "s1");

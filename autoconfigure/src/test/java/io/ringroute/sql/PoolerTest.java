@@ -1,5 +1,7 @@
 package io.ringroute.sql;
 
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.routing.Access;
 import static io.ringroute.sql.Moves.LEAVING;
 import static io.ringroute.sql.Moves.STAYING;
 import static io.ringroute.sql.Moves.plain;
@@ -64,6 +66,8 @@ alter role app set statement_timeout = '30s'""");
 grant create on schema public to app, ringroute_mover;
 alter table sale owner to ringroute_mover;
 grant all on sale to app;
+create table memo (id int);
+grant all on memo to app;
 alter table sale enable row level security;
 create policy own on sale using (tenant = current_setting('app.tenant', true))"""));
         fill(owners.get(0));
@@ -144,6 +148,17 @@ create policy own on sale using (tenant = current_setting('app.tenant', true))""
                 .isInstanceOf(DataMovedException.class);
         assertThat(SqlApp.counts(owners, "sale where id = -2")).containsExactly(0, 0);
         rejoin();
+    }
+
+    @Test
+    void twoDatabasesCommitTogetherUnderTheirPolicies() {
+        app.partitions().run(KEY, () -> app.inTransaction(() -> {
+            app.jdbc().update("insert into sale values (-3, ?)", KEY);
+            app.bean(SqlRouter.class).pinnedTo("s1", Access.REFERENCE, () -> app.jdbc().update("insert into memo values (1)"));
+        }));
+        assertThat(owners.get(0).direct().update("delete from sale where id = -3")).isOne();
+        assertThat(owners.get(1).direct().update("delete from memo")).isOne();
+        assertThat(pooled).map(shard -> shard.direct().queryForObject(SESSION, String.class)).containsOnly("app 30s");
     }
 
     private static void evict() {

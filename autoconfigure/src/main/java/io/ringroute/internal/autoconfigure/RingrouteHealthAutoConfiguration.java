@@ -1,7 +1,9 @@
 package io.ringroute.internal.autoconfigure;
 
 import io.ringroute.internal.actuate.ShardHealth;
+import io.ringroute.internal.actuate.TransactionHealth;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
+import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.routing.RoutingDataSource;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
@@ -56,6 +58,11 @@ public final class RingrouteHealthAutoConfiguration {
                 }
             });
             return ShardHealth.of(keeper, Store.JDBC, others);
+        }
+
+        @Bean
+        HealthContributor ringrouteTransactionsHealthIndicator(Resolver resolver) {
+            return new TransactionHealth(resolver::inDoubt);
         }
 
         /** A wrapper that does not say so only gets an indicator of its own. */

@@ -1,5 +1,8 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.binder.MeterBinder;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
 import io.ringroute.internal.catalog.Catalog;
@@ -38,11 +41,14 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.LazyInitializationExcludeFilter;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.DependsOn;
 import org.springframework.core.env.Environment;
 import org.springframework.util.function.SingletonSupplier;
@@ -216,5 +222,35 @@ public final class RingrouteSqlAutoConfiguration {
                 catalog.preload();
             }
         };
+    }
+
+    /** Even with lazy initialization, what a crash left must be finished. */
+    @Bean
+    static LazyInitializationExcludeFilter ringrouteEagerResolver() {
+        return LazyInitializationExcludeFilter.forBeanTypes(Resolver.class);
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(MeterBinder.class)
+    @ConditionalOnBean(ShardPools.class)
+    static class Meters {
+
+        @Bean
+        MeterBinder ringrouteTransactionMeters(Coordinator coordinator, Resolver resolver) {
+            return meters -> {
+                Gauge.builder(
+                                "ringroute.transactions.in.doubt",
+                                resolver,
+                                each -> each.inDoubt().size())
+                        .description("Prepared parts of transactions that could not be finished yet")
+                        .register(meters);
+                FunctionCounter.builder("ringroute.transactions.two.phase", coordinator, Coordinator::commits)
+                        .description("Transactions that were committed on several databases")
+                        .register(meters);
+                FunctionCounter.builder("ringroute.transactions.recovered", resolver, Resolver::resolved)
+                        .description("Prepared parts of transactions that were finished in the background")
+                        .register(meters);
+            };
+        }
     }
 }

@@ -37,7 +37,7 @@ public final class IdLookup {
     }
 
     /**
-     * Reads one record. A transaction is bound to the shard that has it, so that the record can be edited.
+     * Reads one record. A transaction that has no shard takes the record's, so that the record can be edited.
      *
      * @param absent the answer if no shard has it
      */
@@ -66,7 +66,12 @@ public final class IdLookup {
             }
         }
         String shard = locate(read, route, id);
-        return shard == null ? absent.get() : calls.admitted(table, read, route, shard, work);
+        if (shard == null) {
+            return absent.get();
+        }
+        return bound != null && calls.mayReadBeside()
+                ? calls.beside(table, read, route, shard, work)
+                : calls.admitted(table, read, route, shard, work);
     }
 
     /** Makes a reference, which reads nothing now but will be loaded from its transaction's shard. */
@@ -78,7 +83,7 @@ public final class IdLookup {
 
     public <T extends @Nullable Object> List<T> findAll(Collection<?> ids, Supplier<T> work) {
         Route route = routeOf(ids);
-        if (!route.isSingle() && calls.scatters().forbidsScatter()) {
+        if (!route.isSingle() && calls.scatters().joinsTransaction()) {
             route = narrow(read, route, ids);
         }
         return calls.isDirect(route)
@@ -108,13 +113,18 @@ public final class IdLookup {
         }
     }
 
-    /** Narrows a route to the one shard that has the records, which must be the transaction's if that is bound. */
+    /**
+     * Narrows a route to the one shard that has the records, which must be the transaction's if that is bound. Otherwise a
+     * read keeps its route, if the transaction allows.
+     */
     public Route narrow(Call call, Route route, Collection<?> ids) {
         NavigableSet<String> shards = new TreeSet<>();
         Optional.ofNullable(calls.boundShard()).ifPresent(shards::add);
         for (Object id : ids) {
             Optional.ofNullable(locate(call, route, id)).ifPresent(shards::add);
-            if (shards.size() > 1) {
+            if (shards.size() > 1 && !call.write() && calls.mayReadBeside()) {
+                return route;
+            } else if (shards.size() > 1) {
                 throw calls.inOneTransaction(call, shards);
             }
         }

@@ -25,38 +25,68 @@ public final class Scatters {
     private final ShardCalls calls;
     private final Dispatcher dispatcher;
     private final SqlRouter sql;
-    private final boolean inTurn;
+    private final Way way;
 
-    /** With {@code inTurn}, every part runs on the calling thread. */
-    Scatters(ShardCalls calls, boolean inTurn) {
+    /** How the parts of a read run. */
+    enum Way {
+        /** At once, unless the caller's transaction must be used. */
+        ANY,
+        /** On the calling thread. */
+        IN_TURN,
+        /** Through a transaction that the caller began without Spring. */
+        JOINED
+    }
+
+    Scatters(ShardCalls calls, Way way) {
         this.calls = calls;
         this.dispatcher = calls.dispatcher();
         this.sql = calls.sql();
-        this.inTurn = inTurn;
+        this.way = way;
     }
 
-    /** Reads from every shard of the route at once, outside the caller's transaction. */
+    /** Reads from every shard of the route: in turn if it {@linkplain #joinsTransaction must}, and otherwise at once. */
     public <T extends @Nullable Object> List<T> readEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (!route.isSingle() && forbidsScatter()) {
-            throw calls.inOneTransaction(call, route.shards());
+        if (!joinsTransaction()) {
+            return outside(table, call, route, work);
+        } else if (sql.transactions().needsSnapshot() && way != Way.JOINED) {
+            if (!route.isSingle() || calls.boundShard() != null) {
+                throw calls.inOneTransaction(call, route.shards());
+            }
+            return outside(table, call, route, work);
         }
-        return search(table, call, route, work);
+        return through(table, call, route, work);
     }
 
-    /** Whether the caller's transaction must see all that it reads through its own connection. */
-    public boolean forbidsScatter() {
+    private <T extends @Nullable Object> List<T> through(EntityTable table, Call call, Route route, Supplier<T> work) {
+        calls.admit(call, route);
+        List<T> results = new ArrayList<>();
+        for (String shard : route.shards()) {
+            results.add(calls.beside(table, call, route, shard, work));
+        }
+        return results;
+    }
+
+    /**
+     * Whether a read must go through the caller's transaction, to see its writes and to give entities that it can change.
+     * A read-only transaction that has no shard has no use for that.
+     */
+    public boolean joinsTransaction() {
         Integer isolation = TransactionSynchronizationManager.getCurrentTransactionIsolationLevel();
-        return calls.inTransaction()
-                && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
-                        || calls.boundShard() != null
-                        || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED));
+        return way == Way.JOINED
+                || calls.boundShard() != null
+                || (calls.inTransaction()
+                        && (!TransactionSynchronizationManager.isCurrentTransactionReadOnly()
+                                || (isolation != null && isolation > Connection.TRANSACTION_READ_COMMITTED)));
     }
 
-    /** As {@link #readEach}, for a search that a write transaction may make before it has a shard. */
+    /** As {@link #readEach}, for a search for one row, which any transaction may make before it has a shard. */
     public <T extends @Nullable Object> List<T> search(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (calls.boundShard() != null) {
-            throw calls.inOneTransaction(call, route.shards());
-        }
+        return calls.boundShard() != null || way == Way.JOINED
+                ? readEach(table, call, route, work)
+                : outside(table, call, route, work);
+    }
+
+    private <T extends @Nullable Object> List<T> outside(EntityTable table, Call call, Route route, Supplier<T> work) {
         calls.admit(call, route);
         return ask(
                 call, route, staysOnThread() ? shard -> outsideTransaction(table, shard, work) : inScope(table, work));
@@ -74,10 +104,16 @@ public final class Scatters {
         return results;
     }
 
-    /** Writes on every shard of the route at once, each in a transaction of its own. */
+    /**
+     * Writes on every shard of the route at once, each in a transaction of its own. In the caller's transaction the first
+     * part that changes a row binds it, and a second is refused.
+     */
     public <T extends @Nullable Object> List<T> writeEach(EntityTable table, Call call, Route route, Supplier<T> work) {
-        if (calls.inTransaction() || calls.boundShard() != null) {
-            throw calls.inOneTransaction(call, route.shards());
+        if (calls.inTransaction() || calls.boundShard() != null || way == Way.JOINED) {
+            if (way != Way.JOINED && !calls.mayReadBeside()) {
+                throw calls.inOneTransaction(call, route.shards());
+            }
+            return through(table, call, route, work);
         }
         calls.admit(call, route);
         WriteLedger ledger = new WriteLedger(call, 0);
@@ -118,7 +154,7 @@ public final class Scatters {
 
     /** A listener's writes to another store must join the caller's transaction there, which is bound to the thread. */
     private boolean staysOnThread() {
-        return inTurn || sql.holdsConnection() || SqlTransactions.isOtherStoreActive();
+        return way != Way.ANY || sql.holdsConnection() || SqlTransactions.isOtherStoreActive();
     }
 
     private <T extends @Nullable Object> Function<String, T> inScope(EntityTable table, Supplier<T> work) {

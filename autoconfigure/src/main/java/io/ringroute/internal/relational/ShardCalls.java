@@ -44,8 +44,8 @@ public final class ShardCalls {
         this.dispatcher = dispatcher;
         this.scopes = scopes;
         this.sql = sql;
-        this.scatters = new Scatters(this, false);
-        this.scattersInTurn = new Scatters(this, true);
+        this.scatters = new Scatters(this, Scatters.Way.ANY);
+        this.scattersInTurn = new Scatters(this, Scatters.Way.IN_TURN);
     }
 
     public Router router() {
@@ -71,6 +71,11 @@ public final class ShardCalls {
     /** With {@code inTurn}, each shard's part runs on the calling thread, for work that depends on that thread. */
     public Scatters scatters(boolean inTurn) {
         return inTurn ? scattersInTurn : scatters;
+    }
+
+    /** For a caller with a transaction that Spring does not know of, through which the parts of a read must go. */
+    public Scatters scattersInOwnTransaction() {
+        return new Scatters(this, Scatters.Way.JOINED);
     }
 
     public @Nullable Scope scope() {
@@ -150,7 +155,7 @@ public final class ShardCalls {
         return admitted(table, call, route, shard, accessTo(table), work);
     }
 
-    /** As {@link #admitted}, for a key-less read, which goes through the transaction without binding it. */
+    /** As {@link #admitted}, for a key-less call, which binds the transaction only if it changes a row. */
     public <T extends @Nullable Object> T beside(
             EntityTable table, Call call, Route route, String shard, Supplier<T> work) {
         return admitted(table, call, route, shard, Access.BESIDE, work);
@@ -193,6 +198,11 @@ public final class ShardCalls {
         return sql.pinnedTo(shard, access, table, table.dataset().label(), queryless, work);
     }
 
+    /** Whether the running transaction may read other shards than its own. */
+    public boolean mayReadBeside() {
+        return !sql.transactions().needsSnapshot();
+    }
+
     /** The refusal of a call that needs several shards. A transaction that is bound to a shard will now roll back. */
     public RoutingException inOneTransaction(Call call, Collection<String> shards) {
         if (boundShard() != null) {
@@ -201,9 +211,9 @@ public final class ShardCalls {
                             shards,
                             call.dataset() == null ? null : call.dataset().label());
         }
-        return new RoutingException("The call '" + call + "' needs the shards " + shards
-                + ", but it runs in a transaction, which cannot span shards. Give it the partition key, or make it"
-                + " outside the transaction (NOT_SUPPORTED). A query may also run in a read-only transaction that has"
-                + " no shard yet and needs no more than READ_COMMITTED.");
+        return new RoutingException(
+                "The call '" + call + "' needs the shards " + shards
+                        + ", but it runs in a transaction, which cannot span shards to write or lock, nor at more"
+                        + " than READ_COMMITTED. Give it the partition key, or make it outside the transaction (NOT_SUPPORTED).");
     }
 }

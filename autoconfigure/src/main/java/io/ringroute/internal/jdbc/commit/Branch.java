@@ -39,6 +39,7 @@ final class Branch {
     /** Null until the branch is begun by XA, or prepared. */
     private @Nullable BranchName name;
 
+    private boolean ownIsolation;
     private boolean limitsLockWaits;
     private List<String> undo = List.of();
 
@@ -59,9 +60,18 @@ final class Branch {
     }
 
     Effect effect() {
-        unread.forEach(sql -> note(Effect.of(sql)));
+        for (String sql : unread) {
+            note(Effect.of(sql));
+            ownIsolation |= Effect.raisesIsolation(sql);
+        }
         unread.clear();
         return effect;
+    }
+
+    /** Whether a statement has set a strict isolation level on this database alone. */
+    boolean hasOwnIsolation() {
+        effect();
+        return ownIsolation;
     }
 
     /** Asks PostgreSQL whether the branch wrote, if that is not known. Fails if the server has aborted the branch. */

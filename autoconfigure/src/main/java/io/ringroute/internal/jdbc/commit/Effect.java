@@ -22,8 +22,11 @@ public enum Effect {
     private static final Pattern SIGN = Pattern.compile(
             "\\b(?<lock>for\\s++(?:no\\s++)?(?:key\\s++)?(?:update|share)|lock\\s++in\\s++share)\\b"
                     + "|\\b(?:insert|update|delete|merge|into|call)\\b"
-                    + "|(?<![\\w$.])(?<function>[\\w$.]++)\\s*+\\(|[\"`\\P{ASCII}]\\s*+\\(",
+                    + "|(?<![\\w$.])(?<function>[\\w$.]++)\\s*+\\(|(?:[\"`\\P{ASCII}]|\\*/)\\s*+\\(",
             Pattern.CASE_INSENSITIVE);
+
+    private static final Set<String> ENDINGS = Set.of("commit", "rollback", "end", "abort");
+    private static final Pattern STRICT_LEVEL = Pattern.compile("(?is)isolation.{1,20}(repeatable|serializable)");
 
     /** Keywords and built-in functions that may come before a parenthesis. A sequence is outside any transaction. */
     private static final Set<String> HARMLESS =
@@ -44,8 +47,13 @@ public enum Effect {
     }
 
     /** Whether the statement would end, or partly undo, the transaction of one database behind the others' backs. */
-    static boolean controlsTransaction(@Nullable String sql) {
-        return Set.of("commit", "rollback", "end", "abort").contains(verb(sql));
+    static boolean endsTransaction(@Nullable String sql) {
+        return ENDINGS.contains(verb(sql));
+    }
+
+    /** Whether the statement asks one database for a snapshot, which the others would not hear of. */
+    static boolean raisesIsolation(@Nullable String sql) {
+        return verb(sql).equals("set") && STRICT_LEVEL.matcher(String.valueOf(sql)).find();
     }
 
     private static String verb(@Nullable String sql) {

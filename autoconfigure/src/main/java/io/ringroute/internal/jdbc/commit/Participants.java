@@ -16,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Participants {
 
+    /** The text to enlist with for work that takes row locks, and changes nothing. */
+    public static final String LOCKING = "select for update";
+
     private final Coordinator coordinator;
     private final boolean readOnly;
     private final List<Branch> branches = new ArrayList<>(2);
@@ -42,10 +45,9 @@ public final class Participants {
             branch.note(sql);
             return;
         }
-        if (Effect.controlsTransaction(sql)) {
-            throw new RoutingException(
-                    "This transaction uses several databases, and a COMMIT or ROLLBACK statement would"
-                            + " reach one. Use the transaction manager, or the Connection's own methods.");
+        if (Effect.endsTransaction(sql) || Effect.raisesIsolation(sql) || branches.get(0).hasOwnIsolation()) {
+            throw new RoutingException("This transaction uses several databases, and a statement such as COMMIT, ROLLBACK or"
+ + " SET TRANSACTION reaches only one. Use @Transactional, or the Connection's own methods.");
         }
         Effect effect = Effect.of(sql);
         branch.note(effect);

@@ -10,7 +10,7 @@ public enum Access {
     HOME,
     /** One shard's copy of a reference table. */
     REFERENCE,
-    /** A read of keyed rows that names no key, or one shard's part of it. */
+    /** One shard's part of a call on keyed rows that names no key. It binds only if it changes a row. */
     BESIDE;
 
     public static Access to(Distribution distribution) {

@@ -87,15 +87,26 @@ abstract class RoutedConnection extends TransactionalConnection {
             BorrowedConnection borrowed, @Nullable String sql, @Nullable Scope scope, S statement, SqlWork<S, R> work)
             throws SQLException {
         LocalTransaction open = openTransaction();
-        Participants participants = open == null ? null : open.participants;
-        if (participants == null) {
+        if (open == null) {
             return router.sessions.execute(borrowed, scope, statement, work);
         }
+        ThreadState thread = router.thread();
+        boolean trial = thread.context.access() == Access.BESIDE
+                && borrowed.shard.equals(router.pinnedShard(thread))
+                && Effect.of(sql) == Effect.WRITES;
         try {
-            participants.enlist(borrowed, sql);
-            return router.sessions.execute(borrowed, scope, statement, work);
+            // Until it is known to have changed a row, a key-less write has only taken locks.
+            open.participants.enlist(borrowed, trial ? Participants.LOCKING : sql);
+            R result = router.sessions.execute(borrowed, scope, statement, work);
+            if (trial && !(result instanceof Number changed && changed.longValue() == 0)) {
+                open.participants.enlist(borrowed, sql);
+                Subject subject = Subject.statement(sql, router.plainSql);
+                router.transactions().bind(thread, borrowed.shard, Access.KEYED, subject);
+                open.use(borrowed.shard, Access.KEYED, subject);
+            }
+            return result;
         } catch (SQLException failure) {
-            participants.failed(borrowed, failure);
+            open.participants.failed(borrowed, failure);
             throw failure;
         }
     }
@@ -121,8 +132,7 @@ abstract class RoutedConnection extends TransactionalConnection {
         String bound = boundShard(thread);
         Target target = context.targetOf(tables, scope, bound != null, router.rules);
         access = switch (target) {
-            case PINNED_SHARD ->
-                context.access() == Access.BESIDE && Effect.of(sql) == Effect.WRITES ? Access.KEYED : context.access();
+            case PINNED_SHARD -> context.access();
             case HOME_TABLES, HOME -> tables == Tables.REFERENCE ? Access.REFERENCE : Access.HOME;
             default -> tables == Tables.REFERENCE ? Access.REFERENCE : Access.KEYED;
         };
@@ -180,7 +190,7 @@ abstract class RoutedConnection extends TransactionalConnection {
             boolean readOnly = isReadOnly()
                     || (router.thread().binding != null
                             && TransactionSynchronizationManager.isCurrentTransactionReadOnly());
-            transaction = new LocalTransaction(router.coordinator.begin(readOnly), readOnly && !needsSnapshot());
+            transaction = new LocalTransaction(router.coordinator.begin(isReadOnly()), readOnly && !needsSnapshot());
         }
         return transaction;
     }

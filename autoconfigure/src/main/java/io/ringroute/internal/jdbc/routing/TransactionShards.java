@@ -8,7 +8,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.Objects;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -42,8 +41,12 @@ public final class TransactionShards {
 
     void bind(ThreadState thread, String shard, Access access, Subject subject) {
         if (thread.binding == null && SqlTransactions.isBindable()) {
-            thread.binding = new TransactionBinding(thread, roams());
+            String connected = connectedShard(thread);
+            thread.binding = new TransactionBinding(thread, connected == null && roams());
             TransactionSynchronizationManager.registerSynchronization(thread.binding);
+            if (connected != null) {
+                thread.binding.use(connected, Access.KEYED, Subject.UNKNOWN);
+            }
         }
         if (thread.binding != null) {
             thread.binding.use(shard, access, subject);
@@ -100,18 +103,21 @@ public final class TransactionShards {
         } else if (!SqlTransactions.isBindable()) {
             return null;
         }
-        // A transaction of another store, begun inside the SQL one, suspends the binding but not the connection.
-        Optional<String> connected = thread.connections.get() == 0
-                ? Optional.empty()
+        String connected = connectedShard(thread);
+        return connected != null || thread.context.access() != Access.KEYED ? connected : sql.pinnedShard(thread);
+    }
+
+    /** A transaction of another store, begun inside the SQL one, suspends the binding but not the connection. */
+    private @Nullable String connectedShard(ThreadState thread) {
+        return thread.connections.get() == 0
+                ? null
                 : SqlTransactions.connections()
                         .map(sql.probe()::behind)
                         .filter(Objects::nonNull)
                         .map(RoutedConnection::transactionShard)
                         .filter(Objects::nonNull)
-                        .findFirst();
-        return connected.isPresent()
-                ? connected.get()
-                : thread.context.access() == Access.KEYED ? sql.pinnedShard(thread) : null;
+                        .findFirst()
+                        .orElse(null);
     }
 
     /** Where the running transaction's SQL goes if nothing else routes it, or null. */

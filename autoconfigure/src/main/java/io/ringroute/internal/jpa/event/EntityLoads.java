@@ -14,6 +14,7 @@ import io.ringroute.internal.scope.Scope;
 import java.util.List;
 import java.util.Objects;
 import org.hibernate.Hibernate;
+import org.hibernate.LockMode;
 import org.hibernate.engine.spi.EntityKey;
 import org.hibernate.event.spi.EventSource;
 import org.hibernate.event.spi.LoadEvent;
@@ -58,19 +59,29 @@ final class EntityLoads {
             return;
         }
         String bound = shards.boundShard(session);
+        boolean spans = shards.origins(session).spansShards();
         // What a loaded entity refers to belongs to its transaction, whichever scope the reference is used in.
-        Route route = route(entity, event, lazy && bound != null ? Scope.ACROSS_TENANTS : shards.scope());
+        Route route = route(
+                entity,
+                event,
+                lazy && entity.isSpread() && (bound != null || spans) ? Scope.ACROSS_TENANTS : shards.scope());
         Call call = Call.on(entity.dataset(), "find", false, null);
-        if (route.isSingle()) {
+        String origin = lazy && spans
+                ? shards.origins(session)
+                        .shardOf(session.generateEntityKey(event.getEntityId(), shards.persister(entity)))
+                : null;
+        String first = origin != null ? origin : bound;
+        if (route.isSingle() && origin == null) {
             shards.dispatch(session, call, route, proceed);
-        } else if (bound != null && route.shards().contains(bound)) {
-            shards.dispatch(
-                    session, call, new Route(route.topology(), List.of(bound), Route.Targeting.SHARD, null), proceed);
+        } else if (route.isSingle()) {
+            shards.dispatch(session, call, route, shards.toLoadFrom(route.shard(), session), proceed);
+        } else if (first != null && route.shards().contains(first)) {
+            Route there = new Route(route.topology(), List.of(first), Route.Targeting.SHARD, null);
+            shards.dispatch(session, call, there, shards.toLoadFrom(first, session), proceed);
             if (event.getResult() == null) {
                 List<String> others = route.shards().stream()
-                        .filter(shard -> !shard.equals(bound))
+                        .filter(shard -> !shard.equals(first))
                         .toList();
-                // If another shard has the row, binding to that shard is refused with both shards' names.
                 search(
                         entity,
                         event,
@@ -117,7 +128,9 @@ final class EntityLoads {
         for (String shard : wanted) {
             // A scope hides a keyed neighbour by itself, so refuse only if this shard has the id too.
             if (origins.otherShard(id, shard) != null
-                    && ((wanted.size() == 1 && (scope == null || scope.key() == null))
+                    && ((wanted.size() == 1
+                                    && (scope == null || scope.key() == null)
+                                    && (narrow || !origins.spansShards()))
                             || shards.isOn(session, shard, entity, event.getEntityId()))) {
                 origins.requireFrom(shard, id);
             }
@@ -130,7 +143,15 @@ final class EntityLoads {
     private void search(MappedEntity entity, LoadEvent event, Call call, Route route, Runnable proceed) {
         String shard = shardWith(event.getSession(), entity, event.getEntityId(), call, route);
         if (shard != null) {
-            shards.on(event.getSession(), shard, entity.dataset().label(), proceed);
+            boolean beside = shards.boundShard(event.getSession()) != null
+                    && !event.getLockOptions().getLockMode().greaterThan(LockMode.READ)
+                    && shards.calls.mayReadBeside();
+            shards.on(
+                    event.getSession(),
+                    shard,
+                    beside ? Access.BESIDE : Access.KEYED,
+                    entity.dataset().label(),
+                    proceed);
         }
     }
 
@@ -188,7 +209,7 @@ final class EntityLoads {
     }
 
     /** Runs a refresh, a lock or the load of a lazy collection on the shard of the managed entity. */
-    void beside(@Nullable Object owner, EventSource session, Runnable hibernates) {
+    void beside(@Nullable Object owner, EventSource session, boolean locks, Runnable hibernates) {
         Runnable proceed = apart(session, hibernates);
         Object instance = owner == null || !Hibernate.isInitialized(owner) ? null : Hibernate.unproxy(owner);
         MappedEntity entity = instance == null ? null : shards.of(instance);
@@ -198,6 +219,13 @@ final class EntityLoads {
         } else if (entity.distribution() == Distribution.HOME && shards.router.hasSeveralShards()) {
             String home = shards.router.routeUnkeyed(shards.scope()).shard();
             shards.on(session, home, Access.HOME, entity.dataset().label(), proceed);
+            return;
+        }
+        String origin = entity.isSpread() ? shards.originOf(instance, session) : null;
+        if (origin != null) {
+            String shard = Objects.requireNonNullElse(shards.ownerOf(instance), origin);
+            Access access = locks ? Access.KEYED : shards.toLoadFrom(shard, session);
+            shards.on(session, shard, access, entity.dataset().label(), proceed);
             return;
         }
         Route route = shards.routeOf(instance, Scope.ACROSS_TENANTS, session);

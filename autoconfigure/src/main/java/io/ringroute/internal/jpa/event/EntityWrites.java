@@ -185,7 +185,12 @@ final class EntityWrites {
             references.checkUnloaded(instance, false, stateful);
         }
         if (entity.distribution() == Distribution.CHILD) {
-            if (session instanceof EventSource && shards.routeOf(instance, Scope.ACROSS_TENANTS, session) == null) {
+            Route route =
+                    session instanceof EventSource ? shards.routeOf(instance, Scope.ACROSS_TENANTS, session) : null;
+            if (route != null && shards.origins(session).spansShards()) {
+                shards.requireOrigin(instance, session);
+                shards.bind(session, route.shard(), entity.dataset().label());
+            } else if (session instanceof EventSource && route == null) {
                 shards.requireOrigin(instance, session);
                 if (event instanceof PreInsertEvent && lacksShard(session)) {
                     throw new RoutingException(

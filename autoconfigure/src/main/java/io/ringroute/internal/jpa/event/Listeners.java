@@ -7,6 +7,7 @@ import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.List;
+import org.hibernate.LockMode;
 import org.hibernate.event.service.spi.EventListenerGroup;
 import org.hibernate.event.service.spi.EventListenerRegistry;
 import org.hibernate.event.spi.DeleteEvent;
@@ -91,15 +92,19 @@ public final class Listeners {
             InitializeCollectionEvent collection = (InitializeCollectionEvent) event[0];
             sideSessions.load(
                     collection.getSession(),
-                    () -> loads.beside(collection.getAffectedOwnerOrNull(), collection.getSession(), proceed));
+                    () -> loads.beside(collection.getAffectedOwnerOrNull(), collection.getSession(), false, proceed));
         });
         listeners.around(EventType.REFRESH, (event, proceed) -> {
             RefreshEvent refresh = (RefreshEvent) event[0];
-            loads.beside(refresh.getObject(), refresh.getSession(), proceed);
+            loads.beside(
+                    refresh.getObject(),
+                    refresh.getSession(),
+                    refresh.getLockMode().greaterThan(LockMode.READ),
+                    proceed);
         });
         listeners.around(EventType.LOCK, (event, proceed) -> {
             LockEvent lock = (LockEvent) event[0];
-            loads.beside(lock.getObject(), lock.getSession(), proceed);
+            loads.beside(lock.getObject(), lock.getSession(), true, proceed);
         });
         Around flush = (event, proceed) -> shards.within(
                 Nesting.FLUSH, references.explaining(null, ((FlushEvent) event[0]).getSession(), proceed));

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.event;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jpa.mapping.HibernateFields;
 import io.ringroute.internal.jpa.mapping.MappedEntity;
 import io.ringroute.internal.key.Key;
@@ -85,6 +86,12 @@ public final class SessionOrigins implements Extension {
         return origins.tracker;
     }
 
+    /** Whether the session's running transaction has read beside its own shard. */
+    public static boolean spansShards(SharedSessionContractImplementor session) {
+        Tracker tracker = session.getExtension(SessionOrigins.class).tracker;
+        return tracker != null && tracker.spansShards();
+    }
+
     /** The children that {@link ChildLinks} has noted in the session's running transaction. */
     static Map<EntityKey, ChildLinks.Expected> childrenOf(SharedSessionContractImplementor session) {
         Tracker tracker = session.getExtension(SessionOrigins.class).tracker;
@@ -112,6 +119,7 @@ public final class SessionOrigins implements Extension {
         private boolean hasOthers;
         private boolean watched;
         private @Nullable String rowShard;
+        private boolean readBeside;
 
         /** The children whose key {@link ChildLinks} checks when the running transaction commits. */
         @Nullable
@@ -125,6 +133,7 @@ public final class SessionOrigins implements Extension {
 
         @Override
         public void transactionCompletion(boolean successful) {
+            readBeside = false;
             if (children != null) {
                 // After a rollback, Hibernate keeps the check for the session's next commit.
                 children.clear();
@@ -146,6 +155,7 @@ public final class SessionOrigins implements Extension {
 
         /** Takes the shard of each row of a query that is routed by its text, and null after the last. */
         void rowIsFrom(@Nullable String shard) {
+            readBeside = readBeside || (shard != null && !shard.equals(rowShard) && session.isTransactionInProgress() && !shard.equals(shards.boundShard(session)));
             if (shard != null && rowShard != null && watched && present != null) {
                 // The rows of a merge alternate between shards, so each is recorded as it is read, and none twice.
                 hasOthers |= !shard.equals(present.shard);
@@ -156,7 +166,21 @@ public final class SessionOrigins implements Extension {
             rowShard = shard;
         }
 
+        /** Whether the running transaction may rightly hold entities of several shards. */
+        boolean spansShards() {
+            return readBeside || (watched && shards.sql.transactions().roams());
+        }
+
+        /** The shard that the session's entity or proxy was read from, or null if the session has none. */
+        @Nullable
+        String shardOf(EntityKey id) {
+            EntityHolder holder = context.getEntityHolder(id);
+            Place origin = holder == null || !isStoredOnAShard(holder) ? null : origins.getOrDefault(holder, present);
+            return origin == null ? null : origin.shard;
+        }
+
         void moveTo(@Nullable String shard) {
+            readBeside |= shards.sql.context().access() == Access.BESIDE;
             Scope scope = shards.scope();
             Place next = shard == null ? null : new Place(shard, scope == null ? null : scope.key());
             Place left = present;

@@ -225,7 +225,20 @@ public final class SessionShards {
         return SessionOrigins.of(session, this);
     }
 
-    /** Refuses to use a managed child whose parents are not loaded on any shard but the one that it was read from. */
+    /** The shard that a stored entity was read from, if its transaction has read several. */
+    @Nullable
+    String originOf(Object instance, SharedSessionContractImplementor session) {
+        EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
+        SessionOrigins.Tracker origins = origins(session);
+        return entry != null && origins.spansShards() ? origins.shardOf(entry.getEntityKey()) : null;
+    }
+
+    /** How to load what belongs to an entity of the shard: without binding, if the entity was read that way. */
+    Access toLoadFrom(String shard, SharedSessionContractImplementor session) {
+        return origins(session).spansShards() && !shard.equals(boundShard(session)) ? Access.BESIDE : Access.KEYED;
+    }
+
+    /** Refuses to write a managed child whose parents are not loaded on any shard but the one that it was read from. */
     void requireOrigin(Object instance, SharedSessionContractImplementor session) {
         MappedEntity entity = of(instance);
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
@@ -233,6 +246,10 @@ public final class SessionShards {
                 && entity.distribution() == Distribution.CHILD
                 && entry != null
                 && entry.isExistsInDatabase()) {
+            String origin = originOf(instance, session);
+            if (origin != null) {
+                bind(session, origin, entity.dataset().label());
+            }
             String bound = boundShard(session);
             origins(session).requireFrom(bound != null ? bound : sql.presentShard(), entry.getEntityKey());
         }

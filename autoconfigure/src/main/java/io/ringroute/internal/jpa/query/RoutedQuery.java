@@ -104,8 +104,8 @@ final class RoutedQuery implements InvocationHandler {
         JpaTable table = reading.table();
         Call call = reading.call();
         Route route = reading.route();
-        boolean managedBySpring = SqlTransactions.isActive();
-        boolean hasTransaction = managedBySpring || query.getSession().isTransactionInProgress();
+        boolean hasTransaction =
+                SqlTransactions.isActive() || query.getSession().isTransactionInProgress();
         if (write && !hasTransaction) {
             // Hibernate refuses, as on one database.
             return itself.get();
@@ -113,8 +113,6 @@ final class RoutedQuery implements InvocationHandler {
             return 0;
         } else if (calls.isDirect(route)) {
             return calls.on(table, call, route, itself);
-        } else if (hasTransaction && !managedBySpring) {
-            throw calls.inOneTransaction(call, route.shards());
         }
         ShardSessions sessions = new ShardSessions(unit, query.getSession(), hasTransaction);
         if (write) {
@@ -122,7 +120,7 @@ final class RoutedQuery implements InvocationHandler {
         }
         SelectPart part = parsed.part(table, query.getExpectedResultType());
         ScatteredSelect select = new ScatteredSelect(unit, query, part, reading, sessions, this::applySettings);
-        if (calls.inTransaction() && !calls.scatters().forbidsScatter()) {
+        if (calls.inTransaction() && !calls.scatters().joinsTransaction()) {
             sessions.keepForTransaction();
         }
         return switch (terminal) {
@@ -151,7 +149,16 @@ final class RoutedQuery implements InvocationHandler {
     }
 
     private int updateEach(ShardSessions sessions, JpaTable table, Call call, Route route) {
-        Supplier<Integer> update = () -> sessions.run(table, this::updateIn);
+        Supplier<Integer> update = () -> {
+            int changed = sessions.run(table, this::updateIn);
+            if (changed > 0) {
+                // Hibernate may have sent the change as a query, whose count the connection does not see.
+                calls.sql()
+                        .transactions()
+                        .bind(calls.sql().presentShard(), table.dataset().label());
+            }
+            return changed;
+        };
         return sessions.scatters().writeEach(table, call, route, update).stream()
                 .mapToInt(Integer::intValue)
                 .sum();

@@ -1,6 +1,8 @@
 package io.ringroute.internal.jpa.unit;
 
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.Nesting;
+import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.relational.Scatters;
 import java.util.Collection;
 import java.util.List;
@@ -8,13 +10,15 @@ import java.util.Set;
 import java.util.function.Function;
 import org.hibernate.Filter;
 import org.hibernate.FlushMode;
+import org.hibernate.SessionBuilder;
 import org.hibernate.StatelessSession;
 import org.hibernate.Transaction;
 import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.engine.spi.SharedSessionContractImplementor;
 import org.hibernate.internal.FilterImpl;
 
-/** The sessions in which the shards run their parts of one query. Each has a transaction if the caller has one. */
+/** The sessions in which the shards run their parts of one query. A part that goes through the caller's transaction
+ * uses the caller's session, which then manages its entities. Any other has a session and a transaction of its own. */
 public final class ShardSessions {
 
     private final JpaUnit unit;
@@ -47,21 +51,31 @@ public final class ShardSessions {
      * binds a filter.
      */
     public Scatters scatters() {
-        return unit.calls.scatters(unit.hasResolvers);
+        return transactional && !SqlTransactions.isActive()
+                ? unit.calls.scattersInOwnTransaction()
+                : unit.calls.scatters(unit.hasResolvers);
     }
 
     /** Runs on the shard that the thread is pinned to. */
     public <T> T run(JpaTable table, Function<SessionImplementor, T> work) {
-        SessionImplementor session = (SessionImplementor) unit.hibernate()
-                .withOptions()
-                .tenantIdentifier(caller.getTenantIdentifierValue())
+        boolean joined = unit.calls.sql().context().access() == Access.BESIDE;
+        if (joined && caller instanceof SessionImplementor own) {
+            return unit.calls.within(Nesting.LISTENERS, () -> work.apply(own));
+        }
+        SessionBuilder builder = unit.hibernate().withOptions();
+        if (joined) {
+            builder = builder.connection(
+                    caller.getJdbcCoordinator().getLogicalConnection().getPhysicalConnection());
+        }
+        SessionImplementor session = (SessionImplementor) builder.tenantIdentifier(caller.getTenantIdentifierValue())
                 .atChangeset(caller.getLoadQueryInfluencers().getTemporalIdentifier())
                 .openSession();
         boolean handedOver = false;
         try {
             prepare(session);
             T result = unit.calls.within(
-                    Nesting.LISTENERS, () -> transactional ? inTransaction(session, work) : work.apply(session));
+                    Nesting.LISTENERS,
+                    () -> transactional && !joined ? inTransaction(session, work) : work.apply(session));
             handedOver = keeps && unit.kept.keep(caller, session, table);
             return result;
         } finally {

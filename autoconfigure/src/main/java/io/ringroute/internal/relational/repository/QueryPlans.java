@@ -134,6 +134,10 @@ final class QueryPlans {
 
     Plan derived(DerivedQuery query) {
         MethodInterceptor substitute = adapter.substitute(method, query);
+        // JPA's queries see their own lock mode.
+        boolean locks = substitute != null
+                && Stream.of(method.getAnnotations())
+                        .anyMatch(each -> each.annotationType().getSimpleName().equals("Lock"));
 
         return invocation -> {
             KeyFilter filter = query.filter(invocation.getArguments());
@@ -147,8 +151,10 @@ final class QueryPlans {
                     : substitute;
             if (calls.isDirect(route)) {
                 return calls.on(table, query.call(), route, () -> proceed(invocation, tenantFilter));
+            } else if (locks && calls.inTransaction()) {
+                throw calls.inOneTransaction(query.call(), route.shards());
             } else if (query.tree().isDelete()
-                    && !(substitute == null && calls.scatters().forbidsScatter())) {
+                    && !(substitute == null && calls.scatters().joinsTransaction())) {
                 return deleteOnEach(query, route, invocation, tenantFilter);
             }
             return calls.within(Nesting.ROUTE_EACH_QUERY, () -> proceed(invocation, substitute));

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.query.merge;
 
+import io.ringroute.internal.jpa.event.SessionOrigins;
 import io.ringroute.internal.jpa.query.read.QueryReading;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
@@ -100,8 +101,15 @@ public final class ScatteredSelect {
     /** Runs the select on its shards. {@code itself} runs the application's own query on the thread's shard. */
     @Nullable
     public Object single(Terminal terminal, Supplier<@Nullable Object> itself) {
-        // A transaction takes the shard of the one entity, and loads it again so that it is managed.
-        boolean binds = calls.inTransaction() && part.selectsOneEntity() && range.offset() == 0;
+        // A transaction that has no shard takes that of the one entity, and loads it again so that it is managed.
+        boolean locks = query.getLockOptions().getLockMode().greaterThan(LockMode.READ);
+        boolean binds = calls.inTransaction()
+                && part.selectsOneEntity()
+                && range.offset() == 0
+                && (locks || (calls.boundShard() == null && !SessionOrigins.spansShards(query.getSession())));
+        if (locks && !binds && !route.isSingle() && sessions.scatters().joinsTransaction()) {
+            throw calls.inOneTransaction(call, route.shards());
+        }
         Paging paging = paging(range, false);
         List<List<Row<@Nullable Object>>> parts = binds
                 ? sessions.scatters().search(table, call, route, () -> fetch(paging))

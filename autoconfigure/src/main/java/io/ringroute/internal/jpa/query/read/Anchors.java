@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.query.read;
 
+import io.ringroute.internal.jpa.event.SessionOrigins;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
 import io.ringroute.internal.placement.Route;
@@ -33,8 +34,9 @@ final class Anchors {
             if (Sources.originOf(sides.get(0)) == source.from() && value != null && value != GivenValues.UNKNOWN) {
                 SqmPath<?> path = (SqmPath<?>) sides.get(0);
                 Route narrowed = byKey(path, value);
-                // Looking for an id costs as much as a scatter, so it pays only where a scatter would be refused.
-                narrowed = narrowed == null && calls.scatters().forbidsScatter()
+                // Looking for an id costs as much as a scatter, so it pays only in a transaction, which can then write
+                // or lock.
+                narrowed = narrowed == null && calls.scatters().joinsTransaction()
                         ? byId(path, value, call, route)
                         : narrowed;
                 if (narrowed != null) {
@@ -64,7 +66,8 @@ final class Anchors {
             return null;
         }
         String bound = calls.boundShard();
-        return bound != null && table.isIn(query.getSession(), id)
+        // An entity that the session has read beside the transaction is not on the transaction's shard.
+        return bound != null && table.isIn(query.getSession(), id) && !SessionOrigins.spansShards(query.getSession())
                 ? new Route(route.topology(), List.of(bound), Route.Targeting.SHARD, null)
                 : new IdLookup(calls, table).narrow(call, route, List.of(id));
     }

@@ -1,0 +1,29 @@
+package io.ringroute.internal.jdbc.commit;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class EffectTest {
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        READS   | /* note */ (select count(*) from a where id in (?) and (b = lower(?)))
+        READS   | with recent as (select last_update from a) select * from recent
+        LOCKS   | select * from a for no key update
+        LOCKS   | select * from a lock in share mode
+        UNKNOWN | select enqueue(?)
+        UNKNOWN | select app.count(?)
+        UNKNOWN | select "Enqueue" (?)
+        UNKNOWN | select enqueue/**/(?)
+        UNKNOWN | with gone as (delete from a returning id) select * from gone
+        UNKNOWN | select 1; update a set b = 1
+        UNKNOWN | {call enqueue(?)}
+        UNKNOWN |
+        WRITES  | INSERT into a values (1) returning id
+        """)
+    void onlyAPlainSelectIsTakenForARead(Effect expected, String sql) {
+        assertThat(Effect.of(sql)).isEqualTo(expected);
+    }
+}
