@@ -1,7 +1,5 @@
 package io.ringroute.sql;
 
-import io.ringroute.internal.jdbc.routing.SqlRouter;
-import io.ringroute.internal.jdbc.routing.Access;
 import static io.ringroute.sql.Moves.LEAVING;
 import static io.ringroute.sql.Moves.STAYING;
 import static io.ringroute.sql.Moves.plain;
@@ -12,6 +10,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.DataMovedException;
+import io.ringroute.internal.jdbc.routing.Access;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.shard.PostgresMembershipTable;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.testing.PgBouncer;
@@ -152,13 +152,23 @@ create policy own on sale using (tenant = current_setting('app.tenant', true))""
 
     @Test
     void twoDatabasesCommitTogetherUnderTheirPolicies() {
-        app.partitions().run(KEY, () -> app.inTransaction(() -> {
-            app.jdbc().update("insert into sale values (-3, ?)", KEY);
-            app.bean(SqlRouter.class).pinnedTo("s1", Access.REFERENCE, () -> app.jdbc().update("insert into memo values (1)"));
-        }));
-        assertThat(owners.get(0).direct().update("delete from sale where id = -3")).isOne();
+        app.partitions()
+                .run(
+                        KEY,
+                        () -> app.inTransaction(() -> {
+                            app.jdbc().update("insert into sale values (-3, ?)", KEY);
+                            app.bean(SqlRouter.class)
+                                    .pinnedTo(
+                                            "s1",
+                                            Access.REFERENCE,
+                                            () -> app.jdbc().update("insert into memo values (1)"));
+                        }));
+        assertThat(owners.get(0).direct().update("delete from sale where id = -3"))
+                .isOne();
         assertThat(owners.get(1).direct().update("delete from memo")).isOne();
-        assertThat(pooled).map(shard -> shard.direct().queryForObject(SESSION, String.class)).containsOnly("app 30s");
+        assertThat(pooled)
+                .map(shard -> shard.direct().queryForObject(SESSION, String.class))
+                .containsOnly("app 30s");
     }
 
     private static void evict() {

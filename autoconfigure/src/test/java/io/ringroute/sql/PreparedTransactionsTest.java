@@ -32,7 +32,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 class PreparedTransactionsTest {
 
     private static final String TABLES = "create table sale (id int primary key, tenant varchar(40) not null);\n"
-            + "create table outbox (id int primary key)";
+            + "create table outbox (id int primary key);\ncreate table memo (id int primary key)";
 
     private static TestApp withOutbox(List<SqlDatabase> shards) {
         return Moves.plain(shards).with("ringroute.jdbc.tables[0].name=outbox", "ringroute.jdbc.tables[0].place=home");
@@ -98,7 +98,10 @@ class PreparedTransactionsTest {
             app.bean(Coordinator.class).watch(step -> {
                 if (step == Step.BRANCH_PREPARED) {
                     await().atMost(Moves.PATIENCE).until(() -> health(app).equals(Status.UNKNOWN));
-                    assertThat(app.bean(MeterRegistry.class).get("ringroute.transactions.in.doubt").gauge().value())
+                    assertThat(app.bean(MeterRegistry.class)
+                                    .get("ringroute.transactions.in.doubt")
+                                    .gauge()
+                                    .value())
                             .isOne();
                     assertThat(health(neighbour)).isEqualTo(Status.UP);
                     app.bean(Resolver.class).close();
@@ -108,15 +111,16 @@ class PreparedTransactionsTest {
             });
             app.inTransaction(() -> {
                 app.bean(SqlRouter.class)
-                        .pinnedTo("s1", Access.REFERENCE, () -> app.jdbc().update("insert into outbox values (1)"));
+                        .pinnedTo("s1", Access.REFERENCE, () -> app.jdbc().update("insert into memo values (1)"));
                 app.update(LEAVING.get(1), "insert into sale values (1, ?)", LEAVING.get(1));
             });
-            shards.get(1).direct().update("delete from outbox");
+            assertThat(app.bean(Coordinator.class).commits()).isOne();
 
             app.bean(Rebalancer.class).start(null);
-            await().during(Duration.ofSeconds(1)).until(() -> counts(shards, "sale").equals(List.of(1, 0)));
-            try (Resolver successor =
-                    new Resolver(app.bean(Coordinator.class), app.bean(TopologyKeeper.class).availability())) {
+            await().during(Duration.ofSeconds(1))
+                    .untilAsserted(() -> assertThat(counts(shards, "sale")).containsExactly(1, 0));
+            try (Resolver successor = new Resolver(
+                    app.bean(Coordinator.class), app.bean(TopologyKeeper.class).availability())) {
                 successor.start();
                 assertThat(Moves.outcome(app)).isEqualTo("balanced");
             }

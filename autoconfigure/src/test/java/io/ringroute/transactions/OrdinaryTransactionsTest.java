@@ -1,7 +1,5 @@
 package io.ringroute.transactions;
 
-import org.springframework.jdbc.core.simple.JdbcClient;
-import org.springframework.data.jpa.repository.NativeQuery;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -48,8 +46,10 @@ import org.springframework.data.domain.Window;
 import org.springframework.data.jpa.repository.JpaRepository;
 import org.springframework.data.jpa.repository.JpaSpecificationExecutor;
 import org.springframework.data.jpa.repository.Modifying;
+import org.springframework.data.jpa.repository.NativeQuery;
 import org.springframework.data.jpa.repository.Query;
 import org.springframework.data.jpa.repository.config.EnableJpaRepositories;
+import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -251,8 +251,10 @@ class OrdinaryTransactionsTest {
                             Login first = logins.findByEmail("first").orElseThrow();
                             first.roles.add("guest");
                             first.devices.add(new Device());
-                            app.getBean(JdbcClient.class).sql("insert into login (email) values ('third')").update();
-first.email = "renamed";
+                            app.getBean(JdbcClient.class)
+                                    .sql("insert into login (email) values ('third')")
+                                    .update();
+                            first.email = "renamed";
                             projects.save(project("c2", C, 5));
                         }));
         assertThat(stored("select email from login")).isEqualTo("[[renamed, second, third], [], []]");
@@ -315,7 +317,10 @@ first.email = "renamed";
                     .flatMap(each -> each.tasks)
                     .flatMap(task -> task.labels)
                     .containsExactly("a", "b", "c", "b2");
-            assertThat(app.getBean(JdbcClient.class).sql("select sum(budget) from project").query(Long.class).single())
+            assertThat(app.getBean(JdbcClient.class)
+                            .sql("select sum(budget) from project")
+                            .query(Long.class)
+                            .single())
                     .isEqualTo(10);
             added.budget = 10;
             assertThat(projects.total()).isEqualTo(16);

@@ -74,12 +74,12 @@ final class Branch {
         return ownIsolation;
     }
 
-    /** Asks PostgreSQL whether the branch wrote, if that is not known. Fails if the server has aborted the branch. */
+    /** Asks the server whether the branch wrote, if that is not known. Fails if PostgreSQL has aborted the branch. */
     void clarify() throws SQLException {
-        if (effect() == Effect.UNKNOWN && database.protocol() == Protocol.POSTGRESQL) {
-            boolean wrote = !Sql.texts(connection, "select 1 where txid_current_if_assigned() is not null")
-                    .isEmpty();
-            effect = wrote ? Effect.WRITES : Effect.LOCKS;
+        Protocol protocol = database.protocol();
+        if (protocol != null
+                && (effect() == Effect.CALLS || (effect == Effect.UNKNOWN && protocol == Protocol.POSTGRESQL))) {
+            effect = Sql.texts(connection, protocol.findWrites()).isEmpty() ? Effect.LOCKS : Effect.WRITES;
         } else if (effect == Effect.LOCKS) {
             // The locks of a lost connection have protected nothing.
             Sql.run(connection, "select 1");

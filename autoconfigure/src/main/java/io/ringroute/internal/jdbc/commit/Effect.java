@@ -14,7 +14,9 @@ public enum Effect {
     READS,
     /** Takes row locks, which must last until the transaction's writes are visible. */
     LOCKS,
-    /** Calls a function, say, or changed no row. PostgreSQL can tell whether it wrote. */
+    /** A select that calls a function, which may be the application's own. */
+    CALLS,
+    /** A procedure, say, or a statement that failed. */
     UNKNOWN,
     WRITES;
 
@@ -53,7 +55,8 @@ public enum Effect {
 
     /** Whether the statement asks one database for a snapshot, which the others would not hear of. */
     static boolean raisesIsolation(@Nullable String sql) {
-        return verb(sql).equals("set") && STRICT_LEVEL.matcher(String.valueOf(sql)).find();
+        return verb(sql).equals("set")
+                && STRICT_LEVEL.matcher(String.valueOf(sql)).find();
     }
 
     private static String verb(@Nullable String sql) {
@@ -65,10 +68,11 @@ public enum Effect {
         Effect effect = READS;
         for (Matcher sign = SIGN.matcher(sql); sign.find(); ) {
             if (sign.group("lock") != null) {
-                effect = LOCKS;
-            } else if (sign.group("function") == null
-                    || !HARMLESS.contains(sign.group("function").toLowerCase(Locale.ROOT))) {
+                effect = effect == READS ? LOCKS : effect;
+            } else if (sign.group("function") == null || sign.group("function").contains(".")) {
                 return UNKNOWN;
+            } else if (!HARMLESS.contains(sign.group("function").toLowerCase(Locale.ROOT))) {
+                effect = CALLS;
             }
         }
         return effect;

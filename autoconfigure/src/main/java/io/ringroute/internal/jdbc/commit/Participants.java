@@ -45,9 +45,12 @@ public final class Participants {
             branch.note(sql);
             return;
         }
-        if (Effect.endsTransaction(sql) || Effect.raisesIsolation(sql) || branches.get(0).hasOwnIsolation()) {
-            throw new RoutingException("This transaction uses several databases, and a statement such as COMMIT, ROLLBACK or"
- + " SET TRANSACTION reaches only one. Use @Transactional, or the Connection's own methods.");
+        if (Effect.endsTransaction(sql)
+                || Effect.raisesIsolation(sql)
+                || branches.get(0).hasOwnIsolation()) {
+            throw new RoutingException(
+                    "This transaction uses several databases, and a statement such as COMMIT, ROLLBACK or"
+                            + " SET TRANSACTION reaches only one. Use @Transactional, or the Connection's own methods.");
         }
         Effect effect = Effect.of(sql);
         branch.note(effect);
@@ -172,7 +175,7 @@ public final class Participants {
             on(branch, Branch::clarify);
         }
         List<Branch> writers = new ArrayList<>(branches);
-        writers.removeIf(branch -> !branch.effect().isAtLeast(readOnly ? Effect.WRITES : Effect.UNKNOWN));
+        writers.removeIf(branch -> !branch.effect().isAtLeast(readOnly ? Effect.WRITES : Effect.CALLS));
         Branch decider = writers.size() > 1 ? decider(writers, keyedShard) : null;
         List<Branch> others = new ArrayList<>(branches);
         others.removeIf(branch -> writers.contains(branch) || branch.equals(decider));

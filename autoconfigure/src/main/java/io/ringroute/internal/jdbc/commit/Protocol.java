@@ -69,6 +69,16 @@ enum Protocol {
         };
     }
 
+    /** Gives a row if a function may have written. PostgreSQL knows, and on the others no built-in function does. */
+    String findWrites() {
+        return switch (this) {
+            case POSTGRESQL -> "select 1 where txid_current_if_assigned() is not null";
+            case XA ->
+                "select 1 from information_schema.routines where routine_schema = database() and routine_type = 'FUNCTION' limit 1";
+            case H2 -> "select 1 from information_schema.routines limit 1";
+        };
+    }
+
     /** Limits each wait for a lock, unless the session has a shorter limit. H2 always has a short one. */
     @Nullable
     Setting lockTimeout(Duration limit) {

@@ -155,7 +155,11 @@ public final class SessionOrigins implements Extension {
 
         /** Takes the shard of each row of a query that is routed by its text, and null after the last. */
         void rowIsFrom(@Nullable String shard) {
-            readBeside = readBeside || (shard != null && !shard.equals(rowShard) && session.isTransactionInProgress() && !shard.equals(shards.boundShard(session)));
+            readBeside = readBeside
+                    || (shard != null
+                            && !shard.equals(rowShard)
+                            && session.isTransactionInProgress()
+                            && !shard.equals(shards.boundShard(session)));
             if (shard != null && rowShard != null && watched && present != null) {
                 // The rows of a merge alternate between shards, so each is recorded as it is read, and none twice.
                 hasOthers |= !shard.equals(present.shard);

@@ -9,11 +9,11 @@ class EffectTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-        READS   | /* note */ (select count(*) from a where id in (?) and (b = lower(?)))
+        READS   | /* note */ select count(*) from a where id in (?) and (b = lower(?))
         READS   | with recent as (select last_update from a) select * from recent
         LOCKS   | select * from a for no key update
         LOCKS   | select * from a lock in share mode
-        UNKNOWN | select enqueue(?)
+        CALLS   | select enqueue(?) for update
         UNKNOWN | select app.count(?)
         UNKNOWN | select "Enqueue" (?)
         UNKNOWN | select enqueue/**/(?)
