@@ -18,6 +18,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.data.jdbc.core.JdbcAggregateOperations;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.support.GeneratedKeyHolder;
 
 /** The generated ids of JPA and Spring Data JDBC. */
 class EntityIdsTest {
@@ -85,6 +87,11 @@ class EntityIdsTest {
                 note("kennel", aggregates.save(new Vets.Kennel(null, "k")).id());
             }
         }
+        GeneratedKeyHolder key = new GeneratedKeyHolder();
+        app.bean(JdbcClient.class)
+                .sql("insert into farm (name) values ('by hand')")
+                .update(key, "id");
+        note("farm", key.getKey());
         Vets.Owners owners = app.bean(Vets.Owners.class);
         List<Vets.Owner> saved = new ArrayList<>(
                 owners.saveAll(Stream.generate(Vets.Owner::withPet).limit(7).toList()));
@@ -122,6 +129,26 @@ class EntityIdsTest {
             saveOfEachKind(app, product);
             assertStoredOnce(app, shards);
             assertThat(told.get("bill")).containsExactly(1L, 2L, 3L, 4L, 5L, 6L);
+
+            // An id that SQL assigns is passed over, although the column itself has no counter.
+            app.update(B, "insert into bill (id, tenant) values (7, ?)", B);
+            Vets.Bill bill = new Vets.Bill();
+            Vets.Chart scan = new Vets.Scan();
+            Vets.Chart xray = new Vets.Xray();
+            app.partitions()
+                    .run(
+                            C,
+                            () -> app.inTransaction(() -> {
+                                Stream.of(bill, scan, xray).forEach(app.entities()::persist);
+                                app.entities()
+                                        .createNativeQuery(
+                                                "insert into visit (tenant) select tenant from visit where tenant = ?")
+                                        .setParameter(1, C)
+                                        .executeUpdate();
+                            }));
+            assertThat(List.of(bill.id, scan.id, xray.id)).containsExactly(8L, 1L, 2L);
+            assertThat(NumberedSqlTest.stored(shards, "select id from visit"))
+                    .containsExactlyInAnyOrder(1L, 2L, 3L, 4L, 5L, 6L, 7L, 8L);
 
             Vets.Vet vet = new Vets.Vet();
             app.inTransaction(() -> app.entities().persist(vet));

@@ -75,7 +75,8 @@ class NumberedSqlTest {
                                 + next.formatted("numbers") + ")))");
         shards.forEach(shard -> Moves.run(shard, schema));
         String[] tables = {"orders tenant", "firm id", "invoice tenant"};
-        try (SqlApp started = SqlApp.start(keyed(shards, Arrays.copyOf(tables, product.equals("mysql") ? 2 : 3)))) {
+        try (SqlApp started = SqlApp.start(keyed(shards, Arrays.copyOf(tables, product.equals("mysql") ? 2 : 3))
+                .with("ringroute.jdbc.confine=" + (product.equals("postgres") || product.equals("mysql"))))) {
             app = started;
             plainForms();
             generatedKeys(product);
@@ -88,7 +89,10 @@ class NumberedSqlTest {
             if (!product.equals("mysql")) {
                 sequences(product, next);
             }
-            keyIsTheId();
+            keyIsTheId(mysql ? "insert into firm () values ()" : "insert into firm default values");
+            assertThatThrownBy(() -> app.jdbc().execute((ConnectionCallback<Object>)
+                            connection -> connection.prepareCall("insert into orders (tenant) values (?)")))
+                    .hasMessageContaining("Use a PreparedStatement");
         }
     }
 
@@ -194,6 +198,8 @@ class NumberedSqlTest {
     private void mySqlForms() {
         inserts(1, "insert orders set tenant = ?, total = 7");
         inserts(2, "insert into orders (id, tenant) values (null, ?), (0, ?)");
+        assertThatThrownBy(() -> app.update(A, "load data infile 'orders.csv' into table orders (tenant)"))
+                .hasMessageContaining("Put the ids in the file");
         inserts(1, "replace into orders (tenant, code) value (?, 'r')");
         inserts(1, "insert into all_orders (tenant, total) values (?, 8)");
         inserts(1, "insert into orders select null, tenant, 9, null from orders where tenant = ? and total = 7");
@@ -228,7 +234,11 @@ class NumberedSqlTest {
                                 + " when not matched then insert (tenant) values (s.tenant)"))
                 .isInstanceOf(RoutingException.class)
                 .hasMessageContaining("MERGE may insert any number of rows");
-        if (product.equals("postgres")) {
+        if (product.equals("h2")) {
+            assertThatThrownBy(() ->
+                            app.update(A, "merge into orders (tenant, code) key (tenant, code) values (?, 'k')", A))
+                    .hasMessageContaining("would also change the id");
+        } else {
             inserts(1, "insert into all_orders (tenant, total) values (?, 8)");
             inserts(
                     0,
@@ -240,6 +250,8 @@ class NumberedSqlTest {
                     "with o as (insert into orders (tenant, total) values (?, 55) returning id) insert into line (order_id) values ((select id from o))");
             assertThat(app.query(C, "select currval('orders_id_seq')", Long.class))
                     .isEqualTo(stored(shards, "select max(id) from orders").get(2));
+            assertThat(app.query(C, "select lastval()", Long.class))
+                    .isEqualTo(stored(shards, "select max(id) from line").get(2));
             assertThatThrownBy(() -> app.query(A, "select setval('orders_id_seq', 9)", Long.class))
                     .hasMessageContaining("in a migration");
             assertThatThrownBy(() -> app.update(A, "do $$ begin insert into orders (tenant) values ('x'); end $$"))
@@ -278,7 +290,7 @@ class NumberedSqlTest {
                 .hasMessageContainingAll("sequence numbers", "Select the values first");
     }
 
-    private void keyIsTheId() {
+    private void keyIsTheId(String noValues) {
         for (int i = 0; i < 12; i++) {
             GeneratedKeyHolder key = new GeneratedKeyHolder();
             app.bean(JdbcClient.class)
@@ -293,5 +305,10 @@ class NumberedSqlTest {
                     .containsExactly(key.getKey().longValue());
         }
         assertThat(SqlApp.counts(shards, "firm")).doesNotContain(0);
+        app.jdbc().update(noValues);
+        app.jdbc().update("insert into firm (name) values (?), (?), (?), (?)", "a", "b", "c", "d");
+        assertThat(stored(shards, "select id from firm")).hasSize(17).doesNotHaveDuplicates();
+        assertThat(app.jdbc().queryForObject("select name from firm where id = 15", String.class))
+                .isEqualTo("b");
     }
 }

@@ -6,6 +6,8 @@ import jakarta.persistence.Entity;
 import jakarta.persistence.GeneratedValue;
 import jakarta.persistence.GenerationType;
 import jakarta.persistence.Id;
+import jakarta.persistence.Inheritance;
+import jakarta.persistence.InheritanceType;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.OneToMany;
 import java.util.ArrayList;
@@ -90,6 +92,23 @@ public class Vets {
         @PartitionKey
         public String tenant;
     }
+
+    @Entity(name = "Chart")
+    @Inheritance(strategy = InheritanceType.TABLE_PER_CLASS)
+    public abstract static class Chart {
+        @Id
+        @GeneratedValue
+        public Long id;
+
+        @PartitionKey
+        public String tenant;
+    }
+
+    @Entity(name = "Scan")
+    public static class Scan extends Chart {}
+
+    @Entity(name = "Xray")
+    public static class Xray extends Chart {}
 
     /** Has no key. */
     @Entity(name = "Vet")

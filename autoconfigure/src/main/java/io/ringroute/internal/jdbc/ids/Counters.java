@@ -32,8 +32,19 @@ public final class Counters {
      */
     public record Mapped(GeneratedIds ids, long max, boolean spread) {}
 
-    /** A column that is given leased ids. Its name is in the form that the catalog gives. */
-    public record Filled(String name, NumberedColumn column, Counter counter) {}
+    /**
+     * A column that holds leased ids.
+     *
+     * @param name in the form that the catalog gives
+     * @param automatic false if only an entity's generator fills it, and the server does not
+     */
+    public record Filled(String name, NumberedColumn column, Counter counter, boolean automatic) {
+
+        /** Whether it is what MySQL reports as the generated key. */
+        public boolean isIdentity() {
+            return automatic && column.sequence() == null;
+        }
+    }
 
     private static final String OWN_RANGES =
             " Or give each shard a range of its own, and set ringroute.jdbc.disjoint-ids=true.";
@@ -109,12 +120,40 @@ public final class Counters {
             Counter counter = byName.get(nameOf(idsOf(column)));
             if (counter != null && !isOnEachShard(table)) {
                 byTable.computeIfAbsent(table.name(), name -> new ArrayList<>())
-                        .add(new Filled(nameOf(column, catalog), column, counter));
+                        .add(new Filled(nameOf(column, catalog), column, counter, true));
                 byColumn.put(keyOf(column.tableSql(), column.column()), counter);
             } else {
                 leftToServer.add(table.name());
             }
         });
+        mapped.forEach(entity -> watch(entity, catalog));
+    }
+
+    /** Hand-written SQL may assign an id in a column that only the entity's generator fills. */
+    private void watch(Mapped entity, SqlCatalog catalog) {
+        GeneratedIds ids = entity.ids();
+        Counter counter = of(ids);
+        if (counter == null
+                || !entity.spread()
+                || entity.max() == 0
+                || columnOf(ids).isPresent()) {
+            return;
+        }
+        Relation table = tableOf(ids, catalog);
+        NumberedColumn column =
+                new NumberedColumn(List.of(ids.table()), ids.column(), null, "", "", entity.max(), false, false, false);
+        Filled filled = new Filled(nameOf(column, catalog), column, counter, false);
+        if (table.kind() == Relation.Kind.TABLE
+                && of(table).stream().noneMatch(other -> other.name().equals(filled.name()))) {
+            byTable.computeIfAbsent(table.name(), name -> new ArrayList<>()).add(filled);
+        }
+    }
+
+    /** The root of a hierarchy with a table for each class has a query in place of a table. */
+    private static Relation tableOf(GeneratedIds ids, SqlCatalog catalog) {
+        return ids.table().startsWith("(")
+                ? Relation.of(Relation.Kind.MISSING, "")
+                : catalog.find(List.of(ids.table().split("\\.")));
     }
 
     private void add(Mapped entity, SqlCatalog catalog, Map<String, Draft> drafts) {
@@ -122,8 +161,7 @@ public final class Counters {
         boolean own = entity.ids().source() instanceof GeneratedIds.Identity;
         if (server.engine() == Engine.SQL_SERVER || server.engine() == Engine.OTHER || (own && column.isEmpty())) {
             // A table that is not there yet has no rows to number.
-            if (entity.spread()
-                    && catalog.find(List.of(entity.ids().table().split("\\."))).kind() != Relation.Kind.MISSING) {
+            if (entity.spread() && tableOf(entity.ids(), catalog).kind() != Relation.Kind.MISSING) {
                 mistakes.add(unnumbered(entity.ids().entity()));
             }
             return;

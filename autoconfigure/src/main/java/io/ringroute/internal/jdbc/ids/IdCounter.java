@@ -52,8 +52,12 @@ public record IdCounter(long next, long step) {
             }
             return Optional.empty();
         } catch (DataAccessException failure) {
-            throw failure.getCause() instanceof SQLException cause ? cause : new SQLException(failure);
+            throw causeOf(failure);
         }
+    }
+
+    static SQLException causeOf(DataAccessException failure) {
+        return failure.getCause() instanceof SQLException cause ? cause : new SQLException(failure);
     }
 
     private static Optional<IdCounter> identity(JdbcTemplate shard, GeneratedIds ids) {

@@ -53,6 +53,7 @@ public final class Ids implements AutoCloseable {
     private final Set<Counters.Mapped> mapped = new CopyOnWriteArraySet<>();
     private final Map<String, Supply> supplies = new ConcurrentHashMap<>();
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
+    private final Set<String> prepared = ConcurrentHashMap.newKeySet();
     private final ReentrantLock reading = new ReentrantLock();
     private final AtomicBoolean ticking = new AtomicBoolean();
     private final ScheduledThreadPoolExecutor clock =
@@ -135,8 +136,9 @@ public final class Ids implements AutoCloseable {
         }
         try {
             for (String shard : store.shards()) {
-                if (leases.isUp(shard)) {
+                if (leases.isUp(shard) && !prepared.contains(shard)) {
                     leases.ledger.prepare(shard);
+                    prepared.add(shard);
                 }
             }
             for (Counter counter : counters.ofColumns) {

@@ -31,6 +31,8 @@ final class Leases {
     /** Left free above the data at the first lease, for instances that still draw from a shard's own counter. */
     private static final long GAP = 100_000;
 
+    private static final int SCAN_MILLIS = 120_000;
+
     private final TopologyKeeper keeper;
     private final SqlShardStore store;
     final Ledger ledger;
@@ -204,7 +206,7 @@ final class Leases {
     private long topRow(String shard, List<GeneratedIds> columns, long low, long high, boolean patient) {
         return store.control(shard, connection -> {
             if (patient) {
-                connection.setNetworkTimeout(Runnable::run, 0);
+                connection.setNetworkTimeout(Runnable::run, SCAN_MILLIS);
             }
             long top = 0;
             for (GeneratedIds ids : columns) {

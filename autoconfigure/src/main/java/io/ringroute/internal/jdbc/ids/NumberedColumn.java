@@ -43,16 +43,17 @@ public record NumberedColumn(
             + NAME + "\\.)?(" + NAME + ")\\)|NEXT VALUE FOR (" + NAME + "\\." + NAME + ")");
 
     // Each query gives: schema or null, table, column, type, default, an identity's sequence, always, on null, on zero.
+    // Given no table, pg_get_expr takes no lock, and so cannot wait for the caller's own transaction.
     private static final String POSTGRESQL = """
-            select nullif(nspname, current_schema()), relname, a.attname, format_type(a.atttypid, null), pg_get_expr(adbin, adrelid),
+            select nullif(nspname, current_schema()), relname, a.attname, format_type(a.atttypid, null), pg_get_expr(adbin, 0),
               (select objid::regclass::text from pg_depend join pg_attribute root on root.attrelid = refobjid and root.attnum = refobjsubid
                 where deptype = 'i' and classid = 'pg_class'::regclass and root.attname = a.attname
                 and refobjid = coalesce(pg_partition_root(c.oid), c.oid) limit 1),
               a.attidentity = 'a', false, false
             from pg_attribute a join pg_class c on c.oid = a.attrelid join pg_namespace n on n.oid = relnamespace
-              left join pg_attrdef on adrelid = a.attrelid and adnum = a.attnum
+              left join pg_attrdef on adrelid = a.attrelid and adnum = a.attnum and a.attgenerated = ''
             where relkind in ('r', 'p') and relpersistence <> 't' and not a.attisdropped and lower(relname) like ?
-              and (a.attidentity <> '' or pg_get_expr(adbin, adrelid) like '%nextval(%')""";
+              and (a.attidentity <> '' or pg_get_expr(adbin, 0) like '%nextval(%')""";
     private static final String H2 = """
             select nullif(table_schema, current_schema), table_name, column_name, data_type, column_default, null,
               identity_generation = 'ALWAYS', default_on_null, is_identity = 'YES' and exists (select 1 from information_schema.settings

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.springframework.dao.DataAccessException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
@@ -30,6 +31,14 @@ record ServerCounters(
             (row, number) -> new Sequence(row.getString(1), row.getLong(2), row.getLong(3), row.getBoolean(4));
 
     static ServerCounters read(Connection connection) throws SQLException {
+        try {
+            return query(connection);
+        } catch (DataAccessException failure) {
+            throw IdCounter.causeOf(failure);
+        }
+    }
+
+    private static ServerCounters query(Connection connection) throws SQLException {
         JdbcTemplate shard = new JdbcTemplate(new SingleConnectionDataSource(connection, true));
         Engine engine = Engine.of(connection);
         List<NumberedColumn> columns = NumberedColumn.read(connection, "%");
@@ -37,7 +46,7 @@ record ServerCounters(
             case POSTGRESQL ->
                 shard.query(
                         "select seqrelid::regclass::text, seqincrement, seqmax, seqcycle from pg_sequence"
-                                + " join pg_class c on c.oid = seqrelid where relpersistence <> 't'",
+                                + " join pg_class c on c.oid = seqrelid where relpersistence <> 't' order by pg_table_is_visible(c.oid) desc",
                         SEQUENCE);
             case H2 ->
                 shard.query(

@@ -85,8 +85,9 @@ final class Inserts {
 
     private void load(Relation table) {
         for (Filled column : filledOf(table)) {
-            if (IntStream.range(0, tokens.size())
-                    .noneMatch(i -> tokens.get(i).isName() && nameAt(i).equals(column.name()))) {
+            if (column.automatic()
+                    && IntStream.range(0, tokens.size())
+                            .noneMatch(i -> tokens.get(i).isName() && nameAt(i).equals(column.name()))) {
                 throw Numbering.refusal(
                         column.counter(),
                         "the server reads its rows",
@@ -201,10 +202,10 @@ final class Inserts {
         void number() {
             numbering.fillsCopy |= Counters.isOnEachShard(table);
             numbering.fillsOther |= !Counters.isOnEachShard(table);
+            if (numbering.counters.isLeftToServer(table)) {
+                numbering.keys = Plan.Keys.UNLEASED;
+            }
             if (filled.isEmpty()) {
-                if (numbering.counters.isLeftToServer(table)) {
-                    numbering.keys = Plan.Keys.UNLEASED;
-                }
                 return;
             } else if (overridingUser) {
                 throw Numbering.refusal(
@@ -223,9 +224,9 @@ final class Inserts {
             } else {
                 fromSelect = query();
             }
-            if (!tokens.isMySql()) {
+            if (!tokens.isMySql() && filled.stream().anyMatch(Filled::automatic)) {
                 numbering.keys = Plan.Keys.SERVER;
-            } else if (filled.stream().anyMatch(column -> column.column().sequence() == null)) {
+            } else if (filled.stream().anyMatch(Filled::isIdentity)) {
                 numbering.keys = maySkip || fromSelect ? Plan.Keys.UNCERTAIN : Plan.Keys.LISTED;
             }
         }
@@ -310,7 +311,7 @@ final class Inserts {
 
         private List<Filled> missing() {
             return filled.stream()
-                    .filter(column -> !columns.contains(column.name()))
+                    .filter(column -> column.automatic() && !columns.contains(column.name()))
                     .toList();
         }
 
@@ -375,7 +376,7 @@ final class Inserts {
                 value = Long.valueOf(digits);
             }
             if (token != null
-                    && (token.is("default")
+                    && ((token.is("default") && column.automatic())
                             || (token.is("null") && stored.onNull())
                             || (Long.valueOf(0).equals(value) && stored.onZero()))) {
                 if (select != null && (select.isCombined() || select.multipliesRows())) {

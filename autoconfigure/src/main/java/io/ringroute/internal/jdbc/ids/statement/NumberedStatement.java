@@ -187,7 +187,9 @@ final class NumberedStatement implements InvocationHandler {
                 unset.add(given);
             } else if (id != null) {
                 ids.assigned(given.column().counter(), id);
-                rows.put(given.row(), id);
+                if (given.column().isIdentity()) {
+                    rows.put(given.row(), id);
+                }
             }
         }
         for (Slot.Given given : unset) {
@@ -209,7 +211,7 @@ final class NumberedStatement implements InvocationHandler {
                 long last = next.column() != null ? ids.forRow(counter) : ids.next(counter, 2 * margin + 1) + margin;
                 latest.drawn(counter, last);
                 values.add(last);
-                if (next.column() != null && next.column().column().sequence() == null) {
+                if (next.column() != null && next.column().isIdentity()) {
                     made.put(next.row(), last);
                 }
                 if (plan.keys() == Plan.Keys.SERVER) {
