@@ -12,6 +12,7 @@
   <modules>
     <module>guide</module>
     <module>mongodb</module>
+    <module>mybatis</module>
     <module>sql</module>
   </modules>
 

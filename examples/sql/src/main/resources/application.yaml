@@ -4,6 +4,7 @@ management.endpoint.partitions.access: unrestricted
 
 spring.jpa.hibernate.ddl-auto: update
 spring.datasource.username: sa
+ringroute.jdbc.confine: true
 
 ---
 spring.config.activate.on-profile: "!sharded"

@@ -7,7 +7,6 @@ import org.springframework.data.domain.Sort;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.PostMapping;
-import org.springframework.web.bind.annotation.RequestHeader;
 import org.springframework.web.bind.annotation.RestController;
 
 @SpringBootApplication
@@ -25,9 +24,8 @@ public class Notebook {
     }
 
     @PostMapping("/notes/{text}")
-    void add(@RequestHeader("X-Tenant-Id") String tenant, @PathVariable String text) {
+    void add(@PathVariable String text) {
         Note note = new Note();
-        note.tenant = tenant;
         note.text = text;
         notes.save(note);
     }

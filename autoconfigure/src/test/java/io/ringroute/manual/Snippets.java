@@ -7,6 +7,7 @@ import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.SplitKey;
 import io.ringroute.TenantSource;
+import io.ringroute.WithTenant;
 import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +15,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.stream.Stream;
+import org.springframework.boot.data.jpa.test.autoconfigure.DataJpaTest;
 import org.springframework.context.annotation.Bean;
 import org.springframework.data.annotation.Id;
 import org.springframework.data.domain.Page;
@@ -95,3 +97,7 @@ abstract class Snippets {
                 .findFirst();
     }
 }
+
+@DataJpaTest(properties = "ringroute.test.shards=3")
+@WithTenant("acme")
+class InvoicesTest {}

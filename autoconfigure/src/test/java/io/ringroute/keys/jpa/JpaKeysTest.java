@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.ScopeViolationException;
+import io.ringroute.keys.jpa.Practice.Bed;
+import io.ringroute.keys.jpa.Practice.BedId;
 import io.ringroute.keys.jpa.Practice.ByHand;
 import io.ringroute.keys.jpa.Practice.ByIdentity;
 import io.ringroute.keys.jpa.Practice.BySequence;
@@ -67,7 +69,7 @@ class JpaKeysTest {
 
     @BeforeAll
     static void start() {
-        shards = Stream.generate(SqlDatabase::h2).limit(3).toList();
+        shards = Stream.generate(() -> SqlDatabase.of("postgres")).limit(3).toList();
         for (int i = 0; i < 3; i++) {
             shards.get(i).direct().execute("""
                     create sequence numbers start with %1$d;
@@ -292,7 +294,9 @@ class JpaKeysTest {
                 .isInstanceOf(ScopeViolationException.class);
 
         // A row on the wrong shard shows whether a query asked that shard.
-        shards.get(0).direct().update("insert into pet (id, clinic_code, name) values (random_uuid(), ?, 'lost')", C);
+        shards.get(0)
+                .direct()
+                .update("insert into pet (id, clinic_code, name) values (gen_random_uuid(), ?, 'lost')", C);
         for (List<Pet> found : List.of(
                 pets.findByClinic(clinic(C)),
                 pets.findByClinic(filled.clinic),
@@ -328,10 +332,14 @@ class JpaKeysTest {
         Room room = new Room();
         room.id = new RoomId(null, 1);
 
-        inTransaction(B, () -> entities.persist(room));
+        inTransaction(B, () -> Stream.of(room, new Bed()).forEach(entities::persist));
 
         assertThat(stored("clinic_code", "room")).isEqualTo(onSecond(B));
         assertThat(entities.find(Room.class, new RoomId(B, 1))).isNotNull();
+        assertThat(stored("clinic_code", "bed")).isEqualTo(onSecond(B));
+        assertThat(entities.find(Bed.class, new BedId(B, 0))).isNotNull();
+        inTransaction(
+                B2, () -> assertThat(entities.find(Bed.class, new BedId(B, 0))).isNull());
     }
 
     @Test

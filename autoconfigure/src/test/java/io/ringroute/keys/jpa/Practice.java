@@ -244,6 +244,20 @@ class Practice {
         Clinic clinic;
     }
 
+    record BedId(String clinic, int place) {}
+
+    @Entity(name = "Bed")
+    @IdClass(BedId.class)
+    static class Bed {
+        @Id
+        @PartitionKey
+        @ManyToOne
+        Clinic clinic;
+
+        @Id
+        int place;
+    }
+
     @Entity(name = "Team")
     static class Team {
         @Id
