@@ -187,6 +187,7 @@ class MyBatisTest {
         app = TestApp.of(App.class)
                 .sqlShards(shards)
                 .with(
+                        "ringroute.jdbc.confine=true",
                         "ringroute.jdbc.tables[0].name=folder",
                         "ringroute.jdbc.tables[0].key=tenant",
                         "ringroute.jdbc.tables[1].name=note",
@@ -231,7 +232,7 @@ class MyBatisTest {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"SIMPLE", "BATCH"})
+    @EnumSource
     void aSessionKeepsEachScopesAnswersApart(ExecutorType executor) {
         try (SqlSession session = sessions.openSession(executor)) {
             Notes mapper = session.getMapper(Notes.class);
@@ -241,10 +242,27 @@ class MyBatisTest {
             assertThat(partitions.call(B, () -> mapper.texts(1))).containsExactly("b");
             assertThat(partitions.onEachShard(() -> mapper.texts(1)))
                     .isEqualTo(Map.of("s0", List.of("a"), "s1", List.of("b"), "s2", List.of("c")));
+            assertThat(partitions.acrossTenants(() -> mapper.texts(1))).containsExactly("a", "b", "c");
             assertThat(partitions.call(A, () -> mapper.texts(1)))
                     .as("still cached")
                     .isSameAs(first);
         }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aTransactionKeepsNeighboursOnOneShardApart(ExecutorType executor) {
+        String neighbour = TestApp.keyOn(1, 1);
+        Notes mapper = new SqlSessionTemplate(sessions, executor).getMapper(Notes.class);
+
+        app.getBean(TransactionTemplate.class).executeWithoutResult(status -> {
+            partitions.run(neighbour, () -> mapper.add(neighbour, "n"));
+            Stream.of(B, neighbour, neighbour).forEach(tenant -> partitions.run(tenant, () -> mapper.stress(tenant)));
+            assertThat(partitions.call(B, () -> mapper.texts(1))).containsExactly("b!");
+            assertThat(partitions.call(neighbour, () -> mapper.texts(1))).containsExactly("n!!");
+        });
+
+        assertThat(stored(1)).containsExactly("b!", "n!!");
     }
 
     @Test
@@ -253,6 +271,8 @@ class MyBatisTest {
         assertThat(partitions.call(B, () -> cached.texts(1))).containsExactly("b");
         assertThat(partitions.onShard("s2", () -> cached.texts(1))).containsExactly("c");
         assertThat(partitions.onShard("s1", () -> cached.texts(1))).containsExactly("b");
+
+        assertThat(partitions.acrossTenants(() -> cached.texts(1))).containsExactly("a", "b", "c");
 
         shards.get(0).direct().update("update note set text = 'unseen'");
         assertThat(partitions.call(A, () -> cached.texts(1))).as("still cached").containsExactly("a");

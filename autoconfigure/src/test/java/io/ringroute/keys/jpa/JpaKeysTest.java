@@ -302,7 +302,8 @@ class JpaKeysTest {
                 pets.findByClinic(filled.clinic),
                 pets.findByClinicIn(List.of(filled.clinic)),
                 pets.findByClinicCode(C),
-                pets.at(C))) {
+                pets.at(C),
+                pets.byColumn(C))) {
             assertThat(found).extracting(pet -> pet.name).containsExactly("cat");
         }
     }

@@ -302,5 +302,8 @@ class Practice {
 
         @Query("select p from Pet p join fetch p.clinic c where c.code = :code")
         List<Pet> at(String code);
+
+        @Query(nativeQuery = true, value = "select * from pet where clinic_code = :code")
+        List<Pet> byColumn(String code);
     }
 }
