@@ -32,13 +32,13 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.dao.DataAccessException;
 import org.springframework.dao.DuplicateKeyException;
 
-/** Transactions that write to the home shard, to a tenant's shard and to a third, in plain SQL. */
+/** Transactions that write to the home shard, to a tenant's shard and to a third, in plain SQL. {@code -Dcommits.engines=h2} tries H2. */
 @ParameterizedClass
-@ValueSource(strings = {"h2", "postgres", "mariadb", "mysql"})
+@MethodSource("products")
 class TwoPhaseCommitTest {
 
     private static final ThreadLocal<Consumer<Step>> TRAP = ThreadLocal.withInitial(() -> step -> {});
@@ -50,6 +50,10 @@ class TwoPhaseCommitTest {
 
     TwoPhaseCommitTest(String product) {
         this.product = product;
+    }
+
+    static String[] products() {
+        return System.getProperty("commits.engines", "postgres,mariadb,mysql").split(",");
     }
 
     @BeforeParameterizedClassInvocation

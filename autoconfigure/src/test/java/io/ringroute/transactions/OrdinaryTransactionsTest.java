@@ -28,6 +28,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.hibernate.annotations.SQLInsert;
+import org.hibernate.jdbc.Expectation;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
@@ -78,7 +80,9 @@ class OrdinaryTransactionsTest {
         List<Device> devices = new ArrayList<>();
     }
 
+    /** Nothing in the text of its insert says where it belongs. */
     @Entity(name = "Device")
+    @SQLInsert(sql = "call register(?)", verify = Expectation.None.class)
     static class Device {
         @Id
         @GeneratedValue(strategy = GenerationType.SEQUENCE)
@@ -171,6 +175,10 @@ class OrdinaryTransactionsTest {
                         "spring.datasource.hikari.maximum-pool-size=2",
                         "spring.data.mongodb.repositories.type=none")
                 .start();
+        String register = product.equals("postgres")
+                ? "create procedure register(given bigint) language sql as 'insert into device values (given)'"
+                : "create procedure register(given bigint) insert into device values (given)";
+        shards.forEach(shard -> shard.direct().execute(register));
         logins = app.getBean(Logins.class);
         projects = app.getBean(Projects.class);
         tasks = app.getBean(Tasks.class);

@@ -39,6 +39,10 @@ final class Branch {
     /** Null until the branch is begun by XA, or prepared. */
     private @Nullable BranchName name;
 
+    /** A deadlock that has rolled this database back, after which the others must not commit. */
+    @Nullable
+    SQLException undoneBy;
+
     private boolean ownIsolation;
     private boolean limitsLockWaits;
     private List<String> undo = List.of();
@@ -222,8 +226,12 @@ final class Branch {
         }
     }
 
+    boolean hasEnded() {
+        return state == State.ENDED;
+    }
+
     /** Cuts the connection, which rolls an active branch back and leaves a prepared one to {@link Resolver}. */
-    void abandon(Exception reason) {
+    void abandon(Throwable reason) {
         LOG.debug(
                 "A transaction gave up its connection to shard '" + borrowed.shard + "': " + Secrets.describe(reason));
         state = State.ENDED;

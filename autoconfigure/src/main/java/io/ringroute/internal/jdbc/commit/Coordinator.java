@@ -112,9 +112,11 @@ public final class Coordinator {
                 commitOrAbandon(branch);
                 watcher.accept(Step.BRANCH_COMMITTED);
             }
-        } catch (RuntimeException failure) {
+        } catch (RuntimeException | Error failure) {
             // Past the commit point nothing may be rolled back.
-            others.forEach(branch -> branch.abandon(failure));
+            LOG.warn("A transaction has committed, and will be finished in the background: "
+                    + Secrets.describe(failure));
+            others.stream().filter(branch -> !branch.hasEnded()).forEach(branch -> branch.abandon(failure));
         }
     }
 
@@ -158,7 +160,7 @@ public final class Coordinator {
     private void decide(String id, Branch decider, List<Branch> others) throws SQLException {
         try {
             decider.commit();
-        } catch (SQLException | RuntimeException failure) {
+        } catch (SQLException | RuntimeException | Error failure) {
             Outcome outcome = outcomeOf(id, decider);
             if (outcome == Outcome.UNDECIDED) {
                 others.forEach(branch -> branch.abandon(failure));

@@ -19,15 +19,15 @@ public final class Participants {
     /** The text to enlist with for work that takes row locks, and changes nothing. */
     public static final String LOCKING = "select for update";
 
+    /** MariaDB's code for a conflict that rolls the transaction back, as a deadlock does. */
+    private static final int SNAPSHOT_CONFLICT = 1020;
+
     private final Coordinator coordinator;
     private final boolean readOnly;
     private final List<Branch> branches = new ArrayList<>(2);
 
     /** Null until a branch needs a name. */
     private @Nullable String id;
-
-    /** A deadlock has rolled one database back, so the rest must not commit if the application carries on. */
-    private @Nullable SQLException undone;
 
     Participants(Coordinator coordinator, boolean readOnly) {
         this.readOnly = readOnly;
@@ -87,10 +87,9 @@ public final class Participants {
         for (Branch branch : branches) {
             if (branch.borrowed.equals(borrowed)) {
                 branch.note(Effect.UNKNOWN);
-                // PostgreSQL undoes no more than the work since the last savepoint, and says so itself.
                 if (String.valueOf(failure.getSQLState()).startsWith("40")
-                        && branch.database.protocol() != Protocol.POSTGRESQL) {
-                    undone = failure;
+                        || failure.getErrorCode() == SNAPSHOT_CONFLICT) {
+                    branch.undoneBy = failure;
                 }
             }
         }
@@ -152,7 +151,7 @@ public final class Participants {
         }
         try {
             commitSeveral(keyedShard);
-        } catch (SQLException | RuntimeException failure) {
+        } catch (SQLException | RuntimeException | Error failure) {
             try {
                 rollback();
             } catch (SQLException also) {
@@ -163,8 +162,11 @@ public final class Participants {
     }
 
     private void commitSeveral(@Nullable String keyedShard) throws SQLException {
-        if (undone != null) {
-            throw undone;
+        for (Branch branch : branches) {
+            // PostgreSQL undoes no more than the work since the last savepoint, and refuses to go on by itself.
+            if (branch.undoneBy != null && branch.database.protocol() != Protocol.POSTGRESQL) {
+                throw branch.undoneBy;
+            }
         }
         boolean contested = !readOnly
                 && branches.stream()

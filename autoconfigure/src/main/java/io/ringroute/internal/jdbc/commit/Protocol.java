@@ -6,6 +6,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Each server's SQL for two-phase commit. {@code %s} stands for a {@link BranchName}. */
+@SuppressWarnings("ImmutableEnumChecker") // The lists are from List.of.
 enum Protocol {
     /** PREPARE TRANSACTION silently rolls back after a failed statement, but the select before it fails. */
     POSTGRESQL(

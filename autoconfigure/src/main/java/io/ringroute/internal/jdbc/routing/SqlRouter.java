@@ -191,8 +191,16 @@ public final class SqlRouter {
     }
 
     /** Records what is known about the tables of the statement that this thread prepares next. */
+    @SuppressWarnings("ReferenceEquality") // What a listener runs meanwhile has a context of its own.
     public void announce(String sql, Tables tables) {
-        thread().next = new ThreadState.NextStatement(sql, tables);
+        ThreadState thread = thread();
+        thread.next = new ThreadState.NextStatement(sql, thread.homeRowOf == thread.context ? Tables.HOME : tables);
+    }
+
+    /** Says whether the next statements of the running flush are for a row of the home shard. */
+    public void flushesHomeRow(boolean home) {
+        ThreadState thread = thread();
+        thread.homeRowOf = home && thread.context.isFollowing() ? thread.context : null;
     }
 
     public Tables tablesOf(String sql) {

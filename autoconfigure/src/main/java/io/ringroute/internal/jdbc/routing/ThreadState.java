@@ -35,6 +35,10 @@ final class ThreadState {
     /** Whether Hibernate's next select is to be routed by its text. */
     boolean readsRendered;
 
+    /** The context of the flush that is writing a row of the home shard just now, if any. */
+    @Nullable
+    RoutingContext homeRowOf;
+
     /** Where the latest statement or routed call went. Routing never reads it. */
     @Nullable
     String latestShard;

@@ -138,6 +138,7 @@ public final class Listeners {
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_RECREATE).appendListener(links::beforeCollection);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_UPDATE).appendListener(links::beforeCollection);
         registry.getEventListenerGroup(EventType.PRE_COLLECTION_REMOVE).appendListener(links::beforeCollection);
+        new HomeRows(shards).install(registry);
         return new BulkUnlinks(shards, ancestry, links);
     }
 
