@@ -1,6 +1,9 @@
 package io.ringroute.internal.jdbc.schema;
 
 import io.ringroute.internal.catalog.ScannedEntities;
+import io.ringroute.internal.jdbc.catalog.Syntax;
+import io.ringroute.internal.jdbc.text.parse.Token;
+import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
@@ -16,8 +19,6 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.aopalliance.intercept.MethodInterceptor;
@@ -30,7 +31,8 @@ import org.springframework.util.function.SingletonSupplier;
  * Keeps the schema tools, which run on every shard, from inserting rows into a partitioned table. It looks for
  * {@code insert ... values} in a script before the script runs, and in each statement before it is sent.
  *
- * <p>The tools run before any mapper has started, so an entity's table is known here by the usual naming rules. What
+ * <p>The tools run before any mapper has started, and before the tables exist. So a statement is read only as far as
+ * its target, and an entity's table is known here by the usual naming rules. What
  * escapes those, or is written in another way, is found afterwards by {@code SqlTables}.
  */
 public final class SeedGuard {
@@ -39,19 +41,18 @@ public final class SeedGuard {
             "Migrations and data.sql run on every shard, so rows of a partitioned table must not come from"
                     + " them: save those through a repository.";
 
-    private static final Pattern COMMENT_OR_LITERAL =
-            Pattern.compile("--.*+|(?s:/\\*.*?\\*/)|'[^']*+'|(?s:(\\$\\w*\\$).*?\\1)");
-    private static final Pattern INSERT = Pattern.compile(
-            "\\s*+(?:insert(?:\\s++ignore)?|merge|replace)\\s++(?:into\\s++)?([^\\s(]++)\\s*+(?:\\([^()]*+\\)\\s*+)?"
-                    + "(?:key\\s*+\\([^()]*+\\)\\s*+|overriding\\s++\\w++\\s++value\\s++)?(?:values?|set)\\b",
-            Pattern.CASE_INSENSITIVE);
-    private static final Pattern ROUTINE_BODY =
-            Pattern.compile("\\b(?:trigger|procedure|function|event)\\b[^;]*\\bbegin\\b", Pattern.CASE_INSENSITIVE);
+    private static final Set<String> INSERTS = Set.of("insert", "replace", "merge");
+    private static final Set<String> MODIFIERS = Set.of("low_priority", "high_priority", "delayed", "ignore", "into");
+    private static final Set<String> LISTED_ROWS = Set.of("values", "value", "set");
+    private static final Set<String> ROWS = Set.of("values", "value", "set", "select", "table", "using", "overriding");
+    private static final Set<String> ROUTINES = Set.of("trigger", "procedure", "function", "event");
 
     private final TopologyKeeper keeper;
+    private final Supplier<Syntax> syntax;
     private final Supplier<Set<String>> partitioned;
 
-    public SeedGuard(TopologyKeeper keeper, EntityKeys entityKeys, Supplier<Stream<ScannedEntities>> entities) {
+    public SeedGuard(TopologyKeeper keeper, EntityKeys entityKeys, Supplier<Stream<ScannedEntities>> entities, Supplier<Syntax> syntax) {
+        this.syntax = syntax;
         this.keeper = keeper;
         partitioned = SingletonSupplier.of(() -> {
             Set<String> names = new HashSet<>(recorded());
@@ -89,7 +90,7 @@ public final class SeedGuard {
     /** The same for a class's name and for its table's name, however that is quoted or qualified. */
     private static String comparable(String name) {
         return name.substring(name.lastIndexOf('.') + 1)
-                .replaceAll("[_\"`\\[\\]]", "")
+                .replaceAll("[\\s_\"`\\[\\]]", "")
                 .toLowerCase(Locale.ROOT);
     }
 
@@ -110,15 +111,13 @@ public final class SeedGuard {
         return keeper.hasSeveralShards();
     }
 
-    /** The first partitioned table that the script inserts into. One that defines routines is left to {@link #watch}. */
+    /** The first partitioned table that the script inserts into. What follows a routine is left to {@link #watch}. */
     private Optional<String> seededBy(Resource script) {
         try {
-            String code = codeOf(script.getContentAsString(StandardCharsets.UTF_8));
-            return ROUTINE_BODY.matcher(code).find()
-                    ? Optional.empty()
-                    : Stream.of(code.split(";"))
-                            .flatMap(statement -> target(statement).stream())
-                            .findFirst();
+            return Tokens.outlinesOf(script.getContentAsString(StandardCharsets.UTF_8), syntax.get()).stream()
+                    .takeWhile(statement -> !beginsRoutine(statement))
+                    .flatMap(statement -> target(statement).stream())
+                    .findFirst();
         } catch (IOException unreadable) {
             throw new UncheckedIOException(unreadable);
         }
@@ -145,7 +144,7 @@ public final class SeedGuard {
             if (call.getArguments().length > 0
                     && call.getArguments()[0] instanceof String sql
                     && (method.startsWith("execute") || method.startsWith("prepare") || method.equals("addBatch"))) {
-                check(codeOf(sql));
+                Tokens.outlinesOf(sql, syntax.get()).stream().findFirst().ifPresent(this::check);
             }
             Object result = call.proceed();
             return method.equals("createStatement") && result instanceof Statement statement
@@ -156,9 +155,9 @@ public final class SeedGuard {
     }
 
     /** Allows an insert with parameters once the table can have rows: a Java migration may be rewriting the shard's own. */
-    private void check(String statement) {
+    private void check(Tokens statement) {
         target(statement)
-                .filter(table -> !statement.contains("?")
+                .filter(table -> statement.all().stream().noneMatch(token -> token.type() == Token.Type.PARAMETER)
                         || !(keeper.wanted().adopt() || recorded().contains(comparable(table))))
                 .ifPresent(table -> {
                     throw refusal("A migration or script inserts rows into '" + table
@@ -166,15 +165,38 @@ public final class SeedGuard {
                 });
     }
 
-    private Optional<String> target(String statement) {
-        Matcher insert = INSERT.matcher(statement);
-        return insert.lookingAt() && partitioned.get().contains(comparable(insert.group(1)))
-                ? Optional.of(insert.group(1))
-                : Optional.empty();
+    /** The partitioned table that the statement lists new rows for. Rows that it selects are the shard's own. */
+    private Optional<String> target(Tokens statement) {
+        int at = statement.get(0).is("with") ? statement.find(0, INSERTS) : 0;
+        if (!INSERTS.contains(statement.get(at).word())) {
+            return Optional.empty();
+        }
+        do {
+            at++;
+        } while (MODIFIERS.contains(statement.get(at).word()));
+        int last = at;
+        while (continuesName(statement.get(last), statement.get(last + 1))) {
+            last++;
+        }
+        int rows = statement.find(last + 1, ROWS);
+        if (statement.get(rows).is("overriding")) {
+            rows = statement.find(rows + 3, ROWS);
+        }
+        if (!LISTED_ROWS.contains(statement.get(rows).word())) {
+            return Optional.empty();
+        }
+        return Optional.of(statement.get(at).span().to(statement.get(last).span()).of(statement.text()))
+                .filter(table -> partitioned.get().contains(comparable(table)));
     }
 
-    private static String codeOf(String sql) {
-        return COMMENT_OR_LITERAL.matcher(sql).replaceAll(" ");
+    /** A name in a script can also hold a tool's placeholder. */
+    private static boolean continuesName(Token last, Token next) {
+        return last.is(".") || next.is(".") || (last.end() == next.start() && !next.is("(") && !ROWS.contains(next.word()));
+    }
+
+    private static boolean beginsRoutine(Tokens statement) {
+        int routine = statement.find(0, ROUTINES);
+        return routine >= 0 && statement.find(routine, Set.of("begin")) >= 0;
     }
 
     private static SetupException refusal(String problem) {

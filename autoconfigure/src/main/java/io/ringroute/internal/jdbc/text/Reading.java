@@ -65,6 +65,7 @@ public final class Reading {
         } catch (UnreadableException unreadable) {
             Reading reading = new Reading(text, catalog);
             reading.problem = unreadable.getMessage();
+            reading.lasting = unreadable.isLasting();
             return reading;
         } catch (StackOverflowError tooDeep) {
             Reading reading = new Reading(text, catalog);

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.text.parse;
 
-import io.ringroute.internal.jdbc.Engine;
+import java.time.Duration;
+import java.util.Set;
 import net.sf.jsqlparser.parser.CCJSqlParser;
 import net.sf.jsqlparser.parser.ParseException;
 import net.sf.jsqlparser.parser.StringProvider;
@@ -9,16 +10,27 @@ import net.sf.jsqlparser.parser.feature.FeatureConfiguration;
 
 /**
  * JSqlParser with a limit on its work, on the caller's thread. The grammar asks for its configuration at nearly every
- * choice, so those calls count its steps. Unlike a clock, a count gives a text the same verdict on a busy machine.
+ * choice, so those calls count its steps. A count gives a text the same verdict on a busy machine; the clock is for work
+ * that the count misses.
  */
 final class BoundedParser extends CCJSqlParser {
 
+    private static final Duration MAX_TIME = Duration.ofSeconds(10);
+    private static final long MAX_LOOK_AHEAD = 100_000_000;
+    private static final String TOO_LONG = "it takes too long to parse";
+    private static final Set<String> SCANNED_CALLS = Set.of("substring", "substr", "position", "overlay", "trim");
+    private static final Set<String> BEFORE_PARAMETER = Set.of("""
+            and between by case else escape first from having ilike in interval like limit next not offset on or \
+            select then when where zone""".split(" "));
+
+    private final long deadline = System.nanoTime() + MAX_TIME.toNanos();
     private long stepsLeft = Long.MAX_VALUE;
 
-    BoundedParser(String text, Engine engine, int tokens) {
+    BoundedParser(String text, Tokens tokens) {
         super(new StringProvider(text));
+        limitLookAhead(tokens);
         withDialect(
-                switch (engine) {
+                switch (tokens.syntax().engine()) {
                     case POSTGRESQL -> Dialect.POSTGRESQL;
                     case MARIADB -> Dialect.MARIADB;
                     case MYSQL -> Dialect.MYSQL;
@@ -30,13 +42,52 @@ final class BoundedParser extends CCJSqlParser {
         withFeature(Feature.allowDoubleQuotedStrings, false);
         withFeature(Feature.allowHashLineComments, false);
         withFeature(Feature.allowSquareBracketQuotation, false);
-        stepsLeft = 2_000_000 + 100L * tokens;
+        stepsLeft = 2_000_000 + 100L * tokens.size();
+    }
+
+    /**
+     * In three places JSqlParser looks ahead without a step, in time that grows with the square of the distance: along a
+     * dotted name, over the arguments of some functions, and after a question mark that may be an operator.
+     */
+    private static void limitLookAhead(Tokens tokens) {
+        long work = 0;
+        long dots = 0;
+        for (int i = 0; i < tokens.size(); i++) {
+            Token token = tokens.get(i);
+            Token before = tokens.get(i - 1);
+            long distance = 0;
+            if (token.is(".")) {
+                dots = before.is(".") || tokens.get(i - 2).is(".") ? dots + 1 : 1;
+                distance = 10 * dots;
+            } else if (token.is("(") && SCANNED_CALLS.contains(before.word())) {
+                distance = tokens.closing(i) - i;
+            } else if (token.type() == Token.Type.PARAMETER && endsOperand(before)) {
+                int end = i;
+                while (tokens.get(end).depth() > token.depth()
+                        || (tokens.get(end).depth() == token.depth() && !tokens.get(end).is(","))) {
+                    end++;
+                }
+                distance = end - i;
+            }
+            work += distance * distance;
+            if (work > MAX_LOOK_AHEAD) {
+                throw new UnreadableException(TOO_LONG);
+            }
+        }
+    }
+
+    private static boolean endsOperand(Token token) {
+        return token.type() == Token.Type.SYMBOL
+                ? token.is(")") || token.is("]") || token.is("}")
+                : !BEFORE_PARAMETER.contains(token.word());
     }
 
     @Override
     public FeatureConfiguration getConfiguration() {
         if (--stepsLeft < 0) {
-            throw new UnreadableException("it takes too long to parse");
+            throw new UnreadableException(TOO_LONG);
+        } else if (stepsLeft % 64 == 0 && System.nanoTime() - deadline > 0) {
+            throw new UnreadableException("parsing it took more than " + MAX_TIME.toSeconds() + " s", false);
         }
         return super.getConfiguration();
     }

@@ -28,6 +28,7 @@ final class Lexer {
 
     private final String text;
     private final Syntax syntax;
+    private final boolean outline;
     private final boolean mySql;
     private final boolean postgres;
     private final List<Token> tokens = new ArrayList<>();
@@ -35,7 +36,9 @@ final class Lexer {
     private int at;
     private int parameters;
 
-    Lexer(String text, Syntax syntax) {
+    /** @param outline see {@link Tokens#outlinesOf} */
+    Lexer(String text, Syntax syntax, boolean outline) {
+        this.outline = outline;
         this.text = text;
         this.syntax = syntax;
         mySql = Tokens.isMySql(syntax);
@@ -60,7 +63,7 @@ final class Lexer {
             } else if (c == '?') {
                 questionMark();
             } else if (c < ' ' || c == '\\' || c == '`' || c == 0x7f) {
-                throw unexpected("a character that is no part of SQL", start);
+                unexpected("a character that is no part of SQL", at++);
             } else {
                 at++;
                 add(Type.SYMBOL, start, String.valueOf(c).intern(), null);
@@ -91,18 +94,19 @@ final class Lexer {
     private void blockComment() {
         int start = at;
         if (mySql && (peek(2) == '!' || (peek(2) == 'M' && peek(3) == '!'))) {
-            throw unexpected("a comment that the server may run", start);
+            unexpected("a comment that the server may run", start);
         }
         at += 2;
         for (int depth = 1; depth > 0; ) {
             if (at >= text.length()) {
-                throw unexpected("a comment with no end", start);
+                unexpected("a comment with no end", start);
+                return;
             } else if (text.startsWith("*/", at)) {
                 depth--;
                 at += 2;
             } else if (!mySql && text.startsWith("/*", at)) {
                 if (syntax.engine() == Engine.OTHER) {
-                    throw unexpected("a comment within a comment", at);
+                    unexpected("a comment within a comment", at);
                 }
                 depth++;
                 at += 2;
@@ -117,16 +121,16 @@ final class Lexer {
         while (isWordPart(peek(0))) {
             // Servers disagree on whether such a character is a space or a part of the name.
             if (peek(0) > 0x7f && !Character.isLetterOrDigit(peek(0)) && !isMark(peek(0))) {
-                throw unexpected("an unusual character outside quotes", at);
+                unexpected("an unusual character outside quotes", at);
             }
             at++;
         }
         String word = text.substring(start, at).toLowerCase(Locale.ROOT);
         if (word.contains("$$") || (peek(0) == '\'' && (word.equals("q") || word.equals("nq")))) {
-            throw unexpected("a kind of quoting that is not read", start);
+            unexpected("a kind of quoting that is not read", start);
         } else if (!mySql && word.equals("u") && peek(0) == '&' && (peek(1) == '\'' || peek(1) == '"')) {
             if (peek(1) == '"') {
-                throw unexpected("a name with Unicode escapes", start);
+                unexpected("a name with Unicode escapes", start);
             }
             at++;
             string(start, "u&");
@@ -180,7 +184,9 @@ final class Lexer {
                 return certain;
             }
         }
-        throw unexpected("a quotation with no end", start);
+        unexpected("a quotation with no end", start);
+        at = text.length();
+        return false;
     }
 
     private void dollarString() {
@@ -190,7 +196,9 @@ final class Lexer {
                 ? text.indexOf(quote.group(), quote.end())
                 : -1;
         if (end < 0) {
-            throw unexpected("a $ that begins no string", start);
+            unexpected("a $ that begins no string", at++);
+            add(Type.SYMBOL, start, "$", null);
+            return;
         }
         at = end + quote.group().length();
         add(Type.STRING, start, "", text.substring(quote.end(), end));
@@ -201,7 +209,7 @@ final class Lexer {
         Matcher number = NUMBER.matcher(text).region(at, text.length());
         at = number.lookingAt() ? number.end() : at;
         if (isWordPart(peek(0))) {
-            throw unexpected("a number that runs into a word", start);
+            unexpected("a number that runs into a word", start);
         }
         String digits = number.group();
         Object value = null;
@@ -219,7 +227,7 @@ final class Lexer {
             at++;
             add(Type.SYMBOL, start, "??", null);
         } else if (isDigit(peek(0))) {
-            throw unexpected("a numbered parameter", start);
+            unexpected("a numbered parameter", start);
         } else {
             add(Type.PARAMETER, start, "", ++parameters);
         }
@@ -238,13 +246,15 @@ final class Lexer {
                 || word.equals("[")
                 || word.equals("{")
                 || (word.equals("case") && !after("as") && !after("end"));
-        tokens.add(new Token(type, start, at, word, open.size(), value));
+        if (!outline || type == Type.PARAMETER || !"(".equals(open.peekLast())) {
+            tokens.add(new Token(type, start, at, word, open.size(), value));
+        }
         if (opens) {
             open.push(word);
         }
-        if (open.size() > Tokens.MAX_DEPTH) {
+        if (!outline && open.size() > Tokens.MAX_DEPTH) {
             throw new UnreadableException("it is nested more than " + Tokens.MAX_DEPTH + " deep");
-        } else if (tokens.size() > Tokens.MAX_TOKENS) {
+        } else if (!outline && tokens.size() > Tokens.MAX_TOKENS) {
             throw new UnreadableException("it has more than " + Tokens.MAX_TOKENS + " tokens");
         }
     }
@@ -285,7 +295,9 @@ final class Lexer {
         return c > 0x7f || c == '_' || c == '$' || Character.isLetterOrDigit(c);
     }
 
-    private static UnreadableException unexpected(String what, int offset) {
-        return new UnreadableException("it has " + what + " at character " + (offset + 1));
+    private void unexpected(String what, int offset) {
+        if (!outline) {
+            throw new UnreadableException("it has " + what + " at character " + (offset + 1));
+        }
     }
 }

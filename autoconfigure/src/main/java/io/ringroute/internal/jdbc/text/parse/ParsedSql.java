@@ -37,7 +37,7 @@ public final class ParsedSql {
         this.tokens = tokens;
         respelling = new Respelling(tokens);
         BoundedParser parser =
-                new BoundedParser(respelling.text(), tokens.syntax().engine(), tokens.size());
+                new BoundedParser(respelling.text(), tokens);
         try {
             statement = parser.Statement();
             if (statement == null || parser.getToken(1).kind != CCJSqlParserConstants.EOF) {

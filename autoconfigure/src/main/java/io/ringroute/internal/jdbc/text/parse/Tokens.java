@@ -15,12 +15,16 @@ public record Tokens(String text, Syntax syntax, List<Token> all) {
 
     private static final Token NOTHING = new Token(Token.Type.SYMBOL, 0, 0, "", -1, null);
 
-    /** Each statement of the text that is not empty. */
-    public static List<Tokens> statementsOf(String text, Syntax syntax) {
-        if (text.length() > MAX_LENGTH) {
-            throw new UnreadableException("it is longer than " + MAX_LENGTH + " characters");
-        }
-        List<Token> all = new Lexer(text, syntax).tokens();
+    /**
+     * Each statement of a script, of any size and however odd, with only the parameters of what is within parentheses. This
+     * is for finding mistakes, and proves nothing about what the script does.
+     */
+    public static List<Tokens> outlinesOf(String script, Syntax syntax) {
+        return statementsOf(script, syntax, true);
+    }
+
+    private static List<Tokens> statementsOf(String text, Syntax syntax, boolean outline) {
+        List<Token> all = new Lexer(text, syntax, outline).tokens();
         List<Tokens> statements = new ArrayList<>();
         int first = 0;
         for (int i = 0; i <= all.size(); i++) {
@@ -36,7 +40,10 @@ public record Tokens(String text, Syntax syntax, List<Token> all) {
 
     /** The tokens of a text that must be one statement. */
     public static Tokens of(String text, Syntax syntax) {
-        List<Tokens> statements = statementsOf(text, syntax);
+        if (text.length() > MAX_LENGTH) {
+            throw new UnreadableException("it is longer than " + MAX_LENGTH + " characters");
+        }
+        List<Tokens> statements = statementsOf(text, syntax, false);
         if (statements.size() > 1) {
             throw new UnreadableException("it holds several statements");
         }

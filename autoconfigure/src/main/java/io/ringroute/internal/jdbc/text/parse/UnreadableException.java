@@ -5,7 +5,19 @@ public final class UnreadableException extends RuntimeException {
 
     private static final long serialVersionUID = 1L;
 
+    private final boolean lasting;
+
     public UnreadableException(String reason) {
+        this(reason, true);
+    }
+
+    public UnreadableException(String reason, boolean lasting) {
         super(reason, null, false, false);
+        this.lasting = lasting;
+    }
+
+    /** False if another attempt may succeed. */
+    public boolean isLasting() {
+        return lasting;
     }
 }

@@ -232,7 +232,7 @@ record FromClause(Walker walker, Block block, Scope outer) {
         } catch (UnreadableException unreadable) {
             throw walker.view != null
                     ? unreadable
-                    : new UnreadableException("in the view " + view + ", " + unreadable.getMessage());
+                    : new UnreadableException("in the view " + view + ", " + unreadable.getMessage(), unreadable.isLasting());
         }
     }
 
