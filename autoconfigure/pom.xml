@@ -292,6 +292,47 @@
           </annotationProcessorPaths>
         </configuration>
       </plugin>
+      <!-- Otherwise a second build would take the shaded jar for its input. -->
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <configuration>
+          <forceCreation>true</forceCreation>
+        </configuration>
+      </plugin>
+      <!-- JSqlParser goes into this jar under another name. Under its own, Spring Data JPA would parse the application's
+           native queries with it, and it would displace the version that MyBatis-Plus or PageHelper needs. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.2</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <artifactSet>
+                <includes>
+                  <include>com.github.jsqlparser:jsqlparser</include>
+                </includes>
+              </artifactSet>
+              <filters>
+                <filter>
+                  <artifact>com.github.jsqlparser:jsqlparser</artifact>
+                  <includes>
+                    <include>net/sf/jsqlparser/**</include>
+                  </includes>
+                </filter>
+              </filters>
+              <relocations>
+                <relocation>
+                  <pattern>net.sf.jsqlparser</pattern>
+                  <shadedPattern>io.ringroute.internal.shaded.jsqlparser</shadedPattern>
+                </relocation>
+              </relocations>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <artifactId>maven-source-plugin</artifactId>
         <version>3.4.0</version>

@@ -95,6 +95,16 @@ class SeedRowsTest {
         assertThat(counts(shards, "colour")).containsExactly(1, 1);
     }
 
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "/* /* nested */ ' */ merge into public . Note key (id) values ('1', 'acme')",
+                "select $$'$$, ${odd}, 1x; with x as (select 1) insert into ${schema}.Note as n values ('1', 'acme')"
+            })
+    void anInsertIsFoundBehindWhatOnlyTheServerOrTheToolCanRead(String seed) throws IOException {
+        assertThat(refusal(notes(shards).with(tool("data.sql", seed)))).contains("data.sql inserts rows into", "Note'");
+    }
+
     record Note(@Id String id, @PartitionKey String tenant) {}
 
     @EnableAutoConfiguration

@@ -46,7 +46,7 @@ class RollingUpgradeTest {
                                 built.resolve("classes").toString(),
                                 built.resolve("test-classes").toString()),
                         Stream.of(Chaos.CLASS_PATH.split(File.pathSeparator, -1))
-                                .filter(entry -> entry.endsWith(".jar")))
+                                .filter(entry -> entry.endsWith(".jar") && !entry.contains("jsqlparser")))
                 .collect(Collectors.joining(File.pathSeparator));
     }
 }

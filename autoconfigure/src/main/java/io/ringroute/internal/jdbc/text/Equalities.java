@@ -32,6 +32,7 @@ final class Equalities {
     /** Some columns of one source: for each slot, the column's position. */
     record Columns(Source source, Map<Integer, Integer> positions) {}
 
+    private final Map<Source, Fact> pruned = new HashMap<>();
     private long steps;
 
     /** Keeps the work bounded for statements that are built to multiply it. */
@@ -68,7 +69,7 @@ final class Equalities {
 
     private List<Columns> joined(Columns at, BiPredicate<Integer, ColumnOf> comparable) {
         Map<Source, Map<Integer, Integer>> others = new LinkedHashMap<>();
-        for (Fact.Same same : sameIn(at.source().facts())) {
+        for (Fact.Same same : sameIn(List.of(factOf(at.source())))) {
             at.positions().forEach((slot, position) -> {
                 ColumnOf own = new ColumnOf(at.source(), position);
                 ColumnOf other = same.left().equals(own) ? same.right() : same.left();
@@ -79,6 +80,28 @@ final class Equalities {
             });
         }
         return columns(others);
+    }
+
+    /** The source's facts, without those that are only about other sources. */
+    Fact factOf(Source source) {
+        return pruned.computeIfAbsent(source, each -> about(each, new Fact.All(each.facts())));
+    }
+
+    private Fact about(Source source, Fact fact) {
+        count(1);
+        if (fact instanceof Fact.All all) {
+            return new Fact.All(all.facts().stream()
+                    .map(each -> about(source, each))
+                    .filter(each -> !Fact.NOTHING.equals(each))
+                    .toList());
+        } else if (fact instanceof Fact.Any any) {
+            List<Fact> alternatives = any.facts().stream().map(each -> about(source, each)).toList();
+            return alternatives.contains(Fact.NOTHING) ? Fact.NOTHING : new Fact.Any(alternatives);
+        }
+        boolean own = fact instanceof Fact.Same same
+                ? same.left().source() == source || same.right().source() == source
+                : ((Fact.Among) fact).column().source() == source;
+        return own ? fact : Fact.NOTHING;
     }
 
     /** The equalities of columns that always hold, which leaves out those under an OR. */

@@ -107,7 +107,7 @@ final class KeyFinder {
                     .toList();
             List<KeyCondition> all = new ArrayList<>();
             for (Columns at : reached) {
-                all.add(stated(new Fact.All(at.source().facts()), at));
+                all.add(stated(equalities.factOf(at.source()), at));
                 Query query = at.source().query();
                 if (query != null && !query.isOpaque()) {
                     all.add(KeyCondition.any(query.branches().stream()
@@ -131,7 +131,7 @@ final class KeyFinder {
                 return KeyCondition.any(parts);
             } else if (fact instanceof Fact.All all) {
                 all.facts().forEach(each -> parts.add(stated(each, at)));
-            } else if (fact instanceof Fact.Among among && among.column().source() == at.source()) {
+            } else if (fact instanceof Fact.Among among) {
                 at.positions().forEach((slot, position) -> {
                     if (position == among.column().position()) {
                         equalities.count(among.values().size());

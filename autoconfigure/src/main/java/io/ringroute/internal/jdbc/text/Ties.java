@@ -28,6 +28,7 @@ public final class Ties {
     private final Query top;
     private final List<Relation.Link> links;
     private final Map<Source, List<Anchor>> anchors = new LinkedHashMap<>();
+    private final Map<Source, List<Source>> joined = new HashMap<>();
     private final Map<Source, Set<Source>> leaders = new HashMap<>();
 
     public Ties(SyntaxTree tree) {
@@ -68,7 +69,7 @@ public final class Ties {
                 keys.equalities.count(all.size());
                 seen.addAll(all);
             } else {
-                joinedTo(found.get(i)).stream().filter(seen::add).forEach(found::add);
+                joined.computeIfAbsent(found.get(i), this::joinedTo).stream().filter(seen::add).forEach(found::add);
             }
         }
         leaders.put(source, seen);
@@ -76,17 +77,17 @@ public final class Ties {
     }
 
     private List<Source> joinedTo(Source source) {
-        List<Source> joined = new ArrayList<>();
+        List<Source> found = new ArrayList<>();
         for (Anchor anchor : anchors.getOrDefault(source, List.of())) {
             for (Columns reached : keys.reach(anchor, source)) {
                 if (anchors.getOrDefault(reached.source(), List.of()).stream()
                         .anyMatch(its -> its.meaning().equals(anchor.meaning())
                                 && its.in(reached.source()).equals(reached))) {
-                    joined.add(reached.source());
+                    found.add(reached.source());
                 }
             }
         }
-        return joined;
+        return found;
     }
 
     /** The source's own keys, or else those of the nearest table that it follows. A new row's key is only ever its own. */

@@ -14,11 +14,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Random;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.core.io.ClassPathResource;
+import org.springframework.util.ClassUtils;
 
 /** What is read from a text. The cases are in {@code readings.txt}, which explains their notation. */
 class ReadingTest {
@@ -180,6 +183,38 @@ class ReadingTest {
                         .mentions())
                 .extracting(Relation::name)
                 .containsExactly("orders", "big");
+    }
+
+    /** See the file {@code net/sf/jsqlparser/parser/JSqlParser.class} among the tests' resources. */
+    @Test
+    void springDataDoesNotFindJSqlParserHereEither() {
+        assertThat(ClassUtils.isPresent("net.sf.jsqlparser.parser.JSqlParser", null)).isFalse();
+    }
+
+    @Test
+    void noMangledStatementMakesTheReadingThrow() throws IOException {
+        List<String[]> texts = new ClassPathResource("sql/readings.txt")
+                .getContentAsString(StandardCharsets.UTF_8)
+                .lines()
+                .filter(line -> line.contains(" ==> ") && !line.startsWith("#") && !line.contains("endless"))
+                .map(line -> line.substring(0, line.indexOf(" ==> ")).split(" |(?=[(),])|(?<=[(),])"))
+                .toList();
+        List<ShopCatalog> catalogs = Stream.of(Engine.values()).map(ShopCatalog::new).toList();
+        Random random = new Random(1);
+        int readable = 0;
+        for (int i = 0; i < Integer.getInteger("reading.cases", 200) * 10; i++) {
+            String[] words = texts.get(random.nextInt(texts.size())).clone();
+            String[] other = texts.get(random.nextInt(texts.size()));
+            words[random.nextInt(words.length)] = random.nextBoolean() ? "" : other[random.nextInt(other.length)];
+            String sql = String.join(" ", words);
+            try {
+                Reading reading = Reading.of(sql, catalogs.get(random.nextInt(catalogs.size())));
+                readable += summary(reading).equals("UNREADABLE") ? 0 : 1;
+            } catch (RuntimeException fault) {
+                throw new AssertionError(sql, fault);
+            }
+        }
+        assertThat(readable).isGreaterThan(200);
     }
 
     @Test

@@ -33,6 +33,18 @@ class ServerAgreementTest {
             "/*", "*/", "/*!", "/*M!", "/*+", "--", "-- ", "#", "//", "\n", "\r", "\n\n\n", "'", "''", "\\", "\\'", "\"",
             "`", "$$", "$a$", "E'", "N'", "U&'", " ", ", ", "1", "x", "\u00a0", "\f", "\ngo\n", "{", "}", ";", "-");
 
+    private static final List<String> CTES = List.of(
+            "with orders as (select 'x' name) select name from orders",
+            "with ORDERS as (select 'x' name) select name from orders",
+            "with \"ORDERS\" as (select 'x' name) select name from orders",
+            "with orders as (select name from orders) select name from orders",
+            "with a as (select name from orders), orders as (select 'x' name) select name from a",
+            "with recursive a as (select name from orders), orders as (select 'x' name) select name from a",
+            "with orders as (select 'x' name) select (with a as (select name from orders) select min(name) from a)",
+            "with orders as (select 'x' name), b as (with a as (select name from orders) select * from a) select * from b",
+            "with orders as (select 'x' name) select 'y' union select name from orders",
+            "(with orders as (select 'x' name) select 'y') union select name from orders");
+
     private final Random random = new Random(Long.getLong("reading.seed", 1));
     private boolean mySql;
     private boolean postgres;
@@ -60,7 +72,7 @@ class ServerAgreementTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"postgres", "mariadb", "mysql", "h2"})
-    void noQuoteOrCommentHidesATableFromTheReading(String product) throws SQLException {
+    void noQuoteCommentOrCteHidesATableFromTheReading(String product) throws SQLException {
         try (Connection connection = open(product)) {
             ShopCatalog catalog = new ShopCatalog(Engine.of(connection));
             int seen = 0;
@@ -76,6 +88,13 @@ class ServerAgreementTest {
                 }
             }
             assertThat(seen).isGreaterThan(CASES / 5);
+            CTES.forEach(sql -> {
+                Reading reading = Reading.of(sql, catalog);
+                List<String> rows = reading.kind() == StatementKind.UNREADABLE ? null : rows(connection, sql);
+                if (rows != null) {
+                    assertThat(!reading.tables().isEmpty()).as(sql).isEqualTo(rows.toString().contains("secret"));
+                }
+            });
         }
     }
 

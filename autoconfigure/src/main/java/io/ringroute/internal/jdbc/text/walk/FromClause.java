@@ -57,9 +57,10 @@ record FromClause(Walker walker, Block block, Scope outer) {
                 open.clear();
                 continue;
             }
+            sources(right, block.sources.size()).forEach(source -> source.optional |= join.isApply());
             List<Expression> conditions = List.copyOf(join.getOnExpressions());
             boolean byName = join.isNatural() || !join.getUsingColumns().isEmpty();
-            if (byName || !join.isCross() || !conditions.isEmpty()) {
+            if (byName || (!join.isApply() && (!join.isCross() || (walker.tokens.isMySql() && !conditions.isEmpty())))) {
                 open.push(new Open(join, right));
             }
             // In "a left join b join c on x on y", each ON closes the nearest join that has none.
@@ -76,9 +77,9 @@ record FromClause(Walker walker, Block block, Scope outer) {
                 sources(left, right).forEach(source -> source.optional = true);
             }
         }
-        open.stream()
-                .filter(each -> isOuter(each.join()))
-                .forEach(each -> sources(each.right(), block.sources.size()).forEach(source -> source.optional = true));
+        if (open.stream().anyMatch(each -> isOuter(each.join()))) {
+            throw new UnreadableException("it is not certain which ON belongs to an outer join");
+        }
     }
 
     private static boolean isOuter(Join join) {
