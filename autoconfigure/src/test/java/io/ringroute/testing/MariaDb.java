@@ -66,6 +66,8 @@ public final class MariaDb extends ServerProcess {
                 program.toString(),
                 "--no-defaults",
                 "--datadir=" + folder.resolve("data"),
+                // A starting server deletes the temporary tables that it finds, also another server's.
+                "--tmpdir=" + folder,
                 "--innodb-log-file-size=8M"));
         if (ROOT) {
             command.add("--user=root");

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiPredicate;
@@ -29,9 +28,9 @@ final class KeyFinder {
     final Equalities equalities = new Equalities();
 
     private final boolean mySql;
-    private final Map<Source, KeyCondition> known = new IdentityHashMap<>();
-    private final Map<Relation.Column, String> families = new IdentityHashMap<>();
-    private final Map<Relation, List<Slot>> keySlots = new IdentityHashMap<>();
+    private final IdentityHashMap<Source, KeyCondition> known = new IdentityHashMap<>();
+    private final IdentityHashMap<Relation.Column, String> families = new IdentityHashMap<>();
+    private final IdentityHashMap<Relation, List<Slot>> keySlots = new IdentityHashMap<>();
 
     KeyFinder(boolean mySql) {
         this.mySql = mySql;

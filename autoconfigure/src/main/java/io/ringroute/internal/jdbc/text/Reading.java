@@ -154,7 +154,7 @@ public final class Reading {
 
     private static TableUse inserted(List<NewRow> rows, Source target) {
         NewRow first = rows.get(0);
-        boolean alike = rows.stream().allMatch(row -> row.keyed() == first.keyed());
+        boolean alike = rows.stream().allMatch(row -> Objects.equals(row.keyed(), first.keyed()));
         KeyCondition any =
                 KeyCondition.any(rows.stream().map(row -> row.keys.condition()).toList());
         return new TableUse(

@@ -80,7 +80,7 @@ record Writes(Ties ties, Block block) {
         }
         boolean proposed = assignment.value() instanceof ColumnOf other
                 && other.source().kind() == Source.Kind.NEW_ROW
-                && other.source().relation() == table
+                && table.equals(other.source().relation())
                 && other.position() == column.position();
         if (!proposed) { // Then it must be the value that every new row has.
             KeyCondition ofRows = KeyCondition.any(block.newRows().stream()
@@ -93,12 +93,12 @@ record Writes(Ties ties, Block block) {
 
     /** Whether the value is the column itself, or a column that the statement's condition makes equal to it. */
     private boolean keeps(ColumnOf column, Block.Assignment assignment) {
-        return assignment.value() instanceof ColumnOf other
-                && (other.equals(column)
-                        || (!block.sql().tokens().isMySql() || isExact(other, column))
-                                && ties.keys.equalities.sameIn(column.source().facts()).stream()
-                                        .anyMatch(same -> same.equals(new Fact.Same(column, other))
-                                                || same.equals(new Fact.Same(other, column))));
+        if (!(assignment.value() instanceof ColumnOf other)) {
+            return false;
+        }
+        List<Fact.Same> equal = ties.keys.equalities.sameIn(column.source().facts());
+        boolean joined = equal.contains(new Fact.Same(column, other)) || equal.contains(new Fact.Same(other, column));
+        return other.equals(column) || (joined && (!block.sql().tokens().isMySql() || isExact(other, column)));
     }
 
     /** In MySQL, equal texts can differ in case, and a SET sees the values that it has already assigned. */

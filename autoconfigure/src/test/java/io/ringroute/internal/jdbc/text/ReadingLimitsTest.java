@@ -22,7 +22,7 @@ class ReadingLimitsTest {
         Readings readings = new Readings(catalog);
         for (String sql : List.of(WHERE + "tenant = ?", "no SQL")) {
             Reading first = readings.of(sql);
-            assertThat(readings.of(new StringBuilder(sql).toString())).isSameAs(first);
+            assertThat(readings.of(String.valueOf(sql.toCharArray()))).isSameAs(first);
             catalog.schemaChanged();
             assertThat(readings.of(sql)).isNotSameAs(first).isSameAs(readings.of(sql));
         }
@@ -107,15 +107,16 @@ class ReadingLimitsTest {
         Readings readings = new Readings(catalog);
         String deep = WHERE + "id in (select id from orders where ".repeat(100) + "true" + ")".repeat(100);
         Reading.of(deep, catalog); // Loads the classes, which must not fail for want of stack.
-        FutureTask<Reading> cramped = new FutureTask<>(() -> atTheEndOfTheStack(readings, deep, 0));
+        FutureTask<Reading> cramped = new FutureTask<>(() -> atTheEndOfTheStack(readings, deep));
         new Thread(null, cramped, "cramped", 256 << 10).start();
         assertThat(cramped.get().problem()).contains("stack");
         assertThat(readings.of(deep).tables()).hasSize(101);
     }
 
-    private static Reading atTheEndOfTheStack(Readings readings, String sql, int depth) {
+    @SuppressWarnings("InfiniteRecursion") // The stack ends it.
+    private static Reading atTheEndOfTheStack(Readings readings, String sql) {
         try {
-            return atTheEndOfTheStack(readings, sql, depth + 1);
+            return atTheEndOfTheStack(readings, sql);
         } catch (StackOverflowError full) {
             return readings.of(sql);
         }

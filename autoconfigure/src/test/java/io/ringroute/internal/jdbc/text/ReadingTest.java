@@ -44,7 +44,7 @@ class ReadingTest {
                         .map(Engine::valueOf)
                         .toList();
             } else if (!line.isEmpty() && !line.startsWith("#")) {
-                String[] sides = line.split(" +==> ");
+                String[] sides = line.split(" +==> ", 2);
                 for (Engine engine : engines) {
                     Reading reading = read(engine, sides[0].replace("<NL>", "\n"));
                     cases++;

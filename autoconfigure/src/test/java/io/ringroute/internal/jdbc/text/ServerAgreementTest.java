@@ -77,7 +77,7 @@ class ServerAgreementTest {
             ShopCatalog catalog = new ShopCatalog(Engine.of(connection));
             int seen = 0;
             for (int i = 0; i < CASES * 4; i++) {
-                String sql = "select 1, " + pick("1 ", "'x", "'x' ") + noise() + ", (select min(name) from orders) " + noise();
+                String sql = "select 1, " + pick("1 ", "'x", "'x' ") + noise() + ", (select min(name) from orders), 1 " + noise();
                 Reading reading = Reading.of(sql, catalog);
                 List<String> rows = reading.kind() == StatementKind.UNREADABLE ? null : rows(connection, sql);
                 if (rows != null) {

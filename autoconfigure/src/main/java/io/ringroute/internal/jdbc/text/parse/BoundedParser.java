@@ -51,11 +51,11 @@ final class BoundedParser extends CCJSqlParser {
      */
     private static void limitLookAhead(Tokens tokens) {
         long work = 0;
-        long dots = 0;
+        int dots = 0;
         for (int i = 0; i < tokens.size(); i++) {
             Token token = tokens.get(i);
             Token before = tokens.get(i - 1);
-            long distance = 0;
+            int distance = 0;
             if (token.is(".")) {
                 dots = before.is(".") || tokens.get(i - 2).is(".") ? dots + 1 : 1;
                 distance = 10 * dots;
@@ -69,7 +69,7 @@ final class BoundedParser extends CCJSqlParser {
                 }
                 distance = end - i;
             }
-            work += distance * distance;
+            work += (long) distance * distance;
             if (work > MAX_LOOK_AHEAD) {
                 throw new UnreadableException(TOO_LONG);
             }

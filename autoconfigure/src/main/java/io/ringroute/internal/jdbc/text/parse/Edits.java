@@ -11,7 +11,7 @@ import java.util.List;
  */
 public final class Edits {
 
-    /** @param parameters for each {@code ?}: the Integer index of the application's parameter, from 1, or a piece */
+    /** The new text, and for each {@code ?} the Integer index of the application's parameter, from 1, or a piece. */
     public record Edited(String text, List<Object> parameters) {}
 
     private record Edit(Span span, List<Object> pieces) {}

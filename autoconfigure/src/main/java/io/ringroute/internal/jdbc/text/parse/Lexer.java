@@ -2,7 +2,6 @@ package io.ringroute.internal.jdbc.text.parse;
 
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.catalog.Syntax;
-import io.ringroute.internal.jdbc.text.parse.Token.Type;
 import java.math.BigDecimal;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -53,7 +52,7 @@ final class Lexer {
                 string(start, "");
             } else if (c == '"' || (c == '`' && !postgres) || (c == '[' && syntax.engine() == Engine.SQL_SERVER)) {
                 quoted(c == '[' ? ']' : c, false, new StringBuilder());
-                add(Type.QUOTED_NAME, start, "", null);
+                add(Token.Type.QUOTED_NAME, start, "", null);
             } else if (isDigit(c) || (c == '.' && isDigit(peek(1)) && !touchesName())) {
                 number();
             } else if (c == '$') {
@@ -66,7 +65,7 @@ final class Lexer {
                 unexpected("a character that is no part of SQL", at++);
             } else {
                 at++;
-                add(Type.SYMBOL, start, String.valueOf(c).intern(), null);
+                add(Token.Type.SYMBOL, start, String.valueOf(c).intern(), null);
             }
         }
         return tokens;
@@ -137,7 +136,7 @@ final class Lexer {
         } else if (peek(0) == '\'' && !after(".") && isStringPrefix(word)) {
             string(start, word);
         } else {
-            add(Type.WORD, start, after(".") ? "" : word, null);
+            add(Token.Type.WORD, start, after(".") ? "" : word, null);
         }
     }
 
@@ -162,7 +161,7 @@ final class Lexer {
         } while (startsString(peek(0)));
         at = end;
         Object value = prefix.equals("x") ? bytes(content.toString()) : null;
-        add(Type.STRING, start, "", certain && PLAIN_PREFIXES.contains(prefix) ? content.toString() : value);
+        add(Token.Type.STRING, start, "", certain && PLAIN_PREFIXES.contains(prefix) ? content.toString() : value);
     }
 
     /** Passes a quoted text, and says whether the content is what the server takes it for. */
@@ -197,11 +196,11 @@ final class Lexer {
                 : -1;
         if (end < 0) {
             unexpected("a $ that begins no string", at++);
-            add(Type.SYMBOL, start, "$", null);
+            add(Token.Type.SYMBOL, start, "$", null);
             return;
         }
         at = end + quote.group().length();
-        add(Type.STRING, start, "", text.substring(quote.end(), end));
+        add(Token.Type.STRING, start, "", text.substring(quote.end(), end));
     }
 
     private void number() {
@@ -218,22 +217,22 @@ final class Lexer {
         } else if (digits.length() <= 80 && digits.chars().allMatch(c -> isDigit(c) || c == '.')) {
             value = new BigDecimal(digits);
         }
-        add(Type.NUMBER, start, "", value);
+        add(Token.Type.NUMBER, start, "", value);
     }
 
     private void questionMark() {
         int start = at++;
         if (postgres && peek(0) == '?') { // The driver's way to write the operator.
             at++;
-            add(Type.SYMBOL, start, "??", null);
+            add(Token.Type.SYMBOL, start, "??", null);
         } else if (isDigit(peek(0))) {
             unexpected("a numbered parameter", start);
         } else {
-            add(Type.PARAMETER, start, "", ++parameters);
+            add(Token.Type.PARAMETER, start, "", ++parameters);
         }
     }
 
-    private void add(Type type, int start, String word, @Nullable Object value) {
+    private void add(Token.Type type, int start, String word, @Nullable Object value) {
         if (word.equals(")") || word.equals("]") || word.equals("}")) {
             while ("case".equals(open.peek())) {
                 open.pop();
@@ -246,7 +245,7 @@ final class Lexer {
                 || word.equals("[")
                 || word.equals("{")
                 || (word.equals("case") && !after("as") && !after("end"));
-        if (!outline || type == Type.PARAMETER || !"(".equals(open.peekLast())) {
+        if (!outline || type == Token.Type.PARAMETER || !"(".equals(open.peekLast())) {
             tokens.add(new Token(type, start, at, word, open.size(), value));
         }
         if (opens) {

@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import net.sf.jsqlparser.expression.BinaryExpression;
 import net.sf.jsqlparser.parser.ASTNodeAccess;
@@ -27,8 +26,8 @@ public final class ParsedSql {
     private final Tokens tokens;
     private final Respelling respelling;
     private final Statement statement;
-    private final Map<Object, Node> widest = new IdentityHashMap<>();
-    private final Map<Object, Node> tableNames = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Node> widest = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Node> tableNames = new IdentityHashMap<>();
     private final List<Select> selects = new ArrayList<>();
     private final List<Object> fromItems = new ArrayList<>();
 

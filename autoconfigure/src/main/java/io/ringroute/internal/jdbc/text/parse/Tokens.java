@@ -23,6 +23,14 @@ public record Tokens(String text, Syntax syntax, List<Token> all) {
         return statementsOf(script, syntax, true);
     }
 
+    /** Each statement of the text that is not empty. */
+    public static List<Tokens> statementsOf(String text, Syntax syntax) {
+        if (text.length() > MAX_LENGTH) {
+            throw new UnreadableException("it is longer than " + MAX_LENGTH + " characters");
+        }
+        return statementsOf(text, syntax, false);
+    }
+
     private static List<Tokens> statementsOf(String text, Syntax syntax, boolean outline) {
         List<Token> all = new Lexer(text, syntax, outline).tokens();
         List<Tokens> statements = new ArrayList<>();
@@ -40,10 +48,7 @@ public record Tokens(String text, Syntax syntax, List<Token> all) {
 
     /** The tokens of a text that must be one statement. */
     public static Tokens of(String text, Syntax syntax) {
-        if (text.length() > MAX_LENGTH) {
-            throw new UnreadableException("it is longer than " + MAX_LENGTH + " characters");
-        }
-        List<Tokens> statements = statementsOf(text, syntax, false);
+        List<Tokens> statements = statementsOf(text, syntax);
         if (statements.size() > 1) {
             throw new UnreadableException("it holds several statements");
         }

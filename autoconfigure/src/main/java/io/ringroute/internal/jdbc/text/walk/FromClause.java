@@ -203,8 +203,7 @@ record FromClause(Walker walker, Block block, Scope outer) {
         }
         Query cte = name.size() == 1 ? outer.cte(walker.cteName(name.get(0))) : null;
         Engine engine = tokens.syntax().engine();
-        if (cte != null && engine != Engine.POSTGRESQL && (!mayBeCte || (!tokens.isMySql() && exists(name)))) {
-            // H2 prefers the table, and SQL Server writes through the CTE.
+        if (cte != null && engine != Engine.POSTGRESQL && (!mayBeCte || (!hidesPlainly() && exists(name)))) {
             throw new UnreadableException("a CTE has the name of a table");
         } else if (cte != null && mayBeCte) {
             return register(new Source(Kind.CTE, block, table, null, cte), table, table.getName());
@@ -215,6 +214,11 @@ record FromClause(Walker walker, Block block, Scope outer) {
                 new Source(view ? Kind.VIEW : Kind.TABLE, block, table, relation, view ? definition(relation) : null),
                 table,
                 table.getName());
+    }
+
+    /** H2 prefers a table to a CTE. So do MySQL before the CTE of a recursive WITH, and MariaDB in a nested WITH. */
+    private boolean hidesPlainly() {
+        return walker.tokens.isMySql() && walker.hasOnePlainWith;
     }
 
     private boolean exists(List<String> name) {

@@ -7,7 +7,6 @@ import io.ringroute.internal.jdbc.text.parse.UnreadableException;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import net.sf.jsqlparser.expression.Expression;
 import net.sf.jsqlparser.statement.select.FromItem;
@@ -18,8 +17,8 @@ public final class SyntaxTree {
 
     final SqlCatalog catalog;
     final List<Block> blocks = new ArrayList<>();
-    final Map<Object, Source> sources = new IdentityHashMap<>();
-    final Map<Block, Scope> scopes = new IdentityHashMap<>();
+    final IdentityHashMap<Object, Source> sources = new IdentityHashMap<>();
+    final IdentityHashMap<Block, Scope> scopes = new IdentityHashMap<>();
     int views;
 
     private final ParsedSql sql;

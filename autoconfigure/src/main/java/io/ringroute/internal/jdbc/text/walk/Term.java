@@ -12,7 +12,7 @@ public sealed interface Term {
     /** What is known once the parameters are. It refers to no syntax tree. */
     sealed interface Value extends Term {}
 
-    /** @param index from 1 */
+    /** The parameter with this index, from 1. */
     record Parameter(int index) implements Value {}
 
     record Literal(Object value) implements Value {}

@@ -43,10 +43,11 @@ final class Walker {
     final Conditions conditions;
     final @Nullable Relation view;
     final Set<Object> walked = Collections.newSetFromMap(new IdentityHashMap<>());
+    final boolean hasOnePlainWith;
     int joins;
 
     private final NavigableMap<Integer, List<Select>> selectsByStart = new TreeMap<>();
-    private final Map<Object, Source> subqueries = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Source> subqueries = new IdentityHashMap<>();
     private int plainSelects;
 
     Walker(SyntaxTree tree, ParsedSql sql, @Nullable Relation view) {
@@ -54,6 +55,7 @@ final class Walker {
         this.sql = sql;
         this.view = view;
         tokens = sql.tokens();
+        hasOnePlainWith = sql.count("with") == 1 && sql.count("recursive") == 0;
         conditions = new Conditions(sql, subqueries);
         for (Select select : sql.selects()) {
             selectsByStart
@@ -64,7 +66,11 @@ final class Walker {
 
     Query walk() {
         Query query = new Query();
-        statement(sql.statement(), tokens.span(), Scope.EMPTY, query);
+        try {
+            statement(sql.statement(), tokens.span(), Scope.EMPTY, query);
+        } catch (ClassCastException misfiled) { // JSqlParser lets any expression into a list of columns.
+            throw new UnreadableException("it has an expression in place of a column's name");
+        }
         if (plainSelects != sql.count("select") + sql.count("table")
                 || joins != sql.count("join")
                 || !walked.containsAll(sql.selects())
