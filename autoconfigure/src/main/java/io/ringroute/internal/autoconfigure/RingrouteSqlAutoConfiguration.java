@@ -16,7 +16,6 @@ import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.ids.statement.NumberedStatements;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
-import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
 import io.ringroute.internal.jdbc.shard.PostgresMembershipTable;
@@ -148,7 +147,14 @@ public final class RingrouteSqlAutoConfiguration {
             EntityKeys entityKeys,
             ObjectProvider<ScannedEntities> entities,
             ObjectProvider<SqlCatalog> catalog) {
-        return new SqlSchema(router, store, new SeedGuard(keeper, entityKeys, entities::stream, () -> catalog.getObject().syntax()));
+        return new SqlSchema(
+                router,
+                store,
+                new SeedGuard(
+                        keeper,
+                        entityKeys,
+                        entities::stream,
+                        () -> catalog.getObject().syntax()));
     }
 
     @Bean

@@ -51,7 +51,11 @@ public final class SeedGuard {
     private final Supplier<Syntax> syntax;
     private final Supplier<Set<String>> partitioned;
 
-    public SeedGuard(TopologyKeeper keeper, EntityKeys entityKeys, Supplier<Stream<ScannedEntities>> entities, Supplier<Syntax> syntax) {
+    public SeedGuard(
+            TopologyKeeper keeper,
+            EntityKeys entityKeys,
+            Supplier<Stream<ScannedEntities>> entities,
+            Supplier<Syntax> syntax) {
         this.syntax = syntax;
         this.keeper = keeper;
         partitioned = SingletonSupplier.of(() -> {
@@ -185,13 +189,16 @@ public final class SeedGuard {
         if (!LISTED_ROWS.contains(statement.get(rows).word())) {
             return Optional.empty();
         }
-        return Optional.of(statement.get(at).span().to(statement.get(last).span()).of(statement.text()))
+        return Optional.of(
+                        statement.get(at).span().to(statement.get(last).span()).of(statement.text()))
                 .filter(table -> partitioned.get().contains(comparable(table)));
     }
 
     /** A name in a script can also hold a tool's placeholder. */
     private static boolean continuesName(Token last, Token next) {
-        return last.is(".") || next.is(".") || (last.end() == next.start() && !next.is("(") && !ROWS.contains(next.word()));
+        return last.is(".")
+                || next.is(".")
+                || (last.end() == next.start() && !next.is("(") && !ROWS.contains(next.word()));
     }
 
     private static boolean beginsRoutine(Tokens statement) {

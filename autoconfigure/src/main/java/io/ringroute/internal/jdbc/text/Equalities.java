@@ -95,7 +95,8 @@ final class Equalities {
                     .filter(each -> !Fact.NOTHING.equals(each))
                     .toList());
         } else if (fact instanceof Fact.Any any) {
-            List<Fact> alternatives = any.facts().stream().map(each -> about(source, each)).toList();
+            List<Fact> alternatives =
+                    any.facts().stream().map(each -> about(source, each)).toList();
             return alternatives.contains(Fact.NOTHING) ? Fact.NOTHING : new Fact.Any(alternatives);
         }
         boolean own = fact instanceof Fact.Same same

@@ -69,7 +69,9 @@ public final class Ties {
                 keys.equalities.count(all.size());
                 seen.addAll(all);
             } else {
-                joined.computeIfAbsent(found.get(i), this::joinedTo).stream().filter(seen::add).forEach(found::add);
+                joined.computeIfAbsent(found.get(i), this::joinedTo).stream()
+                        .filter(seen::add)
+                        .forEach(found::add);
             }
         }
         leaders.put(source, seen);

@@ -39,7 +39,8 @@ class ReadingLimitsTest {
         IntStream.range(0, 1000).parallel().forEach(i -> readings.of(WHERE + "id = " + i));
 
         assertThat(readings.weight()).isBetween(90_000L, 100_000L);
-        assertThat(hot).allSatisfy(reading -> assertThat(readings.of(reading.text())).isSameAs(reading));
+        assertThat(hot)
+                .allSatisfy(reading -> assertThat(readings.of(reading.text())).isSameAs(reading));
         assertThat(readings.of(once.text())).isNotSameAs(once);
     }
 
@@ -62,7 +63,8 @@ class ReadingLimitsTest {
                 .isEqualTo(1000);
         assertThat(keysOf(WHERE + "tenant = ?" + " or (tenant = ? and id = ?)".repeat(4999)))
                 .isEqualTo(5000);
-        assertThat(keysOf(WHERE + "(".repeat(Tokens.MAX_DEPTH) + "tenant = ?" + " or tenant = ?)".repeat(Tokens.MAX_DEPTH)))
+        assertThat(keysOf(WHERE + "(".repeat(Tokens.MAX_DEPTH) + "tenant = ?"
+                        + " or tenant = ?)".repeat(Tokens.MAX_DEPTH)))
                 .isEqualTo(Tokens.MAX_DEPTH + 1);
         assertThat(keysOf(WHERE + "tenant = ? and n = 1" + " + n".repeat(5000))).isEqualTo(1);
         assertThat(keysOf("select 1 from orders t0"
@@ -88,7 +90,8 @@ class ReadingLimitsTest {
         assertThat(problemOf("select " + "(".repeat(100_000))).contains("more than 200 deep");
         assertThat(problemOf("select " + "case when ".repeat(1000))).contains("more than 200 deep");
         assertThat(problemOf("select a" + ".a".repeat(20_000))).contains("too long to parse");
-        assertThat(problemOf("select substring(a" + " || a".repeat(20_000) + ")")).contains("too long to parse");
+        assertThat(problemOf("select substring(a" + " || a".repeat(20_000) + ")"))
+                .contains("too long to parse");
         assertThat(problemOf("select a" + " ? b".repeat(20_000))).contains("too long to parse");
         assertThat(problemOf("with x0 as (select tenant from orders)"
                         + IntStream.range(1, 40)

@@ -188,7 +188,8 @@ class ReadingTest {
     /** See the file {@code net/sf/jsqlparser/parser/JSqlParser.class} among the tests' resources. */
     @Test
     void springDataDoesNotFindJSqlParserHereEither() {
-        assertThat(ClassUtils.isPresent("net.sf.jsqlparser.parser.JSqlParser", null)).isFalse();
+        assertThat(ClassUtils.isPresent("net.sf.jsqlparser.parser.JSqlParser", null))
+                .isFalse();
     }
 
     @Test
@@ -199,7 +200,8 @@ class ReadingTest {
                 .filter(line -> line.contains(" ==> ") && !line.startsWith("#") && !line.contains("endless"))
                 .map(line -> line.substring(0, line.indexOf(" ==> ")).split(" |(?=[(),])|(?<=[(),])"))
                 .toList();
-        List<ShopCatalog> catalogs = Stream.of(Engine.values()).map(ShopCatalog::new).toList();
+        List<ShopCatalog> catalogs =
+                Stream.of(Engine.values()).map(ShopCatalog::new).toList();
         Random random = new Random(1);
         int readable = 0;
         for (int i = 0; i < Integer.getInteger("reading.cases", 200) * 10; i++) {

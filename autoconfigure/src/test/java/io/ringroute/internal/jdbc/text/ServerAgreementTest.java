@@ -30,8 +30,9 @@ class ServerAgreementTest {
     private static final int CASES = Integer.getInteger("reading.cases", 200);
     private static final List<String> TENANTS = List.of("a", "b", "c");
     private static final List<String> QUOTES_AND_COMMENTS = List.of(
-            "/*", "*/", "/*!", "/*M!", "/*+", "--", "-- ", "#", "//", "\n", "\r", "\n\n\n", "'", "''", "\\", "\\'", "\"",
-            "`", "$$", "$a$", "E'", "N'", "U&'", " ", ", ", "1", "x", "\u00a0", "\f", "\ngo\n", "{", "}", ";", "-");
+            "/*", "*/", "/*!", "/*M!", "/*+", "--", "-- ", "#", "//", "\n", "\r", "\n\n\n", "'", "''", "\\", "\\'",
+            "\"", "`", "$$", "$a$", "E'", "N'", "U&'", " ", ", ", "1", "x", "\u00a0", "\f", "\ngo\n", "{", "}", ";",
+            "-");
 
     private static final List<String> CTES = List.of(
             "with orders as (select 'x' name) select name from orders",
@@ -77,7 +78,8 @@ class ServerAgreementTest {
             ShopCatalog catalog = new ShopCatalog(Engine.of(connection));
             int seen = 0;
             for (int i = 0; i < CASES * 4; i++) {
-                String sql = "select 1, " + pick("1 ", "'x", "'x' ") + noise() + ", (select min(name) from orders), 1 " + noise();
+                String sql = "select 1, " + pick("1 ", "'x", "'x' ") + noise() + ", (select min(name) from orders), 1 "
+                        + noise();
                 Reading reading = Reading.of(sql, catalog);
                 List<String> rows = reading.kind() == StatementKind.UNREADABLE ? null : rows(connection, sql);
                 if (rows != null) {
@@ -92,7 +94,9 @@ class ServerAgreementTest {
                 Reading reading = Reading.of(sql, catalog);
                 List<String> rows = reading.kind() == StatementKind.UNREADABLE ? null : rows(connection, sql);
                 if (rows != null) {
-                    assertThat(!reading.tables().isEmpty()).as(sql).isEqualTo(rows.toString().contains("secret"));
+                    assertThat(!reading.tables().isEmpty())
+                            .as(sql)
+                            .isEqualTo(rows.toString().contains("secret"));
                 }
             });
         }
@@ -150,9 +154,11 @@ class ServerAgreementTest {
         String cut = sql;
         for (Map.Entry<String, Set<String>> table : tenants.entrySet()) {
             String keys = "tenant in ('" + String.join("', '", table.getValue()) + "')";
-            String rows = table.getKey().equals("items") ? "order_id in (select id from ORDERS where " + keys + ")" : keys;
+            String rows =
+                    table.getKey().equals("items") ? "order_id in (select id from ORDERS where " + keys + ")" : keys;
             cut = cut.replace(
-                    table.getKey(), "(select * from " + table.getKey().toUpperCase(Locale.ROOT) + " where " + rows + ")");
+                    table.getKey(),
+                    "(select * from " + table.getKey().toUpperCase(Locale.ROOT) + " where " + rows + ")");
         }
         return cut.toLowerCase(Locale.ROOT);
     }
@@ -168,7 +174,8 @@ class ServerAgreementTest {
                     .append(random.nextBoolean() ? "" : " and " + condition(0, own));
             if (random.nextInt(4) == 0) {
                 String child = "i" + aliases++;
-                from.append(pick(" join", " left join") + " items " + child + " on " + child + ".order_id = " + last + ".id");
+                from.append(pick(" join", " left join") + " items " + child + " on " + child + ".order_id = " + last
+                        + ".id");
             }
         }
         List<String> visible = Stream.concat(own.stream(), outer.stream()).toList();
@@ -188,7 +195,8 @@ class ServerAgreementTest {
         return pick(
                                 "(%s)",
                                 "(%s order by 1, 2, 3 limit 2)",
-                                "(%s " + pick("union", "union all", "except", "intersect") + " " + select(0, List.of()) + ")",
+                                "(%s " + pick("union", "union all", "except", "intersect") + " " + select(0, List.of())
+                                        + ")",
                                 "(select count(*) id, tenant, max(n) n from (%s) g group by tenant)",
                                 "(select count(*) id, max(tenant) tenant, n from (%s) g group by n)",
                                 "(select distinct 1 id, tenant, n from (%s) g)",
@@ -212,10 +220,12 @@ class ServerAgreementTest {
             case 3 -> alias + pick(".n < 2", ".n is null", ".n between 0 and 1");
             case 4 -> equality(alias, pick(visible));
             case 5, 6 -> condition(depth, visible) + pick(" and ", mySql ? " && " : " and ") + condition(0, visible);
-            case 7 -> condition(0, visible) + pick(" or ", mySql ? pick(" || ", " xor ") : " or ") + condition(0, visible);
+            case 7 ->
+                condition(0, visible) + pick(" or ", mySql ? pick(" || ", " xor ") : " or ") + condition(0, visible);
             case 8 -> pick("(%s)", "not (%s)", "(%s) is not true").formatted(condition(depth, visible));
             case 9 -> pick("exists (", "not exists (") + select(depth - 1, visible) + ")";
-            case 10 -> alias + ".tenant " + pick("in", "not in") + " (select tenant from (" + select(0, List.of()) + ") s)";
+            case 10 ->
+                alias + ".tenant " + pick("in", "not in") + " (select tenant from (" + select(0, List.of()) + ") s)";
             default -> "(%s.id, %s.tenant, %s.n) in (%s)".formatted(alias, alias, alias, select(depth - 1, visible));
         };
     }

@@ -64,7 +64,8 @@ final class BoundedParser extends CCJSqlParser {
             } else if (token.type() == Token.Type.PARAMETER && endsOperand(before)) {
                 int end = i;
                 while (tokens.get(end).depth() > token.depth()
-                        || (tokens.get(end).depth() == token.depth() && !tokens.get(end).is(","))) {
+                        || (tokens.get(end).depth() == token.depth()
+                                && !tokens.get(end).is(","))) {
                     end++;
                 }
                 distance = end - i;

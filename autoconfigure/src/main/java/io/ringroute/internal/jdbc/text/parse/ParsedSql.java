@@ -35,8 +35,7 @@ public final class ParsedSql {
     public ParsedSql(Tokens tokens) {
         this.tokens = tokens;
         respelling = new Respelling(tokens);
-        BoundedParser parser =
-                new BoundedParser(respelling.text(), tokens);
+        BoundedParser parser = new BoundedParser(respelling.text(), tokens);
         try {
             statement = parser.Statement();
             if (statement == null || parser.getToken(1).kind != CCJSqlParserConstants.EOF) {

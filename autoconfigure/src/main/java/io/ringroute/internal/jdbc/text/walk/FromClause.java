@@ -60,7 +60,8 @@ record FromClause(Walker walker, Block block, Scope outer) {
             sources(right, block.sources.size()).forEach(source -> source.optional |= join.isApply());
             List<Expression> conditions = List.copyOf(join.getOnExpressions());
             boolean byName = join.isNatural() || !join.getUsingColumns().isEmpty();
-            if (byName || (!join.isApply() && (!join.isCross() || (walker.tokens.isMySql() && !conditions.isEmpty())))) {
+            if (byName
+                    || (!join.isApply() && (!join.isCross() || (walker.tokens.isMySql() && !conditions.isEmpty())))) {
                 open.push(new Open(join, right));
             }
             // In "a left join b join c on x on y", each ON closes the nearest join that has none.
@@ -203,7 +204,14 @@ record FromClause(Walker walker, Block block, Scope outer) {
         }
         Query cte = name.size() == 1 ? outer.cte(walker.cteName(name.get(0))) : null;
         Engine engine = tokens.syntax().engine();
-        if (cte != null && engine != Engine.POSTGRESQL && (!mayBeCte || (!hidesPlainly() && exists(name)))) {
+        // MySQL lets the CTE of a union's first branch be seen from the other branches.
+        boolean leaks = engine == Engine.MYSQL
+                && cte == null
+                && name.size() == 1
+                && walker.cteNames.contains(walker.cteName(name.get(0)));
+        if (leaks) {
+            throw new UnreadableException("a CTE has the name of a table");
+        } else if (cte != null && engine != Engine.POSTGRESQL && (!mayBeCte || (!hidesPlainly() && exists(name)))) {
             throw new UnreadableException("a CTE has the name of a table");
         } else if (cte != null && mayBeCte) {
             return register(new Source(Kind.CTE, block, table, null, cte), table, table.getName());
@@ -237,7 +245,8 @@ record FromClause(Walker walker, Block block, Scope outer) {
         } catch (UnreadableException unreadable) {
             throw walker.view != null
                     ? unreadable
-                    : new UnreadableException("in the view " + view + ", " + unreadable.getMessage(), unreadable.isLasting());
+                    : new UnreadableException(
+                            "in the view " + view + ", " + unreadable.getMessage(), unreadable.isLasting());
         }
     }
 

@@ -9,6 +9,7 @@ import io.ringroute.internal.jdbc.text.parse.UnreadableException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
@@ -44,6 +45,7 @@ final class Walker {
     final @Nullable Relation view;
     final Set<Object> walked = Collections.newSetFromMap(new IdentityHashMap<>());
     final boolean hasOnePlainWith;
+    final Set<String> cteNames = new HashSet<>();
     int joins;
 
     private final NavigableMap<Integer, List<Select>> selectsByStart = new TreeMap<>();
@@ -231,6 +233,7 @@ final class Walker {
                         item.getWithItemList().stream().map(Object::toString).toList());
             }
             ctes.put(name, query);
+            cteNames.add(name);
         }
         return scope;
     }
