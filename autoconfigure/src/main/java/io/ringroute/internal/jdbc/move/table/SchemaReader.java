@@ -134,13 +134,18 @@ public final class SchemaReader {
 
     public Schema read(Map<String, KeyDefinition> keys, Predicate<String> hasRows) {
         keyed(keys, hasRows).forEach(table -> problems.addAll(mappings.obstacles(table.dataset)));
-        Schema schema = readReferences(keys);
-        schema.ownership.tables().forEach(table -> db.call(connection -> readIndexes(connection, table)));
-        return schema;
+        Ownership ownership = readOwnership();
+        // The schema needs the primary keys to break cycles.
+        ownership.tables().forEach(table -> db.call(connection -> readIndexes(connection, table)));
+        return new Schema(keys, listed, tables, references, ownership, ignoresForeignKeys, problems);
     }
 
     /** Works out which tables live with those that {@link #keyed} has found. Reads no indexes. */
     public Schema readReferences(Map<String, KeyDefinition> keys) {
+        return new Schema(keys, listed, tables, references, readOwnership(), ignoresForeignKeys, problems);
+    }
+
+    private Ownership readOwnership() {
         tables.forEach(table -> db.call(connection -> readForeignKeys(connection, table)));
         Set<DbTable> apart = mappings.catalog()
                 .datasets(Store.JDBC)
@@ -164,8 +169,7 @@ public final class SchemaReader {
                 }
             });
         }
-        Ownership ownership = new Ownership(tables, references, owning, apart);
-        return new Schema(keys, listed, tables, references, ownership, ignoresForeignKeys, problems);
+        return new Ownership(tables, references, owning, apart);
     }
 
     /** @param apart takes the tables that a setting keeps from moving */
