@@ -2,6 +2,8 @@ ringroute:
   tenant:
     header: X-Tenant-Id
     exempt-paths: [/reports/**, /demo/**]
+  jdbc:
+    confine: true
   splits:
     - { key: example.org, shards: 3 }
 

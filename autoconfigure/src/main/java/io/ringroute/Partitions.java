@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
 public interface Partitions {
 
     /**
-     * Runs work for one partition. Plain SQL goes to its shard, and every partitioned entity is limited to its key.
+     * Runs work for one partition. SQL that names no key goes to its shard, and every partitioned entity is limited to
+     * its key. So is hand-written SQL, with {@code ringroute.jdbc.confine=true}.
      *
      * @param key the partition's key
      * @param work the code to run

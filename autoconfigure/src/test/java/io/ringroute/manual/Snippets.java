@@ -56,7 +56,7 @@ abstract class Snippets {
         Page<Invoice> findByPaid(boolean paid, Pageable page); // scattered
 
         @NativeQuery("select sum(amount) from invoice where tenant = :tenant")
-        long totalOf(@PartitionKey String tenant); // one shard
+        long totalOf(String tenant); // one shard
     }
 
     interface Billing {
@@ -81,13 +81,9 @@ abstract class Snippets {
     }
 
     void plainSql(Partitions partitions, JdbcClient jdbc, String tenant) {
-        partitions.run(
-                tenant,
-                () -> jdbc.sql("update invoice set paid = true where tenant = ?")
-                        .param(tenant)
-                        .update());
-        Map<String, Long> counts = partitions.onEachShard(
-                () -> jdbc.sql("select count(*) from invoice").query(Long.class).single());
+        jdbc.sql("update invoice set paid = true where tenant = ?").param(tenant).update(); // the tenant's shard
+        jdbc.sql("select count(*) from invoice").query(Long.class).single(); // every shard, merged
+        partitions.onEachShard(() -> jdbc.sql("delete from scratch").update()); // anything, on each shard in turn
     }
 
     static Optional<RoutingException> refusalIn(Throwable failure) {

@@ -100,6 +100,8 @@ class CutOverTest {
                                                     .mapToInt(count -> count)
                                                     .sum())
                                             .isEqualTo(fixed);
+                                    assertThat(app.jdbc().queryForObject("select count(*) from sale where id < 0", Integer.class))
+                                            .isEqualTo(fixed);
                                     Threads.sleep(5);
                                 }
                             },
@@ -143,6 +145,9 @@ class CutOverTest {
             int amount = step;
             String known = ledger.get(id);
             assertThat(app.query(key, "select count(*) from sale where id = " + id, Integer.class))
+                    .isEqualTo(known == null ? 0 : 1);
+            assertThat(app.jdbc().queryForObject("select count(*) from sale where tenant = ? and id = ?", Integer.class, key, id))
+                    .as("routed by its text")
                     .isEqualTo(known == null ? 0 : 1);
             if (known != null && random.nextInt(4) == 0) {
                 assertThat(app.update(key, "delete from sale where id = ?", id)).isOne();

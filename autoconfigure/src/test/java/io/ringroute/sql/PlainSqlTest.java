@@ -322,6 +322,7 @@ class PlainSqlTest {
                             "insert into task values (1, 4)",
                             "update project set budget = 1 where id = 4"))
                     .containsExactly(1, 1, 1);
+            assertThat(jdbc.update("insert into event (tenant, name) select tenant, 'x' from project where id = ?", 4)).isOne();
             assertThat(ids(ranked, 2)).containsExactly(1L, 2L);
             assertThatThrownBy(() -> ids(ranked, 3)).isInstanceOf(RoutingException.class);
         });
@@ -390,6 +391,8 @@ class PlainSqlTest {
                 PreparedStatement batch = connection.prepareStatement(
                         "insert into event (tenant, name) values (?, ?)", new String[] {"id"});
                 Statement plain = connection.createStatement()) {
+            assertThat(batch.executeBatch()).isEmpty();
+            assertThat(batch.getGeneratedKeys().next()).isFalse();
             List<String> tenants = List.of(C, A, B, C, A);
             for (int i = 0; i < tenants.size(); i++) {
                 batch.setString(1, tenants.get(i));

@@ -30,8 +30,8 @@ public final class SqlCalls {
     }
 
     private static void compare(String database, SqlShards shards, Runnable afterInserts) {
-        ApplicationContext confined = SqlWays.startConfined(shards);
-        ApplicationContext ringroute = SqlWays.startRingroute(shards);
+        ApplicationContext confined = SqlWays.startWithKeys(shards, true);
+        ApplicationContext ringroute = SqlWays.startWithKeys(shards, false);
         shards.fill();
         Tenants tenants = shards.tenants;
         Map<String, Items> ways = new LinkedHashMap<>();

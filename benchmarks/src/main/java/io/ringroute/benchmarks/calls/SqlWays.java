@@ -59,12 +59,12 @@ final class SqlWays {
         return Apps.plainSql(Application.class).sqlShards(shards.databases).start();
     }
 
-    /** With the tables' keys declared, and the tenant filter on. */
-    static ConfigurableApplicationContext startConfined(SqlShards shards) {
+    /** With the tables' keys declared. */
+    static ConfigurableApplicationContext startWithKeys(SqlShards shards, boolean tenantFilter) {
         return Apps.plainSql(Application.class)
                 .sqlShards(shards.databases)
                 .with(
-                        "ringroute.jdbc.confine=true",
+                        "ringroute.jdbc.confine=" + tenantFilter,
                         "ringroute.jdbc.tables[0].name=item",
                         "ringroute.jdbc.tables[0].key=tenant",
                         "ringroute.jdbc.tables[1].name=sale",

@@ -48,7 +48,7 @@ final class Probes {
         this.lock = lock;
     }
 
-    /** Whether a shard on which the select matches no row adds nothing to its answer. */
+    /** Whether a shard on which the select, or an insert's select, matches no row adds nothing to the outcome. */
     static boolean canProbe(Reading select) {
         return select.isTied() && !matchesOf(select).start.isEmpty();
     }
@@ -91,14 +91,24 @@ final class Probes {
         SyntaxTree tree = reading.tree();
         Tokens tokens = tree.sql().tokens();
         int first = tokens.find(0, Set.of("select", "update", "delete"));
-        if (tree.top().branches().size() != 1 || first < 0 || tokens.get(0).is("(")) {
+        int insert = tokens.find(0, Set.of("insert", "replace", "merge"));
+        int start = insert >= 0 && insert < first ? insert : first;
+        Block block = start == first
+                ? tree.top().branches().get(0)
+                : tree.blocks().stream()
+                        .filter(each -> each.view() == null && each.span().start() == tokens.get(first).start())
+                        .findFirst()
+                        .orElse(null);
+        if (block == null
+                || first < 0
+                || tokens.get(0).is("(")
+                || tokens.find(0, Set.of("union", "intersect", "except", "minus")) >= 0) {
             return new Matches(tokens.span(), List.of(), false);
         }
-        Block block = tree.top().branches().get(0);
         Span where = block.where();
         int end = where == null ? tokens.indexAt(block.whereOffset()) : tokens.indexAt(where.start()) - 1;
         List<Object> pieces = new ArrayList<>(
-                List.of(new Span(tokens.get(0).start(), tokens.get(first).start()), "select 1 from "));
+                List.of(new Span(tokens.get(0).start(), tokens.get(start).start()), "select 1 from "));
         int from = clause(tokens, first, end, "from");
         if (tokens.get(first).is("update")) {
             int table = first + 1;

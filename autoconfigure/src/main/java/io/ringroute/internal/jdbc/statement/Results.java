@@ -102,7 +102,12 @@ final class Results {
         } else if (keys == null && keySource != null) {
             keys = keySource.apply(owner);
         } else if (keys == null) {
-            throw new SQLException("The statement has run no write, so it has no generated keys.", "24000");
+            // As after an empty batch. The driver decides between no rows and a failure.
+            Request own = owner.ownRequest();
+            if (own == null) {
+                throw new SQLException("The statement has run no write, so it has no generated keys.", "24000");
+            }
+            keys = wrap(owner.describer(own).getGeneratedKeys());
         }
         return keys.view;
     }

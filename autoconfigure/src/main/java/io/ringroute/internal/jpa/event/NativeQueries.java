@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.event;
 
+import org.hibernate.sql.exec.internal.JdbcOperationQuerySelect;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.key.SetupException;
@@ -123,6 +124,8 @@ public final class NativeQueries implements JdbcSelectExecutor, StandardServiceI
             Author author = Author.text(!handWritten, shard -> rowIsFrom(session, shard));
             StatementCreator byText = (own, text) -> sql.writtenBy(author, () -> creator.createStatement(own, text));
             return standard.executeQuery(select, bindings, context, transformer, type, expectedRows, byText, consumer);
+        } else if (rowShard == null && select instanceof JdbcOperationQuerySelect) {
+            return standard.executeQuery(select, bindings, context, transformer, type, expectedRows, creator, consumer);
         }
         // Hibernate does not announce what it sends around a select, to set a lock's timeout say.
         return sql.writtenBy(
