@@ -1,0 +1,294 @@
+package io.ringroute.reports;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.concurrent.CompletableFuture;
+import java.sql.Connection;
+import java.time.Duration;
+import java.util.function.Function;
+import java.util.List;
+import java.sql.ResultSet;
+import io.ringroute.RoutingException;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import java.sql.Statement;
+import java.util.stream.Stream;
+import io.ringroute.testing.TestApp;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import org.assertj.core.api.SoftAssertions;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.AfterParameterizedClassInvocation;
+import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
+import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.dao.DataAccessException;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** Hand-written selects with no key, on three shards and on one plain database. */
+@ParameterizedClass
+@MethodSource("products")
+class MergedSqlTest {
+
+    private static Sales sales;
+    private static JdbcTemplate sharded;
+    private static JdbcTemplate plain;
+
+    private final String product;
+
+    MergedSqlTest(String product) {
+        this.product = product;
+    }
+
+    static List<String> products() {
+        return List.of(System.getProperty("reports.products", "h2,postgres,mariadb").split(",", -1));
+    }
+
+    @BeforeParameterizedClassInvocation
+    static void start(String product) {
+        sales = Sales.start(product, "ringroute.limits.merge-memory=600KB", "spring.datasource.hikari.maximum-pool-size=2");
+        sharded = new JdbcTemplate(sales.sharded());
+        plain = new JdbcTemplate(sales.one());
+    }
+
+    @AfterParameterizedClassInvocation
+    static void stop() {
+        sales.close();
+    }
+
+    @AfterEach
+    void everyConnectionIsBack() {
+        await().pollInSameThread().pollDelay(Duration.ZERO).until(() -> !sales.context().getBean(SqlRouter.class).holdsConnection());
+    }
+
+    private static List<String> answer(JdbcTemplate database, String sql, Object... arguments) {
+        List<String> lines = database.query(sql, sales::read, arguments);
+        if (!sql.contains("order by")) {
+            Collections.sort(lines);
+        }
+        return lines;
+    }
+
+    private static void same(String... selects) {
+        SoftAssertions.assertSoftly(softly -> {
+            for (String sql : selects) {
+                softly.check(() -> sameWith(sql));
+            }
+        });
+    }
+
+    private static void sameWith(String sql, Object... arguments) {
+        List<String> merged;
+        try {
+            merged = answer(sharded, sql, arguments);
+        } catch (RuntimeException failure) {
+            throw new AssertionError(sql + " failed: " + failure.getMessage(), failure);
+        }
+        assertThat(merged).as("%s with %s", sql, Arrays.toString(arguments)).isEqualTo(answer(plain, sql, arguments));
+    }
+
+    private static void refused(String words, String sql) {
+        assertThatThrownBy(() -> answer(sharded, sql), sql)
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining(words);
+    }
+
+    @Test
+    void generatedReportsGiveTheAnswerOfOneDatabase() {
+        ReportGenerator generator = new ReportGenerator(Long.getLong("differential.seed", 1), !Sales.ignoresCase(product));
+        SoftAssertions.assertSoftly(softly -> Stream.generate(generator::next)
+                .limit(Integer.getInteger("differential.cases", 60))
+                .forEach(select -> softly.check(() -> sameWith(select.sql(), select.arguments().toArray()))));
+    }
+
+    @Test
+    void namesAndPositionsMeanWhatTheyDoOnOneDatabase() {
+        same(
+                "select * from sale order by 3 desc, 1 limit 7",
+                "select s.* from sale s join item i on i.sale_id = s.id order by id, i.id",
+                "select qty as price, price as qty from sale order by qty, price",
+                "select *, -qty as less from sale order by less, id",
+                "select distinct s.* from sale s join item i on i.sale_id = s.id order by s.id",
+                "select status, count(*) from sale group by 1 order by 1".replace("by 1 order", product.equals("h2") ? "by status order" : "by 1 order"),
+                "select lower(note) as n, count(*) c from sale group by n order by c desc, n",
+                "select tenant, max(name), count(distinct qty) from sale group by tenant order by sum(price), tenant",
+                "select count(distinct tenant), count(distinct (qty + 1)), 7 from sale",
+                "select qty + 1, count(*) from sale group by qty + 1 having count(*) > 9 and max(price) > 0 order by 1",
+                "select upper(code), length(code) * count(*) from sale where code > 'b' group by code",
+                "select count(*), sum(qty), avg(qty), min(name), count(distinct name) from sale where id < 0",
+                "select count(*) from sale having count(*) > 1000",
+                "select distinct count(*) from sale group by qty order by 1",
+                "select 'sale' as kind, null as reason, id from sale where id < 5 union all select 'refund', reason, id from refund order by kind, id",
+                "(select name from sale order by id limit 3) union (select reason from refund order by id desc limit 2) order by 1",
+                "select 'n', count(*), null from sale union all select 'm', count(*), max(amount) from refund order by 1",
+                "select count(*) from (select * from sale order by price desc, id limit 10) top10 where qty > 2",
+                "select s.id from sale s join (select qty, max(price) as most from sale group by qty) m on m.qty = s.qty and m.most = s.price order by s.id",
+                "select id from sale where id in (select sale_id from item) and qty >= (select max(amount) from refund) order by id",
+                "with paid as (select * from sale where paid) select qty, sum(price) from paid group by qty order by qty",
+                "select /* ? */ count(*) -- order\n from sale where name <> 'order by ?' group by paid order by 1;");
+    }
+
+    @Test
+    void eachServersOwnFormsMerge() {
+        switch (product) {
+            case "postgres" ->
+                same(
+                        "select paid, count(*) filter (where qty > 2), avg(qty) filter (where qty < 5), count(distinct name) filter (where paid) from sale group by paid order by count(*), 1",
+                        "select qty, count(*), bool_or(paid) from sale group by qty order by count, qty",
+                        "select id from sale order by name collate \"C\" desc, id",
+                        "select s.*, count(i.id) from sale s left join item i on i.sale_id = s.id group by s.id order by s.id",
+                        "select array[qty, 1], note::bytea, avg(ratio::real), avg(seen - sold), count(distinct (qty, paid)) from sale where note not like '%\\\\' group by 1, 2 order by 1, 2",
+                        "select date_trunc('hour', seen::timestamptz) as h, sum(qty)::numeric / sum(id + 1) from sale group by 1 order by 1",
+                        "select id, nullif(qty, 3) * case when qty = 4 then 'NaN'::numeric else 1 end from sale order by 2, 1 limit all");
+            case "h2" -> same("select qty, sum(price) as total from sale group by qty having total > 100 order by total * -1");
+            default ->
+                same(
+                        "select qty, sum(price) as total from sale group by qty having total > 100 order by total * -1",
+                        "select status, count(*) from sale group by status limit 2",
+                        "select id, qty * 2 as twice from sale order by twice + 1, id limit 3, 4",
+                        "select count(distinct qty, paid), sum(qty > 3) from sale",
+                        "select id from sale order by name collate utf8mb4_bin, id");
+        }
+    }
+
+    /** PostgreSQL's driver turns to binary values at a statement's fifth run. */
+    @Test
+    void aStatementThatIsRunOftenKeepsItsAnswer() {
+        for (int qty = 0; qty < 8; qty++) {
+            sameWith("select seen, sold, ref, ratio, paid, sum(price), max(seen) from sale where qty > ? group by seen, sold, ref, ratio, paid", qty);
+        }
+    }
+
+    @Test
+    void whatCannotBeMergedIsRefusedWithTheReason() {
+        refused("window function", "select id, row_number() over (order by id) from sale");
+        refused("ties", "select id from sale order by qty fetch first 2 rows with ties");
+        refused("ties to the others", "select s.id from sale s join refund r on r.amount = s.qty");
+        refused("ties to the others", "select id from sale s where exists (select 1 from refund r where r.amount = s.qty)");
+        refused("aggregate stddev_pop", "select stddev_pop(qty) from sale");
+        refused("common table expression", "with n as (select qty, count(*) c from sale group by qty) select max(c) from n");
+        refused("locks", "select id from sale for update");
+        refused("does not select", "select distinct name from sale order by qty");
+        refused("no count of rows", "select id from sale order by id limit 1 + 1");
+        refused("merge-memory", "select count(distinct a.id * 1000 + b.id) from sale a join sale b on b.tenant = a.tenant");
+        if (!Sales.ignoresCase(product)) {
+            refused("aggregate other than", "select corr(qty, price) from sale");
+            refused("aggregate other than", "select paid, corr(qty, price) from sale group by paid");
+            refused("DISTINCT ON", "select distinct on (qty) id from sale");
+        }
+    }
+
+    @Test
+    void aMistakeInTheSelectIsTheDatabasesOwnError() {
+        assertThatThrownBy(() -> answer(sharded, "select nothing, count(*) from sale group by nothing"))
+                .isInstanceOf(DataAccessException.class)
+                .rootCause()
+                .hasMessageFindingMatch("(?i)nothing");
+    }
+
+    @Test
+    void addedColumnsAreHidden() throws SQLException {
+        try (Connection connection = sales.sharded().getConnection();
+                Statement statement = connection.createStatement()) {
+            statement.setMaxRows(2);
+            ResultSet rows = statement.executeQuery("select id as n from sale where id in (3, 4, 5) order by -id");
+            assertThat(rows.getStatement()).isSameAs(statement);
+            assertThat(rows.next()).isTrue();
+            assertThat(rows.getInt("N")).isEqualTo(5);
+            assertThat(rows.getMetaData().getColumnCount()).isEqualTo(1);
+            assertThatThrownBy(() -> rows.getObject(2)).isInstanceOf(SQLException.class);
+            assertThatThrownBy(() -> rows.getMetaData().getColumnLabel(2)).isInstanceOf(SQLException.class);
+            assertThatThrownBy(() -> rows.findColumn("rr_added1")).isInstanceOf(SQLException.class);
+            assertThatThrownBy(rows::previous).isInstanceOf(SQLFeatureNotSupportedException.class);
+            assertThat(List.of(rows.next(), rows.next())).containsExactly(true, false);
+            assertThat(sales.read(statement.executeQuery("select qty, count(*) from sale group by qty")))
+                    .hasSize(1 + 2);
+        }
+    }
+
+    /** Each shard has about 300 of these rows, and holds at most 200 of them. */
+    private static final String PAIRS = " from sale a join sale b on b.tenant = a.tenant";
+
+    @Test
+    void answersThatOutgrowTheMemoryAreStreamed() {
+        same(
+                "select a.id, b.id" + PAIRS,
+                "select a.id, b.id" + PAIRS + " order by concat(a.name, b.id) desc, a.status, b.ref, a.id, b.id",
+                "select a.id, b.id" + PAIRS + " order by a.seen, a.id, b.id limit 5 offset 700",
+                "select distinct concat(a.name, '/', a.id, '/', b.qty)" + PAIRS + " order by 1");
+    }
+
+    @Test
+    void closingEarlyGivesBackEveryConnection() {
+        for (int i = 0; i < 5; i++) {
+            try (Stream<Long> ids = sharded.queryForStream(
+                    "select a.id" + PAIRS + " order by a.note, a.id", (row, number) -> row.getLong(1))) {
+                assertThat(ids.findFirst()).isPresent();
+                assertThat(sales.context().getBean(SqlRouter.class).holdsConnection()).isTrue();
+            }
+            assertThat(sales.context().getBean(SqlRouter.class).holdsConnection()).isFalse();
+        }
+    }
+
+    @Test
+    void manyCallersShareSmallPools() {
+        String sql = "select a.id, b.id" + PAIRS + " order by a.note, a.id, b.id";
+        List<String> expected = answer(plain, sql);
+        List<CompletableFuture<List<String>>> calls = Stream.generate(
+                        () -> CompletableFuture.supplyAsync(() -> answer(sharded, sql), work -> new Thread(work).start()))
+                .limit(6)
+                .toList();
+        assertThat(calls).extracting(CompletableFuture::join).containsOnly(expected);
+    }
+
+    @Test
+    void aTransactionSeesItsOwnWrites() {
+        String report = "select name, count(*) from sale where name like 'Z%' or qty = 77 group by name order by 1";
+        String export = "select a.id, b.qty" + PAIRS + " order by a.name, a.id, b.id";
+        String change = "update sale set qty = 77, name = 'Zoo' where tenant = ?";
+        Function<JdbcTemplate, List<List<String>>> work = database -> new TransactionTemplate(
+                        new org.springframework.jdbc.support.JdbcTransactionManager(database.getDataSource()))
+                .execute(status -> {
+                    status.setRollbackOnly();
+                    assertThat(database.update(change, TestApp.keyOn(1, 0))).isPositive();
+                    return List.of(answer(database, report), answer(database, export));
+                });
+        assertThat(work.apply(sharded)).isEqualTo(work.apply(plain));
+    }
+
+    private String slowSelect() {
+        return switch (product) {
+            case "postgres" -> "select pg_sleep(9) from sale";
+            case "h2" -> "select (select count(*) from system_range(1, 9000000000) where mod(x, 7) = id) from sale";
+            default -> "select id from sale where sleep(9) = 0";
+        };
+    }
+
+    @Test
+    void aTimeoutEndsEveryShardsStatement() throws SQLException {
+        try (Connection connection = sales.sharded().getConnection();
+                Statement statement = connection.createStatement()) {
+            statement.setQueryTimeout(1);
+            assertThatThrownBy(() -> statement.executeQuery(slowSelect())).isInstanceOf(SQLException.class);
+        }
+    }
+
+    @Test
+    void cancellingEndsEveryShardsStatement() throws SQLException {
+        try (Connection connection = sales.sharded().getConnection();
+                Statement statement = connection.createStatement()) {
+            CompletableFuture<Void> run = CompletableFuture.runAsync(() ->
+                    assertThatThrownBy(() -> statement.executeQuery(slowSelect())).isInstanceOf(SQLException.class));
+            await().pollInterval(Duration.ofMillis(100)).until(() -> {
+                statement.cancel();
+                return run.isDone();
+            });
+            run.join();
+        }
+    }
+}
