@@ -75,15 +75,9 @@ class MappingsAndQueriesTest {
     static final List<String> UNMERGEABLE = List.of(
             "select p.id from Payment p join Ticket t on t.amount = p.amount + 1",
             "select p.id from Payment p, Ticket t where t.tenant = p.tenant or t.amount = 1",
-            "select p.id from Payment p where p.amount = (select max(o.amount) from Payment o)",
             "select p.id from Payment p where exists (select 1 from Payment o where o.currency = p.currency and o.amount > 10)",
             "select c.id, (select count(*) from Payment p where p.currency = c) from Currency c",
             "select c.id, p.id from Payment p right join p.currency c on p.amount = 1",
-            "select id from Payment union select id from Ticket",
-            "select max(x.n) from (select count(*) as n from Payment) x",
-            "select r.payment.id, count(r) from Remark r group by r.payment.id",
-            "select r.id, count(p) from Payment p left join p.remarks r group by r.id",
-            "select count(distinct p.currency) from Payment p",
             "select p from Payment p join fetch p.remarks order by p.amount limit 3 offset 2",
             "select id from Payment order by amount fetch first 2 rows with ties",
             "select id from Payment order by amount fetch first 50 percent rows only");
@@ -163,6 +157,26 @@ class MappingsAndQueriesTest {
                 "select count(*) from Rate",
                 "select id from Country")) {
             same(books -> jpql + text(books.query(jpql)));
+        }
+    }
+
+    @Test
+    void reportsGiveTheAnswerOfOneDatabase() {
+        for (String jpql : List.of(
+                "select p.id from Payment p where p.amount = (select max(o.amount) from Payment o)",
+                "select p from Payment p left join fetch p.remarks where p.amount > (select avg(t.amount) from Ticket t) order by p.id",
+                "select x.i from (select id as i from Payment union select id as i from Ticket) x order by x.i",
+                "select count(*) from Payment p group by p.country union all select count(*) from Ticket",
+                "select max(x.n) from (select count(*) as n from Payment) x",
+                "select r.payment.id, count(r) from Remark r group by r.payment.id order by 1",
+                "select r.id, count(p) from Payment p left join p.remarks r group by r.id order by 1",
+                "select count(distinct p.currency), sum(p.amount) * 1.0 / count(*) from Payment p",
+                "select c, sum(p.amount) from Payment p join p.currency c group by c order by sum(p.amount) desc",
+                "select p.country, max(f.amount) from Refund f join f.payment p group by p.country",
+                "select type(p), count(*) from Payment p group by type(p) order by 2, min(p.id)",
+                "select new list(mod(amount, 2), count(*)) from Paper group by mod(amount, 2) order by 1")) {
+            same(books -> jpql + text(books.query(jpql)));
+            sameInTransaction(books -> jpql + text(books.query(jpql)));
         }
     }
 
@@ -438,6 +452,8 @@ class MappingsAndQueriesTest {
             assertThat(sharded.bean(Ledger.Countries.class).payments()).isEqualTo(3);
             refused("home shard", () -> sharded.query("select p from Payment p join Country c on c.id = p.country"));
             refused("onEachShard", () -> sharded.query("select p from Payment p, Rate r"));
+            assertThat(sharded.query("select count(*) + (select count(*) from Payment) from Rate"))
+                    .containsExactly(3L + 3L);
             refused(
                     "home shard",
                     () -> sharded.bean(Payments.class).findAll((root, query, builder) -> {

@@ -111,12 +111,14 @@ class MergedSqlTest {
         same(
                 "select * from sale order by 3 desc, 1 limit 7",
                 "select s.* from sale s join item i on i.sale_id = s.id order by id, i.id",
-                "select qty as price, price as qty from sale order by qty, price",
+                "select qty as price, price as qty from sale order by qty, price, -id",
                 "select *, -qty as less from sale order by less, id",
                 "select distinct s.* from sale s join item i on i.sale_id = s.id order by s.id",
-                "select status, count(*) from sale group by 1 order by 1".replace("by 1 order", product.equals("h2") ? "by status order" : "by 1 order"),
+                "select status, count(*) from sale group by status order by 1",
                 "select lower(note) as n, count(*) c from sale group by n order by c desc, n",
                 "select tenant, max(name), count(distinct qty) from sale group by tenant order by sum(price), tenant",
+                "select paid, count(distinct tenant) from sale group by paid",
+                "select exists (select 1" + PAIRS + "), exists (select 1 from refund where amount > 99)",
                 "select count(distinct tenant), count(distinct (qty + 1)), 7 from sale",
                 "select qty + 1, count(*) from sale group by qty + 1 having count(*) > 9 and max(price) > 0 order by 1",
                 "select upper(code), length(code) * count(*) from sale where code > 'b' group by code",
@@ -129,6 +131,8 @@ class MergedSqlTest {
                 "select count(*) from (select * from sale order by price desc, id limit 10) top10 where qty > 2",
                 "select s.id from sale s join (select qty, max(price) as most from sale group by qty) m on m.qty = s.qty and m.most = s.price order by s.id",
                 "select id from sale where id in (select sale_id from item) and qty >= (select max(amount) from refund) order by id",
+                "select d.status, d.code, count(*) from (select * from sale) d group by d.status, d.code order by 1, 2",
+                "select state, id from (select status as state, id from sale) d order by state, id",
                 "with paid as (select * from sale where paid) select qty, sum(price) from paid group by qty order by qty",
                 "select /* ? */ count(*) -- order\n from sale where name <> 'order by ?' group by paid order by 1;");
     }
@@ -145,10 +149,10 @@ class MergedSqlTest {
                         "select array[qty, 1], note::bytea, avg(ratio::real), avg(seen - sold), count(distinct (qty, paid)) from sale where note not like '%\\\\' group by 1, 2 order by 1, 2",
                         "select date_trunc('hour', seen::timestamptz) as h, sum(qty)::numeric / sum(id + 1) from sale group by 1 order by 1",
                         "select id, nullif(qty, 3) * case when qty = 4 then 'NaN'::numeric else 1 end from sale order by 2, 1 limit all");
-            case "h2" -> same("select qty, sum(price) as total from sale group by qty having total > 100 order by total * -1");
+            case "h2" -> same("select qty, sum(price) as total from sale group by qty having total > 100 order by total desc");
             default ->
                 same(
-                        "select qty, sum(price) as total from sale group by qty having total > 100 order by total * -1",
+                        "select qty, sum(price) as total from sale group by qty having total > 100 order by total desc",
                         "select status, count(*) from sale group by status limit 2",
                         "select id, qty * 2 as twice from sale order by twice + 1, id limit 3, 4",
                         "select count(distinct qty, paid), sum(qty > 3) from sale",

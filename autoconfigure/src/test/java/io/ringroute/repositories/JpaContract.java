@@ -1,9 +1,18 @@
 package io.ringroute.repositories;
 
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import static org.assertj.core.api.Assertions.assertThatCode;
+import jakarta.persistence.criteria.CriteriaBuilder;
+import jakarta.persistence.criteria.CriteriaQuery;
+import jakarta.persistence.criteria.Expression;
+import jakarta.persistence.criteria.Root;
+import java.text.Normalizer;
 import io.ringroute.RoutingException;
 import io.ringroute.repositories.jpa.JpaPurchases;
 import io.ringroute.repositories.jpa.Note;
@@ -89,9 +98,59 @@ abstract class JpaContract extends RepositoryContract {
         sameJpa(jpa -> jpa.findWithLinesByAmountNotNull(PageRequest.of(2, 5, Sort.by("name", "id")))
                 .map(each -> each + "" + each.lines));
         assertThat(jpa().average()).isCloseTo(((JpaPurchases) plain.purchases()).average(), within(1e-3));
-        for (Supplier<?> query : List.<Supplier<?>>of(jpa()::byStatus, () -> jpa().aboveAverage(B))) {
-            assertThatThrownBy(query::get).isInstanceOf(RoutingException.class).hasMessageContaining("onEachShard");
+        sameJpa(jpa -> jpa.byStatus().stream().map(Arrays::toString).sorted().toList());
+        sameJpa(jpa -> sortedIds(jpa.aboveAverage(B)));
+    }
+
+    /** A group that ignores case or accents may take any of its spellings, so rows are compared without those. */
+    private void sameReport(Function<EntityManager, List<?>> report) {
+        Function<Shop, String> answer = each -> Normalizer.normalize(
+                        text(report.apply(each.context().getBean(EntityManager.class))), Normalizer.Form.NFD)
+                .replaceAll("\\p{M}| ", "")
+                .toLowerCase(Locale.ROOT);
+        assertThat(answer.apply(shop)).isEqualTo(answer.apply(plain));
+    }
+
+    @Test
+    void generatedReportsGiveTheAnswerOfOneDatabase() {
+        large();
+        Random random = new Random(Long.getLong("differential.seed", 1));
+        Function<String, String> pick = choices -> {
+            String[] each = choices.split("\\|", -1);
+            return each[random.nextInt(each.length)];
+        };
+        for (int i = Integer.getInteger("differential.cases", 15); i > 0; i--) {
+            String key = pick.apply("p.name|p.status|p.amount|p.placed|month(p.placed)|upper(p.name)|left(p.name, 1)");
+            String figures = "count(p)|sum(p.amount)|avg(p.amount)|count(distinct p.status)|max(p.placed)"
+                    + "|sum(p.amount) * 2 / count(p)|count(distinct left(p.name, 1))|count(*) filter (where p.amount > 20)";
+            String jpql = "select " + key + ", " + pick.apply(figures) + " from Purchase p"
+                    + pick.apply("|| join p.lines l| where p.amount > (select avg(o.amount) from Purchase o)")
+                    + " group by " + key + pick.apply("|| having count(p) > 5| having min(p.amount) < 9")
+                    + " order by " + pick.apply("1|1 desc nulls last|2 desc, 1|" + figures.replace("|", ", 1|") + ", 1")
+                    + pick.apply("|| limit 5| limit 4 offset 1");
+            assertThatCode(() -> sameReport(entities -> entities.createQuery(jpql, Object[].class).getResultList()))
+                    .as(jpql)
+                    .doesNotThrowAnyException();
         }
+    }
+
+    @Test
+    void criteriaReportsAndTheirPagesMerge() {
+        large();
+        sameReport(entities -> {
+            CriteriaBuilder builder = entities.getCriteriaBuilder();
+            CriteriaQuery<Object[]> report = builder.createQuery(Object[].class);
+            Root<Purchase> purchase = report.from(Purchase.class);
+            Expression<Long> days = builder.countDistinct(purchase.get("placed"));
+            report.select(builder.array(purchase.get("name"), days))
+                    .groupBy(purchase.get("name"))
+                    .having(builder.gt(builder.count(purchase), 2))
+                    .orderBy(builder.desc(days), builder.asc(purchase.get("name")));
+            return entities.createQuery(report).setFirstResult(1).setMaxResults(6).getResultList();
+        });
+        sameReport(entities -> entities.createQuery(
+                        "from Purchase p order by concat(p.name, '/', p.id) desc, p.id limit 40", Purchase.class)
+                .getResultList());
     }
 
     @Test

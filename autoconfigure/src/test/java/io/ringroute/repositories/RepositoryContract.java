@@ -232,6 +232,26 @@ abstract class RepositoryContract {
         assertThat(seen).hasSize(SIZE);
     }
 
+    /** One shard has more rows than {@code merge-memory} allows a merge in memory. */
+    @Test
+    void aStreamOfAnyLengthIsMergedWithItsChildren() {
+        small();
+        for (Shop each : List.of(shop, plain)) {
+            each.purchases()
+                    .saveAll(IntStream.range(0, 260)
+                            .mapToObj(i -> Purchase.of("d" + i, B, NAMES.get(i % NAMES.size()), 1))
+                            .toList());
+        }
+        for (boolean readOnly : List.of(true, false)) {
+            Function<Shop, String> streamed = each -> each.inTransaction(readOnly, () -> {
+                try (Stream<Purchase> all = each.purchases().streamByAmountLessThanOrderByNameAscIdAsc(30)) {
+                    return text(all.map(purchase -> purchase + "" + purchase.lines).toList());
+                }
+            });
+            assertThat(streamed.apply(shop)).isEqualTo(streamed.apply(plain));
+        }
+    }
+
     @Test
     void aDeepOffsetIsRefusedRatherThanHeldInMemory() {
         small();

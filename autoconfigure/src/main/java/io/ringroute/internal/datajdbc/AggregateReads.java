@@ -1,5 +1,6 @@
 package io.ringroute.internal.datajdbc;
 
+import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
@@ -65,7 +66,16 @@ record AggregateReads<T>(
                 query,
                 "find",
                 own -> access.streamAll(own, type),
-                (own, call, route) -> scatter(own, call, route, true, false).stream());
+                this::scatteredStream);
+    }
+
+    /** A stream that is too long to hold has its SQL merged as hand-written SQL is. */
+    private Stream<T> scatteredStream(Query query, Call call, Route route) {
+        try {
+            return scatter(query, call, route, true, false).stream();
+        } catch (Unmergeable tooLong) {
+            return calls.sql().readingRendered(() -> access.streamAll(query, type));
+        }
     }
 
     Optional<T> one(Query query) {
@@ -156,9 +166,13 @@ record AggregateReads<T>(
         Query each = Query.query(query.getCriteria().orElseGet(Criteria::empty))
                 .sort(query.getSort())
                 .limit(paging.fetch() == Paging.ALL ? -1 : paging.fetch());
-        Supplier<List<Row<T>>> work = () -> Streamable.of(access.findAll(each, type)).stream()
-                .map(aggregate -> new Row<>(aggregate, sortValues(aggregate, sortedBy)))
-                .toList();
+        Supplier<List<Row<T>>> work = () -> {
+            paging.checkStream(offset ->
+                    access.findAll(each.offset(offset).limit(1), type).iterator().hasNext());
+            return Streamable.of(access.findAll(each, type)).stream()
+                    .map(aggregate -> new Row<>(aggregate, sortValues(aggregate, sortedBy)))
+                    .toList();
+        };
         List<List<Row<T>>> parts = single
                 ? calls.scatters().search(table, call, route, work)
                 : calls.scatters().readEach(table, call, route, work);

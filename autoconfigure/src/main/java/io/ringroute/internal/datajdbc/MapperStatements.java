@@ -17,7 +17,9 @@ final class MapperStatements {
                 DataAccessStrategy.class.getClassLoader(),
                 new Class<?>[] {DataAccessStrategy.class},
                 (proxy, method, arguments) -> {
-                    Author author = Author.mapper(method.getName().equals("findAllByPath") ? sql.rowShard() : null);
+                    Author author = method.getName().equals("streamAll") && sql.isReadingRendered()
+                            ? Author.text(true, null)
+                            : Author.mapper(method.getName().equals("findAllByPath") ? sql.rowShard() : null);
                     return sql.writtenBy(
                             author, () -> AopUtils.invokeJoinpointUsingReflection(access, method, arguments));
                 });

@@ -180,12 +180,12 @@ final class Clauses {
     /** The index of the item that a term of the order by clause names or repeats, or -1. */
     int itemSortedBy(Range term) {
         int named = itemNamed(term);
-        return named >= 0
-                ? named
-                : IntStream.range(0, items.size())
-                        .filter(i -> isSame(items.get(i).value(), term))
-                        .findFirst()
-                        .orElse(-1);
+        // H2 takes the first item that matches in either way.
+        int before = named < 0 ? items.size() : text.engine == Engine.H2 ? named : 0;
+        return IntStream.range(0, before)
+                .filter(i -> isSame(items.get(i).value(), term))
+                .findFirst()
+                .orElse(named);
     }
 
     boolean isSame(Range one, Range other) {
@@ -223,7 +223,7 @@ final class Clauses {
 
     /** The order of the rows. With no order by clause, MariaDB sorts by the groups. */
     List<Tail.Term> order() {
-        return tail.order().isEmpty() && text.engine == Engine.MARIADB
+        return tail.order().isEmpty() && !distinct && text.engine == Engine.MARIADB
                 ? groups.stream().map(group -> new Tail.Term(group, true, null)).toList()
                 : tail.order();
     }

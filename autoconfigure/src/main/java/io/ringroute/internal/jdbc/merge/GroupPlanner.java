@@ -198,7 +198,7 @@ final class GroupPlanner {
         boolean selfCombining = Aggregate.SELF_COMBINING.contains(function);
         if (!selfCombining && !Set.of("count", "sum", "avg").contains(function)) {
             throw Unmergeable.because("uses the aggregate " + function);
-        } else if (call.distinct() && !(function.equals("count") && select.isWholeKey(values(call), true))) {
+        } else if (call.distinct() && !countsOnlyKeys()) {
             return overDistinctValues(call);
         }
         Fragment filter =
@@ -209,6 +209,15 @@ final class GroupPlanner {
             case "avg" -> part.average(text.engine, text.cut(call.arguments()), filter);
             default -> Fragment.of(function, "(", part.add(text.cut(call.whole())), ")");
         };
+    }
+
+    /** Each key is on one shard, so counts of keys add up, unless another distinct value splits the shards' groups. */
+    private boolean countsOnlyKeys() {
+        return text.own(select.whole)
+                .filter(i -> Aggregate.isAt(text, i))
+                .mapToObj(i -> Aggregate.at(text, i))
+                .filter(Aggregate::distinct)
+                .allMatch(call -> call.function().equals("count") && select.isWholeKey(values(call), true));
     }
 
     private List<Range> values(Aggregate call) {

@@ -118,7 +118,9 @@ final class Planner {
             return new GroupPlanner(select, isSortedOutside(query)).plan();
         }
         RowPlanner rows = new RowPlanner(select);
-        return rows.plan().gathered(rows.untyped(), isSortedOutside(query));
+        StreamedPlan plan = rows.plan();
+        boolean oneRowWillDo = text.is(query.from() - 2, "exists") && text.group(query.from() - 1).inside().equals(query);
+        return (oneRowWillDo ? plan.firstRow() : plan).gathered(rows.untyped(), isSortedOutside(query));
     }
 
     private List<Range> branchesOf(Range query, Tail tail) {

@@ -17,6 +17,9 @@ public interface ScatteredStatement {
     /** Whether the shards must be read through {@link #prepareInTransaction}, so that the transaction sees its own writes. */
     boolean inTransaction() throws SQLException;
 
+    /** Whether the transaction may have changed anything on the shard. */
+    boolean hasWritten(String shard);
+
     /** A read-only statement on the transaction's connection to the shard. Its text is neither read nor routed. */
     PreparedStatement prepareInTransaction(String shard, String sql, int resultSetType) throws SQLException;
 

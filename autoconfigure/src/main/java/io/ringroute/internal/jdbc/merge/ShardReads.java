@@ -147,6 +147,12 @@ final class ShardReads implements AutoCloseable {
         if (isMySqlFamily() && spare == null) {
             spare = open(route.shard(), false);
         }
+        for (String shard : shards) {
+            // Another statement on a stream's connection would make these drivers read all its rows into memory, or fail.
+            if (isMySqlFamily() && inTransaction && !application.hasWritten(shard)) {
+                byShard.put(shard, open(shard, false));
+            }
+        }
         return executeOn(shards, link -> streaming(link, sql));
     }
 

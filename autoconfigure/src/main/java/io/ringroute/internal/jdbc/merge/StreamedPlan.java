@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
  */
 record StreamedPlan(Fragment select, int added, List<SortKey> order, boolean distinct, RowRange range) implements Plan {
 
-    /** A sorted answer of at most this many rows is read whole, which lets the merge look ahead in it. */
+    /** Without a fetch size, an answer of at most this many rows is read whole, and the merge can look ahead in it. */
     private static final int SHORT_ANSWER = 10_000;
 
     @Override
@@ -42,7 +42,7 @@ record StreamedPlan(Fragment select, int added, List<SortKey> order, boolean dis
         Fragment sorted = Fragment.of(
                 unsorted,
                 Fragment.clause("order by", keys.stream().map(SortKey::sql).toList()));
-        List<ShardCursor> cursors = openCursors(run, sorted, end, !keys.isEmpty());
+        List<ShardCursor> cursors = openCursors(run, sorted, end);
 
         ResultSet shape = cursors.get(0).rows();
         ResultSetMetaData columns = shape.getMetaData();
@@ -62,6 +62,10 @@ record StreamedPlan(Fragment select, int added, List<SortKey> order, boolean dis
                 width,
                 new MergedRows<>(cursors, terms, distinct, range.offset().in(run), limit),
                 false);
+    }
+
+    StreamedPlan firstRow() {
+        return range.isWhole() ? new StreamedPlan(select, added, order, distinct, new RowRange(range.offset(), run -> 1)) : this;
     }
 
     /**
@@ -95,20 +99,20 @@ record StreamedPlan(Fragment select, int added, List<SortKey> order, boolean dis
         };
     }
 
-    private static List<ShardCursor> openCursors(ShardReads run, Fragment sorted, long end, boolean isSorted)
-            throws SQLException {
-        int whole = Math.min(SHORT_ANSWER, run.room() / run.shards().size());
+    /** Reads each shard's answer whole if it is short, and otherwise asks again for a stream. */
+    private static List<ShardCursor> openCursors(ShardReads run, Fragment sorted, long end) throws SQLException {
+        int fetchSize = run.application.statement().getFetchSize();
+        int whole = Math.min(
+                fetchSize == 0 ? SHORT_ANSWER : Math.max(1, fetchSize), run.room() / run.shards().size());
+        BoundSql first = run.sql(sorted, RowRange.limit(Math.min(end, whole + 1L)));
         Map<String, ShardCursor> cursors = new HashMap<>();
-        if (isSorted || end <= whole) {
-            BoundSql first = run.sql(sorted, RowRange.limit(Math.min(end, whole + 1)));
-            Iterator<String> shards = run.shards().iterator();
-            for (ResultSet rows : run.load(first, 0, ResultSet.TYPE_SCROLL_INSENSITIVE)) {
-                String shard = shards.next();
-                if (end > whole && rows.absolute(whole + 1)) {
-                    rows.close();
-                } else {
-                    cursors.put(shard, new ShardCursor(run, shard, rows, null));
-                }
+        Iterator<String> shards = run.shards().iterator();
+        for (ResultSet rows : run.load(first, 0, ResultSet.TYPE_SCROLL_INSENSITIVE)) {
+            String shard = shards.next();
+            if (end > whole && rows.absolute(whole + 1)) {
+                rows.close();
+            } else {
+                cursors.put(shard, new ShardCursor(run, shard, rows, null));
             }
         }
         List<String> longer = run.shards().stream()

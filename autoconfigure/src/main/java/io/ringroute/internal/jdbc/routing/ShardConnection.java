@@ -32,6 +32,7 @@ public final class ShardConnection implements AutoCloseable {
     private @Nullable ShardConnection side;
     private @Nullable String outerRowShard;
     private boolean isReadingRows;
+    private boolean isForMapper;
 
     ShardConnection(GuardedConnection routed, @Nullable Author author, boolean detached) {
         this.routed = routed;
@@ -55,7 +56,14 @@ public final class ShardConnection implements AutoCloseable {
 
     /** Every route that the thread makes from now on stays locked until {@link #unlockRoutes}. */
     public RouteLock lockRoutes() {
-        return router.routeLocks.enter(router.thread().lock);
+        ThreadLocks.State state = router.thread().lock;
+        isForMapper = author != null || state.isInCall();
+        return router.routeLocks.enter(state);
+    }
+
+    /** Whether an object mapper may read the latest execution's rows, and load more from the shard of each. */
+    public boolean isForMapper() {
+        return isForMapper;
     }
 
     public void unlockRoutes(RouteLock lock) {

@@ -76,7 +76,7 @@ final class Execution implements AutoCloseable {
             return runWhole(narrowed, way);
         }
         statement.scatter = scatter;
-        Rows rows = scatter.execute();
+        Rows rows = scatter.execute(lock);
         statement.results.ofSeveral(rows, -1, null);
         lock.check();
         return way == Way.QUERY ? rows.view : Boolean.TRUE;

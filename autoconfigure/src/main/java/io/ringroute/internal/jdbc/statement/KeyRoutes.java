@@ -51,7 +51,7 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
             return whole.isSingle() || keyed == null || ofScope == null
                     ? whole
                     : router.route(keyed, keys.and(ofScope), Scope.ACROSS_TENANTS);
-        } else if (!given && planner.connection.isOnGivenShard(scope)) {
+        } else if (!given && planner.connection.isOnGivenShard(scope) && !planner.connection.isFilteredByMapper()) {
             return planner.requireUsual(scope).route();
         }
         return keyed == null
@@ -127,7 +127,13 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
 
     /** Whether the tenant filter limits the table to the scope's key. */
     boolean isLimited(@Nullable Dataset keyed) {
-        return keyed != null && keyed.scoped() && planner.shared.confines(scope);
+        return keyed != null && keyed.scoped() && isFiltered();
+    }
+
+    /** The SQL that a mapper has written has the tenant filter, whatever {@code confine} is. */
+    private boolean isFiltered() {
+        return planner.shared.confines(scope)
+                || (planner.connection.isFilteredByMapper() && scope != null && scope.key() != null);
     }
 
     /** Null unless the scope has a key that the table's rows can have. */

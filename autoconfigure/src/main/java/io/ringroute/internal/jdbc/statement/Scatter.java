@@ -1,5 +1,8 @@
 package io.ringroute.internal.jdbc.statement;
 
+import org.jspecify.annotations.Nullable;
+import java.sql.ResultSet;
+import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.merge.MergedQuery;
 import io.ringroute.internal.jdbc.merge.ScatteredStatement;
@@ -22,6 +25,9 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
     private final boolean inTransaction;
     private final Map<String, BorrowedConnection> ofTransaction = new HashMap<>();
     private final MergedQuery query;
+
+    /** Kept until the rows are closed, if more may be loaded from their shards. The rows themselves need no lock. */
+    private @Nullable RouteLock lock;
 
     Scatter(Execution execution, Plan plan) throws SQLException {
         statement = execution.statement;
@@ -53,9 +59,11 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
         }
     }
 
-    Rows execute() throws SQLException {
+    Rows execute(RouteLock routes) throws SQLException {
         statement.connection.closeWithConnection(statement, true);
-        return new Rows(statement, query.execute(), query::shard);
+        ResultSet rows = query.execute();
+        lock = statement.connection.isForMapper() && routes.share() ? routes : null;
+        return new Rows(statement, rows, query::shard);
     }
 
     void cancel() {
@@ -66,6 +74,10 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
     public void close() {
         statement.connection.closeWithConnection(statement, false);
         query.close();
+        if (lock != null) {
+            lock.close();
+            lock = null;
+        }
     }
 
     @Override
@@ -81,6 +93,11 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
     @Override
     public boolean inTransaction() {
         return inTransaction;
+    }
+
+    @Override
+    public boolean hasWritten(String shard) {
+        return statement.connection.hasWritten(shard);
     }
 
     @Override

@@ -100,6 +100,7 @@ public final class TenantFilter {
     private void requireChosenShard(EntityKey key) {
         Scope scope = scopes.current();
         if (!sql.isPinned()
+                && !sql.isReadingRendered()
                 && !sql.context().isFollowing()
                 && (scope == null || scope.shard() == null)
                 && router.hasSeveralShards()) {

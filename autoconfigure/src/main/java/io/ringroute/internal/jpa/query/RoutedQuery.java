@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.query;
 
+import io.ringroute.internal.jpa.query.merge.TextMerges;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.Nesting;
@@ -100,7 +101,12 @@ final class RoutedQuery implements InvocationHandler {
         if (sources.free().size() == 1 && calls.isRoutedQuery(first)) {
             return itself.get();
         }
-        QueryReading reading = QueryReading.of(unit, query, sources, write);
+        QueryReading reading;
+        try {
+            reading = QueryReading.of(unit, query, sources, write);
+        } catch (Unmergeable refusal) {
+            return byText(terminal, watched, refusal);
+        }
         JpaTable table = reading.table();
         Call call = reading.call();
         Route route = reading.route();
@@ -118,7 +124,32 @@ final class RoutedQuery implements InvocationHandler {
         if (write) {
             return updateEach(sessions, table, call, route);
         }
-        SelectPart part = parsed.part(table, query.getExpectedResultType());
+        try {
+            return scatter(terminal, parsed.part(table, query.getExpectedResultType()), reading, sessions, itself);
+        } catch (Unmergeable refusal) {
+            return byText(terminal, watched, refusal);
+        }
+    }
+
+    /**
+     * Runs the application's own query, and has the SQL that Hibernate writes for it merged as hand-written SQL is. That
+     * serves reports and long streams.
+     */
+    private @Nullable Object byText(Terminal terminal, Supplier<@Nullable Object> run, Unmergeable refusal) {
+        if (!TextMerges.canServe(unit, query, terminal)) {
+            throw refusal;
+        }
+        return calls.within(
+                Nesting.LISTENERS,
+                () -> unit.unlinks.children().visibleTo(query.getSession(), null, () -> calls.sql().readingRendered(run)));
+    }
+
+    private @Nullable Object scatter(
+            Terminal terminal,
+            SelectPart part,
+            QueryReading reading,
+            ShardSessions sessions,
+            Supplier<@Nullable Object> itself) {
         ScatteredSelect select = new ScatteredSelect(unit, query, part, reading, sessions, this::applySettings);
         if (calls.inTransaction() && !calls.scatters().joinsTransaction()) {
             sessions.keepForTransaction();
@@ -128,7 +159,7 @@ final class RoutedQuery implements InvocationHandler {
             case STREAM -> select.list(true).stream();
             case COUNT -> select.count();
             case SINGLE, SINGLE_OR_NULL, OPTIONAL -> select.single(terminal, itself);
-            case UPDATE, OTHER -> throw Unmergeable.because("is run by " + method.getName() + "()");
+            case UPDATE, OTHER -> throw Unmergeable.because("is scrolled, or run for a keyed page");
         };
     }
 

@@ -1,5 +1,6 @@
 package io.ringroute.internal.relational.merge;
 
+import java.util.function.IntPredicate;
 import io.ringroute.RoutingException;
 
 /**
@@ -26,13 +27,26 @@ public record Paging(long offset, int limit, int perShard, boolean streamed) {
         return isTooDeep() ? perShard + 1 : (int) Math.min(ALL, offset + limit);
     }
 
+    /**
+     * Throws {@link Unmergeable} if a shard has too many rows for a stream that is merged in memory, before they are read.
+     *
+     * @param hasRowAt whether the shard's answer has a row at this offset
+     */
+    public void checkStream(IntPredicate hasRowAt) {
+        if (streamed && isTooDeep() && hasRowAt.test(perShard)) {
+            check(perShard + 1);
+        }
+    }
+
     /** Throws if the bound on memory has cut a shard's answer short of what the page needs. */
     void check(int rows) {
         if (isTooDeep() && rows > perShard) {
-            throw new RoutingException((streamed ? "This stream" : "The offset " + offset)
-                    + " would hold more than " + perShard + " rows of a shard in memory while the shards are merged."
+            String problem = " would hold more than " + perShard + " rows of a shard in memory while the shards are merged."
                     + " Use keyset paging (a Window with ScrollPosition.keyset(), or a condition on the last sort value"
-                    + " seen), give the partition key, or raise ringroute.limits.merge-memory.");
+                    + " seen), give the partition key, or raise ringroute.limits.merge-memory.";
+            throw streamed
+                    ? new Unmergeable("This stream" + problem)
+                    : new RoutingException("The offset " + offset + problem);
         }
     }
 

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.query.merge;
 
 import io.ringroute.internal.jpa.event.SessionOrigins;
+import org.hibernate.engine.spi.SessionImplementor;
 import io.ringroute.internal.jpa.query.read.QueryReading;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
@@ -179,6 +180,9 @@ public final class ScatteredSelect {
         return sessions.run(table, session -> {
             Query<?> own = part.queryIn(session);
             settings.accept(own);
+            if (part.aggregates() == null && !fetchesCollections) {
+                paging.checkStream(offset -> hasRowAt(offset, session));
+            }
             if (part.aggregates() == null && (paging.fetch() != Paging.ALL || paging.offset() > 0)) {
                 own.setMaxResults(Math.min(paging.fetch(), Paging.ALL - 1));
             }
@@ -194,6 +198,12 @@ public final class ScatteredSelect {
                     .distinct()
                     .toList();
         });
+    }
+
+    private boolean hasRowAt(int offset, SessionImplementor session) {
+        Query<?> probe = part.queryIn(session);
+        settings.accept(probe);
+        return !probe.setFirstResult(offset).setMaxResults(1).getResultList().isEmpty();
     }
 
     private Row<@Nullable Object> rowOf(@Nullable Object[] tuple) {
