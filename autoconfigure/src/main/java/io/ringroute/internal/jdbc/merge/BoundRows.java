@@ -225,26 +225,31 @@ final class BoundRows {
 
     /** The drivers report an enum or a set as {@code char}, so the column's definition must tell. */
     private String enumLabels(int column) throws SQLException {
-        String table = columns.getTableName(column);
-        if (!Set.of("CHAR", "ENUM", "SET").contains(columns.getColumnTypeName(column)) || table.isEmpty()) {
+        String label = labels.get(column - 1);
+        Origin from = origin.origins.get(
+                label.startsWith(SortKey.ADDED) ? -Integer.parseInt(label.substring(SortKey.ADDED.length())) : column);
+        if (!Set.of("CHAR", "ENUM", "SET").contains(columns.getColumnTypeName(column))
+                || (from == null ? columns.getTableName(column).isEmpty() : from.type().equalsIgnoreCase("char"))) {
             return "";
         }
-        BoundSql query = run.sql("select column_type from information_schema.columns where true");
-        Map.of(
-                        "table_schema",
-                        columns.getCatalogName(column),
-                        "table_name",
-                        table,
-                        "column_name",
-                        columns.getColumnName(column))
-                .forEach((name, value) -> UncheckedSqlException.wrapping(() -> query.add(" and ", name, " = "))
-                        .addParameter((statement, at) -> statement.setString(at, value)));
-        String type = run.ask(query, answer -> answer.next() ? answer.getString(1) : "");
-        if (type.isEmpty() || type.startsWith("set(")) {
-            throw Unmergeable.because(
-                    "sorts by " + KeyText.quote(columns.getColumnName(column))
-                            + ", which is a set or may be an enum of a derived table, where it could sort by concat(...) of it");
+        String type = from == null ? "" : definitionOf(from);
+        if (!type.startsWith("enum(")) {
+            throw Unmergeable.because("sorts by a set, or by a column that may be one, where it could sort by concat(...) of it");
         }
-        return type.startsWith("enum(") ? type.substring("enum(".length(), type.length() - 1) : "";
+        return type.substring("enum(".length(), type.length() - 1);
+    }
+
+    private String definitionOf(Origin column) throws SQLException {
+        int dot = column.table().lastIndexOf('.');
+        BoundSql query = run.sql("select column_type from information_schema.columns where table_schema = ");
+        if (dot < 0) {
+            query.add("database()");
+        } else {
+            query.addParameter((statement, at) -> statement.setString(at, column.table().substring(0, dot)));
+        }
+        query.add(" and table_name = ")
+                .addParameter((statement, at) -> statement.setString(at, column.table().substring(dot + 1)));
+        query.add(" and column_name = ").addParameter((statement, at) -> statement.setString(at, column.column()));
+        return run.ask(query, answer -> answer.next() ? answer.getString(1) : "");
     }
 }

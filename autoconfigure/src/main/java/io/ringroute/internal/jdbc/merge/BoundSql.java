@@ -1,5 +1,8 @@
 package io.ringroute.internal.jdbc.merge;
 
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -14,6 +17,10 @@ final class BoundSql implements Fragment {
     }
 
     final ShardReads run;
+
+    /** What is known of the statement's columns: by position from 1, or by minus the number of an added column. */
+    final Map<Integer, @Nullable Origin> origins = new HashMap<>();
+
     private final StringBuilder text = new StringBuilder();
     private final List<Binding> bindings = new ArrayList<>();
 

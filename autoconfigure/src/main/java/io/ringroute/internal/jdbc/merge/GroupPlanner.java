@@ -45,7 +45,7 @@ final class GroupPlanner {
         this.sortedOutside = sortedOutside;
         text = select.text;
         refuseOuterAggregates();
-        select.groups.forEach(group -> keys.add(part.addKey(text.cut(group))));
+        select.groups.forEach(group -> keys.add(part.addKey(text.cut(group), Origin.of(select.columnOf(group)))));
     }
 
     Fragment plan() {
@@ -120,7 +120,7 @@ final class GroupPlanner {
             return null;
         }
         computed.add(value);
-        return part.addDependent(text.cut(value));
+        return part.addDependent(text.cut(value), Origin.of(select.columnOf(value)));
     }
 
     private boolean namesColumn(Range value) {
@@ -236,7 +236,7 @@ final class GroupPlanner {
                         call.filter().isEmpty()
                                 ? text.cut(value)
                                 : Fragment.of(
-                                        "case when ", text.cut(call.filter()), " then ", text.cut(value), " end")))
+                                        "case when ", text.cut(call.filter()), " then ", text.cut(value), " end"), null))
                 .toList();
         return Fragment.of(
                 call.function(), "(distinct ", row ? "(" : "", Fragment.join(", ", values), row ? "))" : ")");

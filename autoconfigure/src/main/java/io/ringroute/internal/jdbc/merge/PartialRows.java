@@ -1,5 +1,8 @@
 package io.ringroute.internal.jdbc.merge;
 
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.relational.merge.Unmergeable;
 import java.sql.SQLException;
@@ -12,6 +15,7 @@ final class PartialRows implements Fragment {
 
     private final List<Fragment> columns = new ArrayList<>();
     private final List<String> keys = new ArrayList<>();
+    private final Map<Integer, @Nullable Origin> origins = new HashMap<>();
     private Fragment statement = Fragment.EMPTY;
 
     /** One of the columns, as the finishing select names it. */
@@ -66,13 +70,15 @@ final class PartialRows implements Fragment {
     }
 
     /** Adds a value that the shards group by. */
-    Column addKey(Fragment value) {
+    Column addKey(Fragment value, @Nullable Origin origin) {
+        origins.put(-(columns.size() + 1), origin);
         keys.add(SortKey.ADDED + (columns.size() + 1));
         return add(value, Use.KEY);
     }
 
     /** Adds a value that is the same in all rows of a group. */
-    Column addDependent(Fragment value) {
+    Column addDependent(Fragment value, @Nullable Origin origin) {
+        origins.put(-(columns.size() + 1), origin);
         return add(value, Use.DEPENDENT);
     }
 
@@ -143,7 +149,7 @@ final class PartialRows implements Fragment {
         }
         List<Fragment> all = Stream.concat(stars.stream(), columns.stream()).toList();
         statement = Fragment.of(
-                prefix, "select ", Fragment.join(", ", all), " ", fromAndWhere, Fragment.clause("group by", keys));
+                prefix, Origin.noting(origins), "select ", Fragment.join(", ", all), " ", fromAndWhere, Fragment.clause("group by", keys));
     }
 
     Fragment table() {

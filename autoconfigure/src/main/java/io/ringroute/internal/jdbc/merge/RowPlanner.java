@@ -18,11 +18,15 @@ final class RowPlanner {
     private final Clauses select;
     private final SelectText text;
     private final List<Fragment> added = new ArrayList<>();
+    private final Map<Integer, @Nullable Origin> origins = new HashMap<>();
     private final List<SortKey> order = new ArrayList<>();
 
     RowPlanner(Clauses select) {
         this.select = select;
         text = select.text;
+        for (int i = 0; i < select.block.width(); i++) {
+            origins.put(i + 1, Origin.of(select.block.output(i)));
+        }
         select.order()
                 .forEach(term -> order.add(new SortKey(positionOf(term.value()), term.ascending(), term.nullsFirst())));
     }
@@ -31,7 +35,7 @@ final class RowPlanner {
         Range modifiers =
                 new Range(select.whole.from(), select.items.get(0).whole().from());
         Fragment statement =
-                Fragment.of(check(), select.with, text.cut(modifiers), " ", columns(), " ", text.cut(select.body));
+                Fragment.of(check(), Origin.noting(origins), select.with, text.cut(modifiers), " ", columns(), " ", text.cut(select.body));
         return new StreamedPlan(statement, added.size(), List.copyOf(order), select.distinct, select.tail.range());
     }
 
@@ -79,6 +83,7 @@ final class RowPlanner {
             throw Unmergeable.because("sorts distinct values by something that it does not select");
         }
         added.add(starred != null ? starred : text.cut(term, this::spelledOut));
+        origins.put(-added.size(), Origin.of(select.columnOf(item >= 0 ? select.items.get(item).value() : term)));
         return -added.size();
     }
 
