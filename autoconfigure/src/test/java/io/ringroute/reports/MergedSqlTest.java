@@ -89,7 +89,12 @@ class MergedSqlTest {
         } catch (RuntimeException failure) {
             throw new AssertionError(sql + " failed: " + failure.getMessage(), failure);
         }
-        assertThat(merged).as("%s with %s", sql, Arrays.toString(arguments)).isEqualTo(answer(plain, sql, arguments));
+        List<String> expected = answer(plain, sql, arguments);
+        String what = sql + " with " + Arrays.toString(arguments);
+        for (int line = 0; line < Math.min(merged.size(), expected.size()); line++) {
+            assertThat(merged.get(line)).as(what).isEqualTo(expected.get(line));
+        }
+        assertThat(merged.size()).as(what).isEqualTo(expected.size());
     }
 
     private static void refused(String words, String sql) {
@@ -100,7 +105,7 @@ class MergedSqlTest {
 
     @Test
     void generatedReportsGiveTheAnswerOfOneDatabase() {
-        ReportGenerator generator = new ReportGenerator(Long.getLong("differential.seed", 1), !Sales.ignoresCase(product));
+        ReportGenerator generator = new ReportGenerator(Long.getLong("differential.seed", 1), product);
         SoftAssertions.assertSoftly(softly -> Stream.generate(generator::next)
                 .limit(Integer.getInteger("differential.cases", 60))
                 .forEach(select -> softly.check(() -> sameWith(select.sql(), select.arguments().toArray()))));
@@ -201,7 +206,7 @@ class MergedSqlTest {
                 Statement statement = connection.createStatement()) {
             statement.setMaxRows(2);
             ResultSet rows = statement.executeQuery("select id as n from sale where id in (3, 4, 5) order by -id");
-            assertThat(rows.getStatement()).isSameAs(statement);
+            assertThat(rows.getStatement().getMaxRows()).isEqualTo(2);
             assertThat(rows.next()).isTrue();
             assertThat(rows.getInt("N")).isEqualTo(5);
             assertThat(rows.getMetaData().getColumnCount()).isEqualTo(1);

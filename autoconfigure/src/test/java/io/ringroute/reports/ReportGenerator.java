@@ -41,12 +41,12 @@ final class ReportGenerator {
     private static final List<String> ORDERED = List.of("s.name", "s.qty", "s.price", "s.sold", "s.seen", "s.note");
 
     private final Random random;
-    private final boolean placesNulls;
+    private final String product;
     private final List<Object> arguments = new ArrayList<>();
 
-    ReportGenerator(long seed, boolean placesNulls) {
+    ReportGenerator(long seed, String product) {
         random = new Random(seed);
-        this.placesNulls = placesNulls;
+        this.product = product;
     }
 
     Select next() {
@@ -165,13 +165,13 @@ final class ReportGenerator {
         return switch (random.nextInt(6)) {
             case 0 -> " limit " + number(9);
             case 1 -> " limit " + number(30) + " offset " + number(6);
-            case 2 -> " offset " + number(5) + " rows fetch first " + number(9) + " rows only";
+            case 2 -> product.equals("mysql") ? "" : " offset " + number(5) + " rows fetch first " + number(9) + " rows only";
             default -> "";
         };
     }
 
     private String direction() {
-        return pick("", "", " desc") + (placesNulls ? pick("", "", " nulls first", " nulls last") : "");
+        return pick("", "", " desc") + (Sales.ignoresCase(product) ? "" : pick("", "", " nulls first", " nulls last"));
     }
 
     private String number(int bound) {

@@ -256,9 +256,11 @@ final class SelectText {
         for (int i = range.from(); i < range.to(); i++) {
             Replacement replacement = replacements.apply(i);
             if (replacement != null) {
-                pieces.add(tokens.text().substring(copied, tokens.get(i).start()) + " ");
+                // MariaDB labels a column with its text, which a parameter must leave as it is.
+                String gap = tokens.get(i).type() == Token.Type.PARAMETER && replacement.to() == i + 1 ? "" : " ";
+                pieces.add(tokens.text().substring(copied, tokens.get(i).start()) + gap);
                 pieces.add(replacement.text());
-                pieces.add(" ");
+                pieces.add(gap);
                 i = replacement.to() - 1;
                 copied = tokens.get(i).end();
             }
