@@ -45,7 +45,7 @@ record ValueType(Kind kind, String sql) {
         String name = columns.getColumnTypeName(position);
         return switch (engine) {
             case POSTGRESQL -> postgres(name);
-            case MARIADB, MYSQL -> mySql(name.toLowerCase(Locale.ROOT), columns.getScale(position));
+            case MARIADB, MYSQL -> mySql(name.toLowerCase(Locale.ROOT), columns.getPrecision(position), columns.getScale(position));
             case H2, SQL_SERVER, OTHER ->
                 standard(
                         name,
@@ -78,8 +78,10 @@ record ValueType(Kind kind, String sql) {
         return new ValueType(kind, name.startsWith("\"") ? name : '"' + name.replace("\"", "\"\"") + '"');
     }
 
-    private static ValueType mySql(String name, int scale) {
-        String digits = "(" + Math.min(6, scale) + ")";
+    private static ValueType mySql(String name, int length, int scale) {
+        // Connector/J reports no scale for a time, whose length counts the digits after the point.
+        int fraction = length - (name.equals("time") ? "-838:59:59." : "2000-01-01 00:00:00.").length();
+        String digits = "(" + Math.min(6, Math.max(scale, fraction)) + ")";
         return switch (name.replace(" unsigned", "")) {
             case "tinyint", "smallint", "mediumint", "int", "integer", "boolean", "year" ->
                 new ValueType(Kind.INTEGER, "");
