@@ -10,7 +10,6 @@ import io.ringroute.TenantSource;
 import io.ringroute.WithTenant;
 import java.time.LocalDate;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
@@ -81,7 +80,9 @@ abstract class Snippets {
     }
 
     void plainSql(Partitions partitions, JdbcClient jdbc, String tenant) {
-        jdbc.sql("update invoice set paid = true where tenant = ?").param(tenant).update(); // the tenant's shard
+        jdbc.sql("update invoice set paid = true where tenant = ?")
+                .param(tenant)
+                .update(); // the tenant's shard
         jdbc.sql("select count(*) from invoice").query(Long.class).single(); // every shard, merged
         partitions.onEachShard(() -> jdbc.sql("delete from scratch").update()); // anything, on each shard in turn
     }

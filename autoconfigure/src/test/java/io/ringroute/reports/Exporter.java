@@ -1,18 +1,18 @@
 package io.ringroute.reports;
 
-import java.util.Comparator;
-import java.util.function.Function;
-import java.util.Iterator;
-import java.util.List;
-import io.ringroute.PartitionKey;
-import io.ringroute.testing.SqlDatabase;
-import java.util.stream.Stream;
-import io.ringroute.testing.TestApp;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ringroute.PartitionKey;
+import io.ringroute.testing.SqlDatabase;
+import io.ringroute.testing.TestApp;
 import jakarta.persistence.Entity;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.Id;
+import java.util.Comparator;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.data.domain.Sort;
@@ -57,7 +57,10 @@ final class Exporter {
                         + (postgres ? ")" : " collate utf8mb4_general_ci)")));
         try (ConfigurableApplicationContext context = TestApp.of(Application.class)
                 .sqlShards(shards)
-                .with("ringroute.scatter=allow", "ringroute.limits.scatter-timeout=5m", "spring.jpa.hibernate.ddl-auto=none")
+                .with(
+                        "ringroute.scatter=allow",
+                        "ringroute.limits.scatter-timeout=5m",
+                        "spring.jpa.hibernate.ddl-auto=none")
                 .start()) {
             for (int shard = 0; shard < shards.size(); shard++) {
                 String numbers = postgres ? "generate_series(1, " + rows + ") seq" : "seq_1_to_" + rows;
@@ -71,22 +74,25 @@ final class Exporter {
             for (String way : arguments[2].split(",", -1)) {
                 long start = System.nanoTime();
                 export(context, way, rows);
-                System.out.printf("%s, %s: %d rows in %d s%n", arguments[0], way, rows, (System.nanoTime() - start) / 1_000_000_000);
+                System.out.printf(
+                        "%s, %s: %d rows in %d s%n",
+                        arguments[0], way, rows, (System.nanoTime() - start) / 1_000_000_000);
             }
         }
     }
 
     private static void export(ConfigurableApplicationContext context, String way, int rows) {
         JdbcTemplate jdbc = context.getBean(JdbcTemplate.class);
-        Function<String, Stream<Line>> query = order -> jdbc.queryForStream("select * from line" + order, (row, number) -> {
-            Line line = new Line();
-            line.id = row.getLong("id");
-            line.name = row.getString("name");
-            return line;
-        });
+        Function<String, Stream<Line>> query =
+                order -> jdbc.queryForStream("select * from line" + order, (row, number) -> {
+                    Line line = new Line();
+                    line.id = row.getLong("id");
+                    line.name = row.getString("name");
+                    return line;
+                });
         Comparator<Line> byId = Comparator.comparingLong(line -> line.id);
         switch (way) {
-            case "sql" -> check(query.apply(""), rows, (one, next) -> -1);
+            case "sql" -> check(query.apply(""), rows, (unusedOne, unusedNext) -> -1);
             case "sql-by-number" -> check(query.apply(" order by id"), rows, byId);
             case "sql-by-text" ->
                 check(query.apply(" order by name"), rows, (one, next) -> one.name.compareToIgnoreCase(next.name));
@@ -94,7 +100,8 @@ final class Exporter {
                 check(context.getBean(JdbcAggregateOperations.class).streamAll(Line.class, Sort.by("id")), rows, byId);
             case "jpa" -> {
                 EntityManager entities = context.getBean(EntityManager.class);
-                TransactionTemplate transaction = new TransactionTemplate(context.getBean(PlatformTransactionManager.class));
+                TransactionTemplate transaction =
+                        new TransactionTemplate(context.getBean(PlatformTransactionManager.class));
                 transaction.setReadOnly(true);
                 transaction.executeWithoutResult(status -> check(
                         entities.createQuery("from Line order by id", Line.class)

@@ -1,13 +1,13 @@
 package io.ringroute.reports;
 
-import java.util.ArrayList;
-import java.util.List;
-import io.ringroute.testing.SqlDatabase;
-import java.util.stream.Stream;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ringroute.testing.SqlDatabase;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -19,7 +19,8 @@ class LongExportTest {
     private static final int ROWS = Integer.getInteger("export.rows", 5_000_000);
 
     static List<String> products() {
-        return List.of(System.getProperty("reports.products", "postgres,mariadb").split(",", -1));
+        return List.of(
+                System.getProperty("reports.products", "postgres,mariadb").split(",", -1));
     }
 
     @ParameterizedTest

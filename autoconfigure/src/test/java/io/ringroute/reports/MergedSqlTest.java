@@ -1,24 +1,24 @@
 package io.ringroute.reports;
 
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.concurrent.CompletableFuture;
-import java.sql.Connection;
-import java.time.Duration;
-import java.util.function.Function;
-import java.util.List;
-import java.sql.ResultSet;
-import io.ringroute.RoutingException;
-import java.sql.SQLException;
-import java.sql.SQLFeatureNotSupportedException;
-import io.ringroute.internal.jdbc.routing.SqlRouter;
-import java.sql.Statement;
-import java.util.stream.Stream;
-import io.ringroute.testing.TestApp;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.testing.TestApp;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.SQLFeatureNotSupportedException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -46,12 +46,14 @@ class MergedSqlTest {
     }
 
     static List<String> products() {
-        return List.of(System.getProperty("reports.products", "h2,postgres,mariadb").split(",", -1));
+        return List.of(
+                System.getProperty("reports.products", "h2,postgres,mariadb").split(",", -1));
     }
 
     @BeforeParameterizedClassInvocation
     static void start(String product) {
-        sales = Sales.start(product, "ringroute.limits.merge-memory=600KB", "spring.datasource.hikari.maximum-pool-size=2");
+        sales = Sales.start(
+                product, "ringroute.limits.merge-memory=600KB", "spring.datasource.hikari.maximum-pool-size=2");
         sharded = new JdbcTemplate(sales.sharded());
         plain = new JdbcTemplate(sales.one());
     }
@@ -63,7 +65,9 @@ class MergedSqlTest {
 
     @AfterEach
     void everyConnectionIsBack() {
-        await().pollInSameThread().pollDelay(Duration.ZERO).until(() -> !sales.context().getBean(SqlRouter.class).holdsConnection());
+        await().pollInSameThread()
+                .pollDelay(Duration.ZERO)
+                .until(() -> !sales.context().getBean(SqlRouter.class).holdsConnection());
     }
 
     private static List<String> answer(JdbcTemplate database, String sql, Object... arguments) {
@@ -108,7 +112,8 @@ class MergedSqlTest {
         ReportGenerator generator = new ReportGenerator(Long.getLong("differential.seed", 1), product);
         SoftAssertions.assertSoftly(softly -> Stream.generate(generator::next)
                 .limit(Integer.getInteger("differential.cases", 60))
-                .forEach(select -> softly.check(() -> sameWith(select.sql(), select.arguments().toArray()))));
+                .forEach(select -> softly.check(
+                        () -> sameWith(select.sql(), select.arguments().toArray()))));
     }
 
     @Test
@@ -154,7 +159,8 @@ class MergedSqlTest {
                         "select array[qty, 1], note::bytea, avg(ratio::real), avg(seen - sold), count(distinct (qty, paid)) from sale where note not like '%\\\\' group by 1, 2 order by 1, 2",
                         "select date_trunc('hour', seen::timestamptz) as h, sum(qty)::numeric / sum(id + 1) from sale group by 1 order by 1",
                         "select id, nullif(qty, 3) * case when qty = 4 then 'NaN'::numeric else 1 end from sale order by 2, 1 limit all");
-            case "h2" -> same("select qty, sum(price) as total from sale group by qty having total > 100 order by total desc");
+            case "h2" ->
+                same("select qty, sum(price) as total from sale group by qty having total > 100 order by total desc");
             default ->
                 same(
                         "select qty, sum(price) as total from sale group by qty having total > 100 order by total desc",
@@ -169,7 +175,9 @@ class MergedSqlTest {
     @Test
     void aStatementThatIsRunOftenKeepsItsAnswer() {
         for (int qty = 0; qty < 8; qty++) {
-            sameWith("select seen, sold, ref, ratio, paid, sum(price), max(seen) from sale where qty > ? group by seen, sold, ref, ratio, paid", qty);
+            sameWith(
+                    "select seen, sold, ref, ratio, paid, sum(price), max(seen) from sale where qty > ? group by seen, sold, ref, ratio, paid",
+                    qty);
         }
     }
 
@@ -178,13 +186,19 @@ class MergedSqlTest {
         refused("window function", "select id, row_number() over (order by id) from sale");
         refused("ties", "select id from sale order by qty fetch first 2 rows with ties");
         refused("ties to the others", "select s.id from sale s join refund r on r.amount = s.qty");
-        refused("ties to the others", "select id from sale s where exists (select 1 from refund r where r.amount = s.qty)");
+        refused(
+                "ties to the others",
+                "select id from sale s where exists (select 1 from refund r where r.amount = s.qty)");
         refused("aggregate stddev_pop", "select stddev_pop(qty) from sale");
-        refused("common table expression", "with n as (select qty, count(*) c from sale group by qty) select max(c) from n");
+        refused(
+                "common table expression",
+                "with n as (select qty, count(*) c from sale group by qty) select max(c) from n");
         refused("locks", "select id from sale for update");
         refused("does not select", "select distinct name from sale order by qty");
         refused("no count of rows", "select id from sale order by id limit 1 + 1");
-        refused("merge-memory", "select count(distinct a.id * 1000 + b.id) from sale a join sale b on b.tenant = a.tenant");
+        refused(
+                "merge-memory",
+                "select count(distinct a.id * 1000 + b.id) from sale a join sale b on b.tenant = a.tenant");
         if (!Sales.ignoresCase(product)) {
             refused("aggregate other than", "select corr(qty, price) from sale");
             refused("aggregate other than", "select paid, corr(qty, price) from sale group by paid");
@@ -238,9 +252,11 @@ class MergedSqlTest {
             try (Stream<Long> ids = sharded.queryForStream(
                     "select a.id" + PAIRS + " order by a.note, a.id", (row, number) -> row.getLong(1))) {
                 assertThat(ids.findFirst()).isPresent();
-                assertThat(sales.context().getBean(SqlRouter.class).holdsConnection()).isTrue();
+                assertThat(sales.context().getBean(SqlRouter.class).holdsConnection())
+                        .isTrue();
             }
-            assertThat(sales.context().getBean(SqlRouter.class).holdsConnection()).isFalse();
+            assertThat(sales.context().getBean(SqlRouter.class).holdsConnection())
+                    .isFalse();
         }
     }
 
@@ -248,8 +264,8 @@ class MergedSqlTest {
     void manyCallersShareSmallPools() {
         String sql = "select a.id, b.id" + PAIRS + " order by a.note, a.id, b.id";
         List<String> expected = answer(plain, sql);
-        List<CompletableFuture<List<String>>> calls = Stream.generate(
-                        () -> CompletableFuture.supplyAsync(() -> answer(sharded, sql), work -> new Thread(work).start()))
+        List<CompletableFuture<List<String>>> calls = Stream.generate(() ->
+                        CompletableFuture.supplyAsync(() -> answer(sharded, sql), work -> new Thread(work).start()))
                 .limit(6)
                 .toList();
         assertThat(calls).extracting(CompletableFuture::join).containsOnly(expected);
@@ -291,8 +307,9 @@ class MergedSqlTest {
     void cancellingEndsEveryShardsStatement() throws SQLException {
         try (Connection connection = sales.sharded().getConnection();
                 Statement statement = connection.createStatement()) {
-            CompletableFuture<Void> run = CompletableFuture.runAsync(() ->
-                    assertThatThrownBy(() -> statement.executeQuery(slowSelect())).isInstanceOf(SQLException.class));
+            CompletableFuture<Void> run =
+                    CompletableFuture.runAsync(() -> assertThatThrownBy(() -> statement.executeQuery(slowSelect()))
+                            .isInstanceOf(SQLException.class));
             await().pollInterval(Duration.ofMillis(100)).until(() -> {
                 statement.cancel();
                 return run.isDone();

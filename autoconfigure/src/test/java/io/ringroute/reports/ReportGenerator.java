@@ -165,7 +165,8 @@ final class ReportGenerator {
         return switch (random.nextInt(6)) {
             case 0 -> " limit " + number(9);
             case 1 -> " limit " + number(30) + " offset " + number(6);
-            case 2 -> product.equals("mysql") ? "" : " offset " + number(5) + " rows fetch first " + number(9) + " rows only";
+            case 2 ->
+                product.equals("mysql") ? "" : " offset " + number(5) + " rows fetch first " + number(9) + " rows only";
             default -> "";
         };
     }

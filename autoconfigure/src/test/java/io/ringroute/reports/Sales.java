@@ -169,7 +169,8 @@ record Sales(
                             : line.toString());
         }
         // MySQL makes an expression an int or a bigint as its plan has a temporary table or not.
-        lines.replaceAll(line -> product.equals("mysql") ? line.replace("Integer", "Long").replace("integer", "long") : line);
+        lines.replaceAll(line ->
+                product.equals("mysql") ? line.replace("Integer", "Long").replace("integer", "long") : line);
         return lines;
     }
 

@@ -1,28 +1,27 @@
 package io.ringroute.repositories;
 
-import java.util.Arrays;
-import java.util.Locale;
-import java.util.Random;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import static org.assertj.core.api.Assertions.assertThatCode;
-import jakarta.persistence.criteria.CriteriaBuilder;
-import jakarta.persistence.criteria.CriteriaQuery;
-import jakarta.persistence.criteria.Expression;
-import jakarta.persistence.criteria.Root;
-import java.text.Normalizer;
 import io.ringroute.RoutingException;
 import io.ringroute.repositories.jpa.JpaPurchases;
 import io.ringroute.repositories.jpa.Note;
 import io.ringroute.repositories.jpa.Notes;
 import jakarta.persistence.EntityManager;
 import jakarta.persistence.EntityNotFoundException;
+import jakarta.persistence.criteria.CriteriaBuilder;
+import jakarta.persistence.criteria.CriteriaQuery;
+import jakarta.persistence.criteria.Expression;
+import jakarta.persistence.criteria.Root;
+import java.text.Normalizer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Locale;
+import java.util.Random;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.springframework.data.domain.PageRequest;
@@ -128,7 +127,8 @@ abstract class JpaContract extends RepositoryContract {
                     + " group by " + key + pick.apply("|| having count(p) > 5| having min(p.amount) < 9")
                     + " order by " + pick.apply("1|1 desc nulls last|2 desc, 1|" + figures.replace("|", ", 1|") + ", 1")
                     + pick.apply("|| limit 5| limit 4 offset 1");
-            assertThatCode(() -> sameReport(entities -> entities.createQuery(jpql, Object[].class).getResultList()))
+            assertThatCode(() -> sameReport(entities ->
+                            entities.createQuery(jpql, Object[].class).getResultList()))
                     .as(jpql)
                     .doesNotThrowAnyException();
         }
@@ -146,7 +146,10 @@ abstract class JpaContract extends RepositoryContract {
                     .groupBy(purchase.get("name"))
                     .having(builder.gt(builder.count(purchase), 2))
                     .orderBy(builder.desc(days), builder.asc(purchase.get("name")));
-            return entities.createQuery(report).setFirstResult(1).setMaxResults(6).getResultList();
+            return entities.createQuery(report)
+                    .setFirstResult(1)
+                    .setMaxResults(6)
+                    .getResultList();
         });
         sameReport(entities -> entities.createQuery(
                         "from Purchase p order by concat(p.name, '/', p.id) desc, p.id limit 40", Purchase.class)

@@ -245,7 +245,8 @@ abstract class RepositoryContract {
         for (boolean readOnly : List.of(true, false)) {
             Function<Shop, String> streamed = each -> each.inTransaction(readOnly, () -> {
                 try (Stream<Purchase> all = each.purchases().streamByAmountLessThanOrderByNameAscIdAsc(30)) {
-                    return text(all.map(purchase -> purchase + "" + purchase.lines).toList());
+                    return text(
+                            all.map(purchase -> purchase + "" + purchase.lines).toList());
                 }
             });
             assertThat(streamed.apply(shop)).isEqualTo(streamed.apply(plain));

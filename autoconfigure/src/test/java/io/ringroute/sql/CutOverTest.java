@@ -100,7 +100,9 @@ class CutOverTest {
                                                     .mapToInt(count -> count)
                                                     .sum())
                                             .isEqualTo(fixed);
-                                    assertThat(app.jdbc().queryForObject("select count(*) from sale where id < 0", Integer.class))
+                                    assertThat(app.jdbc()
+                                                    .queryForObject(
+                                                            "select count(*) from sale where id < 0", Integer.class))
                                             .isEqualTo(fixed);
                                     Threads.sleep(5);
                                 }
@@ -146,7 +148,9 @@ class CutOverTest {
             String known = ledger.get(id);
             assertThat(app.query(key, "select count(*) from sale where id = " + id, Integer.class))
                     .isEqualTo(known == null ? 0 : 1);
-            assertThat(app.jdbc().queryForObject("select count(*) from sale where tenant = ? and id = ?", Integer.class, key, id))
+            assertThat(app.jdbc()
+                            .queryForObject(
+                                    "select count(*) from sale where tenant = ? and id = ?", Integer.class, key, id))
                     .as("routed by its text")
                     .isEqualTo(known == null ? 0 : 1);
             if (known != null && random.nextInt(4) == 0) {

@@ -322,7 +322,8 @@ class PlainSqlTest {
                             "insert into task values (1, 4)",
                             "update project set budget = 1 where id = 4"))
                     .containsExactly(1, 1, 1);
-            assertThat(jdbc.update("insert into event (tenant, name) select tenant, 'x' from project where id = ?", 4)).isOne();
+            assertThat(jdbc.update("insert into event (tenant, name) select tenant, 'x' from project where id = ?", 4))
+                    .isOne();
             assertThat(ids(ranked, 2)).containsExactly(1L, 2L);
             assertThatThrownBy(() -> ids(ranked, 3)).isInstanceOf(RoutingException.class);
         });

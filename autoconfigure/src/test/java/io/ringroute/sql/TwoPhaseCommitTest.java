@@ -18,10 +18,10 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.testing.SqlDatabase;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.TimeUnit;
@@ -208,7 +208,7 @@ class TwoPhaseCommitTest {
         List<Boolean> kills = product.equals("h2") ? List.of(true) : List.of(true, false);
         CountDownLatch stopped = new CountDownLatch(kills.size() * Step.values().length);
         CountDownLatch wake = new CountDownLatch(1);
-        Map<Integer, CompletableFuture<Throwable>> commits = new ConcurrentHashMap<>();
+        Map<Integer, CompletableFuture<Throwable>> commits = new HashMap<>();
         List<Integer> decided = new ArrayList<>(List.of(0));
         for (boolean kill : kills) {
             for (Step last : Step.values()) {

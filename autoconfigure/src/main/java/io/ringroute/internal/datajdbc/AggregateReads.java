@@ -1,6 +1,5 @@
 package io.ringroute.internal.datajdbc;
 
-import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyText;
@@ -12,6 +11,7 @@ import io.ringroute.internal.relational.merge.Paging;
 import io.ringroute.internal.relational.merge.Row;
 import io.ringroute.internal.relational.merge.RowMerge;
 import io.ringroute.internal.relational.merge.SortTerm;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.internal.routing.Call;
 import java.util.ArrayList;
 import java.util.List;
@@ -62,11 +62,7 @@ record AggregateReads<T>(
     }
 
     Stream<T> stream(Query query) {
-        return read(
-                query,
-                "find",
-                own -> access.streamAll(own, type),
-                this::scatteredStream);
+        return read(query, "find", own -> access.streamAll(own, type), this::scatteredStream);
     }
 
     /** A stream that is too long to hold has its SQL merged as hand-written SQL is. */
@@ -167,8 +163,9 @@ record AggregateReads<T>(
                 .sort(query.getSort())
                 .limit(paging.fetch() == Paging.ALL ? -1 : paging.fetch());
         Supplier<List<Row<T>>> work = () -> {
-            paging.checkStream(offset ->
-                    access.findAll(each.offset(offset).limit(1), type).iterator().hasNext());
+            paging.checkStream(offset -> access.findAll(each.offset(offset).limit(1), type)
+                    .iterator()
+                    .hasNext());
             return Streamable.of(access.findAll(each, type)).stream()
                     .map(aggregate -> new Row<>(aggregate, sortValues(aggregate, sortedBy)))
                     .toList();

@@ -1,6 +1,7 @@
 package io.ringroute.differential.sql;
 
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 
@@ -34,6 +35,7 @@ enum Relation {
     STOCK_NOTES(List.of(), null, "select id, amount, note from stock");
 
     /** The key's columns, if the relation shows them. */
+    @SuppressWarnings("ImmutableEnumChecker") // Each is made by List.of.
     final List<String> key;
 
     final Relation parent;
@@ -46,7 +48,7 @@ enum Relation {
     }
 
     static List<Relation> tables() {
-        return List.of(values()).subList(0, BIG_ORDERS.ordinal());
+        return List.copyOf(EnumSet.range(CURRENCIES, BINS));
     }
 
     String table() {

@@ -39,7 +39,7 @@ public enum Effect {
                             + " row_number rank dense_rank nextval char varchar numeric decimal current_timestamp localtimestamp")
                     .split(" "));
 
-    /** @param sql null if the text is not known */
+    /** The effect of a statement, whose text is null if it is not known. */
     public static Effect of(@Nullable String sql) {
         return switch (verb(sql)) {
             case "insert", "update", "delete", "merge", "replace" -> WRITES;

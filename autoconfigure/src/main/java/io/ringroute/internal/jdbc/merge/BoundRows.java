@@ -1,7 +1,6 @@
 package io.ringroute.internal.jdbc.merge;
 
 import io.ringroute.internal.jdbc.Engine;
-import io.ringroute.internal.key.KeyText;
 import io.ringroute.internal.relational.merge.Unmergeable;
 import java.nio.ByteBuffer;
 import java.sql.ResultSet;
@@ -207,6 +206,7 @@ final class BoundRows {
         }
     }
 
+    @SuppressWarnings("ByteBufferBackingArray") // Each buffer wraps a whole array.
     private static @Nullable Object plain(@Nullable Object value) {
         return value instanceof ByteBuffer bytes ? bytes.array() : value;
     }
@@ -229,12 +229,15 @@ final class BoundRows {
         Origin from = origin.origins.get(
                 label.startsWith(SortKey.ADDED) ? -Integer.parseInt(label.substring(SortKey.ADDED.length())) : column);
         if (!Set.of("CHAR", "ENUM", "SET").contains(columns.getColumnTypeName(column))
-                || (from == null ? columns.getTableName(column).isEmpty() : from.type().equalsIgnoreCase("char"))) {
+                || (from == null
+                        ? columns.getTableName(column).isEmpty()
+                        : from.type().equalsIgnoreCase("char"))) {
             return "";
         }
         String type = from == null ? "" : definitionOf(from);
         if (!type.startsWith("enum(")) {
-            throw Unmergeable.because("sorts by a set, or by a column that may be one, where it could sort by concat(...) of it");
+            throw Unmergeable.because(
+                    "sorts by a set, or by a column that may be one, where it could sort by concat(...) of it");
         }
         return type.substring("enum(".length(), type.length() - 1);
     }
@@ -245,10 +248,12 @@ final class BoundRows {
         if (dot < 0) {
             query.add("database()");
         } else {
-            query.addParameter((statement, at) -> statement.setString(at, column.table().substring(0, dot)));
+            query.addParameter(
+                    (statement, at) -> statement.setString(at, column.table().substring(0, dot)));
         }
         query.add(" and table_name = ")
-                .addParameter((statement, at) -> statement.setString(at, column.table().substring(dot + 1)));
+                .addParameter((statement, at) ->
+                        statement.setString(at, column.table().substring(dot + 1)));
         query.add(" and column_name = ").addParameter((statement, at) -> statement.setString(at, column.column()));
         return run.ask(query, answer -> answer.next() ? answer.getString(1) : "");
     }

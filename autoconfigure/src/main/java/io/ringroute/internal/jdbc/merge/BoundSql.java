@@ -1,12 +1,12 @@
 package io.ringroute.internal.jdbc.merge;
 
-import java.util.HashMap;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A statement's text with the values of its parameters. */
 final class BoundSql implements Fragment {

@@ -167,7 +167,7 @@ final class GroupPlanner {
         SelectText.Name name = text.nameAt(token);
         if (name != null) {
             return name.range();
-        } else if (text.is(token, "case") || text.opensQuery(token) && !isListAt(token)) {
+        } else if (text.is(token, "case") || (text.opensQuery(token) && !isListAt(token))) {
             return text.group(token);
         } else if (text.is(token, "(")
                 && !isListAt(token)
@@ -235,8 +235,8 @@ final class GroupPlanner {
                 .map(value -> part.addKey(
                         call.filter().isEmpty()
                                 ? text.cut(value)
-                                : Fragment.of(
-                                        "case when ", text.cut(call.filter()), " then ", text.cut(value), " end"), null))
+                                : Fragment.of("case when ", text.cut(call.filter()), " then ", text.cut(value), " end"),
+                        null))
                 .toList();
         return Fragment.of(
                 call.function(), "(distinct ", row ? "(" : "", Fragment.join(", ", values), row ? "))" : ")");

@@ -1,10 +1,11 @@
 package io.ringroute.internal.jdbc.merge;
 
+import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.text.walk.Query;
+import io.ringroute.internal.jdbc.text.walk.Term;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import io.ringroute.internal.jdbc.text.walk.Query;
-import io.ringroute.internal.jdbc.catalog.Relation;
-import io.ringroute.internal.jdbc.text.walk.Term;
+
 /** The table's column that a selected value is, unchanged. */
 record Origin(String table, String column, String type) {
 

@@ -1,14 +1,14 @@
 package io.ringroute.internal.jdbc.merge;
 
-import java.util.HashMap;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.relational.merge.Unmergeable;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What each shard selects for a {@link GroupPlanner}, and how the finishing select combines those columns. */
 final class PartialRows implements Fragment {
@@ -149,7 +149,13 @@ final class PartialRows implements Fragment {
         }
         List<Fragment> all = Stream.concat(stars.stream(), columns.stream()).toList();
         statement = Fragment.of(
-                prefix, Origin.noting(origins), "select ", Fragment.join(", ", all), " ", fromAndWhere, Fragment.clause("group by", keys));
+                prefix,
+                Origin.noting(origins),
+                "select ",
+                Fragment.join(", ", all),
+                " ",
+                fromAndWhere,
+                Fragment.clause("group by", keys));
     }
 
     Fragment table() {

@@ -119,7 +119,8 @@ final class Planner {
         }
         RowPlanner rows = new RowPlanner(select);
         StreamedPlan plan = rows.plan();
-        boolean oneRowWillDo = text.is(query.from() - 2, "exists") && text.group(query.from() - 1).inside().equals(query);
+        boolean oneRowWillDo = text.is(query.from() - 2, "exists")
+                && text.group(query.from() - 1).inside().equals(query);
         return (oneRowWillDo ? plan.firstRow() : plan).gathered(rows.untyped(), isSortedOutside(query));
     }
 

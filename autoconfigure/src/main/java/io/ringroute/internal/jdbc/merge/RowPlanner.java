@@ -34,8 +34,15 @@ final class RowPlanner {
     StreamedPlan plan() {
         Range modifiers =
                 new Range(select.whole.from(), select.items.get(0).whole().from());
-        Fragment statement =
-                Fragment.of(check(), Origin.noting(origins), select.with, text.cut(modifiers), " ", columns(), " ", text.cut(select.body));
+        Fragment statement = Fragment.of(
+                check(),
+                Origin.noting(origins),
+                select.with,
+                text.cut(modifiers),
+                " ",
+                columns(),
+                " ",
+                text.cut(select.body));
         return new StreamedPlan(statement, added.size(), List.copyOf(order), select.distinct, select.tail.range());
     }
 
@@ -83,7 +90,9 @@ final class RowPlanner {
             throw Unmergeable.because("sorts distinct values by something that it does not select");
         }
         added.add(starred != null ? starred : text.cut(term, this::spelledOut));
-        origins.put(-added.size(), Origin.of(select.columnOf(item >= 0 ? select.items.get(item).value() : term)));
+        origins.put(
+                -added.size(),
+                Origin.of(select.columnOf(item >= 0 ? select.items.get(item).value() : term)));
         return -added.size();
     }
 

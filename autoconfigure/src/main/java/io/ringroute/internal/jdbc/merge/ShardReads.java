@@ -148,7 +148,8 @@ final class ShardReads implements AutoCloseable {
             spare = open(route.shard(), false);
         }
         for (String shard : shards) {
-            // Another statement on a stream's connection would make these drivers read all its rows into memory, or fail.
+            // Another statement on a stream's connection would make these drivers read all its rows into memory, or
+            // fail.
             if (isMySqlFamily() && inTransaction && !application.hasWritten(shard)) {
                 byShard.put(shard, open(shard, false));
             }

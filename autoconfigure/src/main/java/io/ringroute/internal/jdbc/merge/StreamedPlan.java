@@ -65,7 +65,9 @@ record StreamedPlan(Fragment select, int added, List<SortKey> order, boolean dis
     }
 
     StreamedPlan firstRow() {
-        return range.isWhole() ? new StreamedPlan(select, added, order, distinct, new RowRange(range.offset(), run -> 1)) : this;
+        return range.isWhole()
+                ? new StreamedPlan(select, added, order, distinct, new RowRange(range.offset(), run -> 1))
+                : this;
     }
 
     /**
@@ -103,7 +105,8 @@ record StreamedPlan(Fragment select, int added, List<SortKey> order, boolean dis
     private static List<ShardCursor> openCursors(ShardReads run, Fragment sorted, long end) throws SQLException {
         int fetchSize = run.application.statement().getFetchSize();
         int whole = Math.min(
-                fetchSize == 0 ? SHORT_ANSWER : Math.max(1, fetchSize), run.room() / run.shards().size());
+                fetchSize == 0 ? SHORT_ANSWER : Math.max(1, fetchSize),
+                run.room() / run.shards().size());
         BoundSql first = run.sql(sorted, RowRange.limit(Math.min(end, whole + 1L)));
         Map<String, ShardCursor> cursors = new HashMap<>();
         Iterator<String> shards = run.shards().iterator();

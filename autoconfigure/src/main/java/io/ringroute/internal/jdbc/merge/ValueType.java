@@ -45,7 +45,8 @@ record ValueType(Kind kind, String sql) {
         String name = columns.getColumnTypeName(position);
         return switch (engine) {
             case POSTGRESQL -> postgres(name);
-            case MARIADB, MYSQL -> mySql(name.toLowerCase(Locale.ROOT), columns.getPrecision(position), columns.getScale(position));
+            case MARIADB, MYSQL ->
+                mySql(name.toLowerCase(Locale.ROOT), columns.getPrecision(position), columns.getScale(position));
             case H2, SQL_SERVER, OTHER ->
                 standard(
                         name,

@@ -106,7 +106,7 @@ abstract class LazyConnection implements Connection {
 
     /** Whether the application has asked for more than READ_COMMITTED. */
     final boolean needsSnapshot() throws SQLException {
-        return settings != null && settings.isolation != null
+        return (settings != null && settings.isolation != null)
                 ? settings.isolation > TRANSACTION_READ_COMMITTED
                 : defaults().needsSnapshot();
     }

@@ -190,7 +190,7 @@ public final class ShardConnection implements AutoCloseable {
         return borrowed;
     }
 
-    /** @param sql null if it is not known */
+    /** Runs a statement on the borrowed connection. The text is null if it is not known. */
     public <R> R execute(
             BorrowedConnection borrowed,
             @Nullable String sql,

@@ -79,7 +79,7 @@ final class Execution implements AutoCloseable {
         Rows rows = scatter.execute(lock);
         statement.results.ofSeveral(rows, -1, null);
         lock.check();
-        return way == Way.QUERY ? rows.view : Boolean.TRUE;
+        return way == Way.QUERY ? rows.view : true;
     }
 
     /** The driver's statement, through which the application can do what is neither routed nor filtered. */

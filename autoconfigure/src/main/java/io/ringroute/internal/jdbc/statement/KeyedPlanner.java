@@ -122,8 +122,8 @@ final class KeyedPlanner {
     private Plan onSeveral(Route route) throws SQLException {
         StatementKind kind = reading.kind();
         boolean changes = kind == StatementKind.UPDATE
- || kind == StatementKind.DELETE
- || (kind == StatementKind.INSERT && Probes.canProbe(reading));
+                || kind == StatementKind.DELETE
+                || (kind == StatementKind.INSERT && Probes.canProbe(reading));
         boolean inTransaction = connection.inTransaction() && !connection.isInOwnTransaction();
         if (kind == StatementKind.SELECT && !reading.writes()) {
             // A lock or a snapshot cannot span shards, but the rows may not either.

@@ -96,7 +96,8 @@ final class Probes {
         Block block = start == first
                 ? tree.top().branches().get(0)
                 : tree.blocks().stream()
-                        .filter(each -> each.view() == null && each.span().start() == tokens.get(first).start())
+                        .filter(each -> each.view() == null
+                                && each.span().start() == tokens.get(first).start())
                         .findFirst()
                         .orElse(null);
         if (block == null

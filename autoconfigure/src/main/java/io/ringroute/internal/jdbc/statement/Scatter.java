@@ -1,20 +1,20 @@
 package io.ringroute.internal.jdbc.statement;
 
-import org.jspecify.annotations.Nullable;
-import java.sql.ResultSet;
-import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.RoutingException;
+import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.merge.MergedQuery;
 import io.ringroute.internal.jdbc.merge.ScatteredStatement;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import io.ringroute.internal.jdbc.statement.Plan.Part;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /** Hands a select on several shards to the merge. */
 final class Scatter implements ScatteredStatement, AutoCloseable {

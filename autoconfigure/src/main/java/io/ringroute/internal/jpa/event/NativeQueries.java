@@ -1,6 +1,5 @@
 package io.ringroute.internal.jpa.event;
 
-import org.hibernate.sql.exec.internal.JdbcOperationQuerySelect;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.key.SetupException;
@@ -15,6 +14,7 @@ import org.hibernate.query.results.ResultSetMapping;
 import org.hibernate.service.spi.ServiceContributor;
 import org.hibernate.service.spi.ServiceRegistryImplementor;
 import org.hibernate.sql.exec.internal.JdbcOperationQueryMutationNative;
+import org.hibernate.sql.exec.internal.JdbcOperationQuerySelect;
 import org.hibernate.sql.exec.internal.JdbcSelectExecutorStandardImpl;
 import org.hibernate.sql.exec.internal.StandardJdbcMutationExecutor;
 import org.hibernate.sql.exec.spi.ExecutionContext;

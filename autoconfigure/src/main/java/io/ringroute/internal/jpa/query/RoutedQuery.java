@@ -1,6 +1,5 @@
 package io.ringroute.internal.jpa.query;
 
-import io.ringroute.internal.jpa.query.merge.TextMerges;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.Nesting;
@@ -9,6 +8,7 @@ import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.jpa.query.merge.ScatteredSelect;
 import io.ringroute.internal.jpa.query.merge.SelectPart;
 import io.ringroute.internal.jpa.query.merge.Terminal;
+import io.ringroute.internal.jpa.query.merge.TextMerges;
 import io.ringroute.internal.jpa.query.read.QueryReading;
 import io.ringroute.internal.jpa.query.read.Sources;
 import io.ringroute.internal.jpa.unit.JpaTable;
@@ -141,7 +141,9 @@ final class RoutedQuery implements InvocationHandler {
         }
         return calls.within(
                 Nesting.LISTENERS,
-                () -> unit.unlinks.children().visibleTo(query.getSession(), null, () -> calls.sql().readingRendered(run)));
+                () -> unit.unlinks
+                        .children()
+                        .visibleTo(query.getSession(), null, () -> calls.sql().readingRendered(run)));
     }
 
     private @Nullable Object scatter(
@@ -215,7 +217,7 @@ final class RoutedQuery implements InvocationHandler {
         IntSupplier update = () -> calls.sql().writtenBy(Author.mapper(null), own::executeUpdate);
         return query.getSqmStatement() instanceof SqmDeleteOrUpdateStatement<?> change
                         && session.isTransactionInProgress()
-                ? unit.unlinks.run(session, change, settings::applyTo, update::getAsInt)
+                ? unit.unlinks.run(session, change, settings::applyTo, update)
                 : update.getAsInt();
     }
 

@@ -1,7 +1,7 @@
 package io.ringroute.internal.relational.merge;
 
-import java.util.function.IntPredicate;
 import io.ringroute.RoutingException;
+import java.util.function.IntPredicate;
 
 /**
  * The part of a merged answer that is wanted. Every shard must return the rows before it too, so this bounds them.
@@ -41,9 +41,10 @@ public record Paging(long offset, int limit, int perShard, boolean streamed) {
     /** Throws if the bound on memory has cut a shard's answer short of what the page needs. */
     void check(int rows) {
         if (isTooDeep() && rows > perShard) {
-            String problem = " would hold more than " + perShard + " rows of a shard in memory while the shards are merged."
-                    + " Use keyset paging (a Window with ScrollPosition.keyset(), or a condition on the last sort value"
-                    + " seen), give the partition key, or raise ringroute.limits.merge-memory.";
+            String problem =
+                    " would hold more than " + perShard + " rows of a shard in memory while the shards are merged."
+                            + " Use keyset paging (a Window with ScrollPosition.keyset(), or a condition on the last sort value"
+                            + " seen), give the partition key, or raise ringroute.limits.merge-memory.";
             throw streamed
                     ? new Unmergeable("This stream" + problem)
                     : new RoutingException("The offset " + offset + problem);

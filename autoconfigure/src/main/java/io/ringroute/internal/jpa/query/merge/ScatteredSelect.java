@@ -1,7 +1,6 @@
 package io.ringroute.internal.jpa.query.merge;
 
 import io.ringroute.internal.jpa.event.SessionOrigins;
-import org.hibernate.engine.spi.SessionImplementor;
 import io.ringroute.internal.jpa.query.read.QueryReading;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
@@ -25,6 +24,7 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.hibernate.LockMode;
+import org.hibernate.engine.spi.SessionImplementor;
 import org.hibernate.query.Query;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.internal.AppliedGraphs;

@@ -31,7 +31,8 @@ public final class TextMerges {
                 .noneMatch(item -> hasEntity(unit, item.getSelectableNode()))) {
             return true;
         }
-        // With a fetched collection, a cursor reads into the next entity's rows, and a limit moves into a derived table.
+        // With a fetched collection, a cursor reads into the next entity's rows, and a limit moves into a derived
+        // table.
         boolean fetchesCollections =
                 select.containsCollectionFetches() || AppliedGraphs.containsCollectionFetches(query.getQueryOptions());
         boolean readsAll = terminal != Terminal.STREAM
