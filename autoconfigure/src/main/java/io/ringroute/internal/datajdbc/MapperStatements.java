@@ -3,7 +3,6 @@ package io.ringroute.internal.datajdbc;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import java.lang.reflect.Proxy;
-import org.jspecify.annotations.Nullable;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.data.jdbc.core.convert.DataAccessStrategy;
 
@@ -21,7 +20,7 @@ final class MapperStatements {
                     Author author = method.getName().equals("streamAll") && sql.isReadingRendered()
                             ? Author.text(true, null)
                             : Author.mapper(method.getName().equals("findAllByPath") ? sql.rowShard() : null);
-                    return sql.<@Nullable Object, Throwable>writtenBy(
+                    return sql.writtenBy(
                             author, () -> AopUtils.invokeJoinpointUsingReflection(access, method, arguments));
                 });
     }

@@ -12,7 +12,7 @@ interface Fragment {
 
     void appendTo(BoundSql sql) throws SQLException;
 
-    /** @param pieces each a fragment, or text or a number that stands for itself */
+    /** Joins the pieces. Each is a fragment, or text or a number that stands for itself. */
     static Fragment of(Object... pieces) {
         return sql -> sql.add(pieces);
     }

@@ -19,6 +19,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
+import org.jspecify.annotations.NullUnmarked;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -214,6 +215,7 @@ public final class SqlRouter {
 
     /** Work that may throw a checked exception. */
     public interface Work<T extends @Nullable Object, E extends Throwable> {
+        @NullUnmarked // The result is as nullable as T, which the checker cannot infer for a lambda.
         T run() throws E;
     }
 

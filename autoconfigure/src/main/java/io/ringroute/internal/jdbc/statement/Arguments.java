@@ -15,6 +15,7 @@ import java.util.Date;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.NullUnmarked;
 import org.jspecify.annotations.Nullable;
 
 /** The parameters that the application has set, kept until the shard is known. Each can be sent to several shards. */
@@ -22,11 +23,13 @@ final class Arguments {
 
     /** Repeats the application's call of a setter. */
     interface Setter<T extends @Nullable Object> {
+        @NullUnmarked // The value is as nullable as T.
         void set(PreparedStatement target, int position, T value) throws SQLException;
     }
 
-    private interface Source<T extends @Nullable Object> {
-        T open() throws SQLException;
+    private interface Source {
+        @Nullable
+        InputStream open() throws SQLException;
     }
 
     private record Argument<T extends @Nullable Object>(T value, Setter<T> setter) {
@@ -50,6 +53,7 @@ final class Arguments {
         arguments = new Argument<?>[Math.min(limit, 4)];
     }
 
+    @NullUnmarked // The value is as nullable as T.
     <T extends @Nullable Object> void put(int parameter, T value, Setter<T> setter) throws SQLException {
         if (parameter < 1 || parameter > limit) {
             throw new SQLException("The statement has no parameter " + parameter + ".", "07009");
@@ -62,12 +66,11 @@ final class Arguments {
     /** Reads the stream now, as drivers may, because the caller is then free to close it. A negative length means all. */
     void putBytes(int parameter, @Nullable InputStream stream, long length, Setter<@Nullable InputStream> setter)
             throws SQLException {
-        Source<@Nullable InputStream> source = stream == null ? () -> null : hold(parameter, stream, length);
+        Source source = stream == null ? () -> null : hold(parameter, stream, length);
         put(parameter, source, (target, position, held) -> setter.set(target, position, held.open()));
     }
 
-    private static Source<@Nullable InputStream> hold(int parameter, InputStream stream, long length)
-            throws SQLException {
+    private static Source hold(int parameter, InputStream stream, long length) throws SQLException {
         byte[] start;
         try {
             start = stream.readNBytes((int) (length < 0 ? MAX_HELD_BYTES : Math.min(length, MAX_HELD_BYTES)));
@@ -116,12 +119,12 @@ final class Arguments {
         } else if (value instanceof Reader reader) {
             putText(parameter, reader, -1, setter::set);
         } else {
-            put(parameter, copyOf(value), setter);
+            put(parameter, value == null ? null : copyOf(value), setter);
         }
     }
 
     /** A caller may fill one buffer or date again for each row of a batch. */
-    @SuppressWarnings("unchecked") // A clone has the class of the original.
+    @SuppressWarnings({"unchecked", "JavaUtilDate"}) // A clone has the class of the original, which JDBC chose.
     static <T extends @Nullable Object> T copyOf(T value) {
         if (value instanceof byte[] bytes) {
             return (T) bytes.clone();

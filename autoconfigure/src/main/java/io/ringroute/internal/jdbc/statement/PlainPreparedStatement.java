@@ -1,7 +1,5 @@
 package io.ringroute.internal.jdbc.statement;
 
-import static io.ringroute.internal.jdbc.statement.Arguments.copyOf;
-
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.routing.StatementOptions;
 import java.io.InputStream;
@@ -102,8 +100,8 @@ final class PlainPreparedStatement extends PlainStatement implements PreparedSta
 
     /** The day depends on the zone, so the value is hidden from routing. */
     private <T> void putInZone(int index, T value, Calendar calendar, ZonedSetter<T> setter) throws SQLException {
-        T time = copyOf(value);
-        Calendar zone = copyOf(calendar);
+        T time = Arguments.copyOf(value);
+        Calendar zone = Arguments.copyOf(calendar);
         arguments.putObject(
                 index, zone == null ? time : zone, (target, at, shown) -> setter.set(target, at, time, zone));
     }
@@ -210,22 +208,22 @@ final class PlainPreparedStatement extends PlainStatement implements PreparedSta
 
     @Override
     public void setBytes(int index, byte[] value) throws SQLException {
-        arguments.put(index, copyOf(value), PreparedStatement::setBytes);
+        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setBytes);
     }
 
     @Override
     public void setDate(int index, Date value) throws SQLException {
-        arguments.put(index, copyOf(value), PreparedStatement::setDate);
+        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setDate);
     }
 
     @Override
     public void setTime(int index, Time value) throws SQLException {
-        arguments.put(index, copyOf(value), PreparedStatement::setTime);
+        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setTime);
     }
 
     @Override
     public void setTimestamp(int index, Timestamp value) throws SQLException {
-        arguments.put(index, copyOf(value), PreparedStatement::setTimestamp);
+        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setTimestamp);
     }
 
     @Override

@@ -52,7 +52,10 @@ final class IdRows implements InvocationHandler {
             case "getWarnings", "clearWarnings", "setFetchSize" -> null;
             case "wasNull", "isWrapperFor" -> false;
             case "isClosed" -> closed;
-            case "close" -> closed = true;
+            case "close" -> {
+                closed = true;
+                yield null;
+            }
             case "equals" -> arguments != null && proxy == arguments[0];
             case "hashCode" -> hashCode();
             case "toString" -> ids.toString();

@@ -30,6 +30,7 @@ import org.springframework.util.ReflectionUtils;
 /** Stands in front of a statement, and draws its ids at each execution or row of a batch. */
 final class NumberedStatement implements InvocationHandler {
 
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     private record Setter(Method method, @Nullable Object[] arguments) {
 
         void callOn(PreparedStatement statement, int position) throws SQLException {
@@ -123,7 +124,7 @@ final class NumberedStatement implements InvocationHandler {
             answer = null;
             return false;
         } else if (answered && name.endsWith("UpdateCount")) {
-            return method.getReturnType() == int.class ? (Object) (-1) : (Object) (-1L);
+            return method.getReturnType() == int.class ? (Object) Integer.valueOf(-1) : (Object) Long.valueOf(-1);
         }
         return call(target, method, arguments);
     }

@@ -373,6 +373,4 @@ final class MariaDbDialect implements Dialect {
                 .flatMap(write -> db.refusalOf(write + " where 1 = 0").stream())
                 .findFirst();
     }
-
-    /** A row with a higher number pulls the counter up, into the other shard's range. Only interleaved numbers survive that. */
 }

@@ -14,7 +14,6 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
@@ -49,7 +48,7 @@ final class ConditionPlacement {
     private final Tokens tokens;
     private final Rewrite rewrite;
     private final Supplier<String> newAlias;
-    private final Map<FromItem, Expression> leftJoined = new IdentityHashMap<>();
+    private final IdentityHashMap<FromItem, Expression> leftJoined = new IdentityHashMap<>();
 
     /** The tables in parentheses that have an alias, whose own names cannot be seen from outside. */
     private final Set<FromItem> hidden = Collections.newSetFromMap(new IdentityHashMap<>());

@@ -28,7 +28,7 @@ record Conflicts(Block block, Insert insert, Shown target, Rewrite rewrite, Guar
                 + " Give the row values of its own, or add the tenant's key to the index.";
     }
 
-    /** @return the unique indexes that are left for {@link #noNeighbour} to check */
+    /** Returns the unique indexes that are left for {@link #noNeighbour} to check. */
     List<Set<String>> guardUpdate() {
         Tokens tokens = block.sql().tokens();
         InsertConflictAction action = insert.getConflictAction();

@@ -42,7 +42,7 @@ public final class StatementFilter {
 
     private StatementFilter() {}
 
-    /** @throws ScopeViolationException if the statement cannot be limited */
+    /** Limits the statement to one key, or throws {@link ScopeViolationException} if that cannot be done. */
     public static FilteredSql of(Reading reading) {
         return reading.derived(Outcome.class, read -> outcome(read, false)).get();
     }

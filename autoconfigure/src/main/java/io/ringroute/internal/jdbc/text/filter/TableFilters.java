@@ -37,7 +37,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class TableFilters {
 
-    private final Map<ParsedSql, List<Block>> blocks = new IdentityHashMap<>();
+    private final IdentityHashMap<ParsedSql, List<Block>> blocks = new IdentityHashMap<>();
     private final Predicate<String> filteredAlready;
     private final SqlCatalog catalog;
 
