@@ -53,12 +53,14 @@ class SingleInstanceTest {
             assertThatThrownBy(() -> app.bean(Rebalancer.class).start(0L)).hasMessageContaining("another instance");
 
             JdbcClient unscoped = old.bean(JdbcClient.class);
-            Supplier<Long> count = () ->
-                    unscoped.sql("select count(*) from note").query(Long.class).single();
+            // Two statements in one text cannot be read, so only a lone shard may run them.
+            Supplier<Long> count = () -> unscoped.sql("select count(*) from note; select 1")
+                    .query(Long.class)
+                    .single();
             assertThat(count.get()).isOne();
             app.bean(TopologyKeeper.class).change(record -> record.withOrphaned(List.of("s1")));
             old.bean(TopologyKeeper.class).refresh();
-            assertThatThrownBy(count::get).hasMessageContaining("no partition key");
+            assertThatThrownBy(count::get).hasMessageContaining("rows are on several shards");
         }
     }
 

@@ -206,33 +206,19 @@ class TwoPhaseCommitTest {
         app.inTransaction(() -> write(0, 1, 0, 2));
         // An embedded H2 cannot outlive a silent client.
         List<Boolean> kills = product.equals("h2") ? List.of(true) : List.of(true, false);
-        CountDownLatch stopped = new CountDownLatch(kills.size() * Step.values().length);
         CountDownLatch wake = new CountDownLatch(1);
         Map<Integer, CompletableFuture<Throwable>> commits = new HashMap<>();
         List<Integer> decided = new ArrayList<>(List.of(0));
-        for (boolean kill : kills) {
-            for (Step last : Step.values()) {
-                int id = commits.size() + 1;
-                if (last.compareTo(Step.DECIDED) >= 0) {
-                    decided.add(id);
-                }
-                commits.put(
-                        id,
-                        inThread(() -> app.inTransaction(() -> {
-                            write(id, 1, 0, 2);
-                            List<Runnable> ends = List.of(sessionEnd(0), sessionEnd(1), sessionEnd(2));
-                            TRAP.set(step -> {
-                                if (step == last && wake.getCount() > 0) {
-                                    ends.forEach(kill ? Runnable::run : end -> {});
-                                    stopped.countDown();
-                                    uninterrupted(wake::await);
-                                }
-                            });
-                        })));
-            }
-        }
         try {
-            assertThat(stopped.await(30, TimeUnit.SECONDS)).isTrue();
+            for (boolean kill : kills) {
+                for (Step last : Step.values()) {
+                    int id = commits.size() + 1;
+                    if (last.compareTo(Step.DECIDED) >= 0) {
+                        decided.add(id);
+                    }
+                    commits.put(id, commitStoppedAfter(last, id, kill, wake));
+                }
+            }
             await().atMost(Duration.ofSeconds(30)).until(() -> prepared().isEmpty());
             assertThat(ids(0)).isEqualTo(decided).isEqualTo(ids(1)).isEqualTo(ids(2));
         } finally {
@@ -247,6 +233,27 @@ class TwoPhaseCommitTest {
                 .until(() -> prepared().isEmpty()
                         && counts(shards.subList(1, 2), "ringroute_commits").contains(0));
         assertThat(app.bean(Resolver.class).resolved()).isPositive();
+    }
+
+    /** Returns once the commit has stopped, so that no other competes with it for its timeouts. */
+    private CompletableFuture<Throwable> commitStoppedAfter(Step last, int id, boolean kill, CountDownLatch wake)
+            throws Exception {
+        CompletableFuture<Throwable> stopped = new CompletableFuture<>();
+        CompletableFuture<Throwable> commit = inThread(() -> app.inTransaction(() -> {
+            write(id, 1, 0, 2);
+            List<Runnable> ends = List.of(sessionEnd(0), sessionEnd(1), sessionEnd(2));
+            TRAP.set(step -> {
+                if (step == last && wake.getCount() > 0) {
+                    ends.forEach(kill ? Runnable::run : end -> {});
+                    stopped.complete(null);
+                    uninterrupted(wake::await);
+                }
+            });
+        }));
+        assertThat(CompletableFuture.anyOf(stopped, commit).get(30, TimeUnit.SECONDS))
+                .isNull();
+        assertThat(stopped).isDone();
+        return commit;
     }
 
     private Runnable sessionEnd(int shard) {

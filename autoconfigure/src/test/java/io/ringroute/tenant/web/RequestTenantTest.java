@@ -218,7 +218,7 @@ class RequestTenantTest {
         @Bean
         Catalog.Source numberedTenants() {
             KeyDefinition key = new KeyDefinition(List.of(new KeyDefinition.Field("shop", KeyType.INTEGER)), null);
-            return () -> List.of(new Catalog.Entry(new Dataset(Store.JDBC, "sale", "Sale", key, true), null));
+            return () -> List.of(new Catalog.Entry(new Dataset(Store.JDBC, "sale", "Sale", key, true), Object.class));
         }
     }
 
