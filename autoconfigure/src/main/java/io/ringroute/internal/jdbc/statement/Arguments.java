@@ -9,9 +9,8 @@ import java.io.SequenceInputStream;
 import java.io.StringReader;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.sql.SQLXML;
 import java.util.Arrays;
-import java.util.Calendar;
-import java.util.Date;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -116,22 +115,23 @@ final class Arguments {
     void putObject(int parameter, @Nullable Object value, Setter<@Nullable Object> setter) throws SQLException {
         if (value instanceof InputStream stream) {
             putBytes(parameter, stream, -1, setter::set);
+        } else if (value instanceof SQLXML xml) {
+            putXml(parameter, xml);
         } else if (value instanceof Reader reader) {
             putText(parameter, reader, -1, setter::set);
         } else {
-            put(parameter, value == null ? null : copyOf(value), setter);
+            put(parameter, value == null ? null : HeldValues.copyOf(value), setter);
         }
     }
 
-    /** A caller may fill one buffer or date again for each row of a batch. */
-    @SuppressWarnings({"unchecked", "JavaUtilDate"}) // A clone has the class of the original, which JDBC chose.
-    static <T extends @Nullable Object> T copyOf(T value) {
-        if (value instanceof byte[] bytes) {
-            return (T) bytes.clone();
-        } else if (value instanceof Date date) {
-            return (T) date.clone();
-        }
-        return value instanceof Calendar calendar ? (T) calendar.clone() : value;
+    void putXml(int parameter, @Nullable SQLXML xml) throws SQLException {
+        this.<@Nullable String>put(parameter, xml == null ? null : xml.getString(), (target, position, text) -> {
+            SQLXML own = text == null ? null : target.getConnection().createSQLXML();
+            if (own != null) {
+                own.setString(text);
+            }
+            target.setSQLXML(position, own);
+        });
     }
 
     @Nullable

@@ -7,6 +7,7 @@ import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import io.ringroute.internal.jdbc.statement.Plan.Part;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.internal.scope.Scope;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -69,7 +70,10 @@ final class Execution implements AutoCloseable {
         try {
             scatter = new Scatter(this, plan);
         } catch (RoutingException unmergeable) {
-            Plan narrowed = unmergeable.getClass() == RoutingException.class ? planner.onOneShard(plan) : null;
+            Plan narrowed = unmergeable instanceof Unmergeable
+                            || plan.request().options().isUpdatable()
+                    ? planner.onOneShard(plan)
+                    : null;
             if (narrowed == null) {
                 throw unmergeable;
             }

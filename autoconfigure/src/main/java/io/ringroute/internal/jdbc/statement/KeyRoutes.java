@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.statement;
 
 import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
@@ -10,6 +11,8 @@ import io.ringroute.internal.jdbc.text.TableUse;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.KeyFilter;
+import io.ringroute.internal.key.KeyText;
+import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
@@ -31,7 +34,9 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
 
     Route of(TableUse use) {
         Dataset keyed = Tables.keyedDatasetOf(use);
-        return of(keyed, use.keyed() == null ? KeyFilter.ANY : use.keys(request), keyed == null || keyed.scoped());
+        KeyFilter keys = use.keyed() == null ? KeyFilter.ANY : use.keys(request);
+        checkScopeFits(use.keyed(), keys);
+        return of(keyed, keys, keyed == null || keyed.scoped());
     }
 
     /** @param byScope whether the scope's key may stand in for the table's */
@@ -84,6 +89,7 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
         } else if (keyed == null && !table.paths().isEmpty()) {
             keyed = table.paths().get(0).keyed().dataset();
         }
+        checkScopeFits(root, keys);
         Route possible = of(keyed, keys, keyed == null || !planner.shared.confine);
         boolean onShard = scope != null && scope.shard() != null;
         if (table.distribution() == Distribution.CHILD && (onShard || !possible.isSingle())) {
@@ -123,6 +129,27 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
                     + " or a literal; or run it in Partitions.run(key, ...).");
         }
         return planner.shardRoute(shard);
+    }
+
+    /** A key with no entity has no type to refuse the scope "007", which leads to another shard than the rows of 7. */
+    private void checkScopeFits(@Nullable Relation table, KeyFilter keys) {
+        Key key = scope == null ? null : scope.key();
+        Dataset keyed = table == null ? null : table.dataset();
+        if (key == null || table == null || keyed == null || !keyed.scoped()) {
+            return;
+        }
+        List<KeyDefinition.Field> parts = definitionOf(keyed).parts();
+        for (int slot = 0; slot < parts.size() && parts.size() == key.parts().size(); slot++) {
+            String given = key.parts().get(slot);
+            String stored = parts.get(slot).type() == KeyType.UNTYPED
+                    ? table.key().get(slot).textOf(given)
+                    : null;
+            if (stored != null && !stored.equals(given) && (isFiltered() || !keys.limitsAll(parts.size()))) {
+                throw new ScopeViolationException(
+                        "The scope's key " + key + " cannot address " + table + ", which stores that value as "
+                                + KeyText.quote(stored) + ". Open the scope with that spelling.");
+            }
+        }
     }
 
     /** Whether the tenant filter limits the table to the scope's key. */

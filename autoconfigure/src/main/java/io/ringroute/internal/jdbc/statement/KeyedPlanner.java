@@ -64,9 +64,8 @@ final class KeyedPlanner {
                 }
             }
         }
-        // The first use stands for the new rows.
-        for (int i = reading.newRows().isEmpty() ? 0 : 1; i < tables.spread.size(); i++) {
-            route = union(route, routes.of(tables.spread.get(i)));
+        for (TableUse use : tables.spread) {
+            route = use.isInserted() ? route : union(route, routes.of(use));
         }
         boolean readsRows = route != null && route.targeting() != Targeting.EMPTY;
         for (Route own : ofRows) {
@@ -83,6 +82,8 @@ final class KeyedPlanner {
                     scope,
                     ofRows.isEmpty() ? List.of(all) : ofRows,
                     List.of(part(all, all.shard(), Access.KEYED)));
+        } else if (reading.writesInCte()) {
+            throw refusal(all, "writes in a common table expression");
         } else if (ofRows.isEmpty()) {
             return onSeveral(all);
         } else if (readsRows || tables.listedRows == 0 || reading.kind() != StatementKind.INSERT) {

@@ -100,8 +100,8 @@ final class PlainPreparedStatement extends PlainStatement implements PreparedSta
 
     /** The day depends on the zone, so the value is hidden from routing. */
     private <T> void putInZone(int index, T value, Calendar calendar, ZonedSetter<T> setter) throws SQLException {
-        T time = Arguments.copyOf(value);
-        Calendar zone = Arguments.copyOf(calendar);
+        T time = HeldValues.copyOf(value);
+        Calendar zone = HeldValues.copyOf(calendar);
         arguments.putObject(
                 index, zone == null ? time : zone, (target, at, shown) -> setter.set(target, at, time, zone));
     }
@@ -188,7 +188,7 @@ final class PlainPreparedStatement extends PlainStatement implements PreparedSta
 
     @Override
     public void setArray(int index, Array value) throws SQLException {
-        arguments.put(index, value, PreparedStatement::setArray);
+        arguments.put(index, HeldValues.copyOf(value), PreparedStatement::setArray);
     }
 
     @Override
@@ -203,27 +203,27 @@ final class PlainPreparedStatement extends PlainStatement implements PreparedSta
 
     @Override
     public void setSQLXML(int index, SQLXML value) throws SQLException {
-        arguments.put(index, value, PreparedStatement::setSQLXML);
+        arguments.putXml(index, value);
     }
 
     @Override
     public void setBytes(int index, byte[] value) throws SQLException {
-        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setBytes);
+        arguments.put(index, HeldValues.copyOf(value), PreparedStatement::setBytes);
     }
 
     @Override
     public void setDate(int index, Date value) throws SQLException {
-        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setDate);
+        arguments.put(index, HeldValues.copyOf(value), PreparedStatement::setDate);
     }
 
     @Override
     public void setTime(int index, Time value) throws SQLException {
-        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setTime);
+        arguments.put(index, HeldValues.copyOf(value), PreparedStatement::setTime);
     }
 
     @Override
     public void setTimestamp(int index, Timestamp value) throws SQLException {
-        arguments.put(index, Arguments.copyOf(value), PreparedStatement::setTimestamp);
+        arguments.put(index, HeldValues.copyOf(value), PreparedStatement::setTimestamp);
     }
 
     @Override

@@ -1,9 +1,13 @@
 package io.ringroute.internal.jdbc.statement;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.routing.StatementOptions;
+import io.ringroute.internal.jdbc.text.parse.Span;
+import io.ringroute.internal.jdbc.text.parse.Tokens;
+import io.ringroute.internal.jdbc.text.parse.UnreadableException;
 import io.ringroute.internal.scope.Scope;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -27,7 +31,7 @@ class PlainStatement extends DeferredStatement {
     /** Volatile, because another thread may cancel. */
     volatile @Nullable Scatter scatter;
 
-    private final @Nullable Scope madeIn;
+    private @Nullable Scope madeIn;
     private @Nullable List<Request> batch;
     private @Nullable PreparedStatement describer;
 
@@ -38,7 +42,20 @@ class PlainStatement extends DeferredStatement {
     }
 
     Request request(String sql, @Nullable Object keys) throws SQLException {
-        return new Request(sql, null, keys == null ? options : options.returning(keys));
+        return new Request(withoutParameters(sql), null, keys == null ? options : options.returning(keys));
+    }
+
+    /** A question mark in a text that is not prepared is PostgreSQL's operator. Doubled, it stays one if the text is prepared. */
+    private String withoutParameters(String sql) {
+        if (sql.indexOf('?') < 0 || shared.catalog.syntax().engine() != Engine.POSTGRESQL) {
+            return sql;
+        }
+        try {
+            Tokens tokens = Tokens.of(sql, shared.catalog.syntax());
+            return tokens.withMarksDoubled(new Span(0, sql.length()));
+        } catch (UnreadableException sentAsItIs) {
+            return sql;
+        }
     }
 
     /** Null unless the statement is prepared. */
@@ -47,9 +64,13 @@ class PlainStatement extends DeferredStatement {
         return null;
     }
 
-    /** A statement that has left the scope that it was made in keeps that scope, until it is run in another. */
+    /**
+     * A statement that has left the scope that it was made in keeps that scope, unless it has run in a scope. It is then
+     * one that a cache, such as MyBatis's, hands to one caller after another.
+     */
     private Execution execution() {
         Scope scope = connection.scope();
+        madeIn = scope != null ? null : madeIn;
         return new Execution(this, scope != null ? scope : madeIn);
     }
 

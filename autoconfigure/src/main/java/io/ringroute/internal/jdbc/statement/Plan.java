@@ -5,6 +5,7 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.scope.Scope;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,17 @@ record Plan(Request request, Tables tables, @Nullable Scope scope, List<Route> r
 
     Call call() {
         return tables.call;
+    }
+
+    /** The shards that it is sent to, and those that are left out only because a probe found no row there. */
+    List<String> shards() {
+        return Stream.concat(
+                        parts.stream().map(Part::shard),
+                        routes.stream()
+                                .filter(route -> route.targeting() != Route.Targeting.EMPTY)
+                                .flatMap(route -> route.shards().stream()))
+                .distinct()
+                .toList();
     }
 
     /** The number of rows that a split insert has, or 0. */

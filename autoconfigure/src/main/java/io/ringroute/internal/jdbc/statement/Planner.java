@@ -182,7 +182,15 @@ final class Planner {
                 }
             }
         }
-        return on(requireUsual(scope), request, tables, text, scope);
+        Plan plan = on(requireUsual(scope), request, tables, text, scope);
+        if (kind == StatementKind.UNREADABLE && (scope == null || scope.shard() == null)) {
+            checkHomeTables(
+                    plan,
+                    tables.reading.evidentTables().stream()
+                            .filter(use -> use.table().distribution() == Distribution.HOME)
+                            .toList());
+        }
+        return plan;
     }
 
     private boolean isLocal(TableUse use, @Nullable String usual, Tables tables) {
@@ -226,12 +234,13 @@ final class Planner {
     /** Each shard's own table cannot stand in for another's. */
     private void checkLocalTables(Plan plan, @Nullable String usual) {
         Tables tables = plan.tables();
-        for (Part part : plan.parts()) {
-            if (usual != null && !usual.equals(part.shard())) {
-                shared.catalog.requireCopies(tables.undeclared.get(0).table(), List.of(usual, part.shard()));
+        List<String> shards = plan.shards();
+        for (String shard : shards) {
+            if (usual != null && !usual.equals(shard)) {
+                tables.undeclared.forEach(use -> shared.catalog.requireCopies(use.table(), List.of(usual, shard)));
             }
         }
-        if (plan.parts().size() > 1 && !tables.local.isEmpty()) {
+        if (shards.size() > 1 && !tables.local.isEmpty()) {
             Relation table = tables.local.get(0).table();
             throw new RoutingException("This SQL needs several shards, but " + table
                     + (table.kind() == Relation.Kind.MISSING
@@ -243,13 +252,15 @@ final class Planner {
 
     private void checkHomeTables(Plan plan, List<TableUse> home) {
         String homeShard = router.topology().home();
-        List<String> others = plan.parts().stream()
-                .map(Part::shard)
-                .filter(shard -> !shard.equals(homeShard))
-                .distinct()
-                .toList();
+        List<String> others =
+                plan.shards().stream().filter(shard -> !shard.equals(homeShard)).toList();
         for (TableUse use : others.isEmpty() ? List.<TableUse>of() : home) {
-            if (use.isWritten() || connection.hasWritten(homeShard)) {
+            if (use.isWritten() && !plan.tables().areKnown) {
+                throw new RoutingException("This SQL changes " + use.table()
+                        + ", which is on the home shard, but would go to "
+                        + others + " because " + plan.tables().reading.problem()
+                        + ". Write it in another way, or run it in Partitions.onShard(\"" + homeShard + "\", ...).");
+            } else if (use.isWritten() || connection.hasWritten(homeShard)) {
                 throw new RoutingException("This SQL needs the shards " + others + ", but " + use.table()
                         + " is on the home shard, and is changed by the statement or may have been by its transaction."
                         + " Use a statement of its own for that table. If every shard is to have its rows, give it"

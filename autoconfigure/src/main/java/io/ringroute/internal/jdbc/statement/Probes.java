@@ -101,6 +101,7 @@ final class Probes {
                         .findFirst()
                         .orElse(null);
         if (block == null
+                || reading.writesInCte()
                 || first < 0
                 || tokens.get(0).is("(")
                 || tokens.find(0, Set.of("union", "intersect", "except", "minus")) >= 0) {

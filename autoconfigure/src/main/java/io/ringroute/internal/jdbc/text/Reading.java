@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Reading {
 
-    private static final KeyFinder.Found NO_KEYS = new KeyFinder.Found(null, KeyCondition.ANY);
+    static final KeyFinder.Found NO_KEYS = new KeyFinder.Found(null, KeyCondition.ANY);
 
     private final String text;
     private final SqlCatalog catalog;
@@ -44,6 +44,7 @@ public final class Reading {
     private List<KeyChange> keyChanges = List.of();
     private boolean tied;
     private boolean writes;
+    private boolean writesInCte;
     private boolean locks;
     private boolean limitsRows;
     private boolean returnsRows;
@@ -131,7 +132,7 @@ public final class Reading {
                 boolean spread = ties.spread().contains(source);
                 if (table != null && source.kind() == Source.Kind.TABLE && (spread || !TableUse.isSpread(table))) {
                     uses.add(new TableUse(
-                            table, block.view(), source.isWritten(), spread ? ties.keysOf(source) : NO_KEYS));
+                            table, block.view(), source.isWritten(), false, spread ? ties.keysOf(source) : NO_KEYS));
                 }
             }
         }
@@ -140,6 +141,10 @@ public final class Reading {
         newRows = List.copyOf(rows);
         keyChanges = List.copyOf(changes);
         tied = ties.holdThroughout();
+        writesInCte = parsed.blocks().stream()
+                .anyMatch(block -> block.view() == null
+                        && !parsed.top().branches().contains(block)
+                        && block.sources().stream().anyMatch(Source::isWritten));
         skipsRows = parsed.blocks().stream()
                 .anyMatch(block -> block.node() instanceof Insert insert
                         && (insert.isModifierIgnore()
@@ -161,6 +166,7 @@ public final class Reading {
                 first.table(),
                 target.kind() == Source.Kind.VIEW ? target.relation() : null,
                 true,
+                true,
                 new KeyFinder.Found(first.keyed(), alike ? any : KeyCondition.ANY));
     }
 
@@ -176,7 +182,7 @@ public final class Reading {
             if (table == null || table.kind() == Relation.Kind.VIEW) {
                 throw new UnreadableException("it does not list tables by their names");
             }
-            uses.add(new TableUse(table, null, kind == StatementKind.TRUNCATE, NO_KEYS));
+            uses.add(new TableUse(table, null, kind == StatementKind.TRUNCATE, false, NO_KEYS));
         }
         return List.copyOf(uses);
     }
@@ -230,6 +236,11 @@ public final class Reading {
         return writes;
     }
 
+    /** Whether a common table expression writes, which it does wherever any text with that WITH clause is sent. */
+    public boolean writesInCte() {
+        return writesInCte;
+    }
+
     /** Whether it has FOR UPDATE, FOR SHARE or the like anywhere. */
     public boolean locks() {
         return locks;
@@ -261,6 +272,11 @@ public final class Reading {
      */
     public List<Relation> mentions() {
         return derived(Mentions.class, reading -> Mentions.in(text, catalog)).relations();
+    }
+
+    /** As {@link #mentions}, but only the names that the words before them leave in no doubt. */
+    public List<TableUse> evidentTables() {
+        return derived(Mentions.class, reading -> Mentions.in(text, catalog)).evident();
     }
 
     /** Whether the text has this name, in lower case, before a parenthesis. NEXT VALUE FOR counts as {@code nextval}. */

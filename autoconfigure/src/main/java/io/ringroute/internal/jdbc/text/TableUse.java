@@ -11,12 +11,14 @@ public final class TableUse {
     private final Relation table;
     private final @Nullable Relation view;
     private final boolean written;
+    private final boolean inserted;
     final KeyFinder.Found keys;
 
-    TableUse(Relation table, @Nullable Relation view, boolean written, KeyFinder.Found keys) {
+    TableUse(Relation table, @Nullable Relation view, boolean written, boolean inserted, KeyFinder.Found keys) {
         this.table = table;
         this.view = view;
         this.written = written;
+        this.inserted = inserted;
         this.keys = keys;
     }
 
@@ -37,6 +39,11 @@ public final class TableUse {
 
     public boolean isWritten() {
         return written;
+    }
+
+    /** Whether this use stands for some of {@link Reading#newRows}, and for no stored row. */
+    public boolean isInserted() {
+        return inserted;
     }
 
     public boolean isSpread() {

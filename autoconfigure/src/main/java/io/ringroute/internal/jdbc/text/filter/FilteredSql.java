@@ -72,11 +72,6 @@ public final class FilteredSql {
         part.column().bind(statement, position, part.of(key));
     }
 
-    /** Where the application's parameter first stands in {@link #text}, or 0 if there is no such parameter. */
-    public int positionOf(int index) {
-        return parameters.indexOf(index) + 1;
-    }
-
     /** To be called before each execution. A new row's key that is a lone parameter or literal has no guard in the text. */
     public void checkNewKeys(Parameters given, Key key) {
         for (NewKey each : newKeys) {

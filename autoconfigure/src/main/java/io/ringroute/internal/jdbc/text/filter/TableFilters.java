@@ -9,7 +9,6 @@ import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.catalog.Syntax.Folding;
 import io.ringroute.internal.jdbc.text.parse.ParsedSql;
 import io.ringroute.internal.jdbc.text.parse.Span;
-import io.ringroute.internal.jdbc.text.parse.Token;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.walk.Block;
 import io.ringroute.internal.jdbc.text.walk.Query;
@@ -189,7 +188,7 @@ final class TableFilters {
         ParsedSql definition = definitionOf(source);
         Tokens tokens = definition.tokens();
         List<Object> select = of(definition).render(tokens.span()).stream()
-                .map(piece -> piece instanceof Span span ? withoutParameters(span, tokens) : piece)
+                .map(piece -> piece instanceof Span span ? tokens.withMarksDoubled(span) : piece)
                 .toList();
         Alias alias = Objects.requireNonNull(source.item()).getAlias();
         List<String> columns = new ArrayList<>(
@@ -202,18 +201,6 @@ final class TableFilters {
         // MariaDB takes no such list, and its definitions name each column.
         placement.replace(
                 source, select, tokens.syntax().engine() == Engine.MARIADB ? "" : sql(" (", join(", ", columns), ")"));
-    }
-
-    /** In a view, a question mark is one of PostgreSQL's operators, which its driver wants doubled. */
-    private static String withoutParameters(Span span, Tokens tokens) {
-        StringBuilder text = new StringBuilder(span.of(tokens.text()));
-        int added = 0;
-        for (Token token : tokens.in(span)) {
-            if (token.type() == Token.Type.PARAMETER) {
-                text.insert(token.start() - span.start() + added++, '?');
-            }
-        }
-        return text.toString();
     }
 
     /** A common table expression would hide a table of its name from the filter's own subqueries, so it gets another. */

@@ -108,6 +108,18 @@ public record Tokens(String text, Syntax syntax, List<Token> all) {
         return all.subList(indexAt(span.start()), indexAt(span.end()));
     }
 
+    /** A part of a text with no parameters, where a question mark is an operator that PostgreSQL's driver wants doubled. */
+    public String withMarksDoubled(Span span) {
+        StringBuilder doubled = new StringBuilder(span.of(text));
+        int added = 0;
+        for (Token token : in(span)) {
+            if (token.type() == Token.Type.PARAMETER) {
+                doubled.insert(token.start() - span.start() + added++, '?');
+            }
+        }
+        return doubled.toString();
+    }
+
     /** The index of the token that closes the parenthesis at this index. */
     public int closing(int index) {
         int close = index + 1;
