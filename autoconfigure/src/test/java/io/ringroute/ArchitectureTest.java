@@ -95,12 +95,13 @@ class ArchitectureTest {
             jdbc.catalog.live        -> jdbc.catalog jdbc.move.table
             jdbc.move.check          -> jdbc.move.table
             jdbc.move.dialect        -> jdbc.move.table
-            jdbc.move                -> jdbc.move.check jdbc.move.dialect
+            jdbc.reference           -> jdbc.move.dialect
+            jdbc.move                -> jdbc.move.check jdbc.reference
             relational               -> jdbc.routing
             relational.merge         -> relational
             jdbc.merge               -> jdbc.text relational.merge
             relational.repository    -> relational
-            jdbc.statement           -> jdbc.merge jdbc.routing jdbc.text.filter
+            jdbc.statement           -> jdbc.merge jdbc.reference jdbc.text.filter
             jpa.mapping              -> jdbc.catalog jdbc.insight jdbc.tables
             jpa.event                -> jpa.mapping relational
             jpa.filter               -> jpa.event jdbc.text.filter

@@ -624,12 +624,9 @@ class MappingsAndQueriesTest {
         Ledger.Currencies currencies = sharded.bean(Ledger.Currencies.class);
         Ledger.Currency yen = new Ledger.Currency();
         yen.id = "JPY";
-        refused("onEachShard", () -> currencies.save(yen));
-        refused("onEachShard", currencies::deleteAllInBatch);
-        assertThatThrownBy(() -> sharded.write(() -> sharded.entities().persist(new Ledger.Depot())))
-                .isInstanceOf(RoutingException.class)
-                .hasMessageContaining("onEachShard");
-        partitions.onEachShard(() -> currencies.save(yen));
+        currencies.save(yen);
+        assertThatThrownBy(currencies::deleteAllInBatch).isInstanceOf(DataIntegrityViolationException.class);
+        assertThat(sharded.stored("select id from currency")).hasSize(9);
         assertThat(sharded.stored("select id from currency where id = 'JPY'")).hasSize(3);
         assertThat(currencies.count()).isEqualTo(3);
         partitions.run(

@@ -9,10 +9,8 @@ import static io.ringroute.sql.Moves.run;
 import static io.ringroute.sql.Moves.start;
 import static io.ringroute.sql.Moves.two;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ringroute.internal.rebalance.Rebalancer;
-import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.util.List;
@@ -104,7 +102,7 @@ insert into flag values ('beta')""".formatted(LEAVING.get(0), STAYING.get(0)));
 
     @ParameterizedTest
     @ValueSource(strings = {"postgres", "h2", "mariadb"})
-    void referenceRowsMustBeTheSameOnTheTarget(String product) {
+    void aNewShardIsGivenTheReferenceRows(String product) {
         List<SqlDatabase> shards = two(product, """
 create table colour (id int primary key, name varchar(20));
 create table tag (id int primary key, name varchar(20), added int, colour int, foreign key (colour) references colour (id));
@@ -115,16 +113,10 @@ create table sale (id int primary key, tenant varchar(20), tag int, foreign key 
                         + LEAVING.get(0) + "', 1)");
         try (SqlApp app = start(declaring(plain(shards), "name=tag place=reference ignored-columns=added"), "sale")) {
             run(shards.get(1), "insert into colour values (1, 'red');\ninsert into tag values (1, 'gift', 200, 1)");
-            assertThat(obstacles(app))
-                    .satisfiesExactly(
-                            text -> assertThat(text)
-                                    .contains(
-                                            "'colour' on shard 's0' is a reference table, but 's1' lacks 1 of its rows"),
-                            text -> assertThat(text).contains("'tag'", "has 1 that differ in [name]"));
-            assertThatThrownBy(() -> app.bean(Rebalancer.class).start(null)).isInstanceOf(Refusal.class);
-
-            run(shards.get(1), "insert into colour values (2, 'blue');\nupdate tag set name = 'urgent'");
+            assertThat(obstacles(app)).isEmpty();
             rebalance(app);
+            assertThat(shards.get(1).direct().queryForList("select name from tag", String.class))
+                    .containsExactly("urgent");
             assertThat(app.bean(Rebalancer.class).verify().references()).isEmpty();
 
             run(shards.get(1), "insert into colour values (3, 'green');\nupdate colour set name = 'pink' where id = 1");

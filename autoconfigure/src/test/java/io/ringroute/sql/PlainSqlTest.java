@@ -481,9 +481,7 @@ class PlainSqlTest {
 
     @Test
     void aReferenceTableIsWrittenOnEachShard() {
-        assertThatThrownBy(() -> app.update(B, "insert into unit values ('kg')"))
-                .hasMessageContaining("onEachShard");
-        app.partitions().onEachShard(() -> jdbc.update("insert into unit values ('kg')"));
+        app.update(B, "insert into unit values ('kg')");
         assertThat(ids("select count(*) from unit")).containsExactly(1L);
         assertThat(ids("select count(*) from unit, project")).containsExactly(3L);
     }

@@ -15,6 +15,7 @@ import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.ids.statement.NumberedStatements;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
+import io.ringroute.internal.jdbc.reference.ReferenceTables;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
 import io.ringroute.internal.jdbc.schema.SqlSchema;
@@ -123,7 +124,7 @@ public final class RingrouteSqlAutoConfiguration {
             ShardPools pools,
             SqlFence fence,
             Coordinator coordinator,
-            Catalog catalog,
+            ReferenceTables references,
             SqlCatalog sqlCatalog,
             RingrouteJdbcProperties settings) {
         return new SqlRouter(
@@ -134,7 +135,7 @@ public final class RingrouteSqlAutoConfiguration {
                 pools,
                 fence,
                 coordinator,
-                new PlainStatements(router, admission, dispatcher, catalog, sqlCatalog, settings.confine()),
+                new PlainStatements(router, admission, dispatcher, references, sqlCatalog, settings.confine()),
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
                 settings.tenantSetting());
     }
@@ -209,6 +210,12 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
+    ReferenceTables ringrouteReferenceTables(
+            Router router, SqlCatalog catalog, SqlShardStore store, SqlFence fence, ObjectProvider<SqlTables> tables) {
+        return new ReferenceTables(router, catalog, store, fence, SingletonSupplier.of(tables::getObject)::obtain);
+    }
+
+    @Bean
     Catalog.Source ringrouteDeclaredTables(SqlTables tables) {
         return () -> tables.declaredKeys().stream()
                 .map(table -> new Catalog.Entry(table, null))
@@ -217,15 +224,25 @@ public final class RingrouteSqlAutoConfiguration {
 
     @Bean
     SqlMovableStore ringrouteSqlMovableStore(
-            SqlShardStore store, SqlFence fence, SqlTables tables, Router router, Resolver resolver) {
-        return new SqlMovableStore(store, fence, tables, router, resolver);
+            SqlShardStore store,
+            SqlFence fence,
+            SqlTables tables,
+            Router router,
+            Resolver resolver,
+            ReferenceTables references) {
+        return new SqlMovableStore(store, fence, tables, router, resolver, references);
     }
 
     @Bean
     SmartInitializingSingleton ringrouteSqlChecks(
-            SqlTables tables, LiveCatalog catalog, ShardPools pools, RingrouteJdbcProperties settings) {
+            SqlTables tables,
+            LiveCatalog catalog,
+            ReferenceTables references,
+            ShardPools pools,
+            RingrouteJdbcProperties settings) {
         return () -> {
             tables.schemaComplete();
+            references.copyAtStart();
             if (settings.confine() && pools.shards().size() == 1) {
                 catalog.preload();
             }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.datajdbc;
 
+import io.ringroute.ReferenceData;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
@@ -90,7 +91,9 @@ public final class AggregateCatalog implements Catalog.Source {
         Set<Class<?>> children = new HashSet<>();
         entities.forEach(entity -> entity.forEach(property -> children.add(property.getActualType())));
         entities.stream()
-                .filter(entity -> entity.isAnnotationPresent(Table.class) && !children.contains(entity.getType()))
+                .filter(entity ->
+                        (entity.isAnnotationPresent(Table.class) || entity.isAnnotationPresent(ReferenceData.class))
+                                && !children.contains(entity.getType()))
                 .forEach(entity -> table(entity.getType(), access));
     }
 
@@ -116,7 +119,15 @@ public final class AggregateCatalog implements Catalog.Source {
         if (table.isPartitioned()) {
             declared.declareLinks(children);
         }
-        Distribution ofChildren = table.isPartitioned() ? Distribution.CHILD : Distribution.HOME;
+        boolean reference = type.isAnnotationPresent(ReferenceData.class);
+        if (reference && table.isPartitioned()) {
+            throw SetupException.ofKeyedReference(type);
+        } else if (reference) {
+            // Its repository works on the home shard, whose writes are copied.
+            declared.catalog().declare(Store.JDBC, table.dataset().name(), Distribution.REFERENCE);
+        }
+        Distribution ofChildren =
+                table.isPartitioned() ? Distribution.CHILD : reference ? Distribution.REFERENCE : Distribution.HOME;
         children.forEach(child -> declared.catalog().declare(Store.JDBC, child.table(), ofChildren));
         if (hasGeneratedId(table)) {
             declared.declareIds(

@@ -11,6 +11,14 @@ public final class SetupException extends RoutingException {
     private final String problem;
     private final String remedy;
 
+    /** For an entity that is marked as reference data, but whose records belong to keys. */
+    public static SetupException ofKeyedReference(Class<?> entity) {
+        return new SetupException(
+                entity.getSimpleName()
+                        + " is marked @ReferenceData, but has a partition key or belongs to an entity with one.",
+                "Remove the mark, or else the key or the association.");
+    }
+
     public SetupException(String problem, String remedy) {
         this(problem, remedy, null);
     }

@@ -1,7 +1,6 @@
 package io.ringroute.internal.relational;
 
 import io.ringroute.RoutingException;
-import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.Nesting;
@@ -93,20 +92,6 @@ public final class ShardCalls {
         Route route = router.route(table.dataset(), filter, scope());
         String bound = route.targeting() == Route.Targeting.EMPTY ? boundShard() : null;
         return bound == null ? route : new Route(route.topology(), List.of(bound), route.targeting(), null);
-    }
-
-    /** Refuses a write to a reference table that would leave the other shards' copies behind, unless the shard is named. */
-    public void checkReferenceWrite(Dataset table) {
-        if (table.distribution() != Distribution.REFERENCE) {
-            return;
-        }
-        Scope scope = scope();
-        if (router.hasSeveralShards() && (scope == null || scope.shard() == null)) {
-            throw new RoutingException(
-                    "Partitioned entities refer to " + table.label()
-                            + ", so every shard has a copy of its rows, and this write would change only one. Use a migration, or run"
-                            + " the whole transaction in Partitions.onEachShard(...). Or refer to it by id, and it will live on the home shard alone.");
-        }
     }
 
     /** Whether a read can run on this thread. One that matches nothing must not choose its transaction's shard. */

@@ -216,6 +216,11 @@ public final class Router {
         return shard == null ? home : new Route(home.topology(), List.of(shard), Targeting.SHARD, null);
     }
 
+    /** Keeps every keyed SQL row on its shard for as long as the thread's route lock is held. */
+    public void lockAllSql() {
+        routeChild(null);
+    }
+
     /** A child table's rows have no key, so only the scope can narrow the route. Only SQL has such tables. */
     private Route routeChild(@Nullable Scope scope) {
         return admission.lock(Store.JDBC, () -> byScopeAlone(scope));

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.catalog;
 import io.ringroute.internal.catalog.Distribution;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,14 @@ public interface SqlCatalog {
      * @param name its parts as the statement writes them, each with any quotes: catalog, schema, table
      */
     Relation find(List<String> name);
+
+    /** The {@link Relation#name}s of the reference tables. */
+    default Set<String> referenceTables() {
+        return Set.of();
+    }
+
+    /** Has these tables no longer count as reference tables for their foreign keys alone, because their copies differ. */
+    default void keepApart(Collection<String> tables) {}
 
     /** To be called after DDL, or a statement that may be DDL, has run, and again when its transaction has ended. */
     void schemaChanged();

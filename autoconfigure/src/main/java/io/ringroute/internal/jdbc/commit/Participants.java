@@ -29,6 +29,8 @@ public final class Participants {
     /** Null until a branch needs a name. */
     private @Nullable String id;
 
+    private @Nullable SQLException doomedBy;
+
     Participants(Coordinator coordinator, boolean readOnly) {
         this.readOnly = readOnly;
         this.coordinator = coordinator;
@@ -60,6 +62,16 @@ public final class Participants {
                 && branches.stream().anyMatch(other -> !other.equals(branch) && other.effect() != Effect.READS)) {
             branch.limitLockWaits(coordinator.lockTimeout);
         }
+    }
+
+    /** Bounds the database's waits for locks even if the transaction has used no other. */
+    public void limitLockWaits(BorrowedConnection borrowed) throws SQLException {
+        branchOf(borrowed).limitLockWaits(coordinator.lockTimeout);
+    }
+
+    /** Keeps the transaction from committing, because a part of a statement could not be undone. */
+    public void doom(SQLException reason) {
+        doomedBy = reason;
     }
 
     private Branch branchOf(BorrowedConnection borrowed) throws SQLException {
@@ -145,7 +157,7 @@ public final class Participants {
      * @param keyedShard decides where there is a choice, so that no row that a rebalance may move is ever prepared
      */
     public void commit(@Nullable String keyedShard) throws SQLException {
-        if (branches.size() == 1) {
+        if (branches.size() == 1 && doomedBy == null) {
             on(branches.get(0), Branch::commit);
             return;
         }
@@ -162,6 +174,9 @@ public final class Participants {
     }
 
     private void commitSeveral(@Nullable String keyedShard) throws SQLException {
+        if (doomedBy != null) {
+            throw doomedBy;
+        }
         for (Branch branch : branches) {
             // PostgreSQL undoes no more than the work since the last savepoint, and refuses to go on by itself.
             if (branch.undoneBy != null && branch.database.protocol() != Protocol.POSTGRESQL) {

@@ -14,6 +14,7 @@ import io.ringroute.internal.jdbc.move.table.Schema;
 import io.ringroute.internal.jdbc.move.table.SchemaReader;
 import io.ringroute.internal.jdbc.move.table.Selection;
 import io.ringroute.internal.jdbc.move.table.Sql;
+import io.ringroute.internal.jdbc.reference.ReferenceTables;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.tables.SqlTables;
@@ -45,13 +46,21 @@ public final class SqlMovableStore implements MovableStore {
     private final SqlTables mappings;
     private final Router router;
     private final Resolver resolver;
+    private final ReferenceTables references;
 
     /**
      * The schemas of the two shards of the open transfer. They can be cached, because the transfer checks for changes.
      */
     private final Map<String, Schema> schemas = new ConcurrentHashMap<>();
 
-    public SqlMovableStore(SqlShardStore store, SqlFence fence, SqlTables mappings, Router router, Resolver resolver) {
+    public SqlMovableStore(
+            SqlShardStore store,
+            SqlFence fence,
+            SqlTables mappings,
+            Router router,
+            Resolver resolver,
+            ReferenceTables references) {
+        this.references = references;
         this.resolver = resolver;
         this.store = store;
         this.fence = fence;
@@ -79,7 +88,10 @@ public final class SqlMovableStore implements MovableStore {
         try (Db from = begin(source);
                 Db to = begin(target)) {
             return new Obstacles(from, read(from), to, read(to), mappings.ids())
-                    .find(source.equals(router.topology().home()), this::isData);
+                    .find(
+                            source.equals(router.topology().home()),
+                            this::isData,
+                            table -> references.canEqualize(table.name, source, target));
         } catch (Refusal refusal) {
             return List.of(String.valueOf(refusal.getMessage()));
         }
@@ -162,10 +174,12 @@ public final class SqlMovableStore implements MovableStore {
         }
     }
 
-    /** Runs the schema tools that the target has missed. {@link #obstacles} reports any table that is still missing. */
+    /** Runs the schema tools that the target has missed, and copies the reference tables. {@link #obstacles} reports any table that is still missing. */
     @Override
     public void prepare(String source, String target) {
         store.prepare(target);
+        references.copyTo(source);
+        references.copyTo(target);
     }
 
     @Override

@@ -50,13 +50,21 @@ final class GuardedConnection extends RoutedConnection {
             thread.next = null;
             return new ShardConnection(this, Author.text(true, null), false);
         } else if (author != null && author.openStatements == 0) {
-            return null;
+            return ofMapper(sql, thread);
         } else if (announced != Tables.UNKNOWN && (!callable || thread.context.isFollowing())) {
             // Outside a flush, a procedure that Hibernate calls is the application's.
-            return null;
+            return ofMapper(sql, thread);
         }
         thread.takeTables(sql);
         return new ShardConnection(this, null, false);
+    }
+
+    private @Nullable ShardConnection ofMapper(@Nullable String sql, ThreadState thread) {
+        if (sql == null || !router.plainSql.changesReferences(sql, router.scopes.current())) {
+            return null;
+        }
+        thread.next = null;
+        return new ShardConnection(this, Author.text(true, null), false);
     }
 
     private Statement plain(StatementOptions options) throws SQLException {

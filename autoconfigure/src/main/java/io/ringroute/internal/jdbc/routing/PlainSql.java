@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.routing;
 
+import io.ringroute.internal.scope.Scope;
 import java.sql.PreparedStatement;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +18,9 @@ public interface PlainSql {
 
     /** HOME or REFERENCE if the text has only such tables, and else MAPPED. */
     RoutingContext.Tables tablesOf(String sql);
+
+    /** Whether an object mapper's statement writes or locks reference rows, which only a routed text does rightly. */
+    boolean changesReferences(String sql, @Nullable Scope scope);
 
     /** The statement's main table, for a message. */
     @Nullable

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.routing;
 
+import io.ringroute.RoutingException;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
@@ -11,6 +12,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
 import java.util.Objects;
@@ -165,6 +167,27 @@ public final class ShardConnection implements AutoCloseable {
 
     public boolean hasWritten(String shard) {
         return routed.hasWritten(shard);
+    }
+
+    /** For a shard that {@link #reach} has given. */
+    public void limitLockWaits(BorrowedConnection borrowed) throws SQLException {
+        if (routed.transaction == null) {
+            throw new RoutingException("A reference table is written on every shard, which needs a transaction if the"
+                    + " pools turn auto-commit off. Use @Transactional.");
+        }
+        routed.transaction.participants.limitLockWaits(borrowed);
+    }
+
+    /** Rolls a statement that has failed back on each database. If that fails too, the transaction cannot commit. */
+    public void undo(Savepoint start, Throwable failure) {
+        try {
+            routed.rollback(start);
+        } catch (SQLException | RuntimeException also) {
+            failure.addSuppressed(also);
+            Objects.requireNonNull(routed.transaction)
+                    .participants
+                    .doom(new SQLException("A write to a reference table failed half-way.", "40000", failure));
+        }
     }
 
     public void afterTransaction(Runnable action) {

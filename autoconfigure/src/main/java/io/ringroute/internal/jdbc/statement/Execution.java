@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.statement;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.SqlWork;
+import io.ringroute.internal.jdbc.reference.ReferenceWrite;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import io.ringroute.internal.jdbc.statement.Plan.Part;
@@ -37,7 +38,9 @@ final class Execution implements AutoCloseable {
     Object run(Request request, Way way) throws SQLException {
         Plan plan = planner.plan(request, scope);
         admit(plan);
-        if (plan.parts().size() > 1 && !plan.call().write()) {
+        if (isCopied(plan) && (plan.call().write() || connection.inTransaction())) {
+            return copying(List.of(plan)).run(() -> runWhole(plan, way));
+        } else if (plan.parts().size() > 1 && !plan.call().write()) {
             return merge(plan, way);
         } else if (plan.parts().size() > 1) {
             // A repository method that began a transaction only for this write commits shard by shard, as JPQL does.
@@ -59,7 +62,34 @@ final class Execution implements AutoCloseable {
     long[] runBatch(List<Request> items, boolean large) throws SQLException {
         List<Plan> plans = planner.plan(items, scope);
         plans.forEach(this::admit);
-        return new SplitWrite(this, plans).runBatch(large);
+        if (plans.stream().noneMatch(this::isCopied)) {
+            return new SplitWrite(this, plans).runBatch(large);
+        } else if (plans.stream()
+                .allMatch(plan -> isCopied(plan)
+                        && plan.request().sql().equals(items.get(0).sql()))) {
+            return copying(plans).run(() -> new SplitWrite(this, plans).runBatch(large));
+        }
+        long[] counts = new long[items.size()];
+        for (int i = 0; i < counts.length; i++) {
+            counts[i] = runBatch(List.of(items.get(i)), large)[0];
+        }
+        return counts;
+    }
+
+    private boolean isCopied(Plan plan) {
+        return plan.tables().changesReferences && statement.shared.copiesWrites(plan.scope());
+    }
+
+    private ReferenceWrite copying(List<Plan> plans) {
+        return new ReferenceWrite(
+                statement.shared.references,
+                connection,
+                lock,
+                plans.get(0).tables().reading,
+                plans.stream()
+                        .<ReferenceWrite.Arguments>map(plan -> (target, position, parameter) ->
+                                plan.tables().asWritten.bind(target, position, parameter, plan.request()))
+                        .toList());
     }
 
     private Object merge(Plan plan, Way way) throws SQLException {

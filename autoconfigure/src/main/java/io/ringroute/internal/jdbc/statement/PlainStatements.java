@@ -1,10 +1,9 @@
 package io.ringroute.internal.jdbc.statement;
 
-import io.ringroute.internal.catalog.Catalog;
-import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.jdbc.reference.ReferenceTables;
 import io.ringroute.internal.jdbc.routing.PlainSql;
 import io.ringroute.internal.jdbc.routing.RoutingContext;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
@@ -13,7 +12,6 @@ import io.ringroute.internal.jdbc.text.Reading;
 import io.ringroute.internal.jdbc.text.Readings;
 import io.ringroute.internal.jdbc.text.StatementKind;
 import io.ringroute.internal.jdbc.text.TableUse;
-import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
 import io.ringroute.internal.routing.Router;
@@ -21,7 +19,6 @@ import io.ringroute.internal.scope.Scope;
 import java.sql.PreparedStatement;
 import java.sql.Statement;
 import java.util.List;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the application's statements, and holds what they share. */
@@ -32,21 +29,21 @@ public final class PlainStatements implements PlainSql {
     final Dispatcher dispatcher;
     final SqlCatalog catalog;
     final Readings readings;
+    final ReferenceTables references;
     final boolean confine;
-    private final Catalog declarations;
 
     /** @param confine whether a statement in a key's scope gets the tenant filter */
     public PlainStatements(
             Router router,
             Admission admission,
             Dispatcher dispatcher,
-            Catalog declarations,
+            ReferenceTables references,
             SqlCatalog catalog,
             boolean confine) {
         this.router = router;
         this.admission = admission;
         this.dispatcher = dispatcher;
-        this.declarations = declarations;
+        this.references = references;
         this.catalog = catalog;
         this.confine = confine;
         readings = new Readings(catalog);
@@ -100,10 +97,18 @@ public final class PlainStatements implements PlainSql {
         return confine && scope != null && scope.key() != null;
     }
 
-    /** Whether a mapping or a setting gives the table its place. */
-    boolean isDeclared(Relation table) {
-        Dataset dataset = Objects.requireNonNull(table.dataset());
-        return declarations.distributionOf(Store.JDBC, dataset.name()) != null;
+    @Override
+    public boolean changesReferences(String sql, @Nullable Scope scope) {
+        boolean onlyReads = sql.startsWith("select") && !sql.contains(" for ") && !sql.contains(" lock ");
+        return !onlyReads
+                && copiesWrites(scope)
+                && references.mayBeNamedIn(sql)
+                && Tables.of(readings.of(sql)).changesReferences;
+    }
+
+    /** Under {@code onShard} a write changes that shard's copy alone. */
+    boolean copiesWrites(@Nullable Scope scope) {
+        return router.hasSeveralShards() && (scope == null || scope.shard() == null);
     }
 
     /** Other connections see the change only when its transaction has ended. */

@@ -4,6 +4,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.reference.ReferenceTables;
 import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.routing.ShardConnection.Usual;
@@ -22,6 +23,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * the statement has                 | it goes to
  * ----------------------------------+-----------------------------------------------------
  * a library's own DDL or sequence   | the home shard, if the library's tables are there
+ * a write to a reference table      | the home shard, and its rows to the others: see ReferenceWrite
  * tables that are not known         | the usual shard
  * keyed tables or their children    | their keys' shards: see KeyedPlanner
  * tables of which each shard has one| the usual shard
@@ -41,6 +44,8 @@ import org.jspecify.annotations.Nullable;
  * The usual shard is the one that {@code RoutingContext} gives, by the scope, the call and the transaction.
  */
 final class Planner {
+
+    private static final Pattern REPLACE = Pattern.compile("(?is)(\\s|/\\*.*?\\*/|--[^\\n]*+)*+replace\\b");
 
     final PlainStatements shared;
     final ShardConnection connection;
@@ -103,13 +108,14 @@ final class Planner {
         Text text = filtered(tables.reading, tables.asWritten, request, scope);
         if (followsLibraryHome(tables, scope)) {
             return on(new Usual(router.routeUnkeyed(null), Access.HOME), request, tables, text, scope);
+        } else if (tables.changesReferences && shared.copiesWrites(scope)) {
+            checkReferenceWrite(tables, scope);
+            return on(new Usual(router.routeUnkeyed(null), Access.REFERENCE), request, tables, text, scope);
         } else if (!tables.areKnown) {
             return unknown(request, tables, text, scope);
         }
         boolean onShard = scope != null && scope.shard() != null;
-        if (!onShard && !tables.reference.isEmpty()) {
-            checkReferenceWrites(tables, scope);
-        }
+
         List<TableUse> home = tables.home;
         boolean local = !tables.local.isEmpty();
         String usual = tables.undeclared.isEmpty() ? null : connection.shardForUndeclared(scope);
@@ -219,15 +225,29 @@ final class Planner {
         return new Usual(router.routeUnkeyed(null), Access.REFERENCE);
     }
 
-    private void checkReferenceWrites(Tables tables, @Nullable Scope scope) {
-        for (TableUse use : tables.reference) {
-            // A table that only a foreign key makes a reference table may hold each shard's own rows.
-            if (use.isWritten()
-                    && router.hasSeveralShards()
-                    && (shared.isDeclared(use.table()) || connection.shardForUndeclared(scope) == null)) {
-                throw new RoutingException("Every shard has a copy of " + use.table() + ", and this write would change"
-                        + " only one. Use a migration, or run the whole transaction in Partitions.onEachShard(...).");
-            }
+    private void checkReferenceWrite(Tables tables, @Nullable Scope scope) {
+        Reading reading = tables.reading;
+        String usual = tables.undeclared.isEmpty() ? null : connection.shardForUndeclared(scope);
+        String problem = null;
+        if (!tables.spread.isEmpty()
+                || !tables.local.isEmpty()
+                || tables.undeclared.stream().anyMatch(use -> isLocal(use, usual, tables))
+                || (!tables.areKnown
+                        && reading.mentions().stream()
+                                .anyMatch(table -> table.distribution() != null
+                                        && table.distribution().isSpread()))) {
+            problem = "also uses rows that only one shard has. Read those by a query of their own";
+        } else if (reading.kind() == StatementKind.TRUNCATE) {
+            problem = "cannot be rolled back on every server. Use delete";
+        } else if (REPLACE.matcher(reading.text()).lookingAt()) {
+            problem = "deletes rows unseen. Use insert ... on duplicate key update";
+        }
+        if (problem != null) {
+            throw new RoutingException("Every shard has a copy of " + ReferenceTables.writtenBy(reading)
+                    + ", and this write " + problem + ", or run it in Partitions.onEachShard(...).");
+        } else if (reading.kind() != StatementKind.INSERT && reading.kind() != StatementKind.SELECT) {
+            // It may cascade to keyed rows on any shard, which must not be moving meanwhile.
+            router.lockAllSql();
         }
     }
 

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.statement;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
+import io.ringroute.internal.jdbc.reference.ReferenceTables;
 import io.ringroute.internal.jdbc.routing.Subject;
 import io.ringroute.internal.jdbc.text.Reading;
 import io.ringroute.internal.jdbc.text.StatementKind;
@@ -67,6 +68,9 @@ final class Tables {
     /** Whether the reading lists every table that the statement uses. */
     final boolean areKnown;
 
+    /** Whether it writes reference rows, or locks those and no keyed ones. */
+    final boolean changesReferences;
+
     final boolean followsLastWrite;
     final boolean suitsAnyShard;
     final boolean mayChangeSchema;
@@ -92,6 +96,11 @@ final class Tables {
         StatementKind kind = reading.kind();
         areKnown = !Set.of(StatementKind.DDL, StatementKind.CALL, StatementKind.SESSION, StatementKind.UNREADABLE)
                 .contains(kind);
+        changesReferences = !ReferenceTables.writtenBy(reading).isEmpty()
+                || (reading.locks()
+                        && !reading.writes()
+                        && !reference.isEmpty()
+                        && reference.size() + home.size() == reading.tables().size());
         boolean reads = areKnown && !reading.writes();
         followsLastWrite = reads && reading.functions().stream().anyMatch(Tables::followsLastWrite);
         suitsAnyShard = reads

@@ -60,12 +60,15 @@ final class EntityWrites {
             shards.routeOf(event.getObject(), scope, event.getSession());
         }
         MappedEntity entity = shards.of(event.getObject());
-        if (entity != null
-                && entity.distribution() == Distribution.HOME
-                && !event.getSession().contains(event.getObject())) {
+        if (entity != null && !entity.isSpread() && !event.getSession().contains(event.getObject())) {
             // Its id may come from a sequence, which names no table.
             String home = shards.router.routeUnkeyed(scope).shard();
-            shards.on(event.getSession(), home, Access.HOME, entity.dataset().label(), proceed);
+            shards.on(
+                    event.getSession(),
+                    home,
+                    Access.to(entity.distribution()),
+                    entity.dataset().label(),
+                    proceed);
         } else {
             shards.following(proceed);
         }
@@ -173,9 +176,7 @@ final class EntityWrites {
             return false;
         }
         SharedSessionContractImplementor session = event.getSession();
-        if (entity.distribution() == Distribution.REFERENCE) {
-            shards.calls.checkReferenceWrite(entity.dataset());
-        } else if (session instanceof StatelessSession && entity.isSpread()) {
+        if (session instanceof StatelessSession && entity.isSpread()) {
             checkStateless(event, instance, entity);
         }
         if (!(event instanceof PreDeleteEvent)) {
@@ -222,7 +223,7 @@ final class EntityWrites {
         shards.bind(
                 session,
                 shard,
-                entity.distribution() == Distribution.HOME ? Access.HOME : Access.KEYED,
+                Access.to(entity.distribution()),
                 entity.dataset().label());
         if (entity.key() != null && shards.boundShard(session) == null && !shard.equals(shards.sql.presentShard())) {
             throw new RoutingException("This " + entity.dataset().label() + " belongs on shard '" + shard

@@ -100,9 +100,7 @@ public final class SessionShards {
     @Nullable
     Route routeOf(Object instance, @Nullable Scope scope, SharedSessionContractImplementor session) {
         MappedEntity entity = of(instance);
-        if (entity != null && entity.distribution() == Distribution.REFERENCE) {
-            return router.routeReference(scope, boundShard(session));
-        } else if (entity != null && !entity.isSpread()) {
+        if (entity != null && !entity.isSpread()) {
             return router.routeUnkeyed(scope);
         }
         Object root = keyedRoot(instance, session);

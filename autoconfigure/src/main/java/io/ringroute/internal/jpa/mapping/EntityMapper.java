@@ -1,5 +1,6 @@
 package io.ringroute.internal.jpa.mapping;
 
+import io.ringroute.ReferenceData;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jpa.mapping.Association.Leaves;
@@ -88,6 +89,9 @@ public final class EntityMapper {
             if (key != null) {
                 spread.add(rootOf(entity));
             }
+            if (entity.getMappedClass().isAnnotationPresent(ReferenceData.class)) {
+                referenceTables.add(rootOf(entity));
+            }
             if (key != null && key.scoped()) {
                 scoped.add(rootOf(entity));
             }
@@ -100,6 +104,11 @@ public final class EntityMapper {
         cascadesToShared.removeIf(link -> isSpread(link.to()));
         grow(spread, link -> follow(link, spread));
         grow(scoped, link -> follow(link, scoped));
+        for (PersistentClass entity : classes) {
+            if (isReference(entity) && isSpread(entity)) {
+                throw SetupException.ofKeyedReference(entity.getMappedClass());
+            }
+        }
         grow(referenceTables, this::addReferenceTable);
     }
 

@@ -44,13 +44,24 @@ public final class JpaCatalog implements Catalog.Source {
         return mapped == null ? null : mapped.dataset();
     }
 
-    /** Refuses unless the shards have the home shard's rows of this entity, or a setting says where its rows are. */
-    public void requireCopies(Dataset entity, List<String> shards) {
-        Relation table = tables.find(NAME_PART
+    /** Whether every shard has the entity's rows, which a foreign key or a setting can say as well as the mapping. */
+    public boolean isReference(Dataset entity) {
+        return entity.distribution() == Distribution.REFERENCE
+                || (entity.distribution() == Distribution.HOME
+                        && tableOf(entity).distribution() == Distribution.REFERENCE);
+    }
+
+    private Relation tableOf(Dataset entity) {
+        return tables.find(NAME_PART
                 .matcher(entity.name())
                 .results()
                 .map(MatchResult::group)
                 .toList());
+    }
+
+    /** Refuses unless the shards have the home shard's rows of this entity, or a setting says where its rows are. */
+    public void requireCopies(Dataset entity, List<String> shards) {
+        Relation table = tableOf(entity);
         if (table.distribution() == Distribution.HOME) {
             tables.requireCopies(table, shards);
         }

@@ -61,7 +61,7 @@ public final class MappingChecks {
                         + " is a @ManyToMany that cascades PERSIST to " + target
                         + ", which has no key, so nothing says whose a new " + target + " is.",
                 "If each " + target + " belongs to one tenant, give it a @PartitionKey. If all tenants share them,"
-                        + " take PERSIST out of the cascade, and write them to every shard as a reference table.");
+                        + " take PERSIST out of the cascade, and they become a reference table.");
     }
 
     private void checkLink(EntityMapper.Link link, MappedEntity from) {
@@ -73,11 +73,6 @@ public final class MappingChecks {
                             + " rows are divided between the shards.",
                     "Give " + from.dataset().label()
                             + " the same @PartitionKey, or replace the association with a query.");
-        } else {
-            report.warn(
-                    association + " refers to " + target + ", which has no key. It is read on the shard of the "
-                            + from.dataset().label()
-                            + ", so every shard needs its rows. Write them with a migration or in Partitions.onEachShard(...), or refer to it by id.");
         }
     }
 }

@@ -95,7 +95,6 @@ final class RoutedQuery implements InvocationHandler {
         }
         JpaTable first = sources.free().get(0).table();
         if (write) {
-            calls.checkReferenceWrite(first.dataset());
             checkReferences(first);
         }
         if (sources.free().size() == 1 && calls.isRoutedQuery(first)) {

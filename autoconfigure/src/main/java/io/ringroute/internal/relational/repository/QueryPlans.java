@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational.repository;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.Key;
@@ -56,12 +57,11 @@ final class QueryPlans {
     }
 
     Plan home() {
-        return invocation -> {
-            if (call.write()) {
-                calls.checkReferenceWrite(table.dataset());
-            }
-            return direct(calls.route(table, KeyFilter.ANY), invocation);
-        };
+        return invocation -> direct(
+                call.write() && table.is(Distribution.REFERENCE)
+                        ? calls.router().routeUnkeyed(calls.scope())
+                        : calls.route(table, KeyFilter.ANY),
+                invocation);
     }
 
     /** A fragment is application code, so its scope and the calls that it makes decide the shards. */

@@ -82,6 +82,7 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     private final AtomicLong keyChanges = new AtomicLong();
     private final Lock loading = new ReentrantLock();
     private final Set<String> soughtThisTick = ConcurrentHashMap.newKeySet();
+    private final Set<String> apart = ConcurrentHashMap.newKeySet();
     private final Map<String, Namespace> namespaces = new HashMap<>();
     private final ScheduledExecutorService refresher =
             Executors.newSingleThreadScheduledExecutor(Threads.named("sql-catalog"));
@@ -149,6 +150,21 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
             schemaChanged();
         }
         return snapshot().find(name);
+    }
+
+    @Override
+    public Set<String> referenceTables() {
+        return snapshot().relations().values().stream()
+                .filter(table -> table.distribution() == Distribution.REFERENCE)
+                .map(Relation::name)
+                .collect(Collectors.toSet());
+    }
+
+    @Override
+    public void keepApart(Collection<String> names) {
+        if (apart.addAll(names)) {
+            schemaChanged();
+        }
     }
 
     private boolean hasOtherTables() {
@@ -270,7 +286,7 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
             namespaces.put(shard, server.own);
             return Snapshot.of(
                     server,
-                    new Relations(server, modes, mappings, store, keys),
+                    new Relations(server, modes, mappings, store, keys, apart),
                     modes,
                     Set.copyOf(namespaces.values()));
         };

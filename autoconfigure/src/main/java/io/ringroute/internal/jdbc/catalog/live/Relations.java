@@ -49,7 +49,8 @@ final class Relations {
             Syntax syntax,
             SqlTables mappings,
             SqlShardStore store,
-            Map<String, KeyDefinition> keys) {
+            Map<String, KeyDefinition> keys,
+            Set<String> apart) {
         this.server = server;
         this.syntax = syntax;
         this.mappings = mappings;
@@ -65,6 +66,7 @@ final class Relations {
         reader.keyed(present, dataset -> false);
         schema = reader.readReferences(present);
         referredTo = schema.referenceTables();
+        referredTo.removeIf(table -> apart.contains(table.name));
         schema.tables.forEach(table -> tables.put(table.listed, table));
         Stream.concat(mappings.catalog().datasets(Store.JDBC), mappings.declaredKeys().stream())
                 .sorted(Comparator.comparing((Dataset dataset) -> dataset.key() == null)
@@ -169,7 +171,11 @@ final class Relations {
                 .filter(entry -> entry.names(table.name))
                 .map(DeclaredTable::distribution)
                 .findFirst()
-                .or(() -> Optional.ofNullable(mapped.get(table)))
+                // A mapper does not know of the foreign keys that only the database has.
+                .or(() -> Optional.ofNullable(mapped.get(table))
+                        .map(told -> told == Distribution.HOME && referredTo.contains(table)
+                                ? Distribution.REFERENCE
+                                : told))
                 // The server lacks the key's column, so nothing tells whose a row is.
                 .map(told -> told == Distribution.KEYED ? Distribution.CHILD : told)
                 .or(() -> Optional.of(Distribution.CHILD).filter(child -> schema.ownership.moves(table)))

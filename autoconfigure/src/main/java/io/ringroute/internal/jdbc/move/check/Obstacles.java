@@ -40,8 +40,8 @@ public final class Obstacles {
         this.ids = ids;
     }
 
-    /** Returns the obstacles as sentences. {@code isData} says whether a table's rows are the application's. */
-    public List<String> find(boolean sourceIsHome, Predicate<DbTable> isData) {
+    /** Returns the obstacles as sentences. {@code isData} says whether a table's rows are the application's, and {@code isCopied} whether the mover can make a reference table equal. */
+    public List<String> find(boolean sourceIsHome, Predicate<DbTable> isData, Predicate<DbTable> isCopied) {
         if (!source.dialect.getClass().equals(target.dialect.getClass())) {
             return List.of("Shards '" + source.shard + "' and '" + target.shard
                     + "' are different kinds of database. Use one kind.");
@@ -79,7 +79,7 @@ public final class Obstacles {
                 if (from.ownership.moves(table)) {
                     obstacle = staying.ofMoving(table);
                 } else if (references.contains(table) && source.dialect.mayRead(source, table)) {
-                    obstacle = staying.ofReference(table);
+                    obstacle = staying.ofReference(table).filter(difference -> !isCopied.test(table));
                 } else if (table.place == null && isData.test(table) && source.dialect.mayRead(source, table)) {
                     obstacle = staying.ofUnknown(table, sourceIsHome);
                 }

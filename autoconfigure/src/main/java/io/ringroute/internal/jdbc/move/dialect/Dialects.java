@@ -8,6 +8,7 @@ import io.ringroute.internal.rebalance.store.Refusal;
 import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import java.util.function.UnaryOperator;
 
 /** Picks the dialect of a shard's server. */
 public final class Dialects {
@@ -16,6 +17,12 @@ public final class Dialects {
 
     public static Db connect(MoverConnection connection) {
         return new Db(connection, jdbc -> of(jdbc, connection.shard()));
+    }
+
+    /** Works on a connection of the caller's, which it neither commits nor closes. */
+    public static Db inTransactionOf(String shard, Connection connection, UnaryOperator<SQLException> outages)
+            throws SQLException {
+        return new Db(shard, connection, of(connection, shard), outages);
     }
 
     /** A dialect may keep state, so each connection has its own. */

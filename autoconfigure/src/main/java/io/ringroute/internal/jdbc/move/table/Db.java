@@ -22,7 +22,9 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.UncategorizedSQLException;
 
 /** The mover's connection to one shard. Its failures say which shard, and whether trying again can help. */
 public final class Db implements AutoCloseable {
@@ -61,13 +63,20 @@ public final class Db implements AutoCloseable {
 
     public final String shard;
     public final Dialect dialect;
-    private final MoverConnection borrowed;
+    private final Connection jdbc;
+    private final UnaryOperator<SQLException> outages;
+
+    /** Null if the connection is another's. */
+    private final @Nullable MoverConnection borrowed;
+
     private boolean inTransaction;
     private @Nullable Throttle throttle;
 
     public Db(MoverConnection borrowed, SqlWork<Connection, Dialect> dialectOf) {
         this.borrowed = borrowed;
         this.shard = borrowed.shard();
+        jdbc = borrowed.jdbc();
+        outages = borrowed::explain;
         try {
             dialect = dialectOf.apply(borrowed.jdbc());
         } catch (SQLException failure) {
@@ -77,6 +86,22 @@ public final class Db implements AutoCloseable {
             borrowed.close();
             throw failure;
         }
+    }
+
+    /**
+     * Works on a connection whose transaction and settings stay its owner's. The server's own failures are the causes of
+     * {@link UncategorizedSQLException}s.
+     */
+    public Db(String shard, Connection jdbc, Dialect dialect, UnaryOperator<SQLException> outages) {
+        this.shard = shard;
+        this.jdbc = jdbc;
+        this.dialect = dialect;
+        this.outages = outages;
+        borrowed = null;
+    }
+
+    private MoverConnection own() {
+        return Objects.requireNonNull(borrowed);
     }
 
     /** Has long waits shown in the rebalance's note. */
@@ -102,14 +127,14 @@ public final class Db implements AutoCloseable {
     /** Lets a later mover cut this transaction off, even behind a pooler. */
     public void fenceTransaction() {
         call(connection -> {
-            borrowed.fenceTransaction();
+            own().fenceTransaction();
             return true;
         });
     }
 
     /** False behind a pooler, which may give the server's session to another client between two transactions. */
     public boolean ownsSession() {
-        return borrowed.ownsSession();
+        return own().ownsSession();
     }
 
     public boolean inTransaction() {
@@ -281,8 +306,11 @@ public final class Db implements AutoCloseable {
 
     public <T extends @Nullable Object> T call(SqlWork<Connection, T> work) {
         try {
-            return work.apply(borrowed.jdbc());
+            return work.apply(jdbc);
         } catch (SQLException failure) {
+            if (borrowed == null) {
+                throw new UncategorizedSQLException("Using shard '" + shard + "'", null, outages.apply(failure));
+            }
             // A batch's own message repeats its statement, with the values.
             SQLException cause =
                     failure instanceof BatchUpdateException && failure.getCause() instanceof SQLException first
@@ -311,9 +339,9 @@ public final class Db implements AutoCloseable {
             rollback();
         } catch (RuntimeException broken) {
             inTransaction = false;
-            borrowed.discard();
+            own().discard();
         } finally {
-            borrowed.close();
+            own().close();
         }
     }
 }

@@ -29,8 +29,12 @@ public record QueryReading(JpaTable table, Call call, Route route) {
     /** Refuses a query that needs several shards and whose answers could not be merged. */
     public static QueryReading of(JpaUnit unit, AbstractSqmSelectionQuery<?> query, Sources sources, boolean write) {
         // Every shard has the reference tables, so they decide the route only if the query reads nothing else.
+        boolean joinsKeyed = unit.calls.router().hasSeveralShards()
+                && sources.free().stream().anyMatch(source -> source.table().isSpread());
         List<Source> deciding = sources.free().stream()
-                .filter(source -> !source.table().is(Distribution.REFERENCE))
+                .filter(source -> joinsKeyed
+                        ? !unit.catalog.isReference(source.table().dataset())
+                        : !source.table().is(Distribution.REFERENCE))
                 .toList();
         deciding = deciding.isEmpty() ? sources.free().subList(0, 1) : deciding;
         List<QueryReading> all =
