@@ -101,7 +101,11 @@ class PlainSqlTest {
                             "create view large_project as select id, tenant from project where budget > 15",
                             postgres
                                     ? "create function twice(n int) returns int language sql as 'select 2 * n'"
-                                    : "create function twice(n int) returns int deterministic return 2 * n");
+                                    : "create function twice(n int) returns int deterministic return 2 * n",
+                            postgres
+                                    ? "create function total() returns bigint language sql as 'select count(*) from large_project'"
+                                    : "create function total() returns int reads sql data return (select count(*) from large_project)",
+                            "create view totals as select id, tenant, total() as total from project");
         }
         List<String> tables = List.of(
                 "name=project key=tenant",
@@ -773,6 +777,96 @@ class PlainSqlTest {
                 .hasMessageContaining("as '7'");
         assertThatThrownBy(() -> app.update("007", "insert into account values (3 + 4)"))
                 .hasMessageContaining("as '7'");
+    }
+
+    @Test
+    void aFunctionThatReadsPartitionedTablesNeedsAKeyOrAScope() {
+        for (String sql :
+                List.of("select total() from currency", "select total() from project", "select total from totals")) {
+            assertThatThrownBy(() -> ids(sql)).hasMessageContaining("total(), which uses 'project'");
+        }
+        assertThat(ids("select total from totals where tenant = ?", B)).containsExactly(1L);
+        assertThat(in(B, () -> ids("select total()"))).containsExactly(1L);
+        assertThat(ids("select twice(budget) from project order by id")).containsExactly(20L, 40L, 60L);
+        app.inTransaction(() -> {
+            jdbc.update(INSERT, 4, B, 50);
+            assertThat(ids("select total() from project where id = 4")).containsExactly(2L);
+        });
+    }
+
+    @Test
+    void aSettingHoldsOnEveryShardThatItsConnectionUses() throws SQLException {
+        String zone = postgres ? "extract(timezone_hour from now())" : "hour(timediff(now(), utc_timestamp()))";
+        String set = postgres ? "set time zone 9" : "set time_zone = '+09:00'";
+        String reset = postgres ? "reset timezone" : "set time_zone = default";
+        String projects = "select count(*) from project where " + zone + " = 9";
+        try (Connection connection = connection();
+                Statement statement = connection.createStatement()) {
+            app.partitions().onShard("s1", ThrowingSupplier.of(() -> statement.execute(set)));
+            assertThat(column(statement.executeQuery(projects + " and tenant = '" + C + "'"), 1))
+                    .containsExactly("0");
+            statement.execute(set);
+            assertThat(column(statement.executeQuery(projects), 1)).containsExactly("3");
+            statement.execute(reset);
+        }
+        assertThat(ids(projects)).containsExactly(0L);
+        app.inTransaction(() -> {
+            jdbc.execute(set);
+            assertThat(jdbc.update("update project set budget = 0 where id = 3 and " + zone + " = 9"))
+                    .isOne();
+            assertThat(ids("select " + zone + " from currency")).containsExactly(9L);
+            jdbc.execute(reset);
+        });
+        assertThat(ids(projects)).containsExactly(0L);
+    }
+
+    @Test
+    void aLocalSettingEndsWithItsTransactionOrSavepoint() throws SQLException {
+        assumeThat(postgres).isTrue();
+        String sql = "select coalesce(current_setting('app.actor', true), '') from project";
+        try (Connection connection = connection();
+                Statement statement = connection.createStatement();
+                PreparedStatement user = connection.prepareStatement("select set_config('app.actor', ?, true)")) {
+            connection.setAutoCommit(false);
+            user.setString(1, "ann");
+            in(B, user::execute);
+            var start = connection.setSavepoint();
+            statement.execute("set local app.actor = 'bob'");
+            assertThat(column(statement.executeQuery(sql), 1)).containsExactly("bob", "bob", "bob");
+            connection.rollback(start);
+            assertThat(column(statement.executeQuery(sql), 1)).containsExactly("ann", "ann", "ann");
+            connection.commit();
+            assertThat(column(statement.executeQuery(sql), 1)).containsExactly("", "", "");
+            statement.execute("select set_config('app.actor', code, true) from project where tenant = '" + B + "'");
+            assertThatThrownBy(() -> statement.executeQuery(sql)).hasMessageContaining("computed on shard 's1'");
+            connection.rollback();
+        }
+    }
+
+    @Test
+    void aVariableIsRepeatedOrStaysWhereItWasComputed() {
+        assumeThat(postgres).isFalse();
+        app.partitions()
+                .run(
+                        B,
+                        () -> app.inTransaction(() -> {
+                            jdbc.update(INSERT, 4, B, 5);
+                            jdbc.update("insert into users values ('a@x')");
+                            jdbc.queryForList("select sql_calc_found_rows id from project limit 1");
+                            assertThat(ids("select found_rows()")).containsExactly(2L);
+
+                            jdbc.update("set @email = ?", "a@x");
+                            assertThat(ids("select count(*) from users where email = @email"))
+                                    .containsExactly(1L);
+                            for (String count :
+                                    List.of("select @n := count(*) from users", "select count(*) into @n from users")) {
+                                jdbc.execute("set @n = 0");
+                                jdbc.execute(count);
+                                assertThat(ids("select @n")).containsExactly(1L);
+                                assertThatThrownBy(() -> ids("select id from project where id > @n"))
+                                        .hasMessageContaining("@n was computed on shard 's0'");
+                            }
+                        }));
     }
 
     @Test

@@ -32,6 +32,11 @@ public interface SqlCatalog {
     /** Has these tables no longer count as reference tables for their foreign keys alone, because their copies differ. */
     default void keepApart(Collection<String> tables) {}
 
+    /** The texts of the stored functions and procedures that have this name in lower case, as far as the server shows them. */
+    default List<String> bodiesOf(String function) {
+        return List.of();
+    }
+
     /** To be called after DDL, or a statement that may be DDL, has run, and again when its transaction has ended. */
     void schemaChanged();
 

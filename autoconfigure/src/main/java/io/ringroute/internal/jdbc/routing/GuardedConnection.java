@@ -28,6 +28,9 @@ final class GuardedConnection extends RoutedConnection {
     @Nullable
     String lastWrite;
 
+    /** The shards of the latest select of a table. */
+    List<String> lastRead = List.of();
+
     private @Nullable List<Statement> dependants;
 
     GuardedConnection(SqlRouter router, @Nullable String fixedShard) {

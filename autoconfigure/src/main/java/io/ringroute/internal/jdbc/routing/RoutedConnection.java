@@ -84,8 +84,15 @@ abstract class RoutedConnection extends TransactionalConnection {
      * @param sql null if the text is not known
      */
     <S extends Statement, R> R execute(
-            BorrowedConnection borrowed, @Nullable String sql, @Nullable Scope scope, S statement, SqlWork<S, R> work)
+            BorrowedConnection borrowed, @Nullable String sql, @Nullable Scope scope, S statement, SqlWork<S, R> given)
             throws SQLException {
+        SessionSettings settings = session;
+        SqlWork<S, R> work = settings == null
+                ? given
+                : target -> {
+                    settings.catchUp(borrowed);
+                    return given.apply(target);
+                };
         LocalTransaction open = openTransaction();
         if (open == null) {
             return router.sessions.execute(borrowed, scope, statement, work);

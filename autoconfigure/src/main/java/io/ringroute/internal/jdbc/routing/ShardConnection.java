@@ -152,13 +152,47 @@ public final class ShardConnection implements AutoCloseable {
         routed.lastWrite = shard;
     }
 
+    public List<String> shardsOfLastRead() {
+        return routed.lastRead;
+    }
+
+    public void readOn(List<String> shards) {
+        routed.lastRead = shards;
+    }
+
+    public SessionSettings session() {
+        routed.session = routed.session != null ? routed.session : new SessionSettings();
+        return routed.session;
+    }
+
+    /** Has a statement that has just run repeated on each other shard that the connection uses. */
+    public void repeatElsewhere(SessionSettings.Setting setting, boolean repeatable, BorrowedConnection origin)
+            throws SQLException {
+        session().add(setting, repeatable, origin, routed.transaction != null);
+    }
+
+    /** If so, a connection from {@link #open} would not answer as this one does. */
+    public boolean hasSettings() {
+        return routed.session != null && !routed.session.all.isEmpty();
+    }
+
+    /** For a statement that is not to choose the transaction's shard. */
+    public Access aside() throws SQLException {
+        return needsSnapshot() ? Access.REFERENCE : Access.BESIDE;
+    }
+
+    /** For a setting with no usual shard. A read-only transaction with no shard would be read beside, without the setting. */
+    public Access accessForSetting() throws SQLException {
+        return router.transactions().roams() ? Access.KEYED : aside();
+    }
+
     public boolean inTransaction() throws SQLException {
         return !detached && (routed.isInTransaction() || SqlTransactions.isBindable());
     }
 
     /** Whether the transaction is one that a repository method has begun for this statement alone. */
     public boolean isInOwnTransaction() {
-        return router.context().ownTransaction() && keyedShard() == null;
+        return router.context().ownTransaction() && keyedShard() == null && !hasSettings();
     }
 
     public boolean needsSnapshot() throws SQLException {
@@ -239,11 +273,13 @@ public final class ShardConnection implements AutoCloseable {
             String shard, RouteLock lock, String sql, SqlWork<PreparedStatement, PreparedStatement> binding)
             throws SQLException {
         boolean own = shard.equals(keyedShard());
-        try (Connection other = own ? null : open(shard);
+        try (Connection other = own || hasSettings() ? null : open(shard);
                 PreparedStatement query = other != null
                         ? other.prepareStatement(sql)
                         : prepareOn(
-                                reach(shard, Access.KEYED, Subject.UNKNOWN, lock), sql, ResultSet.TYPE_FORWARD_ONLY)) {
+                                reach(shard, own ? Access.KEYED : aside(), Subject.UNKNOWN, lock),
+                                sql,
+                                ResultSet.TYPE_FORWARD_ONLY)) {
             query.setMaxRows(1);
             try (ResultSet row = binding.apply(query).executeQuery()) {
                 return row.next();

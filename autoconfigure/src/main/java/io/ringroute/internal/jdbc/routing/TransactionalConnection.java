@@ -5,6 +5,7 @@ import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -13,7 +14,11 @@ import org.jspecify.annotations.Nullable;
 abstract class TransactionalConnection extends LazyConnection {
 
     /** The savepoints of the databases that the transaction had used by then, by shard. */
-    private record Savepoints(String getSavepointName, int getSavepointId, Map<String, Savepoint> byShard)
+    private record Savepoints(
+            String getSavepointName,
+            int getSavepointId,
+            Map<String, Savepoint> byShard,
+            List<SessionSettings.Setting> settings)
             implements Savepoint {}
 
     /** The shard of a connection that is not routed, such as a schema tool's. */
@@ -26,6 +31,10 @@ abstract class TransactionalConnection extends LazyConnection {
     /** The default shard of the transaction that ended last. */
     @Nullable
     String endedOn;
+
+    /** Null until SQL sets something in the session. */
+    @Nullable
+    SessionSettings session;
 
     /** How many transactions have ended. A savepoint takes the count as its id, which shows when it is outdated. */
     private int ended;
@@ -71,7 +80,7 @@ abstract class TransactionalConnection extends LazyConnection {
             rollback();
             throw refused;
         }
-        LocalTransaction ending = end();
+        LocalTransaction ending = end(true);
         try (ending) {
             if (ending != null) {
                 ending.participants.commit(ending.keyedShard());
@@ -95,7 +104,7 @@ abstract class TransactionalConnection extends LazyConnection {
 
     @Override
     public void rollback() throws SQLException {
-        LocalTransaction ending = end();
+        LocalTransaction ending = end(false);
         try (ending) {
             if (ending != null) {
                 ending.participants.rollback();
@@ -113,7 +122,10 @@ abstract class TransactionalConnection extends LazyConnection {
     }
 
     /** The caller must close the result, but only once the database has ended the transaction too. */
-    private @Nullable LocalTransaction end() {
+    private @Nullable LocalTransaction end(boolean commits) {
+        if (session != null) {
+            session.transactionEnded(commits);
+        }
         LocalTransaction ending = transaction;
         ended++;
         endedOn = ending == null ? endedOn : ending.defaultShard(true);
@@ -142,7 +154,8 @@ abstract class TransactionalConnection extends LazyConnection {
         return new Savepoints(
                 Objects.requireNonNullElse(name, ""),
                 ended,
-                transaction == null ? Map.of() : transaction.participants.setSavepoints(name));
+                transaction == null ? Map.of() : transaction.participants.setSavepoints(name),
+                session == null ? List.of() : session.all);
     }
 
     private Map<String, Savepoint> byShard(Savepoint savepoint) throws SQLException {
@@ -162,6 +175,9 @@ abstract class TransactionalConnection extends LazyConnection {
             return;
         }
         Map<String, Savepoint> byShard = byShard(savepoint);
+        if (session != null) {
+            session.rollBackTo(((Savepoints) savepoint).settings());
+        }
         if (transaction != null) {
             transaction.participants.rollbackTo(byShard);
         } else {

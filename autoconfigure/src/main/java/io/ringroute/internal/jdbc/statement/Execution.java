@@ -61,6 +61,10 @@ final class Execution implements AutoCloseable {
 
     long[] runBatch(List<Request> items, boolean large) throws SQLException {
         List<Plan> plans = planner.plan(items, scope);
+        if (items.size() > 1
+                && plans.stream().anyMatch(plan -> plan.tables().session.changesSession())) {
+            return oneByOne(items, large);
+        }
         plans.forEach(this::admit);
         if (plans.stream().noneMatch(this::isCopied)) {
             return new SplitWrite(this, plans).runBatch(large);
@@ -92,6 +96,14 @@ final class Execution implements AutoCloseable {
                         .toList());
     }
 
+    private long[] oneByOne(List<Request> items, boolean large) throws SQLException {
+        long[] counts = new long[items.size()];
+        for (int i = 0; i < counts.length; i++) {
+            counts[i] = runBatch(List.of(items.get(i)), large)[0];
+        }
+        return counts;
+    }
+
     private Object merge(Plan plan, Way way) throws SQLException {
         if (way != Way.QUERY && way != Way.ANY) {
             throw new SQLException("A select gives rows, so it cannot be run by executeUpdate.", "07003");
@@ -110,6 +122,7 @@ final class Execution implements AutoCloseable {
             return runWhole(narrowed, way);
         }
         statement.scatter = scatter;
+        connection.readOn(plan.shards());
         Rows rows = scatter.execute(lock);
         statement.results.ofSeveral(rows, -1, null);
         lock.check();
@@ -138,6 +151,7 @@ final class Execution implements AutoCloseable {
     }
 
     private void admit(Plan plan) {
+        plan.tables().session.check(plan, connection);
         for (Route route : plan.routes()) {
             statement.shared.admission.admit(plan.call(), route, plan.scope());
         }
@@ -195,9 +209,17 @@ final class Execution implements AutoCloseable {
         long start = System.nanoTime();
         boolean failed = true;
         try {
-            R result = connection.execute(borrowed, sql, plan.scope(), physical, work);
+            SessionUse session = plan.tables().session;
+            // A setting leaves nothing to commit.
+            boolean isSetting = session.isRepeatable(connection);
+            R result = connection.execute(borrowed, isSetting ? "select" : sql, plan.scope(), physical, work);
             failed = false;
-            if (plan.call().write() || plan.tables().reading.tables().isEmpty()) {
+            if (session.changesSession()) {
+                session.note(plan, connection, borrowed);
+            }
+            if (!plan.call().write() && !plan.tables().reading.tables().isEmpty()) {
+                connection.readOn(part.route().isSingle() ? part.route().shards() : List.of(part.shard()));
+            } else if (!isSetting) {
                 connection.wroteOn(part.shard());
             }
             return result;

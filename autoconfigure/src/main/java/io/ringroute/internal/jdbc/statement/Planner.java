@@ -22,6 +22,7 @@ import io.ringroute.internal.scope.Scope;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +33,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>
  * the statement has                 | it goes to
  * ----------------------------------+-----------------------------------------------------
+ * no table, but the session's state | the shard that has that state: see SessionUse
  * a library's own DDL or sequence   | the home shard, if the library's tables are there
  * a write to a reference table      | the home shard, and its rows to the others: see ReferenceWrite
  * tables that are not known         | the usual shard
@@ -106,6 +108,76 @@ final class Planner {
     Plan plan(Request request, @Nullable Scope scope) throws SQLException {
         Tables tables = Tables.of(shared.readings.of(request.sql()));
         Text text = filtered(tables.reading, tables.asWritten, request, scope);
+        Usual session = scope != null && scope.shard() != null ? null : bySession(tables, scope);
+        return checkFunctions(
+                session != null ? on(session, request, tables, text, scope) : byTables(request, tables, text, scope));
+    }
+
+    /** Null unless the statement has no table, and is about the connection's own session. */
+    private @Nullable Usual bySession(Tables tables, @Nullable Scope scope) throws SQLException {
+        if (!tables.hasNone) {
+            return null;
+        }
+        String shard = tables.session.shardOfVariables(connection);
+        if (tables.reading.calls("found_rows") && !connection.shardsOfLastRead().isEmpty()) {
+            if (connection.shardsOfLastRead().size() > 1) {
+                throw new RoutingException("found_rows() cannot follow a select on several shards. Select count(*).");
+            }
+            shard = connection.shardsOfLastRead().get(0);
+        }
+        if (shard != null) {
+            return new Usual(shardRoute(shard), Access.REFERENCE);
+        }
+        return tables.session.isRepeatable(connection) && !connection.namesShard(scope) && !connection.hasUsualShard()
+                ? new Usual(router.routeUnkeyed(null), connection.accessForSetting())
+                : null;
+    }
+
+    /** A stored function sees the rows of one shard, which is enough only if the application has pointed to that shard. */
+    private Plan checkFunctions(Plan plan) throws SQLException {
+        Tables tables = plan.tables();
+        boolean several = plan.parts().size() > 1;
+        if (!tables.areKnown
+                || (tables.suitsAnyShard && tables.reading.tables().isEmpty())
+                || (!several && connection.namesShard(plan.scope()))
+                || !router.hasSeveralShards()
+                || connection.isFilteredByMapper()) {
+            return plan;
+        }
+        Plan checked = plan;
+        for (Map.Entry<String, List<TableUse>> function :
+                tables.reading.tablesOfFunctions().entrySet()) {
+            Relation spread = function.getValue().stream()
+                    .filter(TableUse::isSpread)
+                    .map(TableUse::table)
+                    .findFirst()
+                    .orElse(null);
+            if (spread != null && checked.parts().size() > 1 && !plan.call().write()) {
+                checked = Objects.requireNonNullElse(onOneShard(plan), plan);
+            }
+            Part first = checked.parts().get(0);
+            boolean byKey = !tables.spread.isEmpty() && first.route().targeting() != Route.Targeting.SCATTER;
+            if (spread != null
+                    && (checked.parts().size() > 1
+                            || !(byKey
+                                    || connection.namesShard(plan.scope())
+                                    || first.shard().equals(boundShard())))) {
+                throw new RoutingException("This SQL calls " + function.getKey() + "(), which uses " + spread
+                        + " and would see only one shard's rows of it. Give the SQL a partition key, or run it in"
+                        + " Partitions.run(key, ...) or onEachShard(...).");
+            }
+            checkHomeTables(checked, atHome(function.getValue()));
+        }
+        return checked;
+    }
+
+    private static List<TableUse> atHome(List<TableUse> uses) {
+        return uses.stream()
+                .filter(use -> use.table().distribution() == Distribution.HOME)
+                .toList();
+    }
+
+    private Plan byTables(Request request, Tables tables, Text text, @Nullable Scope scope) throws SQLException {
         if (followsLibraryHome(tables, scope)) {
             return on(new Usual(router.routeUnkeyed(null), Access.HOME), request, tables, text, scope);
         } else if (tables.changesReferences && shared.copiesWrites(scope)) {
@@ -190,11 +262,7 @@ final class Planner {
         }
         Plan plan = on(requireUsual(scope), request, tables, text, scope);
         if (kind == StatementKind.UNREADABLE && (scope == null || scope.shard() == null)) {
-            checkHomeTables(
-                    plan,
-                    tables.reading.evidentTables().stream()
-                            .filter(use -> use.table().distribution() == Distribution.HOME)
-                            .toList());
+            checkHomeTables(plan, atHome(tables.reading.evidentTables()));
         }
         return plan;
     }

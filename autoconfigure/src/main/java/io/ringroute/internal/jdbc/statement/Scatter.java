@@ -42,7 +42,8 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
                 : new Request(given.sql(), given.arguments().copy(), given.options());
         Part first = plan.parts().get(0);
         text = first.text();
-        inTransaction = statement.connection.inTransaction();
+        // Only the connection's own sessions have what SQL has set.
+        inTransaction = statement.connection.inTransaction() || statement.connection.hasSettings();
         PlainStatements shared = statement.shared;
         query = new MergedQuery(
                 shared.readings.of(text.sql()),
@@ -97,7 +98,7 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
 
     @Override
     public boolean hasWritten(String shard) {
-        return statement.connection.hasWritten(shard);
+        return statement.connection.hasWritten(shard) || statement.connection.hasSettings();
     }
 
     @Override

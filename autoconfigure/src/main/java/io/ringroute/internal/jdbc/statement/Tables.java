@@ -22,7 +22,7 @@ final class Tables {
 
     /** Functions whose answer depends on what the session did last. */
     private static final Set<String> OF_LAST_WRITE =
-            Set.of("last_insert_id", "lastval", "currval", "identity", "scope_identity", "row_count", "found_rows");
+            Set.of("last_insert_id", "lastval", "currval", "identity", "scope_identity", "row_count");
 
     /** Functions that read no table and leave nothing behind, so that any shard can answer. Some are keywords. */
     private static final Set<String> OF_ANY_SHARD = Set.of(
@@ -57,6 +57,7 @@ final class Tables {
     final Text asWritten;
     final Call call;
     final Subject subject;
+    final SessionUse session;
     final List<TableUse> spread;
     final List<TableUse> home;
     final List<TableUse> reference;
@@ -70,6 +71,9 @@ final class Tables {
 
     /** Whether it writes reference rows, or locks those and no keyed ones. */
     final boolean changesReferences;
+
+    /** Whether it is a select or a SET that uses no table of the application's. */
+    final boolean hasNone;
 
     final boolean followsLastWrite;
     final boolean suitsAnyShard;
@@ -85,6 +89,7 @@ final class Tables {
     private Tables(Reading reading) {
         this.reading = reading;
         asWritten = new Text(reading.text());
+        session = new SessionUse(reading);
         spread = where(TableUse::isSpread);
         home = where(use -> use.table().distribution() == Distribution.HOME);
         reference = where(use -> use.table().distribution() == Distribution.REFERENCE);
@@ -101,6 +106,8 @@ final class Tables {
                         && !reading.writes()
                         && !reference.isEmpty()
                         && reference.size() + home.size() == reading.tables().size());
+        hasNone = (kind == StatementKind.SELECT || kind == StatementKind.SESSION)
+                && reading.tables().stream().allMatch(use -> use.table().kind() == Relation.Kind.SYSTEM);
         boolean reads = areKnown && !reading.writes();
         followsLastWrite = reads && reading.functions().stream().anyMatch(Tables::followsLastWrite);
         suitsAnyShard = reads

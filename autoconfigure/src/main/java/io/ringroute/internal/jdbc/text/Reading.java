@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.text;
 
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.jdbc.catalog.Syntax;
 import io.ringroute.internal.jdbc.catalog.Syntax.Folding;
 import io.ringroute.internal.jdbc.text.parse.SqlText;
 import io.ringroute.internal.jdbc.text.parse.Token;
@@ -191,6 +192,10 @@ public final class Reading {
         return text;
     }
 
+    public Syntax syntax() {
+        return catalog.syntax();
+    }
+
     public StatementKind kind() {
         return kind;
     }
@@ -277,6 +282,12 @@ public final class Reading {
     /** As {@link #mentions}, but only the names that the words before them leave in no doubt. */
     public List<TableUse> evidentTables() {
         return derived(Mentions.class, reading -> Mentions.in(text, catalog)).evident();
+    }
+
+    /** As {@link #evidentTables}, for the bodies of the stored functions that it or its views call, by function. */
+    public Map<String, List<TableUse>> tablesOfFunctions() {
+        return derived(FunctionTables.class, reading -> FunctionTables.of(reading, catalog))
+                .byFunction();
     }
 
     /** Whether the text has this name, in lower case, before a parenthesis. NEXT VALUE FOR counts as {@code nextval}. */

@@ -174,6 +174,11 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     }
 
     @Override
+    public List<String> bodiesOf(String function) {
+        return snapshot().bodies().getOrDefault(function, List.of());
+    }
+
+    @Override
     public void schemaChanged() {
         changes.incrementAndGet();
     }

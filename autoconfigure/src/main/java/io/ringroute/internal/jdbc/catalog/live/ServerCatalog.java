@@ -42,6 +42,9 @@ final class ServerCatalog implements SchemaReader.Source {
     final Map<Table, Kind> kinds;
     final Map<Table, String> definitions = new HashMap<>();
 
+    /** By their name in lower case, the texts of the application's stored functions and procedures. */
+    final Map<String, List<String>> bodies = new HashMap<>();
+
     /** By PostgreSQL partition, or table that inherits: the table that a select reaches its rows through. */
     final Map<Table, Table> parents = new HashMap<>();
 
@@ -162,7 +165,18 @@ final class ServerCatalog implements SchemaReader.Source {
         return kinds;
     }
 
+    private void readBodies(String query) throws SQLException {
+        forEach(
+                query + " order by 1, 2",
+                row -> bodies.computeIfAbsent(row.getString(1).toLowerCase(Locale.ROOT), absent -> new ArrayList<>())
+                        .add(row.getString(2)));
+    }
+
     private void readPostgres() throws SQLException {
+        readBodies("select proname, case prosrc when '' then pg_get_functiondef(p.oid) else prosrc end from pg_proc p"
+                + " join pg_namespace n on n.oid = pronamespace where nspname not in ('pg_catalog', 'information_schema')"
+                + " and not exists (select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid"
+                + " and deptype = 'e')");
         forEach("select unnest(current_schemas(true))", row -> searchPath.add(row.getString(1)));
         forEach(
                 "select nspname, relname, pg_get_viewdef(c.oid) from" + CLASSES
@@ -191,6 +205,8 @@ final class ServerCatalog implements SchemaReader.Source {
     }
 
     private void readMariaDb() throws SQLException {
+        readBodies("select routine_name, routine_definition from information_schema.routines"
+                + " where routine_schema = database() and routine_definition is not null");
         String here = " where table_schema = database()";
         // The server writes the database's name, which is another on each shard, before each table in a definition.
         Pattern names = Pattern.compile(

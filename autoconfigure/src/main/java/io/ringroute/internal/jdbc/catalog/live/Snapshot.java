@@ -26,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param rows by {@link Relation#name}, how to read each table
  * @param namespaces those of the shards, with {@code own} among them
  * @param listed what {@link ServerCatalog#list} gave
+ * @param bodies see {@link ServerCatalog#bodies}
  */
 record Snapshot(
         Syntax syntax,
@@ -34,7 +35,8 @@ record Snapshot(
         List<String> searchPath,
         Namespace own,
         Set<Namespace> namespaces,
-        Set<Table> listed) {
+        Set<Table> listed,
+        Map<String, List<String>> bodies) {
 
     private static final int POSTGRES_NAME_BYTES = 63;
 
@@ -59,7 +61,8 @@ record Snapshot(
                 server.searchPath.stream().map(names::ofStored).toList(),
                 server.own,
                 namespaces,
-                server.kinds.keySet());
+                server.kinds.keySet(),
+                server.bodies);
     }
 
     Relation find(List<String> written) {
