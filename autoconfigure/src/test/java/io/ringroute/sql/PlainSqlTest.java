@@ -93,6 +93,7 @@ class PlainSqlTest {
                                     : "create table event (id bigint auto_increment primary key, tenant varchar(40),"
                                             + " name varchar(40) unique) auto_increment = " + first,
                             "create table visit (tenant varchar(40), day int)",
+                            "create table label (name varchar(9) primary key)",
                             "create table account (number int)",
                             "create table users (email varchar(40) primary key)",
                             "create table currency (code varchar(3) primary key)",
@@ -111,6 +112,7 @@ class PlainSqlTest {
                 "name=project key=tenant",
                 "name=event key=tenant",
                 "name=visit key=tenant split-key=day",
+                "name=label place=reference",
                 "name=account key=number",
                 "name=users place=home",
                 "name=currency place=home",
@@ -786,6 +788,8 @@ class PlainSqlTest {
             assertThatThrownBy(() -> ids(sql)).hasMessageContaining("total(), which uses 'project'");
         }
         assertThat(ids("select total from totals where tenant = ?", B)).containsExactly(1L);
+        assertThatThrownBy(() -> in(B, () -> ids("select total() from currency")))
+                .hasMessageContaining("by itself");
         assertThat(in(B, () -> ids("select total()"))).containsExactly(1L);
         assertThat(ids("select twice(budget) from project order by id")).containsExactly(20L, 40L, 60L);
         app.inTransaction(() -> {
@@ -867,6 +871,16 @@ class PlainSqlTest {
                                         .hasMessageContaining("@n was computed on shard 's0'");
                             }
                         }));
+    }
+
+    @Test
+    void aProbeSeesTheReferenceRowsOfItsOwnTransaction() {
+        app.inTransaction(() -> {
+            jdbc.update("insert into label values ('new')");
+            assertThat(jdbc.update("delete from project where id = 3 and exists (select 1 from label)"))
+                    .isOne();
+        });
+        assertThat(counts(shards, "project")).containsExactly(1, 1, 0);
     }
 
     @Test

@@ -268,12 +268,12 @@ public final class ShardConnection implements AutoCloseable {
         return routed.sibling(shard);
     }
 
-    /** Whether a query gives a row. On the transaction's own shard it sees the transaction's writes. */
+    /** Whether a query gives a row. It sees the transaction's writes, also those to a copy of a reference table. */
     public boolean findsRow(
             String shard, RouteLock lock, String sql, SqlWork<PreparedStatement, PreparedStatement> binding)
             throws SQLException {
         boolean own = shard.equals(keyedShard());
-        try (Connection other = own || hasSettings() ? null : open(shard);
+        try (Connection other = own || hasSettings() || hasWritten(shard) ? null : open(shard);
                 PreparedStatement query = other != null
                         ? other.prepareStatement(sql)
                         : prepareOn(

@@ -73,11 +73,7 @@ final class Execution implements AutoCloseable {
                         && plan.request().sql().equals(items.get(0).sql()))) {
             return copying(plans).run(() -> new SplitWrite(this, plans).runBatch(large));
         }
-        long[] counts = new long[items.size()];
-        for (int i = 0; i < counts.length; i++) {
-            counts[i] = runBatch(List.of(items.get(i)), large)[0];
-        }
-        return counts;
+        return oneByOne(items, large);
     }
 
     private boolean isCopied(Plan plan) {

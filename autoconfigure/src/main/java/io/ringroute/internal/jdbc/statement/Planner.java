@@ -136,39 +136,40 @@ final class Planner {
     /** A stored function sees the rows of one shard, which is enough only if the application has pointed to that shard. */
     private Plan checkFunctions(Plan plan) throws SQLException {
         Tables tables = plan.tables();
-        boolean several = plan.parts().size() > 1;
         if (!tables.areKnown
                 || (tables.suitsAnyShard && tables.reading.tables().isEmpty())
-                || (!several && connection.namesShard(plan.scope()))
                 || !router.hasSeveralShards()
-                || connection.isFilteredByMapper()) {
+                || connection.isFilteredByMapper()
+                || isOnNamedShard(plan)) {
             return plan;
         }
         Plan checked = plan;
         for (Map.Entry<String, List<TableUse>> function :
                 tables.reading.tablesOfFunctions().entrySet()) {
-            Relation spread = function.getValue().stream()
-                    .filter(TableUse::isSpread)
-                    .map(TableUse::table)
-                    .findFirst()
-                    .orElse(null);
-            if (spread != null && checked.parts().size() > 1 && !plan.call().write()) {
+            List<TableUse> spread =
+                    function.getValue().stream().filter(TableUse::isSpread).toList();
+            if (!spread.isEmpty() && checked.parts().size() > 1 && !plan.call().write()) {
                 checked = Objects.requireNonNullElse(onOneShard(plan), plan);
             }
             Part first = checked.parts().get(0);
             boolean byKey = !tables.spread.isEmpty() && first.route().targeting() != Route.Targeting.SCATTER;
-            if (spread != null
-                    && (checked.parts().size() > 1
-                            || !(byKey
-                                    || connection.namesShard(plan.scope())
-                                    || first.shard().equals(boundShard())))) {
-                throw new RoutingException("This SQL calls " + function.getKey() + "(), which uses " + spread
-                        + " and would see only one shard's rows of it. Give the SQL a partition key, or run it in"
-                        + " Partitions.run(key, ...) or onEachShard(...).");
+            if (!spread.isEmpty()
+                    && (checked.parts().size() > 1 || !(byKey || first.shard().equals(boundShard())))) {
+                throw new RoutingException("This SQL calls " + function.getKey() + "(), which uses "
+                        + spread.get(0).table()
+                        + " and would see only one shard's rows of it. Give the SQL a partition key, or select the"
+                        + " function by itself in Partitions.run(key, ...) or onEachShard(...).");
             }
             checkHomeTables(checked, atHome(function.getValue()));
         }
         return checked;
+    }
+
+    private boolean isOnNamedShard(Plan plan) {
+        return plan.parts().size() == 1
+                && connection.namesShard(plan.scope())
+                && (!plan.tables().spread.isEmpty()
+                        || plan.parts().get(0).shard().equals(connection.shardForUndeclared(plan.scope())));
     }
 
     private static List<TableUse> atHome(List<TableUse> uses) {
