@@ -52,7 +52,8 @@ class SqlConventionsTest {
             assertThat(Stream.of(TestApp.keyOn(0, 0), TestApp.keyOn(1, 0)))
                     .map(app.getBean(PartitionResolver.class)::resolveForCreate)
                     .containsExactly("s1", "s1");
-            assertThat(app.getBeanNamesForType(HealthContributor.class)).containsExactly("dbHealthIndicator");
+            assertThat(app.getBeanNamesForType(HealthContributor.class))
+                    .containsExactly("dbHealthIndicator", "ringrouteTransactionsHealthIndicator");
         }
     }
 
