@@ -173,6 +173,16 @@ class TenantFilterTest {
     }
 
     @Test
+    void anUpsertTakesALinkFromItsProposedRowOnlyIfThatIsTheScopes() {
+        if (engine.startsWith("m")) {
+            String upsert = "insert into line values (101, %d, 6) on duplicate key update amount = 6, invoice_id = %s";
+            assertThat(update(upsert.formatted(1, "values(invoice_id)"))).isEqualTo(2);
+            refused(upsert.formatted(2, "values(invoice_id)"), "must have a parent");
+            refused(upsert.formatted(1, "1 + values(invoice_id)"), "cannot be checked");
+        }
+    }
+
+    @Test
     void aCommonTableDoesNotHideATableFromTheFilter() {
         if (!engine.equals("h2")) { // H2 ignores a CTE that has a table's name.
             assertThat(inScope(() -> ids(

@@ -23,6 +23,7 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import net.sf.jsqlparser.expression.operators.relational.ParenthesedExpressionList;
 import net.sf.jsqlparser.statement.insert.Insert;
 import net.sf.jsqlparser.statement.merge.Merge;
@@ -204,6 +205,10 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
         if (assigned.isEmpty()) {
             return;
         }
+        if (assigned.values().stream().anyMatch(this::readsProposedRow)) {
+            requireProposed(target, assigned, columns);
+            return;
+        }
         Column last = List.copyOf(assigned.keySet()).get(assigned.size() - 1);
         Span value = Objects.requireNonNull(assigned.get(last));
         if (tokens().isMySql()
@@ -217,6 +222,41 @@ record WriteGuards(Block block, TableFilters filters, Rewrite rewrite, Guards gu
         Object own = requirement.apply(
                 column -> assigned.containsKey(column) ? sql("(", assigned.get(column), ")") : target.column(column));
         rewrite.replace(value, " ", guards.value(List.of(own), value, last), " ");
+    }
+
+    /** MySQL's {@code values(column)} means nothing in a guard's subquery. */
+    private boolean readsProposedRow(Span value) {
+        List<Token> own = tokens().in(value);
+        return tokens().isMySql()
+                && IntStream.range(1, own.size())
+                        .anyMatch(i -> own.get(i).is("(")
+                                && Set.of("values", "value")
+                                        .contains(own.get(i - 1).word()));
+    }
+
+    /** The proposed row has guards of its own, so a whole key or link that is taken from it needs none. */
+    private void requireProposed(Shown target, Map<Column, Span> assigned, List<Column> columns) {
+        Owner owner = target.owner();
+        List<List<Column>> links =
+                !columns.equals(owner.columns()) ? List.of(columns) : owner.isChild() ? owner.columnSets() : List.of();
+        assigned.forEach((column, value) -> {
+            List<Token> own = tokens().in(value);
+            boolean same = own.size() == 4
+                    && column.name()
+                            .equals(tableColumn(
+                                    target,
+                                    tokens().syntax()
+                                            .columns()
+                                            .ofWritten(own.get(2).span().of(tokens().text()))));
+            if (!same
+                    || links.stream()
+                            .anyMatch(link ->
+                                    link.contains(column) && !assigned.keySet().containsAll(link))) {
+                throw new Refusal(
+                        "the value that it gives '" + column.name() + "' in " + owner.table() + " cannot be checked",
+                        "Give each column of the key or foreign key its own values(...) alone, or leave them out");
+            }
+        });
     }
 
     private Object requireOwn(Shown target, Owner.Row row) {
