@@ -55,6 +55,7 @@ class ArchitectureTest {
             rebalance.store          -> cutover
             rebalance.mover          -> rebalance.store
             rebalance                -> rebalance.mover
+            unique                   -> rebalance.store routing
             mongodb                  ->
             mongodb.proxy            ->
             mongodb.bson             -> key
@@ -91,6 +92,7 @@ class ArchitectureTest {
             jdbc.ids                 -> jdbc.catalog jdbc.routing
             jdbc.ids.statement       -> jdbc.ids jdbc.text.parse
             jdbc.tables              -> jdbc.ids jdbc.schema
+            jdbc.unique              -> jdbc.tables unique
             jdbc.move.table          -> jdbc.tables
             jdbc.catalog.live        -> jdbc.catalog jdbc.move.table
             jdbc.move.check          -> jdbc.move.table
@@ -114,7 +116,7 @@ class ArchitectureTest {
             actuate                  -> insight.advisor rebalance
             autoconfigure.data       -> catalog
             autoconfigure.tenant     -> tenant
-            autoconfigure.properties -> cache insight jdbc.tables mongodb.catalog tenant
+            autoconfigure.properties -> cache insight jdbc.unique mongodb.catalog tenant
             autoconfigure.testing    -> autoconfigure.properties
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight

@@ -5,6 +5,7 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.autoconfigure.properties.RingrouteJdbcProperties;
+import io.ringroute.internal.autoconfigure.properties.RingrouteProperties;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.ScannedEntities;
 import io.ringroute.internal.cutover.CutOverGate;
@@ -25,6 +26,7 @@ import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.statement.PlainStatements;
 import io.ringroute.internal.jdbc.tables.SqlTables;
+import io.ringroute.internal.jdbc.unique.SqlClaims;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.MembershipTable;
@@ -216,6 +218,33 @@ public final class RingrouteSqlAutoConfiguration {
     }
 
     @Bean
+    SqlClaims ringrouteSqlClaims(
+            TopologyKeeper keeper,
+            SqlRouter sql,
+            SqlShardStore store,
+            SqlCatalog catalog,
+            SqlTables tables,
+            Resolver resolver,
+            SqlFence fence,
+            CutOverGate gate,
+            RingrouteProperties settings) {
+        SqlClaims claims = new SqlClaims(
+                keeper,
+                gate,
+                sql,
+                store,
+                catalog,
+                tables,
+                resolver,
+                fence.membership(),
+                settings.unique(),
+                settings.limits().checkInterval());
+        sql.decoration().use(claims);
+        tables.uniqueIsGlobalIf(claims.claims()::areWanted);
+        return claims;
+    }
+
+    @Bean
     Catalog.Source ringrouteDeclaredTables(SqlTables tables) {
         return () -> tables.declaredKeys().stream()
                 .map(table -> new Catalog.Entry(table, null))
@@ -238,11 +267,13 @@ public final class RingrouteSqlAutoConfiguration {
             SqlTables tables,
             LiveCatalog catalog,
             ReferenceTables references,
+            SqlClaims unique,
             ShardPools pools,
             RingrouteJdbcProperties settings) {
         return () -> {
             tables.schemaComplete();
             references.copyAtStart();
+            unique.claims().start();
             if (settings.confine() && pools.shards().size() == 1) {
                 catalog.preload();
             }

@@ -4,6 +4,7 @@ import io.ringroute.internal.key.KeyType;
 import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.routing.ScatterPolicy;
 import io.ringroute.internal.topology.ShardAddress;
+import io.ringroute.internal.unique.Uniqueness;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -28,6 +29,8 @@ import org.springframework.util.unit.DataSize;
  * @param splits Keys whose records are spread over several shards by their split key.
  * @param scatter What happens to a call that gives no key and so asks every shard.
  * @param strictKeyCheck Whether a save asks the other shards for its id, to catch every change of key.
+ * @param unique Whether unique indexes without the key hold over all shards, or within each. It is recorded, and an
+ *     instance without the setting follows the record.
  * @param limits Limits of time and size.
  * @param rebalance Moving data between shards.
  * @param test Settings for the application's tests.
@@ -44,6 +47,7 @@ public record RingrouteProperties(
         @DefaultValue List<Split> splits,
         @DefaultValue("allow") ScatterPolicy scatter,
         @DefaultValue("false") boolean strictKeyCheck,
+        @Nullable Uniqueness unique,
         @DefaultValue Limits limits,
         @DefaultValue Rebalance rebalance,
         @DefaultValue Test test) {

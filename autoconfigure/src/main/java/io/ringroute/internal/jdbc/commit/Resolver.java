@@ -3,11 +3,13 @@ package io.ringroute.internal.jdbc.commit;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.SqlFailures;
 import io.ringroute.internal.jdbc.commit.Decisions.Outcome;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.Availability;
 import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -30,7 +32,7 @@ public final class Resolver implements AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(Resolver.class);
     private static final int ROUNDS_PER_CLEANING = 5;
-    private static final int SETTLING_POLLS = 10;
+    private static final Duration SETTLING = Duration.ofMillis(55);
 
     /** XA's code for a branch that had nothing to commit, and is now gone. */
     private static final int XA_ROLLED_BACK = 1402;
@@ -89,10 +91,27 @@ public final class Resolver implements AutoCloseable {
 
     /** Waits a moment for the branches that are prepared on the shard now, and returns whether all have been finished. */
     public boolean settles(String shard) {
+        return settles(shard, SETTLING);
+    }
+
+    /** As {@link #settles(String)}, but waits as long as a transaction may for a lock. */
+    public boolean settlesWithinLockTimeout(String shard) {
+        return settles(shard, coordinator.lockTimeout);
+    }
+
+    /** Stops the start if the shard's server cannot prepare a transaction. */
+    public void requirePrepares(String shard, String reason) {
+        String obstacle = coordinator.database(shard).obstacle();
+        if (!obstacle.isEmpty()) {
+            throw new SetupException(reason + " That needs two-phase commit.", obstacle);
+        }
+    }
+
+    private boolean settles(String shard, Duration wait) {
         Database database = coordinator.database(shard);
         List<BranchName> left = new ArrayList<>(database.prepared());
-        for (int poll = 0; poll < SETTLING_POLLS && !left.isEmpty(); poll++) {
-            Threads.sleep(poll + 1L);
+        for (long pause = 1, waited = 0; waited < wait.toMillis() && !left.isEmpty(); waited += pause++) {
+            Threads.sleep(pause);
             left.retainAll(database.prepared());
         }
         return left.isEmpty();

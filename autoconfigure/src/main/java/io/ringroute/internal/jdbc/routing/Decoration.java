@@ -6,13 +6,16 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
 
-/** Applies the {@link StatementDecorator} to the statements that the application makes. */
+/** Applies the {@link StatementDecorator} and the {@link WriteWatcher} to the statements that the application makes. */
 public final class Decoration {
 
     private static final StatementDecorator NONE = new StatementDecorator() {};
+    private static final WriteWatcher UNWATCHED = new WriteWatcher() {};
 
     private final SqlRouter router;
     private volatile StatementDecorator decorator = NONE;
+
+    private volatile WriteWatcher watcher = UNWATCHED;
 
     Decoration(SqlRouter router) {
         this.router = router;
@@ -22,8 +25,20 @@ public final class Decoration {
         decorator = given;
     }
 
+    public void use(WriteWatcher given) {
+        watcher = given;
+    }
+
+    WriteWatcher watcher(RoutedConnection connection) {
+        return isApplications(connection) ? watcher : UNWATCHED;
+    }
+
+    private boolean isApplications(RoutedConnection connection) {
+        return connection.fixedShard == null && router.context().mode() != RoutingContext.Mode.TOOL;
+    }
+
     private StatementDecorator of(RoutedConnection connection) {
-        return connection.fixedShard != null || router.context().mode() == RoutingContext.Mode.TOOL ? NONE : decorator;
+        return isApplications(connection) ? decorator : NONE;
     }
 
     PreparedStatement prepare(RoutedConnection connection, String sql, SqlWork<String, PreparedStatement> next)

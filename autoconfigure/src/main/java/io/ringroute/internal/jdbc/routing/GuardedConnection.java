@@ -82,7 +82,8 @@ final class GuardedConnection extends RoutedConnection {
         try (RouteLock routeLock = shareLock()) {
             BorrowedConnection borrowed = route(null, routeLock);
             try {
-                return new GuardedStatement<>(options.create(borrowed.connection), this, borrowed, routeLock);
+                return new GuardedStatement<>(
+                        watched(options.create(borrowed.connection), null), this, borrowed, routeLock);
             } catch (SQLException failure) {
                 throw borrowed.explain(failure);
             }
@@ -118,12 +119,16 @@ final class GuardedConnection extends RoutedConnection {
             BorrowedConnection borrowed, String sql, StatementOptions options, @Nullable RouteLock routeLock)
             throws SQLException {
         try {
-            PreparedStatement target = options.prepare(borrowed.connection, sql);
+            PreparedStatement target = watched(options.prepare(borrowed.connection, sql), sql);
             PreparedStatement guarded = new GuardedPreparedStatement(target, sql, this, borrowed, routeLock);
             return options.callable() ? asCallable((CallableStatement) target, guarded) : guarded;
         } catch (SQLException failure) {
             throw borrowed.explain(failure);
         }
+    }
+
+    <S extends Statement> S watched(S physical, @Nullable String sql) {
+        return router.decoration().watcher(this).wrap(physical, sql);
     }
 
     private CallableStatement asCallable(CallableStatement target, PreparedStatement guarded) {

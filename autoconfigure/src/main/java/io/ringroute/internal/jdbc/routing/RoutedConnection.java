@@ -12,9 +12,11 @@ import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.scope.Scope;
+import java.sql.BatchUpdateException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -84,7 +86,61 @@ abstract class RoutedConnection extends TransactionalConnection {
      * @param sql null if the text is not known
      */
     <S extends Statement, R> R execute(
-            BorrowedConnection borrowed, @Nullable String sql, @Nullable Scope scope, S statement, SqlWork<S, R> given)
+            BorrowedConnection borrowed, @Nullable String sql, @Nullable Scope scope, S statement, SqlWork<S, R> work)
+            throws SQLException {
+        WriteWatcher.Watch watch = router.decoration().watcher(this).watch(statement, sql);
+        if (watch == null) {
+            return executeUnwatched(borrowed, sql, scope, statement, work, true);
+        }
+        try (RouteLock lock = Objects.requireNonNull(shareLock())) {
+            return inSomeTransaction(
+                    borrowed.shard,
+                    lock,
+                    () -> watch.run(
+                            new WatchedConnection(this, borrowed, scope, lock),
+                            () -> executeUnwatched(borrowed, sql, scope, statement, work, true)));
+        }
+    }
+
+    /** Gives a write that would commit by itself a transaction of its own. */
+    private <R> R inSomeTransaction(String shard, RouteLock lock, SqlRouter.Work<R, SQLException> write)
+            throws SQLException {
+        if (openTransaction() != null) {
+            return write.run();
+        }
+        boolean autoCommit = getAutoCommit();
+        setAutoCommit(false);
+        transaction = new LocalTransaction(router.coordinator.begin(false), false);
+        bind(shard, Access.KEYED, lock, Subject.UNKNOWN);
+        if (!autoCommit) {
+            return write.run();
+        }
+        try {
+            R result = write.run();
+            commit();
+            return result;
+        } catch (BatchUpdateException failure) {
+            // Some servers keep the rest of a batch.
+            if (Arrays.stream(failure.getUpdateCounts()).anyMatch(count -> count != Statement.EXECUTE_FAILED)) {
+                commit();
+            }
+            throw failure;
+        } finally {
+            if (transaction != null) {
+                rollback();
+            }
+            setAutoCommit(true);
+        }
+    }
+
+    /** @param routed false for Ringroute's own statements, which bind nothing */
+    final <S extends Statement, R> R executeUnwatched(
+            BorrowedConnection borrowed,
+            @Nullable String sql,
+            @Nullable Scope scope,
+            S statement,
+            SqlWork<S, R> given,
+            boolean routed)
             throws SQLException {
         SessionSettings settings = session;
         SqlWork<S, R> work = settings == null
@@ -98,7 +154,8 @@ abstract class RoutedConnection extends TransactionalConnection {
             return router.sessions.execute(borrowed, scope, statement, work);
         }
         ThreadState thread = router.thread();
-        boolean trial = thread.context.access() == Access.BESIDE
+        boolean trial = routed
+                && thread.context.access() == Access.BESIDE
                 && borrowed.shard.equals(router.pinnedShard(thread))
                 && Effect.of(sql) == Effect.WRITES;
         try {

@@ -247,6 +247,11 @@ public final class ShardConnection implements AutoCloseable {
         return borrowed;
     }
 
+    /** Each driver's statement that will be executed must pass through here. The text is null unless it is prepared. */
+    public Statement watched(Statement physical, @Nullable String sql) {
+        return routed.watched(physical, sql);
+    }
+
     /** Runs a statement on the borrowed connection. The text is null if it is not known. */
     public <R> R execute(
             BorrowedConnection borrowed,

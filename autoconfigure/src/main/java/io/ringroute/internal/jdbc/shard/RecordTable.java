@@ -12,13 +12,14 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
 
-/** The table that holds a shard's copy of the topology record in one row, and the heartbeat and the uses of undeclared tables in two others. */
+/** The table that holds a shard's copy of the topology record in one row, and the heartbeat, the uses of undeclared tables and the state of unique indexes in others. */
 public final class RecordTable {
 
     static final String NAME = "ringroute_topology";
 
     private static final int HEARTBEAT = 2;
     private static final int TABLE_USES = 15;
+    private static final int UNIQUE = 16;
 
     /** The row. */
     public record Row(long version, String text) {}
@@ -34,12 +35,25 @@ public final class RecordTable {
         return row == null ? null : row.text();
     }
 
-    /** An emptied table is left empty, since a restore that is about to fill it would fail on a row of ours. */
     static boolean writeHeartbeat(Connection connection, String text) throws SQLException {
-        return write(connection, "update " + NAME + " set content = ? where id = " + HEARTBEAT, text)
+        return overwrite(connection, HEARTBEAT, text);
+    }
+
+    public static String readUnique(Connection connection) throws SQLException {
+        Row row = read(connection, UNIQUE);
+        return row == null ? "" : row.text();
+    }
+
+    public static boolean writeUnique(Connection connection, String text) throws SQLException {
+        return overwrite(connection, UNIQUE, text);
+    }
+
+    /** An emptied table is left empty, since a restore that is about to fill it would fail on a row of ours. */
+    private static boolean overwrite(Connection connection, int id, String text) throws SQLException {
+        return write(connection, "update " + NAME + " set content = ? where id = " + id, text)
                 || write(
                         connection,
-                        "insert into " + NAME + " (version, content, id) select 0, ?, " + HEARTBEAT + " from " + NAME
+                        "insert into " + NAME + " (version, content, id) select 0, ?, " + id + " from " + NAME
                                 + " where id = 1",
                         text);
     }

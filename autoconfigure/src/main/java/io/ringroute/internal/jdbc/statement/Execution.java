@@ -161,7 +161,10 @@ final class Execution implements AutoCloseable {
     Statement take(Plan plan, Part part, BorrowedConnection borrowed) throws SQLException {
         try {
             Statement physical = statement.physicals.take(
-                    borrowed, preparedText(plan, part), plan.request().options());
+                    connection,
+                    borrowed,
+                    preparedText(plan, part),
+                    plan.request().options());
             if (physical instanceof PreparedStatement prepared && preparedText(plan, part) != null) {
                 part.text().bind(prepared, plan.request());
             }

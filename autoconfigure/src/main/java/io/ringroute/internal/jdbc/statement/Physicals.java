@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.statement;
 
+import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.routing.StatementOptions;
 import io.ringroute.internal.jdbc.shard.BorrowedConnection;
 import java.sql.PreparedStatement;
@@ -69,7 +70,9 @@ final class Physicals {
     }
 
     /** A statement that the present execution has not used yet. It is prepared unless the text is null. */
-    Statement take(BorrowedConnection borrowed, @Nullable String sql, StatementOptions options) throws SQLException {
+    Statement take(
+            ShardConnection connection, BorrowedConnection borrowed, @Nullable String sql, StatementOptions options)
+            throws SQLException {
         Physical before = null;
         for (Physical each = first; each != null; each = each.next) {
             if (each.taken || !each.borrowed.shard.equals(borrowed.shard)) {
@@ -92,8 +95,8 @@ final class Physicals {
                 each.statement.close();
             }
         }
-        Statement statement =
-                sql == null ? options.create(borrowed.connection) : options.prepare(borrowed.connection, sql);
+        Statement statement = connection.watched(
+                sql == null ? options.create(borrowed.connection) : options.prepare(borrowed.connection, sql), sql);
         Physical made = new Physical(borrowed, sql, options, statement);
         made.next = first;
         first = made;

@@ -102,7 +102,9 @@ final class SplitWrite {
         });
         if (!failures.isEmpty()) {
             Exception first = failures.values().iterator().next();
-            if (isAtomic) {
+            boolean changedNothing = failures.values().stream().allMatch(SQLException.class::isInstance)
+                    && items.get(0).stream().allMatch(step -> step.count == 0 || step.count == EXECUTE_FAILED);
+            if (isAtomic || changedNothing) {
                 throw asSqlException(first);
             }
             int size = plans.get(0).size();

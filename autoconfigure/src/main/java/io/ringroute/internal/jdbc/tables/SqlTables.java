@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.tables;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.catalog.Dataset;
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.ids.GeneratedIds;
 import io.ringroute.internal.jdbc.ids.IdRanges;
 import io.ringroute.internal.jdbc.ids.Ids;
@@ -22,13 +23,15 @@ import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
 import java.util.Collection;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -36,6 +39,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DataAccessException;
+import org.springframework.util.StringUtils;
 
 /** Collects the tables that JPA, Spring Data JDBC and the settings declare, and refuses those that are unsafe on several shards. */
 public final class SqlTables {
@@ -53,10 +57,12 @@ public final class SqlTables {
     private final Set<String> warned = ConcurrentHashMap.newKeySet();
     private final Set<TableLink> links = ConcurrentHashMap.newKeySet();
     private final Map<String, LossyKeys> converted = new ConcurrentHashMap<>();
-    private final Set<GeneratedIds> generated = new LinkedHashSet<>();
+    private final Set<GeneratedIds> generated = new CopyOnWriteArraySet<>();
+    private final Set<List<String>> unrepeated = ConcurrentHashMap.newKeySet();
     private final boolean hadKeys;
     private final DeclaredKeys declared;
     private boolean schemaComplete;
+    private volatile BooleanSupplier uniqueIsGlobal = () -> false;
 
     public SqlTables(
             TopologyKeeper keeper,
@@ -191,6 +197,38 @@ public final class SqlTables {
         ids.declare(source, type, spread);
         if (ids.areDisjoint() && spread && generated.add(source) && schemaComplete) {
             checkRanges(source);
+        }
+    }
+
+    /** For an id that a mapper makes so that it cannot repeat, such as a random UUID. */
+    public void declareGenerated(String table, String column) {
+        unrepeated.add(nameOf(table, column));
+    }
+
+    /** Whether the column's values are unique over all shards by the way they are made. */
+    public boolean isGenerated(String table, String column) {
+        return unrepeated.contains(nameOf(table, column))
+                || (ids.areDisjoint()
+                        ? generated.stream()
+                                .anyMatch(each ->
+                                        nameOf(each.table(), each.column()).equals(nameOf(table, column)))
+                        : ids.willNumber(table, column));
+    }
+
+    private static List<String> nameOf(String table, String column) {
+        return Stream.of(StringUtils.unqualify(table), column)
+                .map(name -> Table.unquoted(name).toLowerCase(Locale.ROOT))
+                .toList();
+    }
+
+    /** Says whether unique indexes hold over all shards, so that there is nothing to warn of. */
+    public void uniqueIsGlobalIf(BooleanSupplier global) {
+        uniqueIsGlobal = global;
+    }
+
+    void warnOfUniqueIndex(String message) {
+        if (!uniqueIsGlobal.getAsBoolean()) {
+            warn(message + " Or set ringroute.unique=global.");
         }
     }
 

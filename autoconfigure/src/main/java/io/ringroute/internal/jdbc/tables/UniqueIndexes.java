@@ -22,7 +22,7 @@ record UniqueIndexes(Connection connection, SqlTables report) {
         List<List<String>> sufficient = referencesOf(table);
         sufficient.add(keyColumns);
         for (Set<String> columns : lacking(table, sufficient)) {
-            report.warn("The unique index on " + table + " " + columns + " lacks the key " + keyColumns
+            report.warnOfUniqueIndex("The unique index on " + table + " " + columns + " lacks the key " + keyColumns
                     + ", so it holds only within a shard. Add the key's columns to it.");
         }
     }
@@ -38,7 +38,7 @@ record UniqueIndexes(Connection connection, SqlTables report) {
         children.removeAll(keyed);
         for (String child : children) {
             for (Set<String> columns : lacking(child, referencesOf(child))) {
-                report.warn("The unique index on " + child + " " + columns
+                report.warnOfUniqueIndex("The unique index on " + child + " " + columns
                         + " holds only within a shard, since the table's rows live with a partitioned entity. Add the"
                         + " columns that refer to that entity to the index.");
             }

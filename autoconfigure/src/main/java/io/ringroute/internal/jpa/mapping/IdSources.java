@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.mapping;
 
 import io.ringroute.internal.jdbc.ids.GeneratedIds;
+import java.util.UUID;
 import org.hibernate.engine.spi.SessionFactoryImplementor;
 import org.hibernate.generator.Generator;
 import org.hibernate.id.IncrementGenerator;
@@ -9,6 +10,7 @@ import org.hibernate.id.PersistentIdentifierGenerator;
 import org.hibernate.id.enhanced.SequenceStyleGenerator;
 import org.hibernate.id.enhanced.TableGenerator;
 import org.hibernate.id.enhanced.TableStructure;
+import org.hibernate.id.uuid.UuidGenerator;
 import org.hibernate.metamodel.mapping.SelectableMapping;
 import org.hibernate.persister.entity.EntityPersister;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +32,13 @@ final class IdSources {
                 && (generator.generatedOnExecution()
                         || generator instanceof PersistentIdentifierGenerator
                         || generator instanceof IncrementGenerator);
+    }
+
+    /** Whether every id is a new UUID, and none is the application's. */
+    static boolean makesUuids(@Nullable Generator generator, Class<?> type) {
+        return generator != null
+                && !generator.allowAssignedIdentifiers()
+                && (generator instanceof UuidGenerator || (type == UUID.class && generator.generatedOnExecution()));
     }
 
     static GeneratedIds of(String entity, EntityPersister persister, SessionFactoryImplementor factory) {

@@ -27,6 +27,7 @@ import org.hibernate.id.enhanced.AccessCallback;
 import org.hibernate.id.enhanced.Optimizer;
 import org.hibernate.id.enhanced.SequenceStyleGenerator;
 import org.hibernate.id.enhanced.TableGenerator;
+import org.hibernate.metamodel.mapping.SelectableMapping;
 import org.hibernate.persister.entity.EntityPersister;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.core.convert.support.DefaultConversionService;
@@ -71,6 +72,10 @@ public final class LeasedGenerators {
         boolean idHoldsKey = entity.key() != null
                 && entity.keyInId().size() == entity.key().properties().size()
                 && persister.getIdentifierMapping().getJdbcTypeCount() > 1;
+        if (IdSources.makesUuids(generator, type)) {
+            SelectableMapping id = persister.getIdentifierMapping().getSelectable(0);
+            tables.declareGenerated(id.getContainingTableExpression(), id.getSelectionExpression());
+        }
         if (generator == null || !IdSources.isLocal(generator) || idHoldsKey || type == UUID.class) {
             return;
         }
