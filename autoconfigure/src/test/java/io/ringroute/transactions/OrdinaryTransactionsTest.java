@@ -52,6 +52,7 @@ import org.springframework.data.jpa.repository.NativeQuery;
 import org.springframework.data.jpa.repository.Query;
 import org.springframework.data.jpa.repository.config.EnableJpaRepositories;
 import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.orm.jpa.SharedEntityManagerCreator;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -119,6 +120,16 @@ class OrdinaryTransactionsTest {
 
         @ElementCollection
         Set<String> labels = new HashSet<>();
+    }
+
+    @Entity(name = "Receipt")
+    static class Receipt {
+        @Id
+        @GeneratedValue(strategy = GenerationType.IDENTITY)
+        Long id;
+
+        @PartitionKey
+        String tenant;
     }
 
     interface Logins extends JpaRepository<Login, Long> {
@@ -241,6 +252,32 @@ class OrdinaryTransactionsTest {
 
     private static long twoPhaseCommits() {
         return app.getBean(Coordinator.class).commits();
+    }
+
+    /** Hibernate sends every waiting insert ahead of one that has an identity column. */
+    @Test
+    void anIdentityInsertSendsWaitingRowsToTheirOwnShards() {
+        EntityManager entities =
+                SharedEntityManagerCreator.createSharedEntityManager(app.getBean(EntityManagerFactory.class));
+        write(() -> {
+            projects.save(project("b2", B, 4));
+            logins.save(login("first"));
+        });
+        write(() -> {
+            entities.persist(new Device());
+            Receipt receipt = new Receipt();
+            receipt.tenant = C;
+            entities.persist(receipt);
+            entities.persist(project("c2", C, 5));
+            entities.persist(new Device());
+            entities.persist(login("second"));
+        });
+
+        assertThat(stored("select id from project")).isEqualTo("[[a], [b, b2], [c, c2]]");
+        assertThat(stored("select id from task")).isEqualTo("[[a], [b, b2], [c, c2]]");
+        assertThat(stored("select tenant from receipt")).isEqualTo("[[], [], [" + C + "]]");
+        assertThat(stored("select email from login")).isEqualTo("[[first, second], [], []]");
+        assertThat(stored("select count(*) from device")).isEqualTo("[[2], [0], [0]]");
     }
 
     @Test

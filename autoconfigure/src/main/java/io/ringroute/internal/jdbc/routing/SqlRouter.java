@@ -136,6 +136,17 @@ public final class SqlRouter {
         thread.author = null;
     }
 
+    /**
+     * Turns the rest of a pinned save into a flush, because it has begun to write other entities' waiting rows. No push
+     * can enclose those; the save's own pop removes the replacement.
+     */
+    public void beginsToFlush() {
+        ThreadState thread = thread();
+        if (thread.context.mode() == Mode.PINNED) {
+            thread.context = nest(thread, Nesting.FLUSH);
+        }
+    }
+
     /** Sends the work's statements to the shard, and binds a running transaction to it. The caller admits the call. */
     public <T extends @Nullable Object> T pinnedTo(String shard, Supplier<T> work) {
         return pinnedTo(shard, Access.KEYED, work);

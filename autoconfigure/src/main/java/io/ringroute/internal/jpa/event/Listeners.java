@@ -11,6 +11,7 @@ import org.hibernate.LockMode;
 import org.hibernate.event.service.spi.EventListenerGroup;
 import org.hibernate.event.service.spi.EventListenerRegistry;
 import org.hibernate.event.spi.DeleteEvent;
+import org.hibernate.event.spi.EventSource;
 import org.hibernate.event.spi.EventType;
 import org.hibernate.event.spi.FlushEvent;
 import org.hibernate.event.spi.InitializeCollectionEvent;
@@ -110,6 +111,17 @@ public final class Listeners {
                 Nesting.FLUSH, references.explaining(null, ((FlushEvent) event[0]).getSession(), proceed));
         listeners.around(EventType.FLUSH, flush);
         listeners.around(EventType.AUTO_FLUSH, flush);
+
+        // An identity insert, which runs inside its own save, first sends all the inserts that wait for a flush or for
+        // it.
+        registry.getEventListenerGroup(EventType.PRE_INSERT).prependListener(event -> {
+            if (event.getSession() instanceof EventSource session
+                    && (session.getActionQueue().numberOfInsertions() > 0
+                            || session.getActionQueue().hasUnresolvedEntityInsertActions())) {
+                shards.sql.beginsToFlush();
+            }
+            return false;
+        });
 
         registry.getEventListenerGroup(EventType.POST_LOAD)
                 .prependListener(event -> shards.origins(event.getSession()).loaded());
