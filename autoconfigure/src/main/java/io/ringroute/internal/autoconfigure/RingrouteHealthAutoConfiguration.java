@@ -1,9 +1,11 @@
 package io.ringroute.internal.autoconfigure;
 
+import io.ringroute.internal.actuate.ReferenceHealth;
 import io.ringroute.internal.actuate.ShardHealth;
 import io.ringroute.internal.actuate.TransactionHealth;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
 import io.ringroute.internal.jdbc.commit.Resolver;
+import io.ringroute.internal.jdbc.reference.CopyChecks;
 import io.ringroute.internal.jdbc.routing.RoutingDataSource;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.mongodb.shard.MongoShards;
@@ -63,6 +65,11 @@ public final class RingrouteHealthAutoConfiguration {
         @Bean
         HealthContributor ringrouteTransactionsHealthIndicator(Resolver resolver) {
             return new TransactionHealth(resolver::inDoubt);
+        }
+
+        @Bean
+        HealthContributor ringrouteReferenceTablesHealthIndicator(CopyChecks copies) {
+            return new ReferenceHealth(copies::differences);
         }
 
         /** A wrapper that does not say so only gets an indicator of its own. */

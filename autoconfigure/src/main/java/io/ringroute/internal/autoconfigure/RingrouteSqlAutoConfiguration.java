@@ -16,6 +16,7 @@ import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.ids.statement.NumberedStatements;
 import io.ringroute.internal.jdbc.move.SqlMovableStore;
+import io.ringroute.internal.jdbc.reference.CopyChecks;
 import io.ringroute.internal.jdbc.reference.ReferenceTables;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.schema.SeedGuard;
@@ -213,8 +214,18 @@ public final class RingrouteSqlAutoConfiguration {
 
     @Bean
     ReferenceTables ringrouteReferenceTables(
-            Router router, SqlCatalog catalog, SqlShardStore store, SqlFence fence, ObjectProvider<SqlTables> tables) {
-        return new ReferenceTables(router, catalog, store, fence, SingletonSupplier.of(tables::getObject)::obtain);
+            Router router,
+            SqlCatalog catalog,
+            SqlShardStore store,
+            TopologyKeeper keeper,
+            ObjectProvider<SqlTables> tables) {
+        return new ReferenceTables(
+                router, catalog, store, keeper.availability(), SingletonSupplier.of(tables::getObject)::obtain);
+    }
+
+    @Bean
+    CopyChecks ringrouteCopyChecks(ReferenceTables references, SqlFence fence) {
+        return new CopyChecks(references, fence);
     }
 
     @Bean
@@ -258,21 +269,21 @@ public final class RingrouteSqlAutoConfiguration {
             SqlTables tables,
             Router router,
             Resolver resolver,
-            ReferenceTables references) {
-        return new SqlMovableStore(store, fence, tables, router, resolver, references);
+            CopyChecks copies) {
+        return new SqlMovableStore(store, fence, tables, router, resolver, copies);
     }
 
     @Bean
     SmartInitializingSingleton ringrouteSqlChecks(
             SqlTables tables,
             LiveCatalog catalog,
-            ReferenceTables references,
             SqlClaims unique,
+            CopyChecks copies,
             ShardPools pools,
             RingrouteJdbcProperties settings) {
         return () -> {
             tables.schemaComplete();
-            references.copyAtStart();
+            copies.start();
             unique.claims().start();
             if (settings.confine() && pools.shards().size() == 1) {
                 catalog.preload();

@@ -14,7 +14,7 @@ import io.ringroute.internal.jdbc.move.table.Schema;
 import io.ringroute.internal.jdbc.move.table.SchemaReader;
 import io.ringroute.internal.jdbc.move.table.Selection;
 import io.ringroute.internal.jdbc.move.table.Sql;
-import io.ringroute.internal.jdbc.reference.ReferenceTables;
+import io.ringroute.internal.jdbc.reference.CopyChecks;
 import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.tables.SqlTables;
@@ -46,7 +46,7 @@ public final class SqlMovableStore implements MovableStore {
     private final SqlTables mappings;
     private final Router router;
     private final Resolver resolver;
-    private final ReferenceTables references;
+    private final CopyChecks copies;
 
     /**
      * The schemas of the two shards of the open transfer. They can be cached, because the transfer checks for changes.
@@ -59,8 +59,8 @@ public final class SqlMovableStore implements MovableStore {
             SqlTables mappings,
             Router router,
             Resolver resolver,
-            ReferenceTables references) {
-        this.references = references;
+            CopyChecks copies) {
+        this.copies = copies;
         this.resolver = resolver;
         this.store = store;
         this.fence = fence;
@@ -91,7 +91,7 @@ public final class SqlMovableStore implements MovableStore {
                     .find(
                             source.equals(router.topology().home()),
                             this::isData,
-                            table -> references.canEqualize(table.name, source, target));
+                            table -> copies.canEqualize(table.name, source, target));
         } catch (Refusal refusal) {
             return List.of(String.valueOf(refusal.getMessage()));
         }
@@ -178,8 +178,8 @@ public final class SqlMovableStore implements MovableStore {
     @Override
     public void prepare(String source, String target) {
         store.prepare(target);
-        references.copyTo(source);
-        references.copyTo(target);
+        copies.copyTo(source);
+        copies.copyTo(target);
     }
 
     @Override

@@ -2,11 +2,13 @@ package io.ringroute.internal.jdbc.reference;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.Engine;
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.move.table.Column;
 import io.ringroute.internal.jdbc.move.table.Db;
 import io.ringroute.internal.jdbc.move.table.DbTable;
 import io.ringroute.internal.jdbc.move.table.Digest;
 import io.ringroute.internal.jdbc.move.table.Rows;
+import io.ringroute.internal.jdbc.move.table.SchemaReader;
 import io.ringroute.internal.jdbc.move.table.Sql;
 import io.ringroute.internal.jdbc.move.table.Values;
 import java.sql.SQLException;
@@ -14,16 +16,21 @@ import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** One shard's reference tables, in a transaction that has the {@link Register}'s lock. */
+/** One shard's reference tables, in a transaction. */
 final class Copy {
+
+    /** The most rows of a table whose fingerprint covers every value. */
+    private static final int SMALL = 10_000;
 
     final Db db;
     final Engine engine;
@@ -32,16 +39,49 @@ final class Copy {
     final String latest;
 
     private final Rows rows;
+    private @Nullable List<Table> listed;
 
-    Copy(Db db, Layout layout) {
+    /** @param locks whether the transaction has the {@link Register}'s lock, or is about to take it */
+    Copy(Db db, Layout layout, boolean locks) {
         this.db = db;
         engine = db.call(Engine::of);
-        latest = isMySql() ? " lock in share mode" : "";
+        latest = locks && isMySql() ? " lock in share mode" : "";
         rows = new Rows(db, layout.schema());
     }
 
     boolean isMySql() {
         return engine == Engine.MARIADB || engine == Engine.MYSQL;
+    }
+
+    /** The table as this shard lists it. Shards may differ in the name of their own schema. */
+    Optional<Table> twinOf(DbTable table) {
+        listed = listed != null ? listed : SchemaReader.list(db);
+        return listed.stream()
+                .filter(each -> each.name().equals(table.listed.name()))
+                .min(Comparator.comparing(each -> !each.equals(table.listed)));
+    }
+
+    boolean hasColumnsOf(DbTable table) {
+        return twinOf(table)
+                .filter(twin -> db.dialect.columns(db, twin, table.sql).stream()
+                        .map(Column::name)
+                        .toList()
+                        .containsAll(table.columns.stream().map(Column::name).toList()))
+                .isPresent();
+    }
+
+    /** Is the same for equal copies. Of a large table it has only the number of rows and the sum of their numeric ids. */
+    List<Object> fingerprint(DbTable table) {
+        String ids = table.primaryKey.stream()
+                .filter(column -> column.kind() == Column.Kind.INTEGER)
+                .map(column -> "coalesce(sum(" + column.sql() + "), 0)")
+                .findFirst()
+                .orElse("0");
+        return db.count("(select 1 from ", table.sql, " limit ", SMALL + 1, ") t") <= SMALL
+                ? List.of(digests(table))
+                : db.list(
+                        Sql.of("select count(*), ", ids, " from ", table.sql),
+                        row -> row.getLong(1) + " " + row.getString(2));
     }
 
     /** Each row's digest by its key, in the keys' order, since a row mostly refers to earlier ones. */
@@ -93,6 +133,26 @@ final class Copy {
             batch.stream().filter(key -> !found.contains(key)).forEach(lacking::add);
         });
         return lacking;
+    }
+
+    void clear(DbTable table, List<Column> columns) {
+        if (!columns.isEmpty()) {
+            db.update(Sql.of("update ", table.sql, " set ", Sql.list(columns, column -> column.sql() + " = null")));
+        }
+    }
+
+    /** Inserts the home shard's rows with these columns null, because the rows that they refer to come later. */
+    void insertWithout(List<Column> late, DbTable table, Collection<List<Object>> keys, Copy home) {
+        Values.inBatches(keys, batch -> {
+            List<List<@Nullable Object>> bare = new ArrayList<>();
+            for (List<@Nullable Object> row : home.read(table, batch).values()) {
+                List<@Nullable Object> values = new ArrayList<>(row);
+                late.forEach(column -> values.set(table.columns.indexOf(column), null));
+                bare.add(values);
+            }
+            rows.insert(table, bare);
+            raiseCounters(table);
+        });
     }
 
     void empty(DbTable table) {

@@ -85,16 +85,16 @@ public final class ReferenceWrite {
 
     private <T> T inTransaction(SqlRouter.Work<T, SQLException> statement) throws SQLException {
         Layout layout = shared.layout();
-        BorrowedConnection first = takeTurn(shared.router.topology().home());
+        Copy home = takeTurn(shared.router.topology().home(), layout);
         if (ReferenceTables.writtenBy(reading).isEmpty()) {
             return statement.run();
         }
         // Read after the lock, so that a shard that has been given its copy meanwhile is among them.
         TopologyRecord record = shared.router.topology().record();
-        Copy home = copyOn(first, layout);
+
         List<Copy> others = new ArrayList<>();
         for (String shard : ReferenceTables.otherHolders(record)) {
-            others.add(copyOn(takeTurn(shard), layout));
+            others.add(takeTurn(shard, layout));
         }
         Connection logical = connection.logical();
         Savepoint start = logical.setSavepoint();
@@ -111,50 +111,76 @@ public final class ReferenceWrite {
         } catch (SQLException | RuntimeException | Error failure) {
             connection.undo(start, failure);
             if (failure instanceof UncategorizedSQLException wrapped && wrapped.getSQLException() != null) {
+                if (String.valueOf(wrapped.getSQLException().getSQLState()).startsWith("42")) {
+                    // Another instance's migration may have dropped a column.
+                    shared.catalog.schemaChanged();
+                }
                 throw wrapped.getSQLException();
             }
             throw failure;
         }
     }
 
-    private BorrowedConnection takeTurn(String shard) throws SQLException {
+    /** Call before a write to one shard's copy alone, so that the copies are compared before they are trusted again. */
+    public void distrust(String shard) throws SQLException {
+        shared.singleWrites.incrementAndGet();
+
+        if (shared.register.isOn(shard)) {
+            BorrowedConnection borrowed = connection.reach(shard, Access.REFERENCE, Subject.table(null), lock);
+            try (Statement statement = borrowed.connection.createStatement()) {
+                connection.execute(
+                        borrowed,
+                        Register.LOCK,
+                        connection.scope(),
+                        statement,
+                        own -> Register.distrust(borrowed.connection, ReferenceTables.writtenBy(reading)));
+            } catch (SQLException failure) {
+                shared.register.doubt(shard);
+                throw borrowed.explain(failure);
+            }
+        }
+    }
+
+    private Copy takeTurn(String shard, Layout layout) throws SQLException {
         BorrowedConnection borrowed = connection.reach(shard, Access.REFERENCE, Subject.table(null), lock);
         shared.register.create(shard);
         try (Statement statement = borrowed.connection.createStatement()) {
             connection.limitLockWaits(borrowed);
-            Register.requireLock(
-                    connection.execute(
-                            borrowed,
-                            Register.LOCK,
-                            connection.scope(),
-                            statement,
-                            own -> own.executeUpdate(Register.LOCK)),
-                    shard);
-            return borrowed;
+            Copy copy = new Copy(Dialects.inTransactionOf(shard, borrowed.connection, borrowed::explain), layout, true);
+            // This also tells the transaction that the shard is written, which covers the rows that are copied to it.
+            return connection.execute(borrowed, Register.LOCK, connection.scope(), statement, own -> {
+                Register.lock(own, copy);
+                return copy;
+            });
         } catch (SQLException failure) {
             shared.register.doubt(shard);
             throw borrowed.explain(failure);
         }
     }
 
-    private static Copy copyOn(BorrowedConnection borrowed, Layout layout) throws SQLException {
-        return new Copy(Dialects.inTransactionOf(borrowed.shard, borrowed.connection, borrowed::explain), layout);
-    }
-
+    /** Compares the copies that are not trusted. Leaves out of {@code others} a new shard that has no schema yet. */
     private static void requireCopies(
             Layout layout, List<DbTable> written, TopologyRecord record, Copy home, List<Copy> others) {
-        Set<Register.Entry> entries = Register.entries(home.db, home.latest);
-        entries.stream()
+        Map<Register.Entry, Boolean> entries = Register.entries(home);
+        entries.keySet().stream()
                 .filter(entry -> others.stream().noneMatch(other -> other.db.shard.equals(entry.shard())))
                 .forEach(entry -> Register.remove(home, entry));
-        for (Copy other : others) {
-            String shard = other.db.shard;
+        for (Copy other : List.copyOf(others)) {
+            Set<String> trusted = Register.trusted(entries, other);
             List<DbTable> unknown = layout.tables().stream()
-                    .filter(table -> !entries.contains(new Register.Entry(shard, table.name)))
+                    .filter(table -> !trusted.contains(table.name))
                     .toList();
             Map<DbTable, String> conflicts = Map.of();
             if (written.stream().anyMatch(unknown::contains)) {
-                FirstCopy copy = new FirstCopy(layout, unknown, home, other, ReferenceTables.isOwner(record, shard));
+                boolean isOwner = ReferenceTables.isOwner(record, other.db.shard);
+                FirstCopy copy = new FirstCopy(layout, unknown, home, other, isOwner);
+                if (!isOwner
+                        && copy.missing.containsAll(layout.tables())
+                        && entries.keySet().stream()
+                                .noneMatch(entry -> entry.shard().equals(other.db.shard))) {
+                    others.remove(other);
+                    continue;
+                }
                 copy.make();
                 copy.register();
                 conflicts = copy.conflicts;

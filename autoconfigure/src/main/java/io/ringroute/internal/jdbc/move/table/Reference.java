@@ -45,7 +45,7 @@ public record Reference(
     }
 
     /** The columns that can be left empty for a while, which turns the check off. */
-    List<Column> optionalColumns() {
+    public List<Column> optionalColumns() {
         return columns.stream()
                 .filter(column -> column.nullable() && !column.computed() && !from.keyColumns.contains(column))
                 .toList();
