@@ -66,8 +66,9 @@ class ArchitectureTest {
             mongodb.request          -> mongodb.shard
             mongodb.insight          -> insight mongodb.shard
             mongodb.routing          -> mongodb.catalog mongodb.request
-            mongodb.move             -> mongodb.routing
-            mongodb.plan             -> mongodb.routing
+            mongodb.reference        -> mongodb.routing
+            mongodb.move             -> mongodb.reference
+            mongodb.plan             -> mongodb.reference
             mongodb.plan.join        -> mongodb.plan
             mongodb.plan.merge       -> mongodb.plan
             mongodb.plan.command     -> mongodb.plan.join

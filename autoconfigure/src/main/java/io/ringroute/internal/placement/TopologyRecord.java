@@ -65,6 +65,13 @@ public record TopologyRecord(
                 .toList();
     }
 
+    /** The shards but the home shard that own keys or are about to, sorted. Each has a copy of the reference data. */
+    public List<String> otherOwners() {
+        return withOrphaned(List.of()).shardsInUse().stream()
+                .filter(shard -> !shard.equals(home))
+                .toList();
+    }
+
     /** Calls ask this, so the usual answer for one shard allocates nothing. */
     public boolean usesSeveralShards() {
         return (transition != null || !orphaned.isEmpty() || rules.weights().size() > 1)

@@ -9,6 +9,7 @@ import io.ringroute.internal.mongodb.catalog.MongoCatalog;
 import io.ringroute.internal.mongodb.guard.CollectionGuard;
 import io.ringroute.internal.mongodb.guard.ReactiveCollectionGuard;
 import io.ringroute.internal.mongodb.move.MongoMovableStore;
+import io.ringroute.internal.mongodb.reference.ReferenceCollection;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
 import io.ringroute.internal.mongodb.shard.MongoShards;
@@ -108,8 +109,11 @@ public final class MongoRoutingConfiguration {
     }
 
     @Bean
-    SmartInitializingSingleton ringrouteMongoIndexCheck(MongoRouter router) {
-        return router::checkIndexes;
+    SmartInitializingSingleton ringrouteMongoChecks(MongoRouter router) {
+        return () -> {
+            router.checkIndexes();
+            ReferenceCollection.copyAtStart(router);
+        };
     }
 
     public static <T> Supplier<T> late(ObjectProvider<T> bean) {

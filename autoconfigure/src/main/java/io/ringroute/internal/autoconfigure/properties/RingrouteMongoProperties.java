@@ -51,7 +51,7 @@ public record RingrouteMongoProperties(
      * @param key The path of each part of the key, such as /region or /customer/id.
      * @param splitKey The path of the split key.
      * @param scoped Whether a scope limits the collection to the scope's key.
-     * @param place Where the documents are if they belong to no key: home, or local to each shard.
+     * @param place Where the documents are if they belong to no key: home, reference for a copy on every shard, or local to each shard.
      */
     public record CollectionKeys(
             @Nullable String name,
@@ -61,10 +61,10 @@ public record RingrouteMongoProperties(
             @Nullable Place place) {
 
         private String nameOfPlace() {
-            if (name == null || name.isBlank() || !key.isEmpty() || splitKey != null || place == Place.REFERENCE) {
+            if (name == null || name.isBlank() || !key.isEmpty() || splitKey != null) {
                 throw new SetupException(
                         "An entry of ringroute.mongodb.collections with a place is not valid.",
-                        "Give it a name, no key, and the place home or local. MongoDB needs no reference tables: calls and joins read the home shard's.");
+                        "Give it a name, no key, and the place home, reference or local.");
             }
             return name;
         }

@@ -117,7 +117,7 @@ public final class CopyChecks implements AutoCloseable {
 
     private void forEachOwner(Consumer<String> action) {
         TopologyRecord record = references.router.topology().record();
-        for (String shard : ReferenceTables.otherHolders(record)) {
+        for (String shard : record.otherOwners()) {
             try {
                 if (ReferenceTables.isOwner(record, shard)
                         && references.isUp(shard)

@@ -124,13 +124,6 @@ public final class ReferenceTables {
                 .toList();
     }
 
-    /** The shards but the home shard that own keys or are about to, in the order in which they are locked. */
-    static List<String> otherHolders(TopologyRecord record) {
-        return record.withOrphaned(List.of()).shardsInUse().stream()
-                .filter(shard -> !shard.equals(record.home()))
-                .toList();
-    }
-
     static boolean isOwner(TopologyRecord record, String shard) {
         return record.rules().owners().contains(shard);
     }

@@ -93,7 +93,7 @@ public final class ReferenceWrite {
         TopologyRecord record = shared.router.topology().record();
 
         List<Copy> others = new ArrayList<>();
-        for (String shard : ReferenceTables.otherHolders(record)) {
+        for (String shard : record.otherOwners()) {
             others.add(takeTurn(shard, layout));
         }
         Connection logical = connection.logical();

@@ -1,7 +1,9 @@
 package io.ringroute.internal.mongodb.catalog;
 
+import io.ringroute.ReferenceData;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.key.KeyDefinition;
@@ -102,6 +104,13 @@ public final class MongoCatalog implements Catalog.Source {
             }
         }
         return CollectionKey.none(collection, collection);
+    }
+
+    /** Whether every shard has a copy of the collection. */
+    public boolean isReference(String collection) {
+        return !lookup(collection).isPartitioned()
+                && catalog.distributionOf(Store.MONGODB, collection) == Distribution.REFERENCE
+                && store.options().viewSource(collection) == null;
     }
 
     /** Refuses an entity with a key in a collection that is not placed by that key. Null if all is well. */
@@ -244,6 +253,14 @@ public final class MongoCatalog implements Catalog.Source {
         CollectionKey given = chosen == null ? configuredFor(collection) : null;
         CollectionKey key =
                 chosen != null ? chosen : given != null ? given : CollectionKey.none(collection, type.getSimpleName());
+        for (MongoPersistentEntity<?> entity : entities) {
+            if (entity.getType().isAnnotationPresent(ReferenceData.class)) {
+                if (key.isPartitioned()) {
+                    throw SetupException.ofKeyedReference(entity.getType());
+                }
+                catalog.declare(Store.MONGODB, collection, Distribution.REFERENCE);
+            }
+        }
         store.declare(keeper, key);
         catalog.declare(key.dataset());
         mapped.put(collection, key);

@@ -23,6 +23,9 @@ public final class BlockingTransactions {
 
     public static @Nullable Object end(RoutedSession session, boolean commit) {
         RoutedSession.Ending ending = session.end();
+        if (ending.beside() instanceof ClientSession reader) {
+            reader.abortTransaction();
+        }
         if (ending.session() instanceof ClientSession real) {
             try {
                 if (commit && ending.doomed() == null) {
@@ -39,6 +42,7 @@ public final class BlockingTransactions {
             }
         }
         session.ended();
+        session.runFollowUps();
         if (commit && ending.doomed() != null) {
             throw ending.doomed();
         }

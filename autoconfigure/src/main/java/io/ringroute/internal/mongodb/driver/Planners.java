@@ -8,6 +8,7 @@ import io.ringroute.internal.mongodb.plan.command.SchemaPlanner;
 import io.ringroute.internal.mongodb.plan.read.CountPlanner;
 import io.ringroute.internal.mongodb.plan.read.FindPlanner;
 import io.ringroute.internal.mongodb.plan.write.BatchPlanner;
+import io.ringroute.internal.mongodb.plan.write.ReferenceWrites;
 import io.ringroute.internal.mongodb.plan.write.WritePlanner;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
@@ -21,7 +22,7 @@ final class Planners {
     /** Throws {@link RequestLock.Wait} if the request must be planned again later. */
     static Plan plan(MongoRouter mongo, Request request, RequestLock lock) {
         Planning planning = new Planning(mongo, request, lock);
-        return switch (request.operation()) {
+        Plan plan = switch (request.operation()) {
             case FIND -> new FindPlanner(planning, request).plan();
             case COUNT -> new CountPlanner(planning, request).count();
             case DISTINCT -> new CountPlanner(planning, request).distinct();
@@ -37,5 +38,6 @@ final class Planners {
             case SETTING, DERIVE ->
                 throw new IllegalStateException(request.call().name() + " needs no plan.");
         };
+        return ReferenceWrites.around(planning, plan);
     }
 }

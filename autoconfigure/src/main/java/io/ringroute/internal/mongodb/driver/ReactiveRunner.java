@@ -209,7 +209,7 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
         String shard = plan.route().shard();
         RoutedSession session = plan.request().session();
         if (session != null) {
-            Object open = session.bind(shard, plan.call());
+            Object open = session.bind(shard, plan.call(), plan.readsHome());
             return (open != null
                             ? Mono.just(open)
                             : borrow(shard, factory, session.options())
@@ -247,9 +247,16 @@ public record ReactiveRunner(MongoRouter router, Map<String, ReactiveMongoDataba
             Mono<Void> ended = !(ending.session() instanceof ClientSession real)
                     ? Mono.empty()
                     : Mono.from(commit && ending.doomed() == null ? real.commitTransaction() : real.abortTransaction());
+            if (ending.beside() instanceof ClientSession reader) {
+                ended = Mono.from(reader.abortTransaction()).then(ended);
+            }
             ended = ended.doOnSuccess(none -> session.ended())
                     .doOnError(session::failed)
                     .doOnCancel(() -> session.failed(new CancellationException()));
+            if (session.hasFollowUps()) {
+                ended = ended.then(
+                        Mono.<Void>fromRunnable(session::runFollowUps).subscribeOn(Schedulers.boundedElastic()));
+            }
             return commit && ending.doomed() != null ? ended.then(Mono.error(ending.doomed())) : ended;
         });
     }

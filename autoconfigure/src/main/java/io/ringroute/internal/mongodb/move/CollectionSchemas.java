@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.bson.BsonArray;
 import org.bson.BsonBoolean;
@@ -95,9 +96,9 @@ record CollectionSchemas(MovingDocuments source, MovingDocuments target) {
                 .toList();
     }
 
-    void copy() {
-        Map<String, BsonDocument> there = target.collections();
-        source.collections().forEach((name, description) -> {
+    void copy(Predicate<String> wanted) {
+        Map<String, BsonDocument> there = target.collections(wanted);
+        source.collections(wanted).forEach((name, description) -> {
             BsonDocument options = optionsOf(description);
             if (!there.containsKey(name)) {
                 run("create", name, options);

@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb.move;
 
 import io.ringroute.internal.catalog.Catalog;
 import io.ringroute.internal.mongodb.key.KeyField;
+import io.ringroute.internal.mongodb.reference.ReferenceCollection;
 import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.shard.StoredKeys;
 import io.ringroute.internal.placement.ChunkKeys;
@@ -14,10 +15,14 @@ import io.ringroute.internal.rebalance.store.Transfer;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.bson.BsonValue;
 
 /** What a rebalance does in MongoDB. */
@@ -50,7 +55,20 @@ public final class MongoMovableStore implements MovableStore {
         List<String> obstacles = new ArrayList<>(new CollectionSchemas(from, on(target)).obstacles());
         obstacles.addAll(mappingObstacles(source));
         obstacles.addAll(new StayingCollections(mongo, from, catalog).obstacles());
+        ReferenceCollection.all(mongo).stream()
+                .flatMap(collection -> Stream.of(source, target).map(collection::obstacle))
+                .filter(Objects::nonNull)
+                .forEach(obstacles::add);
         return obstacles;
+    }
+
+    @Override
+    public Map<String, Long> differingReferenceRecords(String home, String other) {
+        Map<String, Long> counts = new TreeMap<>();
+        ReferenceCollection.all(mongo)
+                .forEach(collection -> counts.put(collection.name(), collection.countDifferences(other)));
+        counts.values().removeIf(count -> count == 0);
+        return counts;
     }
 
     @Override
@@ -108,7 +126,11 @@ public final class MongoMovableStore implements MovableStore {
 
     @Override
     public void prepare(String source, String target) {
-        new CollectionSchemas(on(source), on(target)).copy();
+        new CollectionSchemas(on(source), on(target)).copy(on(source)::isPartitioned);
+        for (ReferenceCollection collection : ReferenceCollection.all(mongo)) {
+            new CollectionSchemas(on(keeper.current().home()), on(target)).copy(collection.name()::equals);
+            collection.copyTo(target);
+        }
         mongo.store().loadOptions(source);
     }
 

@@ -104,11 +104,15 @@ final class MovingDocuments {
 
     /** The descriptions of the partitioned collections, by name. */
     SortedMap<String, BsonDocument> collections() {
+        return collections(this::isPartitioned);
+    }
+
+    SortedMap<String, BsonDocument> collections(Predicate<String> wanted) {
         SortedMap<String, BsonDocument> found = new TreeMap<>();
         for (BsonDocument each :
                 named(() -> database.listCollections(BsonDocument.class).into(new ArrayList<>()))) {
             String name = each.getString("name").getValue();
-            if (isPartitioned(name)) {
+            if (wanted.test(name)) {
                 found.put(name, each);
             }
         }

@@ -41,7 +41,9 @@ record StayingCollections(MongoRouter mongo, MovingDocuments shard, Catalog cata
         for (String name : names()) {
             Distribution distribution = catalog.distributionOf(Store.MONGODB, name);
             if (!shard.shard.equals(topology.home())) {
-                if (distribution != Distribution.LOCAL && holds(name, new BsonDocument())) {
+                if (distribution != Distribution.LOCAL
+                        && !mongo.catalog().isReference(name)
+                        && holds(name, new BsonDocument())) {
                     obstacles.add(
                             KeyText.quote(name) + " has no key, but has documents on shard '" + shard.shard
                                     + "', which a move would leave there. Copy them to the home shard and delete them here, or give it 'place: local' in ringroute.mongodb.collections.");

@@ -10,7 +10,6 @@ import io.ringroute.internal.mongodb.routing.MongoRouter;
 import io.ringroute.internal.mongodb.routing.RequestLock;
 import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.SessionPools;
-import io.ringroute.internal.routing.Call;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.data.mongodb.MongoDatabaseFactory;
@@ -49,7 +48,7 @@ public record BlockingExecutor(MongoRouter router, RequestLock lock) {
             if (request.session() == null && plan.call().write()) {
                 return lock.sendFenced(shard, request.target(), session -> send(plan, request, session));
             }
-            Object session = request.session() == null ? null : sessionOn(shard, request.session(), plan.call());
+            Object session = request.session() == null ? null : sessionOn(shard, request.session(), plan);
             if (session != null) {
                 lock.check();
             }
@@ -94,8 +93,8 @@ public record BlockingExecutor(MongoRouter router, RequestLock lock) {
         return result;
     }
 
-    private Object sessionOn(String shard, RoutedSession session, Call call) {
-        Object open = session.bind(shard, call);
+    private Object sessionOn(String shard, RoutedSession session, Plan.Direct plan) {
+        Object open = session.bind(shard, plan.call(), plan.readsHome());
         if (open != null) {
             return open;
         }

@@ -25,6 +25,15 @@ public sealed interface Plan {
             Request request,
             @Nullable CollectionKey loads) implements Plan {
 
+        /** Whether it only reads a collection of the home shard, which a transaction may do beside its own shard. */
+        public boolean readsHome() {
+            return route.targeting() == Route.Targeting.HOME
+                    && switch (request.operation()) {
+                        case FIND, COUNT, DISTINCT, AGGREGATE -> true;
+                        default -> false;
+                    };
+        }
+
         /** The request as it is sent, with a filter that hides the shard's orphans. */
         public Request sent(RequestLock lock) {
             OrphanFilter orphans = lock.orphansOn(route.shard(), request.target());

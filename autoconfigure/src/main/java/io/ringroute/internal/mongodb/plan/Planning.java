@@ -35,6 +35,7 @@ import io.ringroute.internal.scatter.Outcome;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.bson.BsonDocument;
@@ -53,6 +54,12 @@ public final class Planning {
     public final Request request;
     public final RequestLock lock;
     public final CollectionKey key;
+
+    /** The reference collections that the request joins on whichever shard runs the join. */
+    public final Set<String> joinedCopies = new ConcurrentSkipListSet<>();
+
+    /** The label of a collection that the request joins, and that the home shard alone has. */
+    public @Nullable String joinedAtHome;
 
     public Planning(MongoRouter mongo, Request request, RequestLock lock) {
         this.lock = lock;
@@ -74,6 +81,22 @@ public final class Planning {
             mongo.catalog().refuseUnlisted(collection, request.scope());
         }
         return found;
+    }
+
+    /** Whether other shards have copies of the collection. */
+    public boolean isCopied(CollectionKey collection) {
+        return !collection.isPartitioned()
+                && !hasOneShard()
+                && request.target().database() == null
+                && mongo.catalog().isReference(collection.dataset().name());
+    }
+
+    /** Refuses a way of writing that would not reach the copies of a reference collection. */
+    public void refuseIfCopied(CollectionKey collection, String what) {
+        if (isCopied(collection)) {
+            throw new RoutingException(what + " would change only one shard's copy of " + collection.label()
+                    + ". Use the template's or the collection's own methods to insert, update, delete or drop.");
+        }
     }
 
     public CodecRegistry codecs() {

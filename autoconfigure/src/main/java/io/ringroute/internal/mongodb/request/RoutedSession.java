@@ -16,15 +16,21 @@ import io.ringroute.internal.mongodb.shard.MongoFailures;
 import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.routing.Call;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import org.bson.BsonDocument;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A session that opens a real one on a shard only when it first needs that shard. A transaction binds to the shard of
- * its first operation. This holds the state for both drivers; the real sessions are whichever driver's.
+ * its first operation, except that a read of a home collection binds nothing: it has a real transaction on the home shard,
+ * which is the session's own if that later binds there. This holds the state for both drivers; the real sessions are whichever driver's.
  */
 public final class RoutedSession {
 
@@ -32,7 +38,12 @@ public final class RoutedSession {
     private final Map<String, SessionPools.BorrowedSession> opened = new LinkedHashMap<>();
     private @Nullable TransactionOptions transaction;
     private boolean active;
-    private boolean begun;
+
+    /** The shards on which the real transaction has begun: the bound one, and the home shard. */
+    private final Set<String> begun = new HashSet<>();
+
+    private final Queue<Runnable> followUps = new ConcurrentLinkedQueue<>();
+
     private @Nullable String bound;
     private @Nullable Dataset boundBy;
     private @Nullable RoutingException doomed;
@@ -63,11 +74,16 @@ public final class RoutedSession {
 
     /** Gives the refusal of a second shard, and makes the commit fail even if the caller swallows that refusal. */
     public synchronized CrossShardException doom(String shard, Collection<String> wanted, Call call) {
+        return doom(
+                shard, wanted, call.dataset() == null ? null : call.dataset().label());
+    }
+
+    public synchronized CrossShardException doom(String shard, Collection<String> wanted, @Nullable String wantedFor) {
         CrossShardException refusal = new CrossShardException(
                 shard,
                 boundBy == null ? null : boundBy.label(),
                 wanted.stream().filter(other -> !other.equals(shard)).toList(),
-                call.dataset() == null ? null : call.dataset().label());
+                wantedFor);
         doomed = refusal;
         return refusal;
     }
@@ -96,11 +112,11 @@ public final class RoutedSession {
     }
 
     /** Binds to the shard, and gives the real session there if one is open. */
-    public synchronized @Nullable ClientSession bind(String shard, Call call) {
+    public synchronized @Nullable ClientSession bind(String shard, Call call, boolean readsHome) {
         if (closed) {
             throw new IllegalStateException("The session is closed.");
         }
-        if (isPinned()) {
+        if (isPinned() && !(active && readsHome)) {
             if (bound != null && !bound.equals(shard)) {
                 throw doom(bound, List.of(shard), call);
             }
@@ -108,7 +124,7 @@ public final class RoutedSession {
             bound = shard;
         }
         SessionPools.BorrowedSession open = opened.get(shard);
-        if (open != null && !(active && begun) && open.isCutOff()) {
+        if (open != null && !(active && begun.contains(shard)) && open.isCutOff()) {
             opened.remove(shard);
             open.giveBack(false);
             return null;
@@ -123,9 +139,9 @@ public final class RoutedSession {
             fresh.giveBack(true);
         }
         ClientSession session = borrowed.session;
-        if (active && !begun) {
+        if (active && !begun.contains(shard)) {
             Invocation.of("startTransaction", transaction).invokeOn(session);
-            begun = true;
+            begun.add(shard);
         }
         return session;
     }
@@ -137,16 +153,39 @@ public final class RoutedSession {
         ended();
         transaction = given != null ? given : TransactionOptions.builder().build();
         active = true;
-        begun = false;
+        begun.clear();
         bound = null;
         boundBy = null;
         doomed = null;
     }
 
-    /** What ending the transaction takes: the real session, if it began anywhere, and the reason it may not commit. */
+    /** Has the work done once the transaction has committed or aborted for certain. */
+    public void afterwards(Runnable work) {
+        followUps.add(work);
+    }
+
+    public boolean hasFollowUps() {
+        return !followUps.isEmpty();
+    }
+
+    /** Blocks. */
+    public void runFollowUps() {
+        for (Runnable next = followUps.poll(); next != null; next = followUps.poll()) {
+            next.run();
+        }
+    }
+
+    /**
+     * What ending the transaction takes.
+     *
+     * @param session the real one, if the transaction began anywhere
+     * @param beside the home shard's, if the transaction has only read there, and is bound to another shard
+     * @param doomed why the transaction may not commit
+     */
     public record Ending(
             @Nullable String shard,
             @Nullable Object session,
+            @Nullable Object beside,
             @Nullable RoutingException doomed) {}
 
     /** A commit may be repeated, as on a real session. */
@@ -161,8 +200,17 @@ public final class RoutedSession {
                 doomed = moved;
             }
         }
-        SessionPools.BorrowedSession borrowed = begun && (active || doomed == null) ? opened.get(bound) : null;
-        Ending ending = new Ending(bound, borrowed == null ? null : borrowed.session, doomed);
+        bound = bound != null ? bound : begun.stream().findAny().orElse(null);
+        SessionPools.BorrowedSession borrowed =
+                begun.contains(bound) && (active || doomed == null) ? opened.get(bound) : null;
+        Object beside = begun.stream()
+                .filter(shard -> active && !shard.equals(bound))
+                .map(opened::get)
+                .filter(Objects::nonNull)
+                .map(reader -> reader.session)
+                .findAny()
+                .orElse(null);
+        Ending ending = new Ending(bound, borrowed == null ? null : borrowed.session, beside, doomed);
         active = false;
         return ending;
     }
@@ -191,7 +239,7 @@ public final class RoutedSession {
     private void close() {
         if (!closed) {
             closed = true;
-            opened.values().forEach(borrowed -> borrowed.giveBack(!(active && begun)));
+            opened.forEach((shard, borrowed) -> borrowed.giveBack(!(active && begun.contains(shard))));
             opened.clear();
             ended();
         }

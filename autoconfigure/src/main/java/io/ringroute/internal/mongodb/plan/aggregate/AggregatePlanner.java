@@ -2,6 +2,7 @@ package io.ringroute.internal.mongodb.plan.aggregate;
 
 import com.mongodb.client.MongoCursor;
 import com.mongodb.client.model.Collation;
+import io.ringroute.DataMovedException;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.mongodb.bson.Filters;
 import io.ringroute.internal.mongodb.bson.Stage;
@@ -13,9 +14,11 @@ import io.ringroute.internal.mongodb.plan.join.Joins.Placed;
 import io.ringroute.internal.mongodb.plan.merge.ServerMerge;
 import io.ringroute.internal.mongodb.plan.merge.ShardStreams;
 import io.ringroute.internal.mongodb.plan.merge.SortOrder;
+import io.ringroute.internal.mongodb.reference.ReferenceCollection;
 import io.ringroute.internal.mongodb.request.Query;
 import io.ringroute.internal.mongodb.request.Request;
 import io.ringroute.internal.mongodb.request.Results;
+import io.ringroute.internal.mongodb.request.RoutedSession;
 import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Call;
 import java.util.ArrayList;
@@ -61,6 +64,30 @@ public final class AggregatePlanner {
         BsonDocument filter = Stage.leadingFilter(stages);
         Call call = planning.call(false, filter);
         Route route = planning.admit(call, planning.route(planning.key, joins.keysOf(stages, planning.key)));
+        Plan plan = plan(placed, call, route);
+        Set<String> hosts = new TreeSet<>(route.shards());
+        placed.forEach(each -> hosts.addAll(each.needs()));
+        return planning.joinedCopies.isEmpty()
+                ? plan
+                : new Plan.Blocking(() -> {
+                    planning.joinedCopies.forEach(name -> hosts.forEach(shard -> requireCurrentCopy(name, shard)));
+                    return plan;
+                });
+    }
+
+    private void requireCurrentCopy(String name, String shard) {
+        RoutedSession session = request.session();
+        if (!new ReferenceCollection(planning.mongo, name).requireCurrent(shard)
+                && session != null
+                && shard.equals(session.boundShard())) {
+            throw new DataMovedException(
+                    "Shard '" + shard + "' got its copy of '" + name + "' after this transaction began.");
+        }
+    }
+
+    private Plan plan(List<Placed> placed, Call call, Route route) {
+        List<Stage> stages = placed.stream().map(Placed::stage).toList();
+        BsonDocument filter = Stage.leadingFilter(stages);
         // How many leading stages find all their joined data on the shard that runs them.
         int local = (int) placed.stream()
                 .takeWhile(each -> each.needs().isEmpty()
@@ -81,7 +108,14 @@ public final class AggregatePlanner {
             if (!joinsNothing) {
                 Set<String> shards = new LinkedHashSet<>(route.shards());
                 placed.forEach(each -> shards.addAll(each.needs()));
-                throw Objects.requireNonNull(request.session()).doom(route.shard(), shards, call);
+                throw Objects.requireNonNull(request.session())
+                        .doom(
+                                route.shard(),
+                                shards,
+                                planning.joinedAtHome == null
+                                        ? planning.key.label()
+                                        : planning.joinedAtHome
+                                                + ", which every shard would have if it were marked @ReferenceData");
             }
             return planning.onTheShardThatMatches(
                     call,

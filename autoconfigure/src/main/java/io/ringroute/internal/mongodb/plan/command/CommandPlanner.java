@@ -57,6 +57,9 @@ public record CommandPlanner(Planning planning, Request request) {
                     Stage.unionWith(command, command.containsKey("viewOn") ? "viewOn" : name),
                     "The command " + KeyText.quote(name));
         }
+        if (WRITES.contains(name) || (name.equals("drop") && planning.isOnNamedShard())) {
+            planning.refuseIfCopied(key, "The command '" + name + "'");
+        }
         if (SCHEMA.contains(name)) {
             return new SchemaPlanner(planning, request).command(name, command, key);
         }
@@ -102,6 +105,9 @@ public record CommandPlanner(Planning planning, Request request) {
                     && (renamed != null || !key.equals(planning.key))) {
                 throw new RoutingException(name + " cannot move documents into or out of the partitioned collection '"
                         + key.dataset().name() + "'. Read them and insert them.");
+            }
+            if (movesData && (renamed != null || !key.equals(planning.key))) {
+                planning.refuseIfCopied(key, name);
             }
             if (!name.equals("listSearchIndexes")) {
                 requireWhole(key, name.equals("watch") ? "A change stream" : name);

@@ -173,6 +173,7 @@ public record Joins(Planning planning, boolean collated) {
                     "The stage " + stage.name() + " cannot place documents in the partitioned collection '"
                             + written.dataset().name() + "'. Read the results and insert them.");
         }
+        planning.refuseIfCopied(written, "The stage " + stage.name());
         return new Placed(stage, shardsOf(written, KeyFilter.ANY));
     }
 
@@ -185,6 +186,12 @@ public record Joins(Planning planning, boolean collated) {
     }
 
     private Set<String> shardsOf(CollectionKey collection, KeyFilter keys) {
+        if (planning.isCopied(collection) && !planning.isOnNamedShard()) {
+            planning.joinedCopies.add(collection.dataset().name());
+            return Set.of();
+        } else if (!collection.isPartitioned()) {
+            planning.joinedAtHome = collection.label();
+        }
         Route route = planning.route(collection, keys);
         planning.lock.acquire(route);
         return route.targeting() == Route.Targeting.EMPTY ? Set.of() : Set.copyOf(route.shards());
