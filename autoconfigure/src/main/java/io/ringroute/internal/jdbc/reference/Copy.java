@@ -11,6 +11,8 @@ import io.ringroute.internal.jdbc.move.table.Rows;
 import io.ringroute.internal.jdbc.move.table.SchemaReader;
 import io.ringroute.internal.jdbc.move.table.Sql;
 import io.ringroute.internal.jdbc.move.table.Values;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
 import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
@@ -19,6 +21,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -199,17 +202,67 @@ final class Copy {
             rows.insert(table, missing);
             raiseCounters(table);
         }
-        Map<List<Object>, List<@Nullable Object>> stored = read(table, wanted.keySet());
-        List<List<@Nullable Object>> changed = unequal(table, wanted, stored, table.ignored::contains);
-        if (!changed.isEmpty() && mayPassTriggers()) {
+        List<List<@Nullable Object>> changed = changedSince(table, wanted);
+        if (!changed.isEmpty() && !missing.isEmpty()) {
+            // What a trigger sets at an insert can mostly be set by an update.
+            rows.update(table, changed, true);
+            changed = changedSince(table, wanted);
+        }
+        if (changed.isEmpty()) {
+            return;
+        } else if (isMySql()) {
+            changed.forEach(row -> updateAtItsTime(table, row));
+        } else if (mayPassTriggers()) {
             db.execute("set local session_replication_role = replica");
             rows.update(table, changed, true);
             db.execute("set local session_replication_role = default");
-            changed = unequal(table, wanted, read(table, wanted.keySet()), table.ignored::contains);
         }
-        if (!changed.isEmpty() || stored.size() != wanted.size()) {
+        if (!changedSince(table, wanted).isEmpty()) {
             throw changedByTrigger(table);
         }
+    }
+
+    /** The wanted rows that this shard has stored with other values. */
+    private List<List<@Nullable Object>> changedSince(DbTable table, Map<List<Object>, List<@Nullable Object>> wanted) {
+        Map<List<Object>, List<@Nullable Object>> stored = read(table, wanted.keySet());
+        if (stored.size() != wanted.size()) {
+            throw changedByTrigger(table);
+        }
+        return unequal(table, wanted, stored, table.ignored::contains);
+    }
+
+    /** MariaDB and MySQL cannot pass a trigger by, but can show it the time that it saw on the home shard. */
+    private void updateAtItsTime(DbTable table, List<@Nullable Object> row) {
+        List<@Nullable Object> stored =
+                Objects.requireNonNull(read(table, List.of(keyOf(table, row))).get(keyOf(table, row)));
+        for (int i = 0; i < row.size(); i++) {
+            Column column = table.columns.get(i);
+            if (isTimestamp(column)
+                    && !table.ignored.contains(column)
+                    && row.get(i) != null
+                    && !Objects.equals(row.get(i), stored.get(i))) {
+                BigDecimal time = db.list(
+                                Sql.of(
+                                        "select coalesce(unix_timestamp(cast(",
+                                        db.dialect.value(column, row.get(i)),
+                                        " as datetime(6))), 0)"),
+                                result -> result.getBigDecimal(1))
+                        .get(0);
+                // The server takes this as a double and cuts it off, which could lose a microsecond.
+                db.execute(
+                        "set timestamp = " + time.setScale(6, RoundingMode.DOWN).toPlainString() + "2");
+                try {
+                    rows.update(table, List.of(row), true);
+                } finally {
+                    db.execute("set timestamp = default");
+                }
+                return;
+            }
+        }
+    }
+
+    static boolean isTimestamp(Column column) {
+        return column.type().toLowerCase(Locale.ROOT).matches("(timestamp|datetime).*");
     }
 
     private static List<List<@Nullable Object>> unequal(

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -78,8 +77,7 @@ final class FirstCopy {
     }
 
     private static boolean isIncidental(DbTable table, Column column) {
-        return table.ignored.contains(column)
-                || column.type().toLowerCase(Locale.ROOT).matches("(timestamp|datetime).*");
+        return table.ignored.contains(column) || Copy.isTimestamp(column);
     }
 
     private @Nullable String compare(DbTable table, boolean unused, boolean isOwner) {

@@ -15,7 +15,6 @@ import io.ringroute.internal.jdbc.text.Reading;
 import io.ringroute.internal.jdbc.text.StatementKind;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.placement.TopologyRecord;
-import java.math.BigDecimal;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -103,9 +102,7 @@ public final class ReferenceWrite {
                     .filter(table -> ReferenceTables.writtenBy(reading).contains(table.name))
                     .toList();
             requireCopies(layout, written, record, home, others);
-            T result = others.isEmpty()
-                    ? statement.run()
-                    : withOneClock(layout, home, others, () -> copying(layout, written, home, others, statement));
+            T result = others.isEmpty() ? statement.run() : copying(layout, written, home, others, statement);
             logical.releaseSavepoint(start);
             return result;
         } catch (SQLException | RuntimeException | Error failure) {
@@ -123,6 +120,9 @@ public final class ReferenceWrite {
 
     /** Call before a write to one shard's copy alone, so that the copies are compared before they are trusted again. */
     public void distrust(String shard) throws SQLException {
+        if (ReferenceTables.writtenBy(reading).isEmpty()) {
+            return;
+        }
         shared.singleWrites.incrementAndGet();
 
         if (shared.register.isOn(shard)) {
@@ -191,31 +191,6 @@ public final class ReferenceWrite {
                     throw new RoutingException(obstacle);
                 }
             }
-        }
-    }
-
-    /** MariaDB and MySQL cannot pass a trigger by, but can show it the same time on each shard. */
-    private static <T> T withOneClock(Layout layout, Copy home, List<Copy> others, SqlRouter.Work<T, SQLException> work)
-            throws SQLException {
-        if (!home.isMySql() || layout.triggers().isEmpty()) {
-            return work.run();
-        }
-        BigDecimal now = home.db
-                .list(Sql.of("select unix_timestamp(now(6))"), row -> row.getBigDecimal(1))
-                .get(0);
-        return atTime(now, Stream.concat(Stream.of(home), others.stream()).toList(), work);
-    }
-
-    private static <T> T atTime(BigDecimal now, List<Copy> shards, SqlRouter.Work<T, SQLException> work)
-            throws SQLException {
-        if (shards.isEmpty()) {
-            return work.run();
-        }
-        shards.get(0).db.execute("set timestamp = " + now.toPlainString());
-        try {
-            return atTime(now, shards.subList(1, shards.size()), work);
-        } finally {
-            shards.get(0).db.execute("set timestamp = default");
         }
     }
 

@@ -101,7 +101,7 @@ public final class PlainStatements implements PlainSql {
     public boolean changesReferences(String sql, @Nullable Scope scope) {
         boolean onlyReads = sql.startsWith("select") && !sql.contains(" for ") && !sql.contains(" lock ");
         return !onlyReads
-                && copiesWrites(scope)
+                && router.hasSeveralShards()
                 && references.mayBeNamedIn(sql)
                 && Tables.of(readings.of(sql)).changesReferences;
     }

@@ -5,6 +5,7 @@ import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.reference.ReferenceTables;
+import io.ringroute.internal.jdbc.reference.ReferenceWrite;
 import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.routing.ShardConnection.Usual;
@@ -21,9 +22,11 @@ import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -54,6 +57,9 @@ final class Planner {
     final Router router;
     final Probes probes;
     private final RouteLock lock;
+
+    /** The shard and the text of each write to one copy, which a batch repeats. */
+    private final Set<List<String>> noted = new HashSet<>();
 
     /** Whether the batch has an earlier item with another text, whose rows a probe cannot see yet. */
     boolean followsOtherText;
@@ -179,6 +185,7 @@ final class Planner {
     }
 
     private Plan byTables(Request request, Tables tables, Text text, @Nullable Scope scope) throws SQLException {
+        checkOneCopy(request, tables, scope);
         if (followsLibraryHome(tables, scope)) {
             return on(new Usual(router.routeUnkeyed(null), Access.HOME), request, tables, text, scope);
         } else if (tables.changesReferences && shared.copiesWrites(scope)) {
@@ -294,6 +301,25 @@ final class Planner {
         return new Usual(router.routeUnkeyed(null), Access.REFERENCE);
     }
 
+    /** Notes a write under {@code onShard}, which changes one copy of a reference table, and refuses one that cannot be seen. */
+    private void checkOneCopy(Request request, Tables tables, @Nullable Scope scope) throws SQLException {
+        if (request.options().isUpdatable()
+                && tables.spread.isEmpty()
+                && !tables.reference.isEmpty()
+                && router.hasSeveralShards()) {
+            throw new RoutingException(
+                    "Every shard has a copy of " + tables.reference.get(0).table()
+                            + ", and an updatable result set would change only one. Use an update statement.");
+        }
+        String shard = scope == null ? null : scope.shard();
+        if (shard != null
+                && tables.changesReferences
+                && router.hasSeveralShards()
+                && noted.add(List.of(shard, request.sql()))) {
+            new ReferenceWrite(shared.references, connection, lock, tables.reading, List.of()).distrust(shard);
+        }
+    }
+
     private void checkReferenceWrite(Tables tables, @Nullable Scope scope) {
         Reading reading = tables.reading;
         String usual = tables.undeclared.isEmpty() ? null : connection.shardForUndeclared(scope);
@@ -313,7 +339,7 @@ final class Planner {
         }
         if (problem != null) {
             throw new RoutingException("Every shard has a copy of " + ReferenceTables.writtenBy(reading)
-                    + ", and this write " + problem + ", or run it in Partitions.onEachShard(...).");
+                    + ", and this write " + problem + ".");
         } else if (reading.kind() != StatementKind.INSERT && reading.kind() != StatementKind.SELECT) {
             // It may cascade to keyed rows on any shard, which must not be moving meanwhile.
             router.lockAllSql();

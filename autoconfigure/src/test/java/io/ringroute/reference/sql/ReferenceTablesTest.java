@@ -1,14 +1,17 @@
-package io.ringroute.reference;
+package io.ringroute.reference.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.ReferenceData;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.jdbc.reference.CopyChecks;
 import io.ringroute.rebalance.Moves;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
@@ -19,6 +22,8 @@ import jakarta.persistence.GenerationType;
 import jakarta.persistence.Id;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.Version;
+import java.sql.ResultSet;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +35,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.ParameterizedClass;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.dao.DataIntegrityViolationException;
@@ -43,6 +48,7 @@ import org.springframework.data.jpa.repository.Query;
 import org.springframework.data.jpa.repository.config.EnableJpaRepositories;
 import org.springframework.data.relational.core.mapping.Table;
 import org.springframework.data.repository.ListCrudRepository;
+import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -52,7 +58,7 @@ import org.springframework.transaction.support.TransactionTemplate;
  * After each test all shards must have the same rows.
  */
 @ParameterizedClass
-@ValueSource(strings = {"postgres", "mariadb"})
+@MethodSource("products")
 class ReferenceTablesTest {
 
     private static final String A = TestApp.keyOn(0, 0);
@@ -64,8 +70,9 @@ class ReferenceTablesTest {
     private static final String SCHEMA = """
             create table plan (id {id}, name varchar(20) not null unique, price int, version int not null default 0, made {time});
             create table plan_features (plan_id bigint not null, features varchar(20), foreign key (plan_id) references plan (id));
-            create table org (name varchar(40) primary key, members int not null default 0, token {uuid}, changed {time});
+            create table org (name varchar(40) primary key, members int not null default 0, token {uuid}, changed {time}, boss bigint);
             create table member (id {id}, email varchar(40) not null unique, org varchar(40), foreign key (org) references org (name));
+            alter table org add foreign key (boss) references member (id);
             create table country (id {id}, name varchar(20));
             create table tag (id {uuid} primary key, name varchar(20) not null, uses int);
             create table project (id {id}, tenant varchar(40) not null, plan_id bigint, owner bigint,
@@ -117,7 +124,7 @@ class ReferenceTablesTest {
     }
 
     @ReferenceData
-    @Table("country")
+    @Table
     record Country(@org.springframework.data.annotation.Id Long id, String name) {}
 
     interface Plans extends JpaRepository<Plan, Long> {
@@ -141,6 +148,8 @@ class ReferenceTablesTest {
     static class App {}
 
     private static boolean postgres;
+    private static boolean h2;
+    private static boolean mysql;
     private static List<SqlDatabase> shards;
     private static ConfigurableApplicationContext app;
     private static JdbcTemplate jdbc;
@@ -149,20 +158,37 @@ class ReferenceTablesTest {
 
     ReferenceTablesTest(String product) {}
 
+    static String[] products() {
+        return System.getProperty("reference.products", "postgres,mariadb,h2").split(",", -1);
+    }
+
     @BeforeParameterizedClassInvocation
     static void growFromOneDatabase(String product) throws Exception {
         postgres = product.equals("postgres");
+        h2 = product.equals("h2");
+        mysql = product.equals("mysql");
         shards = Stream.generate(() -> SqlDatabase.of(product)).limit(3).toList();
         String schema = SCHEMA.replace(
                         "{id}",
-                        postgres
+                        postgres || h2
                                 ? "bigint generated always as identity primary key"
                                 : "bigint auto_increment primary key")
-                .replace("{time}", postgres ? "timestamptz default now()" : "datetime(6) default now(6)")
-                .replace("{uuid}", postgres ? "uuid default gen_random_uuid()" : "uuid default uuid()");
+                .replace(
+                        "{time}",
+                        postgres
+                                ? "timestamptz default now()"
+                                : h2 ? "timestamp default localtimestamp" : "datetime(6) default now(6)")
+                .replace(
+                        "{uuid}",
+                        postgres
+                                ? "uuid default gen_random_uuid()"
+                                : mysql ? "char(36) default (uuid())" : "uuid default uuid()");
         shards.forEach(shard -> Stream.of(schema.split(";")).forEach(shard.direct()::execute));
         JdbcTemplate first = shards.get(0).direct();
         first.update("insert into plan (name, price) values ('old', 1)");
+        first.update("insert into org (name) values ('cycle')");
+        first.update("insert into member (email, org) values ('boss', 'cycle')");
+        first.update("update org set boss = 1");
         for (String tenant : List.of(A, B, C)) {
             first.update("insert into project (tenant, plan_id) values (?, 2)", tenant);
         }
@@ -184,15 +210,17 @@ class ReferenceTablesTest {
                 .containsExactly("free", "old");
 
         for (SqlDatabase shard : shards) {
-            List<String> triggers = postgres
-                    ? List.of(
-                            "create function stamp() returns trigger language plpgsql as 'begin new.changed = now(); return new; end'",
-                            "create trigger stamp before update on org for each row execute function stamp()",
-                            "create function tally() returns trigger language plpgsql as 'begin update org set members = members + 1 where name = new.org; return new; end'",
-                            "create trigger tally after insert on member for each row execute function tally()")
-                    : List.of(
-                            "create trigger stamp before update on org for each row set new.changed = now(6)",
-                            "create trigger tally after insert on member for each row update org set members = members + 1 where name = new.org");
+            List<String> triggers = h2
+                    ? List.of()
+                    : postgres
+                            ? List.of(
+                                    "create function stamp() returns trigger language plpgsql as 'begin new.changed = now(); return new; end'",
+                                    "create trigger stamp before update on org for each row execute function stamp()",
+                                    "create function tally() returns trigger language plpgsql as 'begin update org set members = members + 1 where name = new.org; return new; end'",
+                                    "create trigger tally after insert on member for each row execute function tally()")
+                            : List.of(
+                                    "create trigger stamp before update on org for each row set new.changed = now(6)",
+                                    "create trigger tally after insert on member for each row update org set members = members + 1 where name = new.org");
             triggers.forEach(shard.direct()::execute);
         }
         app.getBean(SqlCatalog.class).schemaChanged();
@@ -204,6 +232,7 @@ class ReferenceTablesTest {
                 .with(
                         "spring.jpa.properties.hibernate.jdbc.batch_size=10",
                         "spring.data.mongodb.repositories.type=none",
+                        "spring.jpa.hibernate.ddl-auto=none",
                         "ringroute.rebalance.single-instance=true",
                         "ringroute.jdbc.confine=true",
                         "ringroute.jdbc.tables[0].name=outbox",
@@ -267,7 +296,7 @@ class ReferenceTablesTest {
             status.setRollbackOnly();
         });
 
-        assertThat(counts("org where name in ('ann', 'bob', 'cat') and members = 1"))
+        assertThat(counts("org where name in ('ann', 'bob', 'cat') and members = " + (h2 ? 0 : 1)))
                 .containsExactly(2, 2, 2);
         assertThat(counts("project p join member m on m.id = p.owner where email in ('ann', 'bob', 'cat')"))
                 .containsExactly(0, 1, 1);
@@ -306,12 +335,19 @@ class ReferenceTablesTest {
         assertThat(jdbc.update("update tag set uses = uses + " + (postgres ? "random()" : "rand()")
                         + " * 1000 where uses is not null"))
                 .isEqualTo(4);
-        assertThat(jdbc.queryForList("delete from tag where name = ? returning name", String.class, "c"))
-                .hasSize(2);
-        String upsert = "insert into plan (name, price) values (?, ?) on "
-                + (postgres
-                        ? "conflict (name) do update set price = excluded.price"
-                        : "duplicate key update price = values(price)");
+        String delete = "delete from tag where name = ?";
+        assertThat(
+                        h2 || mysql
+                                ? jdbc.update(delete, "c")
+                                : jdbc.queryForList(delete + " returning name", String.class, "c")
+                                        .size())
+                .isEqualTo(2);
+        String upsert = h2
+                ? "merge into plan p using (values (cast(? as varchar), cast(? as int))) n (name, price) on p.name = n.name when matched then update set price = n.price when not matched then insert (name, price) values (n.name, n.price)"
+                : "insert into plan (name, price) values (?, ?) on "
+                        + (postgres
+                                ? "conflict (name) do update set price = excluded.price"
+                                : "duplicate key update price = values(price)");
         jdbc.update(upsert, "team", 5);
         jdbc.update(upsert, "team", 6);
 
@@ -360,14 +396,56 @@ class ReferenceTablesTest {
 
     @Test
     void onEachShardStillWritesEachCopyOnce() {
-        app.getBean(Countries.class)
-                .deleteById(app.getBean(Countries.class)
-                        .save(new Country(null, "Mali"))
-                        .id());
-        partitions.onEachShard(() -> app.getBean(Countries.class).save(new Country(null, "Togo")));
-        assertThat(counts("country where name = 'Togo'")).containsOnly(1);
-        allShardsHaveTheSameRows();
-        jdbc.update("delete from country where name = 'Togo'");
+        partitions.onEachShard(() -> jdbc.update("insert into org (name, token) values ('each', null)"));
+        assertThat(counts("org where name = 'each'")).containsOnly(1);
+        jdbc.update("update org set members = 3 where name = 'each'");
+        if (!h2) {
+            Countries countries = app.getBean(Countries.class);
+            countries.delete(countries.save(new Country(null, "Mali")));
+            Map<String, Country> saved = partitions.onEachShard(() -> countries.save(new Country(null, "Togo")));
+            assertThat(saved.values()).containsOnly(saved.get("s0"));
+            countries.delete(saved.get("s0"));
+        }
+    }
+
+    @Test
+    void whileAShardIsDownNoCopyIsWrittenAndTheOthersAreRead() {
+        assumeTrue(postgres);
+        String database = shards.get(2).direct().queryForObject("select current_database()", String.class);
+        JdbcTemplate server = shards.get(0).direct();
+        server.execute("alter database " + database + " allow_connections false");
+        try {
+            server.queryForList(
+                    "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = ?", database);
+            assertThatThrownBy(() -> plan("lost", 1)).hasStackTraceContaining("ShardUnavailableException");
+            assertThat(partitions.call(B, () -> jdbc.queryForList("select name from plan", String.class)))
+                    .contains("free")
+                    .doesNotContain("lost");
+        } finally {
+            server.execute("alter database " + database + " allow_connections true");
+        }
+        await().atMost(Duration.ofMinutes(1)).ignoreExceptions().until(() -> plan("found", 1) != null);
+        assertThat(counts("plan where name in ('lost', 'found')")).containsOnly(1);
+    }
+
+    @Test
+    void aCopyThatWasChangedAloneIsReportedAndNotOverwritten() {
+        Plans plans = app.getBean(Plans.class);
+        CopyChecks checks = app.getBean(CopyChecks.class);
+        long id = plan("apart", 1).id;
+        partitions.onShard("s1", () -> jdbc.update("update plan set price = 2 where name = 'apart'"));
+
+        assertThatThrownBy(() -> jdbc.update("update plan set price = 3 where id = ?", id))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining("on shard 's1' has 0 rows that the home shard lacks, and 1 with other values");
+        assertThat(counts("plan where name = 'apart' and price = 2")).containsExactly(0, 1, 0);
+        checks.watch();
+        assertThat(checks.differences()).singleElement().asString().containsIgnoringCase("'plan' on shard 's1'");
+
+        partitions.onShard("s1", () -> jdbc.update("update plan set price = 1 where name = 'apart'"));
+        plans.deleteById(id);
+        checks.watch();
+        assertThat(checks.differences()).isEmpty();
     }
 
     @Test
@@ -380,6 +458,10 @@ class ReferenceTablesTest {
                 .forEach((sql, message) -> assertThatThrownBy(() -> jdbc.update(sql))
                         .isInstanceOf(RoutingException.class)
                         .hasMessageContaining(message));
+        assertThatThrownBy(() -> jdbc.execute((ConnectionCallback<ResultSet>) connection -> connection
+                        .createStatement(ResultSet.TYPE_FORWARD_ONLY, ResultSet.CONCUR_UPDATABLE)
+                        .executeQuery("select * from org")))
+                .hasMessageContaining("Use an update statement");
         assertThat(counts("org where name = 'before'")).containsOnly(1);
     }
 }
