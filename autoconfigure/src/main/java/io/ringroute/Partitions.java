@@ -54,6 +54,7 @@ public interface Partitions {
 
     /**
      * Runs work {@linkplain #onShard on each shard} in turn, on the calling thread, and stops at the first failure.
+     * {@linkplain ReferenceData Reference data} does not need it: saved once, it reaches every shard.
      *
      * @param <T> the type of each result
      * @param work the code to run

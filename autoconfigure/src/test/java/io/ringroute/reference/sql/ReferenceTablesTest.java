@@ -395,6 +395,22 @@ class ReferenceTablesTest {
     }
 
     @Test
+    void moreSignUpsAtOnceThanAPoolHasConnections() {
+        List<String> tenants = List.of(A, B, C);
+        IntStream.range(0, 15)
+                .mapToObj(i -> CompletableFuture.runAsync(
+                        () -> transaction.executeWithoutResult(status -> {
+                            assertThat(app.getBean(Projects.class).owners(tenants.get(i % 3)))
+                                    .doesNotContain("crowd" + i);
+                            signUp(tenants.get(i % 3), "crowd" + i);
+                        }),
+                        work -> new Thread(work).start()))
+                .toList()
+                .forEach(CompletableFuture::join);
+        assertThat(counts("member where email like 'crowd%'")).containsOnly(15);
+    }
+
+    @Test
     void onEachShardStillWritesEachCopyOnce() {
         partitions.onEachShard(() -> jdbc.update("insert into org (name, token) values ('each', null)"));
         assertThat(counts("org where name = 'each'")).containsOnly(1);
