@@ -116,6 +116,7 @@ class NativeSqlTest {
         assertThat(films.dearestFirst()).extracting(film -> film.id).containsExactly(3L, 2L, 1L, 4L);
         assertThat(in(B, films::dearestFirst)).extracting(film -> film.id).containsExactly(2L);
         assertThat(app.bean(Members.class).films()).isEqualTo(4);
+        assertThat(app.bean(Members.class).touchFilms()).isEqualTo(4);
         assertThat(films.raiseAll()).isEqualTo(4);
         assertThat(in(B, films::raiseAll)).isOne();
         assertThatThrownBy(() -> app.inTransaction(films::raiseAll)).isInstanceOf(CrossShardException.class);

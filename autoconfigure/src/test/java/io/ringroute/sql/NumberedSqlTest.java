@@ -81,6 +81,7 @@ class NumberedSqlTest {
             plainForms();
             generatedKeys(product);
             children();
+            selectsWithNoScope(product);
             if (mysql) {
                 mySqlForms();
             } else {
@@ -193,6 +194,19 @@ class NumberedSqlTest {
             app.update(TENANTS.get(i), "insert into line (order_id) values (?)", i + 1);
         }
         assertThat(stored(shards, "select id from line")).containsExactly(1L, 2L, 3L);
+    }
+
+    private void selectsWithNoScope(String product) {
+        String two =
+                product.equals("postgres") ? "generate_series(1, 2) g (n)" : "(select 1 as n union all select 2) g";
+        assertThat(app.jdbc().update("insert into orders (tenant, total) select ?, 90 + n from " + two, C))
+                .isEqualTo(2);
+        rows += 2;
+        assertThat(app.jdbc().update("insert into line (order_id) select id from orders where total in (91, 92)"))
+                .isEqualTo(2);
+        assertThatThrownBy(() -> app.jdbc().update("insert into line (order_id) select id from orders"))
+                .hasMessageContaining("numbered");
+        assertThat(stored(shards, "select id from line")).hasSize(5).doesNotHaveDuplicates();
     }
 
     private void mySqlForms() {

@@ -51,6 +51,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.postgresql.PGStatement;
 import org.postgresql.util.PGobject;
 import org.springframework.dao.DuplicateKeyException;
+import org.springframework.jdbc.BadSqlGrammarException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.simple.SimpleJdbcInsert;
 import org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource;
@@ -94,6 +95,16 @@ class PlainSqlTest {
                                             + " name varchar(40) unique) auto_increment = " + first,
                             "create table visit (tenant varchar(40), day int)",
                             "create table label (name varchar(9) primary key)",
+                            "create table person (id " + NumberedSqlTest.identity(product) + ", name varchar(9))",
+                            "create table sale (tenant varchar(40))",
+                            postgres
+                                    ? "create function log_sale() returns trigger language plpgsql as $$ begin insert into users values ('x'); return new; end $$"
+                                    : "create procedure log_sale() insert into users values ('x')",
+                            "create trigger logged after insert on sale for each row "
+                                    + (postgres ? "execute function log_sale()" : "call log_sale()"),
+                            postgres
+                                    ? "create function people() returns bigint language plpgsql as 'begin return (select count(*) from users); end'"
+                                    : "create function people() returns int reads sql data return (select count(*) from users)",
                             "create table account (number int)",
                             "create table users (email varchar(40) primary key)",
                             "create table currency (code varchar(3) primary key)",
@@ -113,6 +124,8 @@ class PlainSqlTest {
                 "name=event key=tenant",
                 "name=visit key=tenant split-key=day",
                 "name=label place=reference",
+                "name=person place=home",
+                "name=sale key=tenant",
                 "name=account key=number",
                 "name=users place=home",
                 "name=currency place=home",
@@ -881,6 +894,56 @@ class PlainSqlTest {
                     .isOne();
         });
         assertThat(counts(shards, "project")).containsExactly(1, 1, 0);
+    }
+
+    @Test
+    void aTriggerOrFunctionNeverUsesAnotherShardsCopyOfAHomeTable() {
+        assertThatThrownBy(() -> app.update(B, "insert into sale values (?)", B))
+                .hasMessageContaining("a trigger of 'sale'");
+        assertThat(jdbc.update("insert into sale values (?)", A)).isOne();
+        assertThat(jdbc.update("delete from sale")).isOne();
+        assertThatThrownBy(() -> in(B, () -> ids("select people() from project")))
+                .hasMessageContaining("people()");
+        assertThat(ids("select people() from project where tenant = ?", A)).containsExactly(1L);
+        assertThat(counts(shards, "users")).containsExactly(1, 0, 0);
+    }
+
+    @Test
+    void theLatestIdComesFromTheShardThatMadeIt() {
+        String latest = postgres ? "lastval()" : "last_insert_id()";
+        app.inTransaction(() -> {
+            jdbc.update("insert into person (name) values ('ann'), ('bob')");
+            jdbc.update("insert into person (name) values ('cy')");
+            jdbc.update("insert into project (id, tenant, budget) values (4, ?, " + latest + ")", B);
+            jdbc.update("insert into project (id, tenant, budget) values (?, ?, " + latest + ")", 5, B);
+            assertThat(ids("select " + latest)).containsExactly(3L);
+            jdbc.update("insert into event (tenant) values (?)", B);
+            jdbc.update("insert into users values ('x')");
+            assertThat(ids("select " + latest)).isEqualTo(ids("select id from event"));
+            jdbc.batchUpdate(
+                    "insert into person (name) values ('di')",
+                    "update project set budget = " + (postgres ? "currval('person_id_seq')" : latest)
+                            + " where id = 2");
+        });
+        assertThat(onShards("select budget from project order by id").get(1)).containsExactly(4L, 3L, 3L);
+    }
+
+    @Test
+    void aBatchMayInsertAParentAndThenItsChild() {
+        assertThat(jdbc.batchUpdate(
+                        "insert into project (id, tenant) values (4, '" + C + "')", "insert into task values (1, 4)"))
+                .containsExactly(1, 1);
+        assertThat(counts(shards, "task")).containsExactly(0, 0, 1);
+    }
+
+    @Test
+    void whatHasNoShardSaysWhy() {
+        assertThatThrownBy(() -> ids("select id from nope"))
+                .isInstanceOf(BadSqlGrammarException.class)
+                .rootCause()
+                .hasMessageContaining("'nope' does not exist");
+        assertThatThrownBy(() -> jdbc.execute(postgres ? "select pg_advisory_xact_lock(1)" : "select get_lock('a', 1)"))
+                .hasMessageContaining("advisory lock");
     }
 
     @Test

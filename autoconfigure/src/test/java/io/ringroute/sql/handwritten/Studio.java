@@ -121,6 +121,11 @@ public class Studio {
     public interface Members extends JpaRepository<Member, String> {
         @NativeQuery("select count(*) from film")
         long films();
+
+        @Transactional
+        @Modifying
+        @NativeQuery("update film set budget = budget")
+        int touchFilms();
     }
 
     /** An aggregate of Spring Data JDBC. */

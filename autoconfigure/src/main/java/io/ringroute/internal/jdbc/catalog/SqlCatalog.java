@@ -3,8 +3,10 @@ package io.ringroute.internal.jdbc.catalog;
 import io.ringroute.internal.catalog.Distribution;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
 
 /**
  * The tables and views of hand-written SQL. Only {@link #version} and {@link #schemaChanged} are sure to touch no
@@ -35,6 +37,15 @@ public interface SqlCatalog {
     /** The texts of the stored functions and procedures that have this name in lower case, as far as the server shows them. */
     default List<String> bodiesOf(String function) {
         return List.of();
+    }
+
+    /**
+     * The texts of a table's triggers, as far as the server shows them.
+     *
+     * @param event insert, update or delete
+     */
+    default List<String> triggersOf(Relation table, String event) {
+        return bodiesOf(event + " on " + StringUtils.unqualify(table.name()).toLowerCase(Locale.ROOT));
     }
 
     /** To be called after DDL, or a statement that may be DDL, has run, and again when its transaction has ended. */

@@ -15,7 +15,9 @@ import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +29,9 @@ final class GuardedConnection extends RoutedConnection {
     /** The shard of the latest write, or of the latest statement with no table. */
     @Nullable
     String lastWrite;
+
+    /** By table or sequence, the shard whose server has made its latest id. The empty name has the latest of any. */
+    Map<String, String> shardsOfIds = Map.of();
 
     /** The shards of the latest select of a table. */
     List<String> lastRead = List.of();
@@ -100,8 +105,18 @@ final class GuardedConnection extends RoutedConnection {
             return router.plainSql.prepared(shards, sql, options);
         }
         try (RouteLock routeLock = shareLock()) {
-            return guarded(route(sql, routeLock), sql, options, routeLock);
+            BorrowedConnection borrowed = route(sql, routeLock);
+            if (sql.regionMatches(true, 0, "insert", 0, 6) && (options.returnsKeys() || sql.contains(" returning "))) {
+                numberedOn("", borrowed.shard);
+            }
+            return guarded(borrowed, sql, options, routeLock);
         }
+    }
+
+    void numberedOn(String name, String shard) {
+        shardsOfIds = shardsOfIds.isEmpty() ? new HashMap<>(4) : shardsOfIds;
+        shardsOfIds.put(name, shard);
+        shardsOfIds.put("", shard);
     }
 
     private CallableStatement callable(String sql, StatementOptions options) throws SQLException {

@@ -15,6 +15,7 @@ import java.sql.SQLException;
 import java.sql.Savepoint;
 import java.sql.Statement;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -150,6 +151,15 @@ public final class ShardConnection implements AutoCloseable {
 
     public void wroteOn(String shard) {
         routed.lastWrite = shard;
+    }
+
+    /** See {@link GuardedConnection#shardsOfIds}. */
+    public Map<String, String> shardsOfIds() {
+        return routed.shardsOfIds;
+    }
+
+    public void numberedOn(String tableOrSequence, String shard) {
+        routed.numberedOn(tableOrSequence, shard);
     }
 
     public List<String> shardsOfLastRead() {

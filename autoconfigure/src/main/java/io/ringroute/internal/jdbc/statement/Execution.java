@@ -36,7 +36,7 @@ final class Execution implements AutoCloseable {
 
     /** Gives what the JDBC method gives. */
     Object run(Request request, Way way) throws SQLException {
-        Plan plan = planner.plan(request, scope);
+        Plan plan = withIds(planner.plan(request, scope));
         admit(plan);
         if (isCopied(plan) && (plan.call().write() || connection.inTransaction())) {
             return copying(List.of(plan)).run(() -> runWhole(plan, way));
@@ -50,6 +50,13 @@ final class Execution implements AutoCloseable {
         return runWhole(plan, way);
     }
 
+    private Plan withIds(Plan plan) throws SQLException {
+        IdCalls ids = plan.tables().idCalls;
+        return ids.areElsewhere(plan, connection)
+                ? planner.plan(ids.answered(plan, connection, lock), plan.scope())
+                : plan;
+    }
+
     private Object runWhole(Plan plan, Way way) throws SQLException {
         Part part = plan.parts().get(0);
         BorrowedConnection borrowed = reach(plan, part);
@@ -61,10 +68,10 @@ final class Execution implements AutoCloseable {
 
     long[] runBatch(List<Request> items, boolean large) throws SQLException {
         List<Plan> plans = planner.plan(items, scope);
-        if (items.size() > 1
-                && plans.stream().anyMatch(plan -> plan.tables().session.changesSession())) {
+        if (items.size() > 1 && (planner.awaitsEarlierItem || plans.stream().anyMatch(this::needsItsTurn))) {
             return oneByOne(items, large);
         }
+        plans.set(0, withIds(plans.get(0)));
         plans.forEach(this::admit);
         if (plans.stream().noneMatch(this::isCopied)) {
             return new SplitWrite(this, plans).runBatch(large);
@@ -90,6 +97,13 @@ final class Execution implements AutoCloseable {
                         .<ReferenceWrite.Arguments>map(plan -> (target, position, parameter) ->
                                 plan.tables().asWritten.bind(target, position, parameter, plan.request()))
                         .toList());
+    }
+
+    /** Whether an item of a batch changes the session, or needs what an earlier item leaves there. */
+    private boolean needsItsTurn(Plan plan) {
+        IdCalls ids = plan.tables().idCalls;
+        return plan.tables().session.changesSession()
+                || (!ids.calls().isEmpty() && (planner.followsOtherText || ids.areElsewhere(plan, connection)));
     }
 
     private long[] oneByOne(List<Request> items, boolean large) throws SQLException {
@@ -213,6 +227,7 @@ final class Execution implements AutoCloseable {
             boolean isSetting = session.isRepeatable(connection);
             R result = connection.execute(borrowed, isSetting ? "select" : sql, plan.scope(), physical, work);
             failed = false;
+            plan.tables().idCalls.note(plan, part.shard(), connection);
             if (session.changesSession()) {
                 session.note(plan, connection, borrowed);
             }

@@ -123,7 +123,10 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
         }
         // The parent may come later in the transaction, and the foreign key has the last word.
         String shard = onShard ? possible.shard() : planner.boundShard();
-        if (shard == null) {
+        if (shard == null && planner.followsOtherText) {
+            planner.awaitsEarlierItem = true;
+            shard = possible.shard();
+        } else if (shard == null) {
             throw new RoutingException("This SQL inserts into " + row.table() + ", whose rows live with their parents,"
                     + " but names no parent that a shard has. Insert the parent first, and give its id as a parameter"
                     + " or a literal; or run it in Partitions.run(key, ...).");

@@ -141,6 +141,13 @@ final class KeyedPlanner {
                     scope);
         } else if (kind == StatementKind.LOCK || kind == StatementKind.EXPLAIN || kind == StatementKind.SELECT) {
             throw refusal(route, "is of a kind whose answers cannot be merged");
+        } else if (kind == StatementKind.INSERT && !reading.isTied() && changes && !planner.followsOtherText) {
+            // The select numbers, groups or limits its rows, which one shard can do if it has them all.
+            Plan plan = whereRowsAre(route, Access.KEYED);
+            if (plan.parts().size() > 1) {
+                throw refusal(route, "inserts rows that are numbered, grouped or limited over all of them");
+            }
+            return plan;
         } else if (kind != StatementKind.TRUNCATE && !reading.isTied()) {
             throw refusal(
                     route, "has a join or a subquery whose rows the key does not tie to the rows that it changes");

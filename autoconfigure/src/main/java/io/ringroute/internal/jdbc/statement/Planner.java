@@ -21,6 +21,7 @@ import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.scope.Scope;
 import java.sql.SQLException;
+import java.sql.SQLSyntaxErrorException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -64,6 +65,9 @@ final class Planner {
     /** Whether the batch has an earlier item with another text, whose rows a probe cannot see yet. */
     boolean followsOtherText;
 
+    /** Whether an item cannot be planned before the earlier ones have run, so that its plan must not be used. */
+    boolean awaitsEarlierItem;
+
     /** The shard that an earlier item of the batch will bind the transaction to. */
     private @Nullable String expected;
 
@@ -79,6 +83,9 @@ final class Planner {
     List<Plan> plan(List<Request> items, @Nullable Scope scope) throws SQLException {
         boolean inTransaction = connection.inTransaction();
         List<Plan> plans = new ArrayList<>(items.size());
+        followsOtherText = false;
+        awaitsEarlierItem = false;
+        expected = null;
         for (Request item : items) {
             followsOtherText |= !item.sql().equals(items.get(0).sql());
             Plan plan = plan(item, item.scope() != null ? item.scope() : scope);
@@ -125,6 +132,7 @@ final class Planner {
             return null;
         }
         String shard = tables.session.shardOfVariables(connection);
+        shard = shard != null ? shard : tables.idCalls.shard(connection);
         if (tables.reading.calls("found_rows") && !connection.shardsOfLastRead().isEmpty()) {
             if (connection.shardsOfLastRead().size() > 1) {
                 throw new RoutingException("found_rows() cannot follow a select on several shards. Select count(*).");
@@ -141,19 +149,21 @@ final class Planner {
 
     /** A stored function sees the rows of one shard, which is enough only if the application has pointed to that shard. */
     private Plan checkFunctions(Plan plan) throws SQLException {
+        Scope scope = plan.scope();
         Tables tables = plan.tables();
         if (!tables.areKnown
                 || (tables.suitsAnyShard && tables.reading.tables().isEmpty())
                 || !router.hasSeveralShards()
                 || connection.isFilteredByMapper()
-                || isOnNamedShard(plan)) {
+                || (scope != null && scope.shard() != null)) {
             return plan;
         }
         Plan checked = plan;
         for (Map.Entry<String, List<TableUse>> function :
                 tables.reading.tablesOfFunctions().entrySet()) {
-            List<TableUse> spread =
-                    function.getValue().stream().filter(TableUse::isSpread).toList();
+            List<TableUse> spread = isOnNamedShard(plan)
+                    ? List.of()
+                    : function.getValue().stream().filter(TableUse::isSpread).toList();
             if (!spread.isEmpty() && checked.parts().size() > 1 && !plan.call().write()) {
                 checked = Objects.requireNonNullElse(onOneShard(plan), plan);
             }
@@ -161,12 +171,20 @@ final class Planner {
             boolean byKey = !tables.spread.isEmpty() && first.route().targeting() != Route.Targeting.SCATTER;
             if (!spread.isEmpty()
                     && (checked.parts().size() > 1 || !(byKey || first.shard().equals(boundShard())))) {
-                throw new RoutingException("This SQL calls " + function.getKey() + "(), which uses "
+                throw new RoutingException("This SQL runs " + function.getKey() + ", which uses "
                         + spread.get(0).table()
                         + " and would see only one shard's rows of it. Give the SQL a partition key, or select the"
                         + " function by itself in Partitions.run(key, ...) or onEachShard(...).");
             }
-            checkHomeTables(checked, atHome(function.getValue()));
+            try {
+                checkHomeTables(checked, atHome(function.getValue()));
+            } catch (RoutingException refusal) {
+                throw refusal.getClass() != RoutingException.class
+                        ? refusal
+                        : new RoutingException("This SQL runs " + function.getKey() + ", which uses a home table and"
+                                + " would get another shard's copy of it. Give that table a key, or do that work in a"
+                                + " statement of its own. " + refusal.getMessage());
+            }
         }
         return checked;
     }
@@ -214,6 +232,7 @@ final class Planner {
                 checkLocalTables(plan, usual);
             }
         } else if (local) {
+            requireTables(tables, scope);
             plan = on(requireUsual(scope), request, tables, text, scope);
         } else if (!home.isEmpty()) {
             return on(new Usual(router.routeUnkeyed(scope), Access.HOME), request, tables, text, scope);
@@ -275,6 +294,20 @@ final class Planner {
         return plan;
     }
 
+    /** With no shard to ask, a table that the catalog lacks gets the error that a server would give. */
+    private void requireTables(Tables tables, @Nullable Scope scope) throws SQLException {
+        for (TableUse use : tables.local) {
+            if (use.table().kind() == Relation.Kind.MISSING
+                    && !connection.namesShard(scope)
+                    && !connection.hasUsualShard()) {
+                throw new SQLSyntaxErrorException(
+                        "The table " + use.table()
+                                + " does not exist. A temporary table needs Partitions.run(key, ...) or onShard(...).",
+                        "42S02");
+            }
+        }
+    }
+
     private boolean isLocal(TableUse use, @Nullable String usual, Tables tables) {
         return (usual != null || tables.spread.isEmpty())
                 && shared.catalog.placeOf(use.table(), usual, use.isWritten()) == Distribution.LOCAL;
@@ -294,6 +327,14 @@ final class Planner {
             return new Usual(shardRoute(shard), Access.REFERENCE);
         } else if (!tables.reference.isEmpty() && !tables.reading.writes()) {
             return new Usual(router.routeReference(scope, connection.keyedShard()), Access.REFERENCE);
+        } else if (!named
+                && !tables.suitsAnyShard
+                && tables.hasNone
+                && !connection.hasUsualShard()
+                && router.hasSeveralShards()) {
+            throw new RoutingException("This SQL has no table, and what it calls may differ from shard to shard, as an"
+                    + " advisory lock does. Run it in Partitions.run(key, ...) or onShard(...), or after a statement that"
+                    + " gives its transaction a shard.");
         } else if (named || !tables.suitsAnyShard) {
             Usual usual = requireUsual(scope);
             return tables.reference.isEmpty() ? usual : new Usual(usual.route(), Access.REFERENCE);

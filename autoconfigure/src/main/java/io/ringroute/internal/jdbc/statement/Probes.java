@@ -50,7 +50,8 @@ final class Probes {
 
     /** Whether a shard on which the select, or an insert's select, matches no row adds nothing to the outcome. */
     static boolean canProbe(Reading select) {
-        return select.isTied() && !matchesOf(select).start.isEmpty();
+        return (select.isTied() || select.isSelectTied())
+                && !matchesOf(select).start.isEmpty();
     }
 
     /** Whether the shard has a row that the select, update or delete matches. */

@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,39 +26,20 @@ final class Tables {
             Set.of("last_insert_id", "lastval", "currval", "identity", "scope_identity", "row_count");
 
     /** Functions that read no table and leave nothing behind, so that any shard can answer. Some are keywords. */
-    private static final Set<String> OF_ANY_SHARD = Set.of(
-            "select",
-            "values",
-            "as",
-            "in",
-            "cast",
-            "coalesce",
-            "lower",
-            "upper",
-            "concat",
-            "extract",
-            "nextval",
-            "now",
-            "current_timestamp",
-            "localtimestamp",
-            "utc_timestamp",
-            "clock_timestamp",
-            "version",
-            "database",
-            "schema",
-            "current_database",
-            "current_schema",
-            "current_setting",
-            "user",
-            "uuid",
-            "random_uuid",
-            "gen_random_uuid");
+    private static final Pattern OF_ANY_SHARD = Pattern.compile(
+            "@@.*|select|values|as|in|from|join|on|where|and|or|not|exists|union|all|any|array|row|lateral|with"
+                    + "|cast|coalesce|nullif|lower|upper|concat|extract|count|sum|min|max|nextval"
+                    + "|unnest|generate_series|string_to_array|string_to_table|json_table"
+                    + "|jsonb?_(to_record(set)?|array_elements(_text)?|each(_text)?)"
+                    + "|now|(current_|local|utc_|clock_)timestamp|version|(current_)?(database|schema)|current_setting|user"
+                    + "|(random_|gen_random_)?uuid");
 
     final Reading reading;
     final Text asWritten;
     final Call call;
     final Subject subject;
     final SessionUse session;
+    final IdCalls idCalls;
     final List<TableUse> spread;
     final List<TableUse> home;
     final List<TableUse> reference;
@@ -90,6 +72,7 @@ final class Tables {
         this.reading = reading;
         asWritten = new Text(reading.text());
         session = new SessionUse(reading);
+        idCalls = IdCalls.in(reading);
         spread = where(TableUse::isSpread);
         home = where(use -> use.table().distribution() == Distribution.HOME);
         reference = where(use -> use.table().distribution() == Distribution.REFERENCE);
@@ -112,8 +95,7 @@ final class Tables {
         followsLastWrite = reads && reading.functions().stream().anyMatch(Tables::followsLastWrite);
         suitsAnyShard = reads
                 && (!reading.tables().isEmpty()
-                        || reading.functions().stream()
-                                .allMatch(name -> OF_ANY_SHARD.contains(name) || name.startsWith("@@")));
+                        || reading.functions().stream().allMatch(OF_ANY_SHARD.asMatchPredicate()));
         mayChangeSchema = kind == StatementKind.DDL && !isOfTemporaryTable(reading.text());
         maySkipRows = reading.skipsRows();
         mayDrawNumber = reads

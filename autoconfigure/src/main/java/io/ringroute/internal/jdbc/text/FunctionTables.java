@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.text;
 
+import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import java.util.ArrayList;
@@ -28,10 +29,30 @@ record FunctionTables(Map<String, List<TableUse>> byFunction) {
             List<TableUse> uses = new ArrayList<>();
             catalog.bodiesOf(function).forEach(body -> addTables(body, catalog, new HashSet<>(), uses));
             if (!uses.isEmpty()) {
-                found.put(function, List.copyOf(uses));
+                found.put(function + "()", List.copyOf(uses));
             }
         }
+        reading.tables().stream().filter(TableUse::isWritten).forEach(use -> addTriggers(reading, use, catalog, found));
         return new FunctionTables(found);
+    }
+
+    private static void addTriggers(
+            Reading reading, TableUse written, SqlCatalog catalog, Map<String, List<TableUse>> found) {
+        List<TableUse> uses = new ArrayList<>();
+        for (String event : List.of("insert", "update", "delete")) {
+            if (event.equalsIgnoreCase(reading.kind().name())
+                    || reading.kind() == StatementKind.MERGE
+                    || reading.writesInCte()
+                    || (event.equals("update") && reading.skipsRows())) {
+                catalog.triggersOf(written.table(), event)
+                        .forEach(body -> addTables(body, catalog, new HashSet<>(), uses));
+            }
+        }
+        // A partitioned row's trigger is taken to stay with that row's key, and a reference row's to run on each shard.
+        uses.removeIf(use -> use.isSpread() && written.table().distribution() != Distribution.HOME);
+        if (!uses.isEmpty()) {
+            found.put("a trigger of " + written.table(), List.copyOf(uses));
+        }
     }
 
     private static void addCalls(Relation view, SqlCatalog catalog, Set<Relation> seen, Set<String> called) {

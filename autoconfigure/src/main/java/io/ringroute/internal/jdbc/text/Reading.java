@@ -43,7 +43,9 @@ public final class Reading {
     private List<TableUse> tables = List.of();
     private List<NewRow> newRows = List.of();
     private List<KeyChange> keyChanges = List.of();
+    private List<ServerNumbered> numbered = List.of();
     private boolean tied;
+    private boolean selectTied;
     private boolean writes;
     private boolean writesInCte;
     private boolean locks;
@@ -87,13 +89,19 @@ public final class Reading {
         }
         writes = tables.stream().anyMatch(TableUse::isWritten);
         locks = kind == StatementKind.LOCK;
+        boolean distinctOn = false;
         for (int i = 0; i < tokens.size(); i++) {
             Token token = tokens.get(i);
             locks |= tokens.are(i, "lock", "in")
                     || (token.is("for")
                             && Set.of("update", "share", "no", "key")
                                     .contains(tokens.get(i + 1).word()));
-            if (token.isName() && tokens.get(i + 1).is("(")) {
+            // After these a name is an alias with its columns, a type or a keyword; but a call may follow DISTINCT ON
+            // (...).
+            distinctOn |= tokens.are(i, "distinct", "on");
+            boolean mayBeCall = (distinctOn || !tokens.get(i - 1).is(")"))
+                    && !tokens.get(i - 1).is("as");
+            if (token.isName() && tokens.get(i + 1).is("(") && mayBeCall) {
                 functions.add(Folding.IGNORED.ofWritten(token.span().of(text)));
             } else if (tokens.are(i, "next", "value", "for")) {
                 functions.add("nextval");
@@ -141,7 +149,11 @@ public final class Reading {
         tables = List.copyOf(uses);
         newRows = List.copyOf(rows);
         keyChanges = List.copyOf(changes);
+        numbered = parsed.blocks().stream()
+                .flatMap(block -> ServerNumbered.in(block).stream())
+                .toList();
         tied = ties.holdThroughout();
+        selectTied = ties.holdInSelectOfInsert();
         writesInCte = parsed.blocks().stream()
                 .anyMatch(block -> block.view() == null
                         && !parsed.top().branches().contains(block)
@@ -224,6 +236,21 @@ public final class Reading {
         return tied;
     }
 
+    /** As {@link #isTied}, for the select of an insert taken by itself. */
+    public boolean isSelectTied() {
+        return selectTied;
+    }
+
+    /** The table to whose new row the server gives an id in this execution, or null. */
+    public @Nullable Relation numberedByServer(Parameters parameters) {
+        for (ServerNumbered each : numbered) {
+            if (each.happens(parameters)) {
+                return each.table();
+            }
+        }
+        return null;
+    }
+
     /** The rows that it inserts into spread tables, in the order of the text. */
     public List<NewRow> newRows() {
         return newRows;
@@ -284,7 +311,7 @@ public final class Reading {
         return derived(Mentions.class, reading -> Mentions.in(text, catalog)).evident();
     }
 
-    /** As {@link #evidentTables}, for the bodies of the stored functions that it or its views call, by function. */
+    /** As {@link #evidentTables}, for the bodies of the stored functions that it or its views call, and of its triggers, by their labels. */
     public Map<String, List<TableUse>> tablesOfFunctions() {
         return derived(FunctionTables.class, reading -> FunctionTables.of(reading, catalog))
                 .byFunction();

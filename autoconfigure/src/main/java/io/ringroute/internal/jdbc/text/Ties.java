@@ -130,6 +130,21 @@ public final class Ties {
                                         .allMatch(each -> leadersOf(each).contains(driver))));
     }
 
+    /** See {@link Reading#isSelectTied}. */
+    boolean holdInSelectOfInsert() {
+        Block insert = top.branches().get(0);
+        Query select = insert.node() instanceof Insert && insert.sources().size() == 2
+                ? insert.sources().get(1).query()
+                : null;
+        return select != null
+                && select.branches().size() == 1
+                && spread().stream()
+                        .filter(driver -> drives(driver, select.branches().get(0)))
+                        .anyMatch(driver -> spread().stream()
+                                .allMatch(each -> each.kind() == Source.Kind.NEW_ROW
+                                        || leadersOf(each).contains(driver)));
+    }
+
     /**
      * Whether each row that the block's FROM gives is made of this table's rows of one shard: the table is in that FROM, or
      * in selects there that do not mix shards' rows, and never on the optional side of a join.

@@ -64,6 +64,12 @@ final class QueryPlans {
                 invocation);
     }
 
+    /** The SQL in the repository of a table with no key may be about any table. */
+    Plan handWrittenAtHome() {
+        Plan home = home();
+        return invocation -> calls.within(Nesting.ROUTE_EACH_QUERY, () -> home.run(invocation));
+    }
+
     /** A fragment is application code, so its scope and the calls that it makes decide the shards. */
     Plan fragment() {
         return invocation -> {

@@ -83,7 +83,7 @@ final class RepositoryRouting implements MethodInterceptor {
         } else if (source == RepositoryAdapter.Source.QUERY_LANGUAGE) {
             plan = queries.readable();
         } else if (!table.isSpread()) {
-            plan = queries.home();
+            plan = source == RepositoryAdapter.Source.SQL ? queries.handWrittenAtHome() : queries.home();
         } else if (source == RepositoryAdapter.Source.SQL) {
             plan = queries.handWritten();
         } else if (builtIn != null) {

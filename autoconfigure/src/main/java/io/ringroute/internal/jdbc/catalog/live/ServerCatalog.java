@@ -42,7 +42,7 @@ final class ServerCatalog implements SchemaReader.Source {
     final Map<Table, Kind> kinds;
     final Map<Table, String> definitions = new HashMap<>();
 
-    /** By their name in lower case, the texts of the application's stored functions and procedures. */
+    /** By their name in lower case, the texts of the application's stored functions and procedures; and of its triggers, by names like {@code insert on orders}. */
     final Map<String, List<String>> bodies = new HashMap<>();
 
     /** By PostgreSQL partition, or table that inherits: the table that a select reaches its rows through. */
@@ -172,7 +172,13 @@ final class ServerCatalog implements SchemaReader.Source {
                         .add(row.getString(2)));
     }
 
+    private void readTriggers(String where) throws SQLException {
+        readBodies("select concat(event_manipulation, ' on ', event_object_table), action_statement"
+                + " from information_schema.triggers where action_statement is not null" + where);
+    }
+
     private void readPostgres() throws SQLException {
+        readTriggers("");
         readBodies("select proname, case prosrc when '' then pg_get_functiondef(p.oid) else prosrc end from pg_proc p"
                 + " join pg_namespace n on n.oid = pronamespace where nspname not in ('pg_catalog', 'information_schema')"
                 + " and not exists (select from pg_depend where classid = 'pg_proc'::regclass and objid = p.oid"
@@ -205,6 +211,7 @@ final class ServerCatalog implements SchemaReader.Source {
     }
 
     private void readMariaDb() throws SQLException {
+        readTriggers(" and trigger_schema = database()");
         readBodies("select routine_name, routine_definition from information_schema.routines"
                 + " where routine_schema = database() and routine_definition is not null");
         String here = " where table_schema = database()";
