@@ -30,8 +30,11 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.dao.DuplicateKeyException;
 
 /** An application with only hand-written SQL, which began on one shard and has been rebalanced to three. */
 class NoEntitiesTest {
@@ -42,8 +45,17 @@ class NoEntitiesTest {
     private static final List<SqlDatabase> SHARDS = SqlApp.three(SqlDatabase::h2);
     private static SqlApp app;
 
-    /** Another instance, which has only the shards to learn from. */
+    /** An installation that began on three shards, with a program that 0.1.0 could run. */
+    private static final List<SqlDatabase> OF_FIRST_RELEASE = SqlApp.three(SqlDatabase::h2);
+
+    private static SqlApp first;
+
+    /** Another instance of that program, which has only the shards to learn from. */
     private static SqlApp other;
+
+    private static TestApp unfiltered(List<SqlDatabase> shards) {
+        return TestApp.of(Plain.class).sqlShards(shards).with(SqlApp.NO_JPA);
+    }
 
     private static TestApp settings() {
         return TestApp.of(Plain.class)
@@ -61,28 +73,37 @@ class NoEntitiesTest {
                 .batchUpdate(
                         "create table orders (id int primary key, tenant varchar(20) not null, region varchar(9))",
                         "create table line (id int primary key, orders int not null references orders (id))",
+                        "create table users (email varchar(20) primary key)",
+                        "create table flags (state int)"));
+        OF_FIRST_RELEASE.forEach(shard -> shard.direct()
+                .batchUpdate(
                         "create table shedlock (name varchar(9))",
                         "create table journal (id int)",
                         "create table job (id int)",
                         "create sequence job_ids"));
-        try (SqlApp first =
+        try (SqlApp alone =
                 SqlApp.start(settings().with("ringroute.shards.s1.weight=0", "ringroute.shards.s2.weight=0"))) {
             List<String> tenants = List.of(A, TestApp.keyOn(0, 1), B, B, B, C);
             for (int id = 0; id < tenants.size(); id++) {
-                first.jdbc().update("insert into orders values (?, ?, 'north')", id, tenants.get(id));
-                first.update(tenants.get(id), "insert into line values (?, ?)", id, id);
+                alone.jdbc().update("insert into orders values (?, ?, 'north')", id, tenants.get(id));
+                alone.update(tenants.get(id), "insert into line values (?, ?)", id, id);
             }
+            alone.update(B, "insert into users values ('bob@x')");
+            // As a migration does.
+            SHARDS.forEach(shard -> shard.direct().update("insert into flags values (0)"));
+            alone.update(B, "update flags set state = 1");
         }
         try (SqlApp mover = SqlApp.start(settings().with("ringroute.rebalance.single-instance=true"))) {
             Moves.rebalance(mover);
         }
         app = SqlApp.start(settings().web(WebApplicationType.SERVLET));
-        other = SqlApp.start(settings());
+        first = SqlApp.start(unfiltered(OF_FIRST_RELEASE));
+        other = SqlApp.start(unfiltered(OF_FIRST_RELEASE));
     }
 
     @AfterAll
     static void stop() {
-        Stream.of(app, other).filter(Objects::nonNull).forEach(SqlApp::close);
+        Stream.of(app, first, other).filter(Objects::nonNull).forEach(SqlApp::close);
     }
 
     @Test
@@ -114,24 +135,54 @@ class NoEntitiesTest {
     }
 
     @Test
+    void aTableThatHadOneCopyStaysOneTable() {
+        assertThat(app.query(B, "select email from users", String.class)).isEqualTo("bob@x");
+        assertThatThrownBy(() -> app.update(C, "insert into users values ('bob@x')"))
+                .isInstanceOf(DuplicateKeyException.class);
+        assertThat(app.update(B, "update flags set state = state + 1")).isEqualTo(1);
+        assertThat(app.query(C, "select state from flags", Integer.class)).isEqualTo(2);
+
+        SHARDS.forEach(shard -> shard.direct().execute("create table outbox (id int)"));
+        app.update(B, "insert into outbox values (7)");
+        assertThat(app.jdbc().queryForList("select id from outbox", Integer.class))
+                .containsExactly(7);
+        assertThat(SqlApp.counts(SHARDS, "outbox")).containsExactly(1, 0, 0);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theTenantFilterKeepsTablesHomeOnlyWhileTheOtherShardsAreUnused(boolean used) {
+        List<SqlDatabase> shards = SqlApp.three(SqlDatabase::h2);
+        shards.forEach(shard -> shard.direct().execute("create table outbox (id int)"));
+        if (used) {
+            SqlApp.start(unfiltered(shards)).close();
+            shards.get(1).direct().update("insert into outbox values (1)");
+        }
+        try (SqlApp filtered = SqlApp.start(unfiltered(shards).with("ringroute.jdbc.confine=true"))) {
+            filtered.update(B, "insert into outbox values (2)");
+        }
+        assertThat(SqlApp.counts(shards, "outbox")).isEqualTo(used ? List.of(0, 2, 0) : List.of(1, 0, 0));
+    }
+
+    @Test
     void aTableThatIsWrittenWithNoScopeIsOneTableForEveryInstance() {
         assertThat(other.query(B, "select count(*) from shedlock", Integer.class))
                 .isZero();
-        app.jdbc().update("insert into shedlock values ('poll')");
+        first.jdbc().update("insert into shedlock values ('poll')");
         assertThat(other.query(B, "select count(*) from shedlock", Integer.class))
                 .isEqualTo(1);
         other.update(C, "insert into shedlock values ('report')");
-        assertThat(SqlApp.counts(SHARDS, "shedlock")).containsExactly(2, 0, 0);
+        assertThat(SqlApp.counts(OF_FIRST_RELEASE, "shedlock")).containsExactly(2, 0, 0);
     }
 
     @Test
     void aTableThatScopesWriteStaysOnEachShard() {
-        assertThat(app.jdbc().queryForList("select id from journal")).isEmpty();
-        Stream.of(A, B, B, C).forEach(tenant -> app.update(tenant, "insert into journal values (1)"));
-        assertThat(app.partitions()
-                        .onEachShard(() -> app.jdbc().queryForObject("select count(*) from journal", Integer.class)))
+        assertThat(first.jdbc().queryForList("select id from journal")).isEmpty();
+        Stream.of(A, B, B, C).forEach(tenant -> first.update(tenant, "insert into journal values (1)"));
+        assertThat(first.partitions()
+                        .onEachShard(() -> first.jdbc().queryForObject("select count(*) from journal", Integer.class)))
                 .isEqualTo(Map.of("s0", 1, "s1", 2, "s2", 1));
-        for (SqlApp instance : List.of(app, other)) {
+        for (SqlApp instance : List.of(first, other)) {
             assertThatThrownBy(() -> instance.jdbc().update("delete from journal"))
                     .hasMessageContaining("ringroute.jdbc.tables[].place");
         }
@@ -153,15 +204,16 @@ class NoEntitiesTest {
             Executor library = (Executor)
                     loader.loadClass(JobStore.class.getName()).getConstructor().newInstance();
             library.execute(() -> {
-                app.jdbc().execute("create table if not exists job_log (id int)");
+                first.jdbc().execute("create table if not exists job_log (id int)");
                 for (String tenant : List.of(B, C)) {
-                    int id = app.query(tenant, "values next value for job_ids", Integer.class);
-                    app.update(tenant, "insert into job values (?)", id);
+                    int id = first.query(tenant, "values next value for job_ids", Integer.class);
+                    first.update(tenant, "insert into job values (?)", id);
                 }
             });
         }
         other.update(C, "insert into job_log values (1)");
-        assertThat(Moves.rows("select id from job", SHARDS.get(0))).containsExactly("[1]", "[2]");
-        assertThat(Moves.rows("select id from job_log", SHARDS.get(0))).containsExactly("[1]");
+        assertThat(Moves.rows("select id from job", OF_FIRST_RELEASE.get(0))).containsExactly("[1]", "[2]");
+        assertThat(Moves.rows("select id from job_log", OF_FIRST_RELEASE.get(0)))
+                .containsExactly("[1]");
     }
 }

@@ -269,8 +269,9 @@ public final class RingrouteSqlAutoConfiguration {
             SqlTables tables,
             Router router,
             Resolver resolver,
-            CopyChecks copies) {
-        return new SqlMovableStore(store, fence, tables, router, resolver, copies);
+            CopyChecks copies,
+            SqlCatalog catalog) {
+        return new SqlMovableStore(store, fence, tables, router, resolver, copies, catalog);
     }
 
     @Bean
@@ -287,6 +288,8 @@ public final class RingrouteSqlAutoConfiguration {
             unique.claims().start();
             if (settings.confine() && pools.shards().size() == 1) {
                 catalog.preload();
+            } else if (settings.confine()) {
+                catalog.keepUndeclaredHomeIfNew();
             }
         };
     }

@@ -194,6 +194,7 @@ public final class Rebalancer implements AutoCloseable {
      */
     private void begin(Topology known, @Nullable RebalancePlan plan, @Nullable Long recordsPerSecond) {
         Refusal.ifAny(plan == null ? List.of() : plan.obstacles());
+        stores.forEach(MovableStore::beforeRebalance);
         Placement wanted = keeper.placements().build(keeper.wanted().rules());
         Transition transition = new Transition(
                 wanted.rules(),

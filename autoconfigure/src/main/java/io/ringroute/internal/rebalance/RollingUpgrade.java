@@ -23,7 +23,7 @@ record RollingUpgrade(TopologyKeeper keeper, List<MovableStore> stores) {
 
     private static final String UNFINISHED =
             "An instance of Ringroute 0.1.0 is a member. It could take over this rebalance, and cannot move misplaced records,"
-                    + " converted keys, keys that hold U+001F, or declared tables and collections. Upgrade or stop it, and resume."
+                    + " converted keys, keys that hold U+001F, declared tables and collections, or tenants that share an undeclared table. Upgrade or stop it, and resume."
                     + " If it was killed, resume once three times ringroute.rebalance.lease has passed.";
 
     /** Whether a 0.1.0 instance is a member. The home shard is enough to ask, because every instance joins there. */

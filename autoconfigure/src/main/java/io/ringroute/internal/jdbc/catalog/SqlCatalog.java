@@ -62,6 +62,14 @@ public interface SqlCatalog {
      */
     Distribution placeOf(Relation table, @Nullable String shard, boolean writes);
 
+    /** To be called before data begins to move. A table that has had one copy so far stays one table, on the home shard. */
+    default void beforeRebalance() {}
+
+    /** Whether there are undeclared tables, and all SQL on them goes home. 0.1.0 would use a scope's own copy. */
+    default boolean keepsUndeclaredHome() {
+        return false;
+    }
+
     /**
      * For SQL whose tables do not place it, such as DDL or a sequence's next value: whether it comes from a library,
      * names one of that library's own tables or sequences, and those are the home shard's. Walks the stack.

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.move.check.CrossReferences;
 import io.ringroute.internal.jdbc.move.check.Obstacles;
@@ -47,6 +48,7 @@ public final class SqlMovableStore implements MovableStore {
     private final Router router;
     private final Resolver resolver;
     private final CopyChecks copies;
+    private final SqlCatalog catalog;
 
     /**
      * The schemas of the two shards of the open transfer. They can be cached, because the transfer checks for changes.
@@ -59,7 +61,9 @@ public final class SqlMovableStore implements MovableStore {
             SqlTables mappings,
             Router router,
             Resolver resolver,
-            CopyChecks copies) {
+            CopyChecks copies,
+            SqlCatalog catalog) {
+        this.catalog = catalog;
         this.copies = copies;
         this.resolver = resolver;
         this.store = store;
@@ -111,8 +115,14 @@ public final class SqlMovableStore implements MovableStore {
     }
 
     @Override
+    public void beforeRebalance() {
+        catalog.beforeRebalance();
+    }
+
+    @Override
     public boolean needsFormat2() {
         return !mappings.declared().isEmpty()
+                || catalog.keepsUndeclaredHome()
                 || recordedKeys().entrySet().stream()
                         .anyMatch(table -> mappings.keysOf(table.getKey(), table.getValue())
                                 .isConverted());

@@ -35,6 +35,9 @@ public interface MovableStore {
     /** The obstacles that keep this instance from telling which key each of the shard's records has. */
     List<String> mappingObstacles(String shard);
 
+    /** Called just before the start of a rebalance is recorded, while the data is still where it has been. */
+    default void beforeRebalance() {}
+
     /** Whether a mapping or a setting steers a move in a way that a mover of 0.1.0 does not know of. */
     default boolean needsFormat2() {
         return false;

@@ -191,6 +191,37 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     }
 
     @Override
+    public void beforeRebalance() {
+        if (!keeper.current().record().usesSeveralShards() || undeclared.areAllHome()) {
+            undeclared.keepAllHome(keeper.wanted().rules().owners().stream()
+                    .filter(router.get()::isUp)
+                    .toList());
+        }
+    }
+
+    /**
+     * For the start of a program with the tenant filter, which 0.1.0 did not have. If the other shards are still unused
+     * too, there is neither a program nor data that could rely on their copies.
+     */
+    public void keepUndeclaredHomeIfNew() {
+        List<String> shards = keeper.current().record().shardsInUse();
+        String home = keeper.current().home();
+        if (shards.size() > 1
+                && shards.stream().allMatch(router.get()::isUp)
+                && !undeclared.areAllHome()
+                && shards.stream()
+                        .allMatch(shard -> shard.equals(home) || undeclared.isUnused(shard, store.populated(shard)))) {
+            undeclared.keepAllHome(shards);
+        }
+    }
+
+    @Override
+    public boolean keepsUndeclaredHome() {
+        return undeclared.areAllHome()
+                && snapshot().relations().values().stream().anyMatch(Relation::isUndeclared);
+    }
+
+    @Override
     public boolean followsLibraryHome(String sql, @Nullable String shard) {
         return undeclared.followsLibraryHome(sql, shard);
     }

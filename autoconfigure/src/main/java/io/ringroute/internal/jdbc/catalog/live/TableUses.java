@@ -18,6 +18,9 @@ final class TableUses {
     /** How long a reading of a shard's record is trusted. */
     static final Duration LEASE = Duration.ofMillis(250);
 
+    /** Stands for every table, present or future. It has no use but HOME, which overrides the tables' own lines. */
+    static final String ALL = "*";
+
     /** The use of one shard's copy. */
     enum Use {
         /** A key's scope or a bound transaction has written to it. */
@@ -45,14 +48,17 @@ final class TableUses {
             known = new Reading(parse(store.control(shard, RecordTable::readTableUses)), now);
             readings.put(shard, known);
         }
-        return known.uses.get(KeyText.printable(table));
+        return useOf(KeyText.printable(table), known.uses);
     }
 
     /** Records the use unless the table has one, and returns the use that it then has. */
     Use claim(String table, String shard, Use use) {
         String name = KeyText.printable(table);
-        return Objects.requireNonNull(
-                change(shard, uses -> uses.putIfAbsent(name, use)).get(name));
+        return Objects.requireNonNull(useOf(name, change(shard, uses -> uses.putIfAbsent(name, use))));
+    }
+
+    private static @Nullable Use useOf(String name, Map<String, Use> uses) {
+        return uses.get(ALL) == Use.HOME ? Use.HOME : uses.get(name);
     }
 
     void withdraw(String table, String shard, Use use) {

@@ -8,6 +8,7 @@ import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -27,6 +28,8 @@ import org.jspecify.annotations.Nullable;
  * shard's own, and is never silently both.
  *
  * <ul>
+ *   <li>An installation that is known to have had one copy of each table {@linkplain #keepAllHome keeps them all home}.
+ *       The other rules are for the rest, whose program may have been written for 0.1.0.
  *   <li>A scope uses its own shard's copy, until there is evidence that the table is the home shard's: it is written
  *       with no scope, the scope's shard lacks it, or it is a {@linkplain LibraryScripts library's}. A read is no
  *       evidence.
@@ -58,9 +61,12 @@ final class UndeclaredTables {
     private final TableUses uses;
     private final LibraryScripts libraries;
     private final Set<String> atHome = ConcurrentHashMap.newKeySet();
-    private final Set<Copy> local = ConcurrentHashMap.newKeySet();
+    private final Set<String> warned = ConcurrentHashMap.newKeySet();
     private final Set<Copy> present = ConcurrentHashMap.newKeySet();
     private final Set<String> disputed = ConcurrentHashMap.newKeySet();
+
+    /** The copies that scopes have written, each with the topology's version then. A rebalance may end that use. */
+    private final Map<Copy, Long> local = new ConcurrentHashMap<>();
 
     /** Until when a read needs no new check, by {@link System#nanoTime}. The shard is null for reads with no scope. */
     private final Map<Copy, Long> readable = new ConcurrentHashMap<>();
@@ -90,7 +96,8 @@ final class UndeclaredTables {
         Copy copy = new Copy(table, shard);
         Distribution usual = shard == null ? Distribution.HOME : Distribution.LOCAL;
         long start = System.nanoTime();
-        if (local.contains(copy) || (!writes && readable.getOrDefault(copy, start) - start > 0)) {
+        if (local.getOrDefault(copy, 0L) == keeper.current().version()
+                || (!writes && readable.getOrDefault(copy, start) - start > 0)) {
             return usual;
         } else if (router.get().sendsUnkeyedHome()
                 && HOME_BY_NAME.matcher(table).matches()) {
@@ -103,6 +110,40 @@ final class UndeclaredTables {
             readable.put(copy, start + TableUses.LEASE.toNanos());
         }
         return atHome.contains(table) ? Distribution.HOME : usual;
+    }
+
+    /** Whether {@link #keepAllHome} has been called in this installation. */
+    boolean areAllHome() {
+        return uses.of(TableUses.ALL, keeper.current().home()) == Use.HOME;
+    }
+
+    /** The home shard's line speaks for all. These shards get their own, which holds while the home shard is down. */
+    void keepAllHome(Collection<String> shards) {
+        Stream.concat(Stream.of(keeper.current().home()), shards.stream())
+                .forEach(shard -> uses.claim(TableUses.ALL, shard, Use.HOME));
+    }
+
+    /**
+     * Whether a shard other than the home shard has no tenant's row, and no use of its own for an undeclared table.
+     *
+     * @param populated the names of its tables that have rows
+     */
+    boolean isUnused(String shard, Set<String> populated) {
+        return snapshot.get().relations().values().stream()
+                .filter(table -> table.kind() == Relation.Kind.TABLE)
+                .noneMatch(table -> {
+                    boolean hasRows =
+                            populated.contains(rowsOf(table.name()).table().name());
+                    Distribution distribution = table.distribution();
+                    return distribution != null
+                            ? hasRows && distribution.isSpread()
+                            : uses.of(table.name(), shard) == Use.LOCAL
+                                    || (hasRows
+                                            && !copies.isWithinHome(
+                                                    rowsOf(table.name()),
+                                                    keeper.current().home(),
+                                                    shard));
+                });
     }
 
     /** A library's first table stands for all. One that has no table yet is creating them. */
@@ -124,6 +165,7 @@ final class UndeclaredTables {
     }
 
     private void checkScoped(String table, String home, String shard, boolean writes) {
+        long version = keeper.current().version();
         Use use = uses.of(table, shard);
         if (use == null && router.get().isUp(home)) {
             if (uses.of(table, home) == Use.HOME) {
@@ -144,11 +186,16 @@ final class UndeclaredTables {
         if (use == Use.HOME) {
             atHome.add(table);
         } else if (use == Use.LOCAL) {
-            local.add(new Copy(table, shard));
+            local.put(new Copy(table, shard), version);
             readable.remove(new Copy(table, null));
         } else if (use == Use.DISPUTED) {
             throw usedBothWays(
                     table, "it is written with no scope on the home shard, and shard '" + shard + "' has other rows");
+        }
+        if (use != Use.HOME && warned.add(table)) {
+            LOG.warn("Nothing declares '" + table + "', so each scope uses its own shard's copy and misses the other"
+                    + " shards' rows. Give it a key in ringroute.jdbc.tables, or place=home if it is one table for"
+                    + " all, or place=local if this is meant.");
         }
     }
 
