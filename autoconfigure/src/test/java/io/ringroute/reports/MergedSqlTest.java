@@ -35,6 +35,9 @@ import org.springframework.transaction.support.TransactionTemplate;
 @MethodSource("products")
 class MergedSqlTest {
 
+    private static final String OF_JOOQ = "set @t = @@group_concat_max_len; set @@group_concat_max_len = 4294967295;"
+            + " select group_concat(id order by id) from sale where %s; set @@group_concat_max_len = @t;";
+
     private static Sales sales;
     private static JdbcTemplate sharded;
     private static JdbcTemplate plain;
@@ -53,7 +56,12 @@ class MergedSqlTest {
     @BeforeParameterizedClassInvocation
     static void start(String product) {
         sales = Sales.start(
-                product, "ringroute.limits.merge-memory=600KB", "spring.datasource.hikari.maximum-pool-size=2");
+                product,
+                "ringroute.limits.merge-memory=600KB",
+                "spring.datasource.hikari.maximum-pool-size=2",
+                Sales.ignoresCase(product)
+                        ? "spring.datasource.hikari.data-source-properties.allowMultiQueries=true"
+                        : "spring.application.name=sales");
         sharded = new JdbcTemplate(sales.sharded());
         plain = new JdbcTemplate(sales.one());
     }
@@ -72,7 +80,11 @@ class MergedSqlTest {
 
     private static List<String> answer(JdbcTemplate database, String sql, Object... arguments) {
         List<String> lines = database.query(sql, sales::read, arguments);
-        if (!sql.contains("order by")) {
+        String outermost = sql;
+        while (outermost.contains("(")) {
+            outermost = outermost.replaceAll("\\([^()]*\\)", "");
+        }
+        if (!outermost.contains("order by")) {
             Collections.sort(lines);
         }
         return lines;
@@ -148,6 +160,36 @@ class MergedSqlTest {
     }
 
     @Test
+    void theNullsOfAForeignKeyAreOneGroup() {
+        same(
+                "select count(*) from (select distinct sale_id from refund) d",
+                "with t as (select sale_id, count(*) n from refund group by sale_id) select * from t",
+                "select * from (select sale_id from refund group by sale_id having count(*) > 9) d",
+                "select s.id, d.n from sale s left join (select sale_id, count(*) n from refund group by sale_id) d on d.sale_id = s.id");
+    }
+
+    @Test
+    void viewsAndCommonTablesAreGathered() {
+        same(
+                "select * from by_qty order by qty",
+                "select count(*) from dearest_ids",
+                "select * from refund_view",
+                "select sum(third), avg(third) from thirds",
+                "select id from dearest where tenant = '" + TestApp.keyOn(1, 0) + "'",
+                "select count(*) from (with t as (select qty from sale group by qty) select * from t) d",
+                "with recursive q (n) as (select 1 union all select n + 1 from q where n < 12), t (qty, c) as (select qty, count(*) from sale group by qty) select n, c from q left join t on t.qty = q.n order by n");
+    }
+
+    @Test
+    void theKeywordsOfOtherDatabasesAreNames() {
+        same(
+                "select number, sample from settings where number > 0 order by number",
+                "select max(number) as output, sum(sample) from settings final group by final.sample",
+                "select distinct settings.* from settings",
+                product.equals("h2") ? "select prior from settings" : "select minus, prior from settings");
+    }
+
+    @Test
     void eachServersOwnFormsMerge() {
         switch (product) {
             case "postgres" ->
@@ -167,8 +209,26 @@ class MergedSqlTest {
                         "select status, count(*) from sale group by status limit 2",
                         "select id, qty * 2 as twice from sale order by twice + 1, id limit 3, 4",
                         "select count(distinct qty, paid), sum(qty > 3) from sale",
+                        "select id from sale having id > 80",
+                        "select id, concat(name, id) as t from sale having t > 'b' order by t, id",
+                        "select id, sqrt(qty * qty) as distance from sale having distance < 3 order by distance, id limit 20",
+                        "select sum(qty / 3), avg(qty / 3), avg(price / qty), avg(qty / price), max(qty / 7) * 7, max(floor(id / 2)), avg(ratio / 2) from sale",
+                        "select id from sale where qty mod 2 = 1 and binary name <> 'apple' order by binary name, id",
                         "select id from sale order by name collate utf8mb4_bin, id");
         }
+        if (Sales.ignoresCase(product)) {
+            String key = TestApp.keyOn(1, 0);
+            assertThat(lastRows(OF_JOOQ.formatted("tenant = '" + key + "'")))
+                    .isEqualTo(answer(plain, "select group_concat(id order by id) from sale where tenant = ?", key));
+        }
+    }
+
+    private static List<String> lastRows(String statements) {
+        return sharded.execute((Statement statement) -> {
+            assertThat(List.of(statement.execute(statements), statement.getMoreResults(), statement.getMoreResults()))
+                    .containsExactly(false, false, true);
+            return sales.read(statement.getResultSet()).stream().sorted().toList();
+        });
     }
 
     /** PostgreSQL's driver turns to binary values at a statement's fifth run. */
@@ -191,8 +251,19 @@ class MergedSqlTest {
                 "select id from sale s where exists (select 1 from refund r where r.amount = s.qty)");
         refused("aggregate stddev_pop", "select stddev_pop(qty) from sale");
         refused(
-                "common table expression",
-                "with n as (select qty, count(*) c from sale group by qty) select max(c) from n");
+                "is recursive",
+                "with recursive n (i) as (select qty from sale union all select i + 9 from n where i < 9) select max(i) from n");
+        refused("used twice", "with n as (select id from sale limit 3) select a.id from n a, n b");
+        refused("window function", "select count(*) over (partition by sale_id) from refund");
+        refused("window function", "select max(n) from (select count(*) over (partition by qty) as n from sale) d");
+        if (product.equals("postgres")) {
+            refused(
+                    "correlated",
+                    "select n from generate_series(1, 9) n where not exists (select 1 from sale where qty = n)");
+        } else if (Sales.ignoresCase(product)) {
+            refused("withRenderGroupConcatMaxLenSessionVariable", OF_JOOQ.formatted("id > 0"));
+            refused("assigns a variable", "select max(n) from (select @n := coalesce(@n, 0) + 1 as n from sale) d");
+        }
         refused("locks", "select id from sale for update");
         refused("does not select", "select distinct name from sale order by qty");
         refused("no count of rows", "select id from sale order by id limit 1 + 1");

@@ -51,12 +51,16 @@ final class ReportGenerator {
 
     Select next() {
         arguments.clear();
-        String sql = switch (random.nextInt(10)) {
+        String sql = switch (random.nextInt(14)) {
             case 0, 1 -> rows();
             case 2 -> distinct();
-            case 3 -> "select " + String.join(", ", some(3, this::computed)) + from();
+            case 3 -> "select " + String.join(", ", some(3, chance(3) ? this::ofQuotient : this::computed)) + from();
             case 4 -> union();
             case 5 -> nested();
+            case 6 -> byForeignKey();
+            case 7 -> onOneShard();
+            case 8 -> commonTable();
+            case 9 -> Sales.ignoresCase(product) ? havingAlone() : groups();
             default -> groups();
         };
         return new Select(sql, List.copyOf(arguments), sql.contains(" order by "));
@@ -118,6 +122,64 @@ final class ReportGenerator {
         };
     }
 
+    /** Each shard has refunds of no sale, and the outer join gives each shard sales with no item. */
+    private String byForeignKey() {
+        String rows = pick(
+                " from refund r",
+                " from refund r left join sale s on s.id = r.sale_id",
+                " from refund r join sale s on s.id = r.sale_id",
+                " from sale s left join item r on r.sale_id = s.id");
+        return within(pick(
+                "select distinct r.sale_id as k, 1 as n" + rows,
+                "select r.sale_id as k, count(*) as n" + rows + " group by r.sale_id"
+                        + pick("", " having count(*) > 1")));
+    }
+
+    private String onOneShard() {
+        String same = pick("s.tenant", "s.id", "i.sale_id");
+        String rows = " from sale s join item i on i.sale_id = s.id";
+        return within(pick(
+                "select i.id as k, " + pick("row_number()", "sum(s.qty)", "lag(i.units)") + " over (partition by "
+                        + same + " order by i.id) as n" + rows,
+                "select " + same + " as k, "
+                        + (Sales.ignoresCase(product)
+                                ? "group_concat(i.id order by i.id)"
+                                : "string_agg(concat(i.id, ''), ',' order by i.id)")
+                        + " as n" + rows + " group by " + same,
+                "select " + (Sales.ignoresCase(product) ? "" : "distinct on (" + same + ") ") + "i.id as k, s.qty as n"
+                        + rows + " order by " + same + ", i.id desc"));
+    }
+
+    private String havingAlone() {
+        return within("select s.id as k, "
+                + pick("s.qty * 2", "abs(s.price)", "(select count(*) from item u where u.sale_id = s.id)") + " as n"
+                + from() + " having " + pick("n", "k", "n + k", "abs(n)") + pick(" > ", " < ") + number(9));
+    }
+
+    private String commonTable() {
+        String groups = "(select s.qty as k, count(*) as n" + from() + " group by s.qty)";
+        return switch (random.nextInt(3)) {
+            case 0 ->
+                "with t as " + groups + " select a.k, b.n from t a join t b on b.k = a.k + " + number(2)
+                        + " order by 1";
+            case 1 ->
+                "with t (q, c) as " + groups + ", u as (select * from t where c > " + number(9)
+                        + ") select sale.id, u.c from sale join u on u.q = sale.qty order by 1";
+            default ->
+                "with t as " + groups + " select t.n, v.total from t join by_qty v on v.qty = t.k where t.n > "
+                        + number(9);
+        };
+    }
+
+    /** A select of the columns k and n, by itself or within another. */
+    private String within(String select) {
+        return pick(
+                select,
+                "select count(*), max(n) from (" + select + ") d",
+                "with d as (" + select + ") select * from d order by n, k",
+                select.contains("order by") ? select : select + " order by n desc, k limit 20");
+    }
+
     private String computed() {
         return switch (random.nextInt(7)) {
             case 0 -> "sum(s.qty) / count(*)";
@@ -125,6 +187,11 @@ final class ReportGenerator {
             case 2 -> "round(avg(s.price), 1)";
             default -> aggregate();
         };
+    }
+
+    private String ofQuotient() {
+        return pick("sum(", "avg(", "max(") + pick("s.qty / 3", "s.price / (s.qty + 1)", "s.qty / (s.price + 0.01)")
+                + ")" + pick("", " * 1000");
     }
 
     private String aggregate() {

@@ -55,6 +55,8 @@ record Sales(
                         "ringroute.jdbc.tables[0].key=tenant",
                         "ringroute.jdbc.tables[1].name=refund",
                         "ringroute.jdbc.tables[1].key=tenant",
+                        "ringroute.jdbc.tables[2].name=settings",
+                        "ringroute.jdbc.tables[2].key=tenant",
                         "ringroute.scatter=allow")
                 .with(settings)
                 .start();
@@ -90,7 +92,15 @@ record Sales(
                         "create table item (id bigint primary key, sale_id bigint not null, units int,"
                                 + " foreign key (sale_id) references sale (id))",
                         "create table refund (id bigint primary key, tenant varchar(40) not null, reason varchar(40)"
-                                + text + ", amount int)");
+                                + text + ", amount int, sale_id bigint, foreign key (sale_id) references sale (id))",
+                        "create table settings (tenant varchar(40) not null, number int, sample int, "
+                                + (product.equals("h2") ? "" : "minus int, ") + "prior "
+                                + (product.equals("mariadb") ? "json)" : "int)"),
+                        "create view by_qty as select qty, count(*) as n, sum(price) as total from sale group by qty",
+                        "create view dearest as select id, tenant, price from sale where price > 0 order by price desc, id limit 9",
+                        "create view dearest_ids as select id from dearest",
+                        "create view thirds as select id, qty / 3 as third from sale",
+                        "create view refund_view as select r.id, s.name, (select sum(units) from item i where i.sale_id = s.id) as units from refund r left join sale s on s.id = r.sale_id");
         return database;
     }
 
@@ -127,7 +137,9 @@ record Sales(
                 items.add(new Object[] {id * 10 + i, id, random.nextInt(5)});
             }
             if (random.nextInt(3) == 0) {
-                refunds.add(new Object[] {id, tenant, names[random.nextInt(names.length)], random.nextInt(9)});
+                refunds.add(new Object[] {
+                    id, tenant, names[random.nextInt(names.length)], random.nextInt(9), id % 2 == 0 ? null : id
+                });
             }
         }
         database.batchUpdate(
@@ -139,7 +151,11 @@ record Sales(
                 "update sale set status = 'billed' where mod(id, 7) in (2, 3)",
                 "update sale set status = 'closed' where mod(id, 7) > 4");
         database.batchUpdate("insert into item values (?, ?, ?)", items);
-        database.batchUpdate("insert into refund values (?, ?, ?, ?)", refunds);
+        database.batchUpdate("insert into refund values (?, ?, ?, ?, ?)", refunds);
+        database.update(
+                "insert into settings (tenant, number, sample, prior) values (?, ?, 1, '7')",
+                TestApp.keyOn(shard, 0),
+                shard);
     }
 
     DataSource sharded() {

@@ -63,10 +63,15 @@ class NativeSqlTest {
                 create table reel (id bigint primary key, tenant varchar(40));
                 create table frame (reel bigint references reel (id), number int);
                 create table currency (code varchar(3));
+                create table settings (tenant varchar(40), number int);
                 create view feature as select * from film"""));
         app = SqlApp.start(TestApp.of(Studio.class)
                 .sqlShards(shards)
-                .with("ringroute.jdbc.confine=true", "ringroute.jdbc.unkeyed=home"));
+                .with(
+                        "ringroute.jdbc.confine=true",
+                        "ringroute.jdbc.unkeyed=home",
+                        "ringroute.jdbc.tables[0].name=settings",
+                        "ringroute.jdbc.tables[0].key=tenant"));
         entities = app.entities();
         shards.forEach(shard -> shard.direct().update("insert into currency values ('EUR')"));
     }
@@ -107,6 +112,16 @@ class NativeSqlTest {
             assertThat(single(sql)).isEqualTo(4L);
             assertThat(in(B, () -> single(sql))).isEqualTo(1L);
         }
+    }
+
+    @Test
+    void theKeyTiesAnEntityToADeclaredTable() {
+        app.jdbc().update("insert into settings (tenant, number) values (?, 1), (?, 2), (?, 4)", B, C, NEIGHBOUR);
+        String sql = "select sum(budget * number) from film join settings on settings.tenant = film.tenant";
+        assertThat(single(sql)).isEqualTo(20L + 60 + 20);
+        assertThat(in(B, () -> app.jdbc().update("update settings set number = number + 1")))
+                .isOne();
+        assertThat(in(B, () -> single(sql))).isEqualTo(40L);
     }
 
     @Test

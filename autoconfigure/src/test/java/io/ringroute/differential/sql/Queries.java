@@ -117,7 +117,7 @@ final class Queries {
                                 + value(anyKey().get(0)) + ")"
                         : where(from.sources, 0));
         String keyColumns = first.relation.key.stream().map(first::column).collect(Collectors.joining(", "));
-        int shape = random.nextInt(5);
+        int shape = random.nextInt(7);
         String select = switch (shape) {
             case 0 -> "select " + aggregates(first) + rest;
             case 1 ->
@@ -128,6 +128,13 @@ final class Queries {
                         ? "select distinct " + first.column("note") + rest
                         : "select " + keyColumns + ", " + aggregates(first) + rest + " group by " + keyColumns;
             case 3 -> "select " + first.column("*") + rest;
+            case 4 ->
+                "select " + first.column("id") + ", " + first.column("amount") + " * 2 as twice"
+                        + (keyColumns.isEmpty() ? "" : ", count(*) over (partition by " + keyColumns + ") as n") + rest
+                        + (engine.startsWith("m") ? " having twice > " + value(2) : "");
+            case 5 ->
+                "with w1 as (select " + first.column("amount") + " as amount, count(*) as n" + rest + " group by "
+                        + first.column("amount") + ") select " + pick("*", "max(n) as m") + " from w1";
             default -> "select " + columns(from.sources) + rest;
         };
         return spelling.spell(select, false, shape == 1, Expect.ANSWER);

@@ -18,6 +18,11 @@ public interface KeyColumn {
     @Nullable
     String textOf(@Nullable Object value);
 
+    /** Whether the key's text is just the stored value, with no mapping between them. */
+    default boolean isPlain() {
+        return false;
+    }
+
     /** The SQL that {@link #bind}'s parameter is compared with: the column, or the expression that its mapping reads it by. */
     default String comparedAs(String alias) {
         return alias + "." + column().sql();

@@ -42,9 +42,11 @@ record Aggregate(String function, Range whole, boolean distinct, Range arguments
             "percentile_cont",
             "percentile_disc");
 
+    /** False for a window function. */
     static boolean isAt(SelectText text, int token) {
         return text.is(token + 1, "(")
-                && (SELF_COMBINING.contains(text.word(token)) || OTHERS.contains(text.word(token)));
+                && (SELF_COMBINING.contains(text.word(token)) || OTHERS.contains(text.word(token)))
+                && !text.is(at(text, token).whole.to(), "over");
     }
 
     static Aggregate at(SelectText text, int token) {

@@ -99,6 +99,10 @@ final class BoundRows {
         return name(column);
     }
 
+    int scale(int column) throws SQLException {
+        return columns.getScale(column);
+    }
+
     ValueType type(int column) {
         return slots.get(column - 1).type();
     }

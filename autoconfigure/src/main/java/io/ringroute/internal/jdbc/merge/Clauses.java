@@ -38,6 +38,8 @@ final class Clauses {
 
     final Range whole;
     final boolean distinct;
+
+    final boolean distinctOn;
     final List<Item> items = new ArrayList<>();
 
     /** The FROM clause; that and the WHERE clause; and those and all others before the tail. */
@@ -60,6 +62,7 @@ final class Clauses {
         whole = new Range(select, query.to());
         with = Fragment.of(text.cut(new Range(query.from(), select)), " ");
         distinct = block.isDistinct();
+        distinctOn = text.tokens.are(select + 1, "distinct", "on");
         ((PlainSelect) block.node()).getSelectItems().forEach(item -> items.add(item(item)));
         int listEnd = items.get(items.size() - 1).whole().to();
         Span where = block.where();
@@ -74,8 +77,16 @@ final class Clauses {
         if (filterEnd < havingStart && !text.tokens.are(filterEnd, "group", "by")) {
             throw Unmergeable.because("has a " + text.word(filterEnd).toUpperCase(Locale.ROOT) + " clause");
         }
-        refuseWhatComparesRows(new Range(select, items.get(0).whole().from()));
+        refuseWhatComparesRows(
+                new Range(select, distinctOn ? select : items.get(0).whole().from()));
         addGroups(new Range(filterEnd + 2, havingStart));
+        if (!block.windows().stream().allMatch(columns -> text.ties.areOnOneShard(block, columns))
+                || (!block.windows().isEmpty() && !isRowByRow())) {
+            throw Unmergeable.because(
+                    distinctOn
+                            ? "has a DISTINCT ON or a window function over several keys' rows"
+                            : "has a window function over several keys' rows");
+        }
     }
 
     private Item item(SelectItem<?> item) {
@@ -115,14 +126,11 @@ final class Clauses {
                 "sql_big_result",
                 "sql_buffer_result");
         modifiers.indexes().filter(i -> !harmless.contains(text.word(i))).forEach(i -> {
-            throw Unmergeable.because(
-                    "has " + (text.is(i, "on") ? "DISTINCT ON" : text.word(i).toUpperCase(Locale.ROOT)));
+            throw Unmergeable.because("has " + text.word(i).toUpperCase(Locale.ROOT));
         });
         text.own(whole).forEach(i -> {
-            if ((text.is(i, "over") && text.is(i - 1, ")")) || text.is(i, "rownum") || text.is(i, "qualify")) {
-                throw Unmergeable.because("has a window function");
-            } else if (text.tokens.are(i, ":", "=")) {
-                throw Unmergeable.because("assigns a variable");
+            if (text.is(i, "qualify")) {
+                throw Unmergeable.because("has a QUALIFY clause");
             } else if (i >= filtered.to()
                     && (text.is(i, "rollup")
                             || text.tokens.are(i, "cube", "(")
@@ -228,25 +236,25 @@ final class Clauses {
                 : tail.order();
     }
 
-    boolean aggregates() {
-        return !groups.isEmpty() || !having.isEmpty() || text.own(whole).anyMatch(i -> Aggregate.isAt(text, i));
+    /** Whether each of its rows is made of one shard's. With no aggregate, MySQL's HAVING filters single rows. */
+    boolean isRowByRow() {
+        return groups.isEmpty()
+                ? (having.isEmpty() || text.tokens.isMySql()) && text.own(whole).noneMatch(i -> Aggregate.isAt(text, i))
+                : text.ties.areOnOneShard(block, columnsOf(groups));
     }
 
-    /** Whether each group's rows are on one shard, because it groups by a table's whole key. */
-    boolean groupsByKey() {
-        return isWholeKey(groups, false);
-    }
-
-    /** @param nullsCount whether null, which an outer join can give on every shard, does no harm */
-    boolean isWholeKey(List<Range> values, boolean nullsCount) {
-        List<Term.ColumnOf> columns = values.stream()
+    private List<Term.ColumnOf> columnsOf(List<Range> values) {
+        return values.stream()
                 .flatMap(value -> Stream.ofNullable(columnOf(value)))
                 .toList();
+    }
+
+    boolean isWholeKey(List<Range> values) {
+        List<Term.ColumnOf> columns = columnsOf(values);
         return block.sources().stream().anyMatch(source -> {
             Relation table = source.relation();
             return table != null
                     && !table.key().isEmpty()
-                    && (nullsCount || !source.isOptional())
                     && table.key().stream()
                             .allMatch(slot -> columns.contains(
                                     new Term.ColumnOf(source, table.columns().indexOf(slot.column()))));
@@ -257,12 +265,12 @@ final class Clauses {
      * A check that none of the values calls an aggregate function that this class does not know, such as the
      * application's own. Over no rows, only an aggregate gives a row. The database is asked once.
      */
-    Fragment requireScalar(List<Range> values, Fragment list) {
+    Fragment requireScalar(List<Range> values, Fragment list, Fragment rest) {
         boolean calls = values.stream()
                 .flatMapToInt(Range::indexes)
                 .anyMatch(i -> text.tokens.get(i).isName() && text.is(i + 1, "("));
         AtomicBoolean passed = new AtomicBoolean(!calls);
-        Fragment probe = Fragment.of(with, "select ", list, " ", text.cut(from), " where 1 = 0");
+        Fragment probe = Fragment.of(with, "select ", list, " ", text.cut(from), " where 1 = 0", rest);
         return sql -> {
             if (!passed.get()) {
                 if (sql.run.ask(sql.run.sql(probe), ResultSet::next)) {

@@ -65,7 +65,7 @@ final class GroupPlanner {
         Fragment having = select.having.isEmpty() ? Fragment.EMPTY : Fragment.of(" having ", finished(select.having));
         List<Fragment> order = select.order().stream().map(this::sortTerm).toList();
         Fragment check = select.requireScalar(
-                computed, Fragment.join(", ", computed.stream().map(text::cut).toList()));
+                computed, Fragment.join(", ", computed.stream().map(text::cut).toList()), Fragment.EMPTY);
         part.complete(Fragment.of(check, select.with), stars, text.cut(select.filtered));
         return Fragment.of(
                 select.distinct ? "select distinct " : "select ",
@@ -203,6 +203,17 @@ final class GroupPlanner {
         }
         Fragment filter =
                 call.filter().isEmpty() ? Fragment.EMPTY : Fragment.of(" filter (where ", text.cut(call.filter()), ")");
+        if (text.tokens.isMySql() && mayDivide(call)) {
+            Fragment value = text.cut(call.arguments());
+            return function.equals("avg")
+                    ? Fragment.of(
+                            "(",
+                            part.withHiddenDigits("sum", Fragment.of("sum(", value, ")")),
+                            " / nullif(",
+                            part.count(Fragment.of("count(", value, ")")),
+                            ", 0))")
+                    : part.withHiddenDigits(function, text.cut(call.whole()));
+        }
         return switch (function) {
             case "count" -> part.count(text.cut(call.whole()));
             case "sum" -> part.sum(text.cut(call.whole()));
@@ -211,13 +222,23 @@ final class GroupPlanner {
         };
     }
 
+    /** Whether its value may be a quotient. What is summed may also be one that a view or a derived table has computed. */
+    private boolean mayDivide(Aggregate call) {
+        boolean sums = Set.of("sum", "avg").contains(call.function());
+        return (sums || Set.of("min", "max").contains(call.function()))
+                && (call.arguments().indexes().anyMatch(i -> text.is(i, "/") || text.is(i, "avg"))
+                        || (sums
+                                && text.namesIn(call.arguments()).stream()
+                                        .anyMatch(name -> Origin.of(name.column()) == null)));
+    }
+
     /** Each key is on one shard, so counts of keys add up, unless another distinct value splits the shards' groups. */
     private boolean countsOnlyKeys() {
         return text.own(select.whole)
                 .filter(i -> Aggregate.isAt(text, i))
                 .mapToObj(i -> Aggregate.at(text, i))
                 .filter(Aggregate::distinct)
-                .allMatch(call -> call.function().equals("count") && select.isWholeKey(values(call), true));
+                .allMatch(call -> call.function().equals("count") && select.isWholeKey(values(call)));
     }
 
     private List<Range> values(Aggregate call) {

@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 /** What each shard selects for a {@link GroupPlanner}, and how the finishing select combines those columns. */
 final class PartialRows implements Fragment {
 
+    private static final String SHIFT = "1" + "0".repeat(18);
+
     private final List<Fragment> columns = new ArrayList<>();
     private final List<String> keys = new ArrayList<>();
     private final Map<Integer, @Nullable Origin> origins = new HashMap<>();
@@ -37,6 +39,11 @@ final class PartialRows implements Fragment {
         private ValueType type(BoundSql sql) throws SQLException {
             BoundRows rows = rows(sql);
             return rows.type(position(rows));
+        }
+
+        private int scale(BoundSql sql) throws SQLException {
+            BoundRows rows = rows(sql);
+            return rows.scale(position(rows));
         }
 
         @Override
@@ -104,6 +111,37 @@ final class PartialRows implements Fragment {
                 sql.run.isMySqlFamily()
                         ? Fragment.of("sum(", sums, ")")
                         : Fragment.of("cast(sum(", sums, ") as ", sums.type(sql).sql(), ")"));
+    }
+
+    /**
+     * MariaDB and MySQL keep more digits of a quotient than they show, and aggregate those too. So the shards send the digits,
+     * and a division hides them again.
+     *
+     * @param function what combines the shards' results of the call
+     */
+    Fragment withHiddenDigits(String function, Fragment call) {
+        Column shown = add(call);
+        Column digits = add(Fragment.of(call, " * ", SHIFT, ".0"));
+        Column quotient = add(Fragment.of("1 / 1"));
+        return sql -> {
+            int scale = shown.scale(sql) - quotient.scale(sql);
+            if (scale < 0 || scale >= SHIFT.length() || shown.type(sql).kind() != ValueType.Kind.DECIMAL) {
+                sql.add(function, "(", shown, ")");
+            } else {
+                sql.add(
+                        "(cast(",
+                        function,
+                        "(",
+                        digits,
+                        ") as decimal(65, ",
+                        scale,
+                        ")) / ",
+                        SHIFT,
+                        ".",
+                        SHIFT.substring(1),
+                        ")");
+            }
+        };
     }
 
     /** Divides as the engine's own {@code avg} does, to the same scale. */

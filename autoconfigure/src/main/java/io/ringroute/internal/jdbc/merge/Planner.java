@@ -5,6 +5,8 @@ import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.text.Reading;
 import io.ringroute.internal.jdbc.text.StatementKind;
 import io.ringroute.internal.jdbc.text.TableUse;
+import io.ringroute.internal.jdbc.text.parse.Edits;
+import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.parse.UnreadableException;
 import io.ringroute.internal.jdbc.text.walk.Block;
 import io.ringroute.internal.jdbc.text.walk.Query;
@@ -17,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -40,10 +43,10 @@ final class Planner {
     private final Range whole;
     private int readings;
 
-    private Planner(Reading reading, SqlCatalog catalog) {
+    private Planner(Reading reading, SqlCatalog catalog, IntUnaryOperator parameters) {
         this.reading = reading;
         this.catalog = catalog;
-        text = new SelectText(reading.tree());
+        text = new SelectText(reading.tree(), parameters);
         whole = new Range(0, text.tokens.size());
     }
 
@@ -55,19 +58,50 @@ final class Planner {
             throw Unmergeable.because("is no plain select");
         } else if (reading.locks()) {
             throw Unmergeable.because("locks its rows");
+        } else if (Tokens.statementsOf(reading.text(), catalog.syntax()).size() > 1) {
+            throw Unmergeable.because(
+                    "is wrapped in SET statements, which jOOQ leaves out with Settings.withRenderGroupConcatMaxLenSessionVariable(false)");
         } else if (reading.calls("nextval")) {
             throw Unmergeable.because("takes numbers from a sequence");
         }
         try {
-            return new Planner(reading, catalog).plan();
+            Planner planner = new Planner(reading, catalog, IntUnaryOperator.identity());
+            return (reading.isTied()
+                            ? planner
+                            : planner.inlined(Inliner.commonTables(planner.text, planner::readsShards)))
+                    .planWithViews();
         } catch (UnreadableException unreadable) {
             throw Unmergeable.because("cannot be read: " + unreadable.getMessage());
         }
     }
 
+    /** The rows of a view can be gathered only once its definition stands in the text. */
+    private Plan planWithViews() {
+        try {
+            return plan();
+        } catch (Unmergeable refusal) {
+            Planner without = reading.isTied() ? this : inlined(Inliner.views(text));
+            if (without.equals(this)) {
+                throw refusal;
+            }
+            return without.inlined(Inliner.commonTables(without.text, without::readsShards))
+                    .planWithViews();
+        }
+    }
+
+    private Planner inlined(Edits.@Nullable Edited edited) {
+        return edited == null
+                ? this
+                : new Planner(
+                        read(edited.text()),
+                        catalog,
+                        index -> text.parameters.applyAsInt(
+                                (Integer) edited.parameters().get(index - 1)));
+    }
+
     private Plan plan() {
-        if (!reading.isTied() && whole.indexes().anyMatch(this::beginsCte)) {
-            throw Unmergeable.because("has a common table expression whose rows the key does not tie to the others");
+        if (whole.indexes().anyMatch(i -> text.tokens.are(i, ":", "="))) {
+            throw Unmergeable.because("assigns a variable");
         }
         Range query = whole;
         while (text.isParenthesized(query)) {
@@ -77,7 +111,7 @@ final class Planner {
         Fragment shape = Fragment.of(text.cut(new Range(query.from(), tail.rangeStart())), " limit 0");
         if (isPlainSelect(query) && gatherNested(query)) {
             Clauses select = new Clauses(text, query);
-            return isRowByRow(select)
+            return select.isRowByRow()
                     ? new RowPlanner(select).plan()
                     : new FinishedPlan(shape, new GroupPlanner(select, false).plan());
         }
@@ -85,16 +119,8 @@ final class Planner {
         return union != null ? union : new FinishedPlan(shape, finished(query));
     }
 
-    private boolean beginsCte(int token) {
-        return text.is(token, "with") && (token == 0 || text.is(token - 1, "("));
-    }
-
     private boolean isPlainSelect(Range query) {
         return !text.is(query.from(), "(") && text.find(query, SelectText.SET_OPERATORS) == query.to();
-    }
-
-    private static boolean isRowByRow(Clauses select) {
-        return !select.aggregates() || select.groupsByKey();
     }
 
     /** The query as one shard can answer it. */
@@ -114,7 +140,7 @@ final class Planner {
             return text.cut(query);
         }
         Clauses select = new Clauses(text, query);
-        if (!isRowByRow(select)) {
+        if (!select.isRowByRow()) {
             return new GroupPlanner(select, isSortedOutside(query)).plan();
         }
         RowPlanner rows = new RowPlanner(select);
@@ -155,7 +181,7 @@ final class Planner {
         Reading rest = read(select, gathered);
         if (!rest.isTied()) {
             throw Unmergeable.because(
-                    "has a join, a view or a subquery whose rows neither a foreign key nor the key ties to the others");
+                    "has a join or a correlated subquery whose rows neither a foreign key nor the key ties to the others, or keeps rows that have no match in a partitioned table");
         }
         for (Deque<Range> untried = new ArrayDeque<>(gathered); !untried.isEmpty(); ) {
             Range query = untried.remove();
@@ -181,9 +207,7 @@ final class Planner {
     private List<Range> independentIn(Range range) {
         List<Range> found = new ArrayList<>();
         for (Range query : text.queriesIn(range)) {
-            boolean correlated = text.namesIn(query).stream()
-                    .anyMatch(name -> name.column() != null && !text.isDeclaredIn(name, query));
-            if (correlated) {
+            if (text.isCorrelated(query)) {
                 found.addAll(independentIn(query.inside()));
             } else if (readsShards(query)) {
                 found.add(query);
@@ -211,7 +235,11 @@ final class Planner {
             Reading own = read(branch, List.of());
             Clauses select =
                     isPlainSelect(branch) && own.isTied() && readsShards(own) ? new Clauses(text, branch) : null;
-            if (select == null || select.distinct || select.tail.start() < branch.to() || !isRowByRow(select)) {
+            if (select == null
+                    || select.distinct
+                    || select.distinctOn
+                    || select.tail.start() < branch.to()
+                    || !select.isRowByRow()) {
                 return null;
             }
             selects.add(select);
@@ -245,10 +273,14 @@ final class Planner {
 
     /** Reads a query by itself, without some of those nested in it. */
     private Reading read(Range query, List<Range> without) {
+        return read(text.without(query, without));
+    }
+
+    private Reading read(String sql) {
         if (++readings > 4 * MAX_NESTED) {
             throw Unmergeable.because("has more than about " + MAX_NESTED + " subqueries and branches of unions");
         }
-        Reading part = Reading.of(text.without(query, without), catalog);
+        Reading part = Reading.of(sql, catalog);
         if (part.kind() == StatementKind.UNREADABLE) {
             throw Unmergeable.because("has a part that cannot be read: " + part.problem());
         }

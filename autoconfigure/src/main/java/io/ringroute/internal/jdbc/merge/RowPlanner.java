@@ -34,15 +34,13 @@ final class RowPlanner {
     StreamedPlan plan() {
         Range modifiers =
                 new Range(select.whole.from(), select.items.get(0).whole().from());
-        Fragment statement = Fragment.of(
-                check(),
-                Origin.noting(origins),
-                select.with,
-                text.cut(modifiers),
-                " ",
-                columns(),
-                " ",
-                text.cut(select.body));
+        Fragment rows = Fragment.of(text.cut(modifiers), " ", columns(), " ", text.cut(select.body));
+        if (select.distinctOn) {
+            // Its own order picks the rows, and must begin with the terms of the DISTINCT ON as they are written.
+            Range picking = new Range(select.tail.start(), select.tail.rangeStart());
+            rows = Fragment.of("select * from (", rows, " ", text.cut(picking), ") rr_picked");
+        }
+        Fragment statement = Fragment.of(check(), Origin.noting(origins), select.with, rows);
         return new StreamedPlan(statement, added.size(), List.copyOf(order), select.distinct, select.tail.range());
     }
 
@@ -50,9 +48,12 @@ final class RowPlanner {
     Fragment check() {
         List<Range> values = Stream.concat(
                         select.items.stream().map(Clauses.Item::value),
-                        select.order().stream().map(Tail.Term::value))
+                        Stream.concat(select.order().stream().map(Tail.Term::value), Stream.of(select.having)))
                 .toList();
-        return select.groups.isEmpty() ? select.requireScalar(values, columns()) : Fragment.EMPTY;
+        Fragment having = select.having.isEmpty()
+                ? Fragment.EMPTY
+                : Fragment.of(" having (", text.cut(select.having), ") is null or 1 = 1");
+        return select.groups.isEmpty() ? select.requireScalar(values, columns(), having) : Fragment.EMPTY;
     }
 
     private Fragment columns() {

@@ -1,10 +1,12 @@
 package io.ringroute.internal.jdbc.merge;
 
 import io.ringroute.internal.jdbc.Engine;
+import io.ringroute.internal.jdbc.text.Ties;
 import io.ringroute.internal.jdbc.text.parse.Span;
 import io.ringroute.internal.jdbc.text.parse.Token;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.walk.Block;
+import io.ringroute.internal.jdbc.text.walk.Source;
 import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
 import io.ringroute.internal.jdbc.text.walk.Term;
 import java.util.ArrayDeque;
@@ -19,6 +21,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntFunction;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import net.sf.jsqlparser.parser.Node;
@@ -32,20 +35,34 @@ final class SelectText {
 
     static final Set<String> SET_OPERATORS = Set.of("union", "intersect", "except", "minus");
 
-    /** A column's name, and what it resolves to if that is certain. */
-    record Name(Range range, Term.@Nullable ColumnOf column) {}
+    /**
+     * A column's name, and what it resolves to if that is certain.
+     *
+     * @param source the nearest that has such a column, or may have one
+     */
+    record Name(
+            Range range,
+            Term.@Nullable ColumnOf column,
+            @Nullable Source source) {}
 
     final SyntaxTree tree;
     final Tokens tokens;
     final Engine engine;
+    final Ties ties;
+
+    /** From a parameter's number in this text to its number in the application's. */
+    final IntUnaryOperator parameters;
+
     private final NavigableMap<Integer, Block> blocks = new TreeMap<>();
     private final NavigableMap<Integer, Name> names = new TreeMap<>();
 
     /** By its opening parenthesis, what stands for each nested query whose rows are gathered from all shards. */
     private final Map<Integer, Fragment> gathered = new HashMap<>();
 
-    SelectText(SyntaxTree tree) {
+    SelectText(SyntaxTree tree, IntUnaryOperator parameters) {
         this.tree = tree;
+        this.parameters = parameters;
+        ties = new Ties(tree);
         tokens = tree.sql().tokens();
         engine = tokens.syntax().engine();
         tree.blocks().stream()
@@ -55,7 +72,12 @@ final class SelectText {
             Range range = range(tree.sql().span(column));
             Block block = blockAround(range.from());
             Term term = block == null ? null : tree.termOf(column, block);
-            names.put(range.from(), new Name(range, term instanceof Term.ColumnOf resolved ? resolved : null));
+            names.put(
+                    range.from(),
+                    new Name(
+                            range,
+                            term instanceof Term.ColumnOf resolved ? resolved : null,
+                            block == null ? null : tree.sourceOf(column, block)));
         }
     }
 
@@ -201,6 +223,13 @@ final class SelectText {
                 && range.contains(range(name.column().source().block().span()).from());
     }
 
+    /** Whether a nested query names a column of an outer one. */
+    boolean isCorrelated(Range query) {
+        return namesIn(query).stream()
+                .anyMatch(name -> name.source() != null
+                        && !query.contains(range(name.source().block().span()).from()));
+    }
+
     void gather(Range query, Fragment replacement) {
         gathered.put(query.from(), replacement);
     }
@@ -271,7 +300,8 @@ final class SelectText {
 
     /** The number of the parameter at this token, from 1. */
     int indexOf(int token) {
-        return (Integer) Objects.requireNonNull(tokens.get(token).value());
+        return parameters.applyAsInt(
+                (Integer) Objects.requireNonNull(tokens.get(token).value()));
     }
 
     private static Fragment parameter(int index) {

@@ -45,8 +45,12 @@ record ValueType(Kind kind, String sql) {
         String name = columns.getColumnTypeName(position);
         return switch (engine) {
             case POSTGRESQL -> postgres(name);
+            // MariaDB's JSON is a text.
             case MARIADB, MYSQL ->
-                mySql(name.toLowerCase(Locale.ROOT), columns.getPrecision(position), columns.getScale(position));
+                mySql(
+                        engine == Engine.MARIADB && name.equals("JSON") ? "longtext" : name.toLowerCase(Locale.ROOT),
+                        columns.getPrecision(position),
+                        columns.getScale(position));
             case H2, SQL_SERVER, OTHER ->
                 standard(
                         name,

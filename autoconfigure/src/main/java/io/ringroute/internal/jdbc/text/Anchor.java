@@ -5,16 +5,18 @@ import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.text.Equalities.Columns;
 import io.ringroute.internal.jdbc.text.walk.Source;
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.key.KeyType;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
  * The columns that decide a row's shard. Two rows are on one shard if they have equal values in anchors of one meaning.
  *
- * @param meaning the types of a key, or the table and the columns that a link refers to
+ * @param meaning how the values of a key become its text, or the table and the columns that a link refers to
  */
 record Anchor(List<Object> meaning, Relation table, List<Relation.Column> columns, boolean isKey) {
 
@@ -44,7 +46,11 @@ record Anchor(List<Object> meaning, Relation table, List<Relation.Column> column
                 Objects.requireNonNull(Objects.requireNonNull(keyed.dataset()).key());
         List<Object> meaning = List.of(
                 key.parts().size(),
-                key.fields().stream().map(KeyDefinition.Field::type).toList());
+                IntStream.range(0, keyed.key().size())
+                        .mapToObj(slot -> keyed.key().get(slot).isPlain()
+                                ? KeyType.UNTYPED
+                                : List.of(key.fields().get(slot).type()))
+                        .toList());
         return new Anchor(
                 meaning, keyed, keyed.key().stream().map(KeyColumn::column).toList(), true);
     }

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.text;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.text.Equalities.Columns;
 import io.ringroute.internal.jdbc.text.walk.Block;
+import io.ringroute.internal.jdbc.text.walk.Fact;
 import io.ringroute.internal.jdbc.text.walk.Query;
 import io.ringroute.internal.jdbc.text.walk.Source;
 import io.ringroute.internal.jdbc.text.walk.SyntaxTree;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
 import net.sf.jsqlparser.statement.insert.Insert;
 
 /**
@@ -153,10 +155,10 @@ public final class Ties {
         return source.kind() == Source.Kind.TABLE
                 && anchors.getOrDefault(source, List.of()).stream()
                         .anyMatch(anchor ->
-                                drives(anchor.in(source), anchor.columns().size(), block));
+                                drives(anchor.in(source), anchor.columns().size(), isNeverNull(anchor, source), block));
     }
 
-    private boolean drives(Columns at, int slots, Block goal) {
+    private boolean drives(Columns at, int slots, boolean neverNull, Block goal) {
         Block block = at.source().block();
         Query query = block.query();
         if (at.source().isOptional() || at.source().kind() == Source.Kind.SUBQUERY) {
@@ -167,19 +169,47 @@ public final class Ties {
                 || query.isOpaque()
                 || query.isLimited()
                 || query.branches().size() > 1
-                || query.uses().size() != 1
-                || block.comparesRows()) {
+                || query.uses().size() != 1) {
             return false;
         }
         Map<Integer, Integer> shown = keys.equalities.shown(at, block);
         List<Term> groups = block.groups();
-        boolean groupsByAnchor = groups == null
-                || (at.positions().size() == slots
-                        && at.positions().values().stream()
-                                .allMatch(position -> groups.contains(new Term.ColumnOf(at.source(), position))));
-        return groupsByAnchor
-                && (!block.isDistinct() || shown.size() == slots)
-                && drives(new Columns(query.uses().get(0), shown), slots, goal);
+        Predicate<List<Term>> onOneShard = columns -> neverNull && isAmong(at, slots, columns);
+        return (groups == null || onOneShard.test(groups))
+                && block.windows().stream().allMatch(onOneShard)
+                && (!block.isDistinct() || (neverNull && shown.size() == slots))
+                && drives(new Columns(query.uses().get(0), shown), slots, neverNull, goal);
+    }
+
+    /** Whether those rows of a block's FROM that have equal values in these of its tables' columns are on one shard. */
+    public boolean areOnOneShard(Block block, List<? extends Term> columns) {
+        return block.sources().stream()
+                .filter(source -> source.kind() == Source.Kind.TABLE && !source.isOptional())
+                .anyMatch(source -> anchors.getOrDefault(source, List.of()).stream()
+                        .anyMatch(anchor -> isNeverNull(anchor, source)
+                                && isAmong(anchor.in(source), anchor.columns().size(), columns)));
+    }
+
+    private static boolean isAmong(Columns at, int slots, List<? extends Term> columns) {
+        return at.positions().size() == slots
+                && at.positions().values().stream()
+                        .allMatch(position -> columns.contains(new Term.ColumnOf(at.source(), position)));
+    }
+
+    /**
+     * A null refers to no row, so any shard may have it. A join drops such rows, but grouping makes one group of them. A row
+     * cannot be written without its key, whatever its column allows.
+     */
+    private boolean isNeverNull(Anchor anchor, Source source) {
+        List<Fact.Same> equal = keys.equalities.sameIn(source.facts());
+        return anchor.isKey()
+                || anchor.in(source).positions().entrySet().stream().allMatch(slot -> {
+                    Term column = new Term.ColumnOf(source, slot.getValue());
+                    return !anchor.columns().get(slot.getKey()).nullable()
+                            || equal.stream()
+                                    .anyMatch(same -> same.left().equals(column)
+                                            || same.right().equals(column));
+                });
     }
 
     private List<Anchor> anchorsOf(Source source) {

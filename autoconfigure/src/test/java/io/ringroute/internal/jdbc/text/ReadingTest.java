@@ -220,6 +220,13 @@ class ReadingTest {
     }
 
     @Test
+    void aReasonGivesThePlaceWhereTheParserGaveUp() {
+        assertThat(read(Engine.POSTGRESQL, "insert into orders (id, tenant) select 1, 'a' 7 from notes where n = 1")
+                        .problem())
+                .contains("near character 47 ", "quote it");
+    }
+
+    @Test
     void noReasonQuotesTheText() {
         for (String sql : List.of(
                 "select 'secret' 4711 from from",

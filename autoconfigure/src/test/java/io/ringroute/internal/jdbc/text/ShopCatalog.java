@@ -49,6 +49,7 @@ final class ShopCatalog implements SqlCatalog {
         Relation orders = table("orders", "id tenant n name", "tenant", "id", List.of());
         table("notes", "id tenant n name", "tenant", "tenant id", List.of());
         table("stock", "region shop n", "region shop", "region shop", List.of());
+        table("settings", "tenant number left current", "tenant", "tenant", List.of());
         table("colours", "id name n", "", "id", List.of());
         Link toOrder = new Link(columns("order_id"), "orders", "orders", columns("id"));
         table("items", "id order_id n", "", "id", List.of(new Path(List.of(toOrder), orders)));

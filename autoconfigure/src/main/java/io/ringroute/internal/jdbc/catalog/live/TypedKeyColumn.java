@@ -76,6 +76,23 @@ record TypedKeyColumn(
                 : keys.textOf(slot, held);
     }
 
+    @Override
+    public boolean isPlain() {
+        if (keys == null
+                || keys.readExpression(slot, "t") != null
+                || (!keys.mapped().isEmpty() && keys.mapped().get(slot).codec().converts())) {
+            return false;
+        }
+        KeyType type = keys.definition().fields().get(slot).type();
+        return switch (kind) {
+            case TEXT, PADDED_TEXT -> type == KeyType.UNTYPED || type == KeyType.STRING;
+            case INTEGER, DECIMAL -> type == KeyType.UNTYPED || type == KeyType.INTEGER;
+            case UUID -> type == KeyType.UNTYPED || type == KeyType.UUID;
+            case DATE -> type == KeyType.UNTYPED || type == KeyType.DATE;
+            case BINARY, OTHER -> false;
+        };
+    }
+
     private static @Nullable Object textIn(Object typedText) {
         return PropertyAccessorFactory.forBeanPropertyAccess(typedText).getPropertyValue("value");
     }

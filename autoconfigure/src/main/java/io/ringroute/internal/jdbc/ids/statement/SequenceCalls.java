@@ -82,7 +82,22 @@ record SequenceCalls(Numbering numbering, Tokens tokens) {
 
     private void latest(String function, int start, int end) {
         Span call = span(start, end);
-        numbering.edits.replace(call, "coalesce(", new Slot.Latest(null), ", ", call, ")");
+        // A column that is just this call keeps its label.
+        boolean isItem = tokens.get(0).is("select")
+                && tokens.get(start).depth() == 0
+                && (start == 1 || tokens.get(start - 1).is(","))
+                && end <= new Select(tokens, 0).endOfList()
+                && (end == tokens.size()
+                        || tokens.get(end).is(",")
+                        || tokens.get(end).is("from"));
+        String label = tokens.isMySql() ? "`" + call.of(tokens.text()).replace("`", "``") + "`" : function;
+        numbering.edits.replace(
+                call,
+                "coalesce(",
+                new Slot.Latest(null),
+                ", ",
+                call,
+                isItem && !label.isEmpty() ? ") as " + label : ")");
         noteIfBare(function, start, end);
     }
 

@@ -7,6 +7,8 @@ import net.sf.jsqlparser.parser.ParseException;
 import net.sf.jsqlparser.parser.StringProvider;
 import net.sf.jsqlparser.parser.feature.Feature;
 import net.sf.jsqlparser.parser.feature.FeatureConfiguration;
+import net.sf.jsqlparser.statement.Statement;
+import org.jspecify.annotations.Nullable;
 
 /**
  * JSqlParser with a limit on its work, on the caller's thread. The grammar asks for its configuration at nearly every
@@ -81,6 +83,28 @@ final class BoundedParser extends CCJSqlParser {
         return token.type() == Token.Type.SYMBOL
                 ? token.is(")") || token.is("]") || token.is("}")
                 : !BEFORE_PARAMETER.contains(token.word());
+    }
+
+    /** Null unless it reads all of the text. The reason is dropped, since it can quote a literal. */
+    @Nullable
+    Statement wholeStatement() {
+        try {
+            Statement statement = Statement();
+            return getToken(1).kind == EOF ? statement : null;
+        } catch (UnreadableException tooLong) {
+            throw tooLong;
+        } catch (ParseException | RuntimeException rejected) {
+            return null;
+        }
+    }
+
+    /** The offset of the last token that it has looked at, which is where it gave up. */
+    int furthest() {
+        net.sf.jsqlparser.parser.Token last = token;
+        while (last.next != null && last.next.kind != EOF) {
+            last = last.next;
+        }
+        return last.absoluteBegin - 1;
     }
 
     @Override

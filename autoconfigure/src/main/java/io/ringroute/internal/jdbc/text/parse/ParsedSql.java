@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.text.parse;
 
+import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -8,7 +9,6 @@ import java.util.List;
 import java.util.Set;
 import net.sf.jsqlparser.expression.BinaryExpression;
 import net.sf.jsqlparser.parser.ASTNodeAccess;
-import net.sf.jsqlparser.parser.CCJSqlParserConstants;
 import net.sf.jsqlparser.parser.CCJSqlParserTreeConstants;
 import net.sf.jsqlparser.parser.Node;
 import net.sf.jsqlparser.parser.ParseException;
@@ -31,23 +31,38 @@ public final class ParsedSql {
     private final List<Select> selects = new ArrayList<>();
     private final List<Object> fromItems = new ArrayList<>();
 
-    /** @throws UnreadableException unless JSqlParser reads all of it */
-    public ParsedSql(Tokens tokens) {
+    /**
+     * Parses the statement, and if need be tries again with some keywords taken for names.
+     *
+     * @throws UnreadableException unless JSqlParser reads all of it
+     */
+    public static ParsedSql of(Tokens tokens, SqlCatalog catalog) {
+        try {
+            return new ParsedSql(tokens);
+        } catch (ParseException rejected) {
+            for (Tokens marked : KeywordNames.readingsOf(tokens, catalog)) {
+                try {
+                    return new ParsedSql(marked);
+                } catch (ParseException again) {
+                    // The next reading takes other words for names.
+                }
+            }
+            throw new UnreadableException("the parser does not know its syntax near character " + rejected.getMessage()
+                    + " (if a name there is a keyword of some database, quote it)");
+        }
+    }
+
+    /** @throws ParseException with the position as its message */
+    private ParsedSql(Tokens tokens) throws ParseException {
         this.tokens = tokens;
         respelling = new Respelling(tokens);
         BoundedParser parser = new BoundedParser(respelling.text(), tokens);
-        try {
-            statement = parser.Statement();
-            if (statement == null || parser.getToken(1).kind != CCJSqlParserConstants.EOF) {
-                throw new ParseException();
-            }
-        } catch (UnreadableException tooLong) {
-            throw tooLong;
-        } catch (ParseException | RuntimeException rejected) {
-            // Not kept as a cause, since its message can quote a literal.
-            int near = tokens.get(respelling.tokenAt(parser.token.absoluteEnd)).start() + 1;
-            throw new UnreadableException("the parser does not know its syntax near character " + near);
+        Statement whole = parser.wholeStatement();
+        if (whole == null) {
+            throw new ParseException(String.valueOf(
+                    tokens.get(respelling.tokenAt(parser.furthest())).start() + 1));
         }
+        statement = whole;
         index(parser.getASTRoot());
     }
 

@@ -83,6 +83,10 @@ final class Respelling {
                         ? '"' + hidden(content.replace("]]", "]").replace("\"", "\"\"")) + '"'
                         : text.charAt(0) + hidden(content) + text.charAt(0);
             }
+            case KEYWORD_NAME ->
+                tokens.isMySql()
+                        ? '`' + text + '`'
+                        : '"' + tokens.syntax().columns().ofWritten(text) + '"';
             case PARAMETER -> "? ";
             case WORD, NUMBER, SYMBOL -> text;
         };
@@ -114,6 +118,7 @@ final class Respelling {
                 }
             }
             case "replace" -> shown[i] = i == 0 ? "insert" : shown[i];
+            case "is" -> truthOfComparison(i);
             case "merge" -> mergeByKey(i);
             case "delete" -> deleteUsing(i);
             default -> {
@@ -132,8 +137,33 @@ final class Respelling {
         } else if (tokens.are(i, "lock", "in", "share", "mode")) {
             show(i, i + 2, "for");
             shown[i + 3] = "share";
+        } else if (tokens.get(i).is("mod") && isOperand(tokens.get(i + 1))) {
+            shown[i] = "%";
+        } else if (tokens.get(i).is("binary")
+                && isOperand(tokens.get(i + 1))
+                && !Set.of("as", "set", "collate", "like")
+                        .contains(tokens.get(i - 1).word())) {
+            shown[i] = " ~";
         } else if (isHint(tokens, i)) {
             show(i, tokens.closing(tokens.find(i, Set.of("("))), " ");
+        }
+    }
+
+    private static boolean isOperand(Token token) {
+        return token.type() != Token.Type.SYMBOL;
+    }
+
+    /** {@code a = b is not true} is shown as {@code a = b + 0}, from which nothing follows either. */
+    private void truthOfComparison(int is) {
+        int last = tokens.get(is + 1).is("not") ? is + 2 : is + 1;
+        int operand = is - 1;
+        while (tokens.get(operand - 1).is(".")) {
+            operand -= 2;
+        }
+        if (Set.of("true", "false", "unknown").contains(tokens.get(last).word())
+                && Set.of("=", "<", ">").contains(tokens.get(operand - 1).word())) {
+            show(is, last, "+");
+            shown[last] = "0";
         }
     }
 

@@ -21,6 +21,8 @@ public record Token(
     /** The kinds of token. */
     public enum Type {
         WORD,
+        /** A bare name that JSqlParser must be shown in quotes. */
+        KEYWORD_NAME,
         QUOTED_NAME,
         STRING,
         NUMBER,
@@ -33,7 +35,7 @@ public record Token(
     }
 
     public boolean isName() {
-        return type == Type.WORD || type == Type.QUOTED_NAME;
+        return type == Type.WORD || type == Type.KEYWORD_NAME || type == Type.QUOTED_NAME;
     }
 
     public Span span() {

@@ -5,6 +5,7 @@ import io.ringroute.internal.jdbc.catalog.Syntax;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** The tokens of one statement, without comments. Their offsets are in the whole text. */
 public record Tokens(String text, Syntax syntax, List<Token> all) {
@@ -46,13 +47,32 @@ public record Tokens(String text, Syntax syntax, List<Token> all) {
         return statements;
     }
 
-    /** The tokens of a text that must be one statement. */
+    /** The tokens of a text that must be one statement, apart from what jOOQ puts around a select with GROUP_CONCAT. */
     public static Tokens of(String text, Syntax syntax) {
         List<Tokens> statements = statementsOf(text, syntax);
-        if (statements.size() > 1) {
+        if (isWrappedByJooq(statements)) {
+            return statements.get(2);
+        } else if (statements.size() > 1) {
             throw new UnreadableException("it holds several statements");
         }
         return statements.isEmpty() ? new Tokens(text, syntax, List.of()) : statements.get(0);
+    }
+
+    private static boolean isWrappedByJooq(List<Tokens> statements) {
+        return statements.size() == 4
+                && statements.get(0).isMySql()
+                && statements.get(0).spells("set @ t = @ @ group_concat_max_len")
+                && statements.get(1).spells("set @ @ group_concat_max_len = 4294967295")
+                && Set.of("select", "with", "(")
+                        .contains(statements.get(2).get(0).word())
+                && statements.get(3).spells("set @ @ group_concat_max_len = @ t");
+    }
+
+    private boolean spells(String words) {
+        return all.stream()
+                .map(token -> token.span().of(text))
+                .collect(Collectors.joining(" "))
+                .equalsIgnoreCase(words);
     }
 
     static boolean isMySql(Syntax syntax) {

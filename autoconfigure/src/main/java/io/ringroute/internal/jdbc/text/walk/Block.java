@@ -46,6 +46,8 @@ public final class Block {
     final List<NewRow> newRows = new ArrayList<>();
     final List<@Nullable Term> outputs = new ArrayList<>();
 
+    final List<List<Term>> windows = new ArrayList<>();
+
     @Nullable
     Query query;
 
@@ -118,6 +120,7 @@ public final class Block {
         return groups;
     }
 
+    /** False for DISTINCT ON, which is among the {@link #windows}. */
     public boolean isDistinct() {
         return distinct;
     }
@@ -125,6 +128,11 @@ public final class Block {
     /** Whether a window function, DISTINCT ON or the like makes one row's result depend on other rows. */
     public boolean comparesRows() {
         return comparesRows;
+    }
+
+    /** For each of its own windows, DISTINCT ON and the like, columns that are equal in all rows that it compares. */
+    public List<List<Term>> windows() {
+        return windows;
     }
 
     /** Whether this Insert stands for a REPLACE, or for H2's MERGE with no USING. */

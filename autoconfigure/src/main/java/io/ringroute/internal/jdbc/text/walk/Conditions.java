@@ -258,10 +258,7 @@ final class Conditions {
     ColumnOf columnOf(Column column, Scope scope) {
         String qualifier = column.getTable() == null ? null : column.getTable().getName();
         String name = column.getColumnName();
-        boolean keyword = qualifier == null
-                && (NOT_COLUMNS.contains(name.toLowerCase(Locale.ROOT))
-                        || (!tokens.isMySql() && name.equalsIgnoreCase("user")));
-        if (keyword || column.getArrayConstructor() != null) {
+        if ((qualifier == null && isKeyword(name)) || column.getArrayConstructor() != null) {
             return null;
         }
         ColumnOf found = scope.column(qualifier == null ? null : tableName(qualifier), columnName(name));
@@ -273,6 +270,20 @@ final class Conditions {
                         && found.source().item.getAlias() != null
                 ? null
                 : found;
+    }
+
+    @Nullable
+    Source sourceOf(Column column, Scope scope) {
+        String qualifier = column.getTable() == null ? null : column.getTable().getName();
+        String name = column.getColumnName();
+        return qualifier == null && isKeyword(name)
+                ? null
+                : scope.source(qualifier == null ? null : tableName(qualifier), columnName(name));
+    }
+
+    private boolean isKeyword(String name) {
+        return NOT_COLUMNS.contains(name.toLowerCase(Locale.ROOT))
+                || (!tokens.isMySql() && name.equalsIgnoreCase("user"));
     }
 
     String tableName(String inTree) {

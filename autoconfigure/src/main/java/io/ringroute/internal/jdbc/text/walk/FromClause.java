@@ -240,7 +240,7 @@ record FromClause(Walker walker, Block block, Scope outer) {
             throw new UnreadableException("it uses views more than " + MAX_VIEWS + " times");
         }
         try {
-            ParsedSql sql = new ParsedSql(Tokens.of(view.definition(), walker.tokens.syntax()));
+            ParsedSql sql = ParsedSql.of(Tokens.of(view.definition(), walker.tokens.syntax()), walker.tree.catalog);
             return new Walker(walker.tree, sql, Objects.requireNonNullElse(walker.view, view)).walk();
         } catch (UnreadableException unreadable) {
             throw walker.view != null

@@ -46,4 +46,21 @@ record Scope(@Nullable Scope outer, Map<String, Query> ctes, List<Source> source
         }
         return found != null || doubt || outer == null ? found : outer.column(qualifier, name);
     }
+
+    /** The nearest source that has such a column, or may have one. */
+    @Nullable
+    Source source(@Nullable String qualifier, String name) {
+        for (Source source : sources) {
+            if (qualifier != null
+                    ? qualifier.equals(source.alias)
+                    : source.columns == null || source.columns.contains(name)) {
+                return source;
+            }
+        }
+        return outer == null
+                        || (qualifier == null
+                                && (aliases.contains(name) || sources.stream().anyMatch(Source::hasUnknownNames)))
+                ? null
+                : outer.source(qualifier, name);
+    }
 }

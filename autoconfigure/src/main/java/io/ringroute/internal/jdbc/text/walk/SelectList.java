@@ -1,5 +1,7 @@
 package io.ringroute.internal.jdbc.text.walk;
 
+import io.ringroute.internal.jdbc.catalog.Syntax.Folding;
+import io.ringroute.internal.jdbc.text.parse.Span;
 import io.ringroute.internal.jdbc.text.parse.Token;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.jdbc.text.walk.Term.ColumnOf;
@@ -7,6 +9,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import net.sf.jsqlparser.expression.Expression;
 import net.sf.jsqlparser.schema.Column;
 import net.sf.jsqlparser.statement.select.AllColumns;
@@ -25,7 +29,22 @@ record SelectList(Walker walker, Block block, Scope scope) {
             stddev_pop stddev_samp sum var_pop var_samp variance""".split(" "));
 
     private static final Set<String> NO_CALLS = Set.of(
-            "select", "distinct", "cast", "coalesce", "in", "exists", "and", "or", "not", "when", "then", "else", "by");
+            "select",
+            "distinct",
+            "cast",
+            "coalesce",
+            "in",
+            "exists",
+            "and",
+            "or",
+            "not",
+            "when",
+            "then",
+            "else",
+            "by",
+            "over");
+
+    private static final Pattern FETCHES_GROUP = Pattern.compile("(?i)fetch\\s+group\\s+next\\s+row");
 
     /** Fills in the block, and gives the names of its columns, or null if they are not known. */
     @Nullable
@@ -34,10 +53,11 @@ record SelectList(Walker walker, Block block, Scope scope) {
         if (names == null) {
             block.outputs.clear();
         }
-        block.distinct = select.getDistinct() != null;
+        block.distinct = select.getDistinct() != null && select.getDistinct().getOnSelectItems() == null;
         block.comparesRows = select.getQualify() != null
-                || (block.distinct && select.getDistinct().getOnSelectItems() != null)
+                || (select.getDistinct() != null && !block.distinct)
                 || walker.tokens.in(block.span).stream().anyMatch(token -> token.is("over") || token.is("rownum"));
+        addWindows(select);
         if (select.getGroupBy() != null) {
             block.groups = groups(select.getGroupBy());
         } else if (select.getHaving() != null || mayAggregate(select)) {
@@ -95,24 +115,89 @@ record SelectList(Walker walker, Block block, Scope scope) {
     private List<Term> groups(GroupByElement groupBy) {
         boolean totals = walker.tokens.in(block.span).stream()
                 .anyMatch(token -> token.is("rollup") || token.is("cube") || token.is("grouping"));
-        List<Term> groups = new ArrayList<>();
-        if (!totals && groupBy.getGroupByExpressionList() != null) {
-            for (Object item : groupBy.getGroupByExpressionList()) {
-                Term term = walker.conditions.termOf((Expression) item, scope);
-                if (term instanceof Term.Literal literal && literal.value() instanceof Long place && place > 0) {
-                    term = block.output((int) Math.min(place - 1, Integer.MAX_VALUE));
-                } else if (item instanceof Column column
-                        && column.getTable() == null
-                        && scope.aliases().contains(walker.conditions.columnName(column.getColumnName()))
-                        && !block.outputs.contains(term)) {
-                    continue; // Servers differ on whether the alias or the column is meant.
-                }
-                if (term instanceof ColumnOf) {
-                    groups.add(term);
-                }
+        return totals || groupBy.getGroupByExpressionList() == null
+                ? List.of()
+                : columns(groupBy.getGroupByExpressionList());
+    }
+
+    /** The columns among the terms of a GROUP BY or a DISTINCT ON. */
+    private List<Term> columns(List<?> terms) {
+        List<Term> columns = new ArrayList<>();
+        for (Object item : terms) {
+            Term term = walker.conditions.termOf((Expression) item, scope);
+            if (term instanceof Term.Literal literal && literal.value() instanceof Long place && place > 0) {
+                term = block.output((int) Math.min(place - 1, Integer.MAX_VALUE));
+            } else if (item instanceof Column column
+                    && column.getTable() == null
+                    && scope.aliases().contains(walker.conditions.columnName(column.getColumnName()))
+                    && !isNamed(term, walker.conditions.columnName(column.getColumnName()))) {
+                continue; // Servers differ on whether the alias or the column is meant.
+            }
+            if (term instanceof ColumnOf) {
+                columns.add(term);
             }
         }
-        return groups;
+        return columns;
+    }
+
+    /** Whether each item with this alias is the term. */
+    private boolean isNamed(@Nullable Term term, String alias) {
+        return term != null
+                && ((PlainSelect) block.node)
+                        .getSelectItems().stream()
+                                .filter(item -> item.getAlias() != null
+                                        && walker.conditions
+                                                .columnName(item.getAlias().getName())
+                                                .equals(alias))
+                                .allMatch(item -> term.equals(walker.conditions.termOf(item.getExpression(), scope)));
+    }
+
+    private void addWindows(PlainSelect select) {
+        Tokens tokens = walker.tokens;
+        if (select.getDistinct() != null && select.getDistinct().getOnSelectItems() != null) {
+            block.windows.add(columns(select.getDistinct().getOnSelectItems().stream()
+                    .map(SelectItem::getExpression)
+                    .toList()));
+        }
+        for (int i = tokens.indexAt(block.span.start()), end = tokens.indexAt(block.span.end()); i < end; i++) {
+            if (opensSelect(i)) {
+                i = tokens.closing(i);
+            } else if (tokens.are(i - 1, ")", "over", "(", "partition", "by")) {
+                block.windows.add(partition(i + 4));
+            } else if ((tokens.get(i).is("over")
+                            && Set.of(")", "nulls", "first", "last")
+                                    .contains(tokens.get(i - 1).word()))
+                    || tokens.get(i).is("rownum")
+                    || tokens.are(i, ":", "=")) {
+                block.windows.add(List.of());
+            }
+        }
+    }
+
+    private boolean opensSelect(int token) {
+        return walker.tokens.are(token, "(", "select") || walker.tokens.are(token, "(", "with");
+    }
+
+    /** The columns in the list after a PARTITION BY. */
+    private List<Term> partition(int first) {
+        Tokens tokens = walker.tokens;
+        List<Term> columns = new ArrayList<>();
+        int order = tokens.find(first, Set.of("order"));
+        for (int i = first; i > 0 && (order < 0 || i < order); i = tokens.find(i, Set.of(",")) + 1) {
+            String next = tokens.get(i + 2 * tokens.nameAt(i).size() - 1).word();
+            ColumnOf column = Set.of(",", ")", "order", "rows", "range").contains(next) ? columnAt(i) : null;
+            if (column != null) {
+                columns.add(column);
+            }
+        }
+        return columns;
+    }
+
+    private @Nullable ColumnOf columnAt(int token) {
+        List<String> name = walker.tokens.nameAt(token);
+        return name.isEmpty() || walker.tokens.get(token - 1).is(".")
+                ? null
+                : walker.conditions.columnOf(new Column(name), scope);
     }
 
     /** An application can define aggregates of its own, so any function may be one. */
@@ -129,21 +214,42 @@ record SelectList(Walker walker, Block block, Scope scope) {
         if (select.getOrderByElements() != null) {
             select.getOrderByElements().forEach(order -> places.add(order.getExpression()));
         }
-        for (Expression place : places) {
-            List<Token> own = place instanceof AllColumns
-                    ? List.of()
-                    : tokens.in(Objects.requireNonNullElse(walker.sql.findSpan(place), block.span));
-            for (int i = 1; i < own.size(); i++) {
-                Token name = own.get(i - 1);
-                if (own.get(i).is("(")
-                        && name.isName()
-                        && (tokens.isMySql()
-                                ? MYSQL_AGGREGATES.contains(name.word())
-                                : !NO_CALLS.contains(name.word()))) {
+        return places.stream()
+                .filter(place -> !(place instanceof AllColumns))
+                .anyMatch(place -> mayAggregate(Objects.requireNonNullElse(walker.sql.findSpan(place), block.span)));
+    }
+
+    private boolean mayAggregate(Span place) {
+        Tokens tokens = walker.tokens;
+        int endOfSubquery = -1;
+        for (int i = tokens.indexAt(place.start()), end = tokens.indexAt(place.end()); i < end; i++) {
+            if (opensSelect(i)) {
+                endOfSubquery = Math.max(endOfSubquery, tokens.closing(i));
+            } else if (tokens.get(i).isName() && tokens.get(i + 1).is("(") && mayBeAggregate(tokens.get(i))) {
+                int close = tokens.closing(i + 1);
+                // In a subquery, an aggregate is this select's only if it has a column of this select.
+                boolean own = i > endOfSubquery
+                        || block.sources.stream().anyMatch(Source::hasUnknownNames)
+                        || IntStream.range(i + 2, close).anyMatch(each -> columnAt(each) != null);
+                if (own && !tokens.get(close + 1).is("over")) {
                     return true;
                 }
             }
         }
         return false;
+    }
+
+    private boolean mayBeAggregate(Token name) {
+        if (!walker.tokens.isMySql()) {
+            return !NO_CALLS.contains(name.word());
+        }
+        // MariaDB's stored aggregates must have this statement.
+        return MYSQL_AGGREGATES.contains(name.word())
+                || walker
+                        .tree
+                        .catalog
+                        .bodiesOf(Folding.IGNORED.ofWritten(name.span().of(walker.tokens.text())))
+                        .stream()
+                        .anyMatch(body -> FETCHES_GROUP.matcher(body).find());
     }
 }

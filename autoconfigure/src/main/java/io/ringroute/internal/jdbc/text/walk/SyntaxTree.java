@@ -9,6 +9,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 import net.sf.jsqlparser.expression.Expression;
+import net.sf.jsqlparser.schema.Column;
 import net.sf.jsqlparser.statement.select.FromItem;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +29,7 @@ public final class SyntaxTree {
     /** @throws UnreadableException unless it is a select or DML, all of whose tables are certain */
     public SyntaxTree(Tokens tokens, SqlCatalog catalog) {
         this.catalog = catalog;
-        sql = new ParsedSql(tokens);
+        sql = ParsedSql.of(tokens, catalog);
         Walker walker = new Walker(this, sql, null);
         conditions = walker.conditions;
         top = walker.walk();
@@ -60,5 +61,10 @@ public final class SyntaxTree {
     /** What an expression in a block's select list or WHERE is: a column, a parameter or a literal; or else null. */
     public @Nullable Term termOf(Expression expression, Block block) {
         return conditions.termOf(expression, Objects.requireNonNull(scopes.get(block)));
+    }
+
+    /** The nearest source that has a column of this name, or whose columns are not all known; or null. */
+    public @Nullable Source sourceOf(Column column, Block block) {
+        return conditions.sourceOf(column, Objects.requireNonNull(scopes.get(block)));
     }
 }
