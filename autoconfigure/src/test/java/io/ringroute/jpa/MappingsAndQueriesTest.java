@@ -410,10 +410,11 @@ class MappingsAndQueriesTest {
                 () -> entities.unwrap(SessionImplementor.class)
                         .createQuery("from Rate", Ledger.Rate.class)
                         .list(),
-                () -> sharded.bean(Payments.class).raise("p2"),
-                () -> sharded.bean(Payments.class).onShard())) {
+                () -> sharded.bean(Payments.class).raise("p2"))) {
             assertThatThrownBy(() -> afterReadingA(query)).isInstanceOf(RoutingException.class);
         }
+        assertThat(afterReadingA(() -> sharded.bean(Payments.class).onShard()))
+                .isEqualTo(sharded.stored("select id from payment").size());
         assertThat(afterReadingA(() -> sharded.query("from Payment where tenant = '" + NEIGHBOUR + "'")))
                 .hasSize(3);
     }

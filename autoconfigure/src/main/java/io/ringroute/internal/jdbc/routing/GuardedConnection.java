@@ -68,7 +68,7 @@ final class GuardedConnection extends RoutedConnection {
     }
 
     private @Nullable ShardConnection ofMapper(@Nullable String sql, ThreadState thread) {
-        if (sql == null || !router.plainSql.changesReferences(sql, router.scopes.current())) {
+        if (sql == null || !router.plainSql.changesReferences(sql)) {
             return null;
         }
         thread.next = null;

@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.routing;
 
-import io.ringroute.internal.scope.Scope;
 import java.sql.PreparedStatement;
 import java.sql.Statement;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +19,7 @@ public interface PlainSql {
     RoutingContext.Tables tablesOf(String sql);
 
     /** Whether an object mapper's statement writes or locks reference rows, which only a routed text does rightly. */
-    boolean changesReferences(String sql, @Nullable Scope scope);
+    boolean changesReferences(String sql);
 
     /** The statement's main table, for a message. */
     @Nullable

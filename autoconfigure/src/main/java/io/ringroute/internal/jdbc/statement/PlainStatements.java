@@ -98,7 +98,7 @@ public final class PlainStatements implements PlainSql {
     }
 
     @Override
-    public boolean changesReferences(String sql, @Nullable Scope scope) {
+    public boolean changesReferences(String sql) {
         boolean onlyReads = sql.startsWith("select") && !sql.contains(" for ") && !sql.contains(" lock ");
         return !onlyReads
                 && router.hasSeveralShards()
