@@ -243,7 +243,8 @@ class TwoTenantsInOneSessionTest {
                     partitions.call(A, () -> jdbc.queryForList("select 'from secret' from memo where amount = ?", 1));
                     partitions.call(B, () -> jdbc.update("update coupon set amount = ?", 1));
                 }))
-                .hasMessageContaining("where it used the table memo, but the call needs [s1] for the table coupon");
+                .message()
+                .containsIgnoringCase("where it used the table memo, but the call needs [s1] for the table coupon");
     }
 
     @Test

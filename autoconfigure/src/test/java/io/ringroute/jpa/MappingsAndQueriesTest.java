@@ -397,6 +397,7 @@ class MappingsAndQueriesTest {
                             .list()
                             .size(),
                     session.findMultiple(Payment.class, List.of("p0", "p2")),
+                    books.bean(Payments.class).onShard(),
                     books.bean(Ledger.Countries.class).payments());
         });
         for (Supplier<?> query : List.<Supplier<?>>of(

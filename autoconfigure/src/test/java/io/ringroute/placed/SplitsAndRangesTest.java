@@ -221,8 +221,8 @@ class SplitsAndRangesTest {
                     .hasSize(URLS)
                     .allSatisfy(visit -> assertThat(visits.findById(visit.id)).isPresent());
             assertThat(visits.findById("10/")).isEmpty();
-            assertThatThrownBy(() -> app.getBean(JdbcTemplate.class).queryForList("select id from visit"))
-                    .hasMessageContaining("split");
+            assertThat(app.getBean(JdbcTemplate.class).queryForList("select id from visit where id like '50%'"))
+                    .hasSize(URLS);
             visits.deleteById("10/");
             visits.deleteById("50/a");
             assertThat(visits.count()).isEqualTo(URLS - 1);

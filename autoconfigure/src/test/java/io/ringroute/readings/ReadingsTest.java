@@ -285,10 +285,12 @@ class ReadingsTest {
     }
 
     @Test
-    void aSumOfConvertedValuesIsRefused() {
-        assertThatThrownBy(() -> one("sum(heat)"))
-                .isInstanceOf(RoutingException.class)
-                .hasMessageContaining("not stored as a number");
+    void aSumOfConvertedValuesIsOfTheStoredOnesAsInOneDatabase() {
+        everywhere("update reading set heat = 300");
+        Object unmerged = app.getBean(Partitions.class).onShard("s0", () -> one("sum(heat)"));
+        assertThat(unmerged)
+                .isEqualTo(shards.get(0).direct().queryForObject("select sum(heat) from reading", Long.class));
+        assertThat(one("sum(heat)")).isEqualTo(300L * ROWS);
     }
 
     @ParameterizedTest

@@ -14,22 +14,23 @@ import org.jspecify.annotations.Nullable;
  * {@code RoutingContextTest} walks this table.
  *
  * <pre>
- * mode        | scope now                | tables       | bound | unkeyed | target
- * ------------+--------------------------+--------------+-------+---------+---------------------
- * pinned/tool | none                     |              |       |         | PINNED_SHARD
- * pinned/tool | as pushed                |              |       |         | PINNED_SHARD
- * pinned/tool | new, on the pinned shard |              |       |         | PINNED_SHARD
- * pinned      | new, across tenants      |              |       | refuse  | PINNED_SHARD
- * tool        | new, across tenants      |              |       |         | PINNED_SHARD
- *             |                          | home         |       |         | HOME_TABLES
- * following   | equal to the pushed one  |              | yes   |         | FOLLOWED_TRANSACTION
- *             |                          | reference    | no    |         | HOME_TABLES
- *             |                          | reference    |       |         | TRANSACTION
- *             | has a key or a shard     |              |       |         | SCOPE
- *             |                          |              | yes   | refuse  | TRANSACTION
- *             |                          | mapped       | yes   |         | TRANSACTION
- *             |                          |              |       | home    | HOME
- *             |                          |              |       |         | NO_KEY
+ * mode        | scope now                | tables              | bound | unkeyed | target
+ * ------------+--------------------------+---------------------+-------+---------+---------------------
+ * pinned/tool | none                     |                     |       |         | PINNED_SHARD
+ * pinned/tool | as pushed                |                     |       |         | PINNED_SHARD
+ * pinned/tool | new, on the pinned shard |                     |       |         | PINNED_SHARD
+ * pinned      | new, across tenants      |                     |       | refuse  | PINNED_SHARD
+ * tool        | new, across tenants      |                     |       |         | PINNED_SHARD
+ *             |                          | home                |       |         | HOME_TABLES
+ * following   | equal to the pushed one  |                     | yes   |         | FOLLOWED_TRANSACTION
+ *             |                          | reference           | no    |         | HOME_TABLES
+ *             |                          | reference           |       |         | TRANSACTION
+ *             | has a key or a shard     |                     |       |         | SCOPE
+ *             |                          |                     | yes   | refuse  | TRANSACTION
+ *             |                          | mapped              | yes   |         | TRANSACTION
+ *             |                          | partly_hand_written | yes   |         | TRANSACTION
+ *             |                          |                     |       | home    | HOME
+ *             |                          |                     |       |         | NO_KEY
  * </pre>
  *
  * "Bound" is whether the transaction has a shard, and "unkeyed" is {@code ringroute.jdbc.unkeyed}. The table is for
