@@ -13,9 +13,11 @@ import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.Statement;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -157,6 +159,23 @@ class MergedSqlTest {
                 "select state, id from (select status as state, id from sale) d order by state, id",
                 "with paid as (select * from sale where paid) select qty, sum(price) from paid group by qty order by qty",
                 "select /* ? */ count(*) -- order\n from sale where name <> 'order by ?' group by paid order by 1;");
+    }
+
+    /** MySQL's default mode rejects these. */
+    @Test
+    void columnsThatAreNotGroupedComeFromOneRow() {
+        if (product.equals("mariadb")) {
+            List<Map<String, Object>> rows = new ArrayList<>(
+                    sharded.queryForList("select id, -id as less, name, count(*) from sale group by qty"));
+            rows.addAll(sharded.queryForList("select id, -id as less, name, count(*) from sale where id in (4, 5)"));
+            assertThat(rows)
+                    .hasSize(11)
+                    .allSatisfy(row -> assertThat(row)
+                            .containsAllEntriesOf(plain.queryForMap(
+                                    "select id, -id as less, name from sale where id = ?", row.get("id"))));
+            assertThat(answer(plain, "select * from refund"))
+                    .containsAll(answer(sharded, "select * from refund group by amount"));
+        }
     }
 
     @Test

@@ -227,6 +227,8 @@ class NumberedSqlTest {
                         () -> app.inTransaction(() -> {
                             app.jdbc().update("insert into orders (id, tenant, total) values (?, ?, 55)", null, B);
                             Long id = app.jdbc().queryForObject("select last_insert_id()", Long.class);
+                            assertThat(app.jdbc().queryForMap("select last_insert_id(), 1"))
+                                    .containsKey("last_insert_id()");
                             app.jdbc().update("insert into line (order_id) values (last_insert_id())");
                             assertThat(app.jdbc()
                                             .queryForList(

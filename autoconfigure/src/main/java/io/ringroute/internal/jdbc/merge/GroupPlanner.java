@@ -66,12 +66,13 @@ final class GroupPlanner {
         List<Fragment> order = select.order().stream().map(this::sortTerm).toList();
         Fragment check = select.requireScalar(
                 computed, Fragment.join(", ", computed.stream().map(text::cut).toList()), Fragment.EMPTY);
+        Fragment table = part.table(text.tokens.isMySql(), keys);
         part.complete(Fragment.of(check, select.with), stars, text.cut(select.filtered));
         return Fragment.of(
                 select.distinct ? "select distinct " : "select ",
                 Fragment.join(", ", items),
                 " from ",
-                part.table(),
+                table,
                 Fragment.clause("group by", keys),
                 having,
                 Fragment.clause("order by", order),

@@ -19,6 +19,7 @@ final class PartialRows implements Fragment {
     private final List<String> keys = new ArrayList<>();
     private final Map<Integer, @Nullable Origin> origins = new HashMap<>();
     private Fragment statement = Fragment.EMPTY;
+    private boolean hasDependents;
 
     /** One of the columns, as the finishing select names it. */
     final class Column implements Fragment {
@@ -85,6 +86,7 @@ final class PartialRows implements Fragment {
 
     /** Adds a value that is the same in all rows of a group. */
     Column addDependent(Fragment value, @Nullable Origin origin) {
+        hasDependents = true;
         origins.put(-(columns.size() + 1), origin);
         return add(value, Use.DEPENDENT);
     }
@@ -166,6 +168,7 @@ final class PartialRows implements Fragment {
 
     /** The columns that the select's stars stand for. */
     Fragment starColumns() {
+        hasDependents = true;
         return sql -> {
             BoundRows rows = rows(sql);
             for (int column = 1; column <= rows.labels().size() - columns.size(); column++) {
@@ -177,6 +180,9 @@ final class PartialRows implements Fragment {
 
     /** PostgreSQL has no {@code min} of some types, and no {@code any_value} before version 16. */
     private static String anyOf(Engine engine, String value, ValueType type) {
+        if (engine == Engine.MARIADB || engine == Engine.MYSQL) {
+            return "min(case when rr_place = 1 then " + value + " end)";
+        }
         return engine == Engine.POSTGRESQL && !type.isArray() ? "(array_agg(" + value + "))[1]" : "min(" + value + ")";
     }
 
@@ -196,8 +202,22 @@ final class PartialRows implements Fragment {
                 Fragment.clause("group by", keys));
     }
 
-    Fragment table() {
-        return sql -> sql.add(rows(sql).table());
+    /**
+     * MariaDB and MySQL allow columns that are neither grouped nor aggregated, and take them all from one row. So there the
+     * partial rows of each group are numbered, those that stand for any rows first. To be called before {@link #complete}.
+     */
+    Fragment table(boolean mySqlFamily, List<Column> groups) {
+        Fragment table = sql -> sql.add(rows(sql).table());
+        return !mySqlFamily || !hasDependents
+                ? table
+                : Fragment.of(
+                        "(select rr_rows.*, row_number() over (",
+                        Fragment.clause("partition by", groups),
+                        " order by ",
+                        add(Fragment.of("count(*)")),
+                        " desc) as rr_place from ",
+                        table,
+                        ") rr_placed");
     }
 
     private BoundRows rows(BoundSql sql) throws SQLException {

@@ -227,6 +227,30 @@ class ReadingTest {
     }
 
     @Test
+    void theParsersKeywordsCanNameTablesAndColumns() {
+        List<String> wrong = new ArrayList<>();
+        for (String word :
+                "settings number sample final output errors returns import extend csv prior pivot semi minus unknown prewhere preferring current precision force window full only"
+                        .split(" ", -1)) {
+            ShopCatalog catalog =
+                    new ShopCatalog(word.matches("window|full|only") ? Engine.MARIADB : Engine.POSTGRESQL);
+            catalog.table(word, "tenant " + word, "tenant", "tenant", List.of());
+            for (String form : List.of(
+                    "select #, max(#) from # where # = 1 and tenant = ? group by # order by #",
+                    "select * from # where tenant = ?",
+                    "select # from orders, # where #.tenant = ?",
+                    "update # set # = # + 1 where tenant = ?",
+                    "insert into # (tenant, #) values (?, 1)")) {
+                String sql = form.replace("#", word);
+                if (!summary(Reading.of(sql, catalog)).replace("!", "").contains(word + "=p1")) {
+                    wrong.add(sql);
+                }
+            }
+        }
+        assertThat(wrong).isEmpty();
+    }
+
+    @Test
     void noReasonQuotesTheText() {
         for (String sql : List.of(
                 "select 'secret' 4711 from from",

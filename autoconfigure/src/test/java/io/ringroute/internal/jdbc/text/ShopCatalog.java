@@ -60,7 +60,7 @@ final class ShopCatalog implements SqlCatalog {
         view("endless", "id", "select id from endless");
     }
 
-    private Relation table(String name, String columns, String key, String unique, List<Path> paths) {
+    Relation table(String name, String columns, String key, String unique, List<Path> paths) {
         List<Column> keyColumns = key.isEmpty() ? List.of() : columns(key);
         KeyDefinition definition = new KeyDefinition(
                 keyColumns.stream()

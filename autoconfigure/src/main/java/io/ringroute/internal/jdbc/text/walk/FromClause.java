@@ -235,7 +235,11 @@ record FromClause(Walker walker, Block block, Scope outer) {
 
     private Query definition(Relation view) {
         if (view.definition() == null) {
-            throw new UnreadableException("the server does not show the definition of the view " + view);
+            throw new UnreadableException(
+                    view.columns().isEmpty()
+                            ? view
+                                    + " names the database or schema of one shard, or a table that a partitioned one inherits from"
+                            : "the server does not show the definition of the view " + view);
         } else if (++walker.tree.views > MAX_VIEWS) {
             throw new UnreadableException("it uses views more than " + MAX_VIEWS + " times");
         }
