@@ -65,7 +65,8 @@ class ArchitectureTest {
             mongodb.catalog          -> mongodb.shard
             mongodb.request          -> mongodb.shard
             mongodb.insight          -> insight mongodb.shard
-            mongodb.routing          -> mongodb.catalog mongodb.request
+            mongodb.unique           -> mongodb.catalog unique
+            mongodb.routing          -> mongodb.request mongodb.unique
             mongodb.reference        -> mongodb.routing
             mongodb.move             -> mongodb.reference
             mongodb.plan             -> mongodb.reference
@@ -117,12 +118,12 @@ class ArchitectureTest {
             actuate                  -> insight.advisor rebalance
             autoconfigure.data       -> catalog
             autoconfigure.tenant     -> tenant
-            autoconfigure.properties -> cache insight jdbc.unique mongodb.catalog tenant
+            autoconfigure.properties -> cache insight jdbc.tables mongodb.catalog tenant unique
             autoconfigure.testing    -> autoconfigure.properties
             autoconfigure.jdbc       -> autoconfigure.properties
             autoconfigure.actuate    -> datajdbc jpa.mapping mongodb.insight
             autoconfigure.mongodb    -> autoconfigure.properties mongodb.guard mongodb.move mongodb.spring
-            autoconfigure            -> actuate jdbc.catalog.live jdbc.ids.statement autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jdbc.statement jpa jpa.query mybatis
+            autoconfigure            -> actuate jdbc.catalog.live jdbc.ids.statement jdbc.unique autoconfigure.actuate autoconfigure.data autoconfigure.jdbc autoconfigure.mongodb autoconfigure.tenant autoconfigure.testing jdbc.move jdbc.statement jpa jpa.query mybatis
             """;
 
     /** Each folder, with itself and every folder that it may use. */

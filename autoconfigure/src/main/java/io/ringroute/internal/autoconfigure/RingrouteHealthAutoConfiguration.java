@@ -1,6 +1,6 @@
 package io.ringroute.internal.autoconfigure;
 
-import io.ringroute.internal.actuate.ReferenceHealth;
+import io.ringroute.internal.actuate.FindingsHealth;
 import io.ringroute.internal.actuate.ShardHealth;
 import io.ringroute.internal.actuate.TransactionHealth;
 import io.ringroute.internal.autoconfigure.properties.ConditionalOnRingroute;
@@ -8,7 +8,9 @@ import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.reference.CopyChecks;
 import io.ringroute.internal.jdbc.routing.RoutingDataSource;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.unique.SqlClaims;
 import io.ringroute.internal.mongodb.shard.MongoShards;
+import io.ringroute.internal.mongodb.unique.MongoClaims;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.SQLException;
@@ -69,7 +71,12 @@ public final class RingrouteHealthAutoConfiguration {
 
         @Bean
         HealthContributor ringrouteReferenceTablesHealthIndicator(CopyChecks copies) {
-            return new ReferenceHealth(copies::differences);
+            return new FindingsHealth("differences", copies::differences);
+        }
+
+        @Bean
+        HealthContributor ringrouteUniqueRowsHealthIndicator(SqlClaims unique) {
+            return new FindingsHealth("clashes", unique.claims()::clashes);
         }
 
         /** A wrapper that does not say so only gets an indicator of its own. */
@@ -91,6 +98,11 @@ public final class RingrouteHealthAutoConfiguration {
         @ConditionalOnMissingBean(name = {"mongoHealthIndicator", "mongoHealthContributor"})
         HealthContributor mongoHealthIndicator(TopologyKeeper keeper) {
             return ShardHealth.of(keeper, Store.MONGODB, Map.of());
+        }
+
+        @Bean
+        HealthContributor ringrouteUniqueDocumentsHealthIndicator(MongoClaims unique) {
+            return new FindingsHealth("clashes", unique.claims::clashes);
         }
     }
 }

@@ -27,6 +27,7 @@ import io.ringroute.internal.jdbc.shard.SqlFence;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.statement.PlainStatements;
 import io.ringroute.internal.jdbc.tables.SqlTables;
+import io.ringroute.internal.jdbc.unique.ClaimFinders;
 import io.ringroute.internal.jdbc.unique.SqlClaims;
 import io.ringroute.internal.key.EntityKeys;
 import io.ringroute.internal.placement.Store;
@@ -250,7 +251,7 @@ public final class RingrouteSqlAutoConfiguration {
                 fence.membership(),
                 settings.unique(),
                 settings.limits().checkInterval());
-        sql.decoration().use(claims);
+        sql.decoration().use(claims, new ClaimFinders(claims));
         tables.uniqueIsGlobalIf(claims.claims()::areWanted);
         return claims;
     }

@@ -186,6 +186,10 @@ public final class RouteLock implements AutoCloseable {
         revocation = reason;
     }
 
+    public synchronized boolean isClosed() {
+        return holders == 0;
+    }
+
     public boolean isRevoked() {
         return revocation != null;
     }

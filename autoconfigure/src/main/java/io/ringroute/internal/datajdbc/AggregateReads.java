@@ -124,7 +124,7 @@ record AggregateReads<T>(
         }
         Condition condition = CriteriaReading.of(query, table);
         Call call = Call.on(table.dataset(), operation, false, () -> condition.shape(table));
-        Route route = calls.route(table, condition.filter());
+        Route route = calls.byUniqueValue(table, calls.route(table, condition.filter()), condition.values());
         return calls.isDirect(route)
                 ? calls.on(table, call, route, () -> direct.apply(filtered))
                 : scatter.run(filtered, call, route);

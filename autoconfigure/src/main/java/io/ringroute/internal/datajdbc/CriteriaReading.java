@@ -95,6 +95,7 @@ final class CriteriaReading {
                                 : KeyFilter.ANY;
                     default -> KeyFilter.ANY;
                 };
-        return Condition.on(path, filter, comparator == CriteriaDefinition.Comparator.EQ);
+        return Condition.on(path, filter, comparator == CriteriaDefinition.Comparator.EQ)
+                .withValue(value);
     }
 }

@@ -25,6 +25,9 @@ public record Route(
         SHARD,
         /** The call gives no key. */
         SCATTER,
+        /** The call gives a unique value, whose claim has led to the shard. */
+        UNIQUE,
+
         /** No key can match, so any one shard gives the right, empty answer. */
         EMPTY
     }

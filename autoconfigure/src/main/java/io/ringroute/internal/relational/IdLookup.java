@@ -8,6 +8,7 @@ import io.ringroute.internal.routing.Call;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.TreeSet;
@@ -46,6 +47,7 @@ public final class IdLookup {
         if (route.isSingle()) {
             return calls.on(table, read, route, work);
         }
+        route = calls.byUniqueValue(table, route, Map.of(table.idPath(), id));
         // A method that needs its transaction or its thread runs only once, below, after plain SQL has found the shard.
         if (!calls.inTransaction() && !table.needsCallersThread()) {
             List<T> found = calls.scatters().search(table, read, route, work).stream()

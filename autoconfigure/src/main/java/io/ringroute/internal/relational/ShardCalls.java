@@ -3,6 +3,7 @@ package io.ringroute.internal.relational;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.routing.Access;
+import io.ringroute.internal.jdbc.routing.Finders;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.routing.SqlTransactions;
@@ -17,9 +18,12 @@ import io.ringroute.internal.scope.Scope;
 import io.ringroute.internal.scope.Scopes;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Spliterator;
 import java.util.Spliterators;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -94,9 +98,44 @@ public final class ShardCalls {
         return bound == null ? route : new Route(route.topology(), List.of(bound), route.targeting(), null);
     }
 
+    /** Narrows a read that gives no key, if it gives a unique value. */
+    public Route byUniqueValue(EntityTable table, Route route, Map<String, Object> properties) {
+        if (properties.isEmpty() || route.isSingle() || (inTransaction() && !mayReadBeside())) {
+            return route;
+        }
+        return sql.decoration().finders().narrow(table.dataset(), route, boundShard(), () -> {
+            Map<String, Finders.Given> values = new HashMap<>();
+            properties.forEach((path, value) -> {
+                SqlColumn column = table.column(path);
+                // A literal may be in either of a converter's forms.
+                if (column != null
+                        && column.table().equals(table.dataset().name())
+                        && (value instanceof String || value instanceof Number || value instanceof UUID)
+                        && isStoredAsItIs(column, value)) {
+                    values.put(
+                            column.name(),
+                            new Finders.Given(
+                                    value, (query, at) -> column.binder().bind(query, at, value)));
+                }
+            });
+            return values;
+        });
+    }
+
+    private static boolean isStoredAsItIs(SqlColumn column, Object value) {
+        try {
+            return value.equals(column.stored().apply(value));
+        } catch (ClassCastException ofAnotherType) {
+            return false;
+        }
+    }
+
     /** Whether a read can run on this thread. One that matches nothing must not choose its transaction's shard. */
     public boolean isDirect(Route route) {
         return route.isSingle()
+                && !(route.targeting() == Route.Targeting.UNIQUE
+                        && inTransaction()
+                        && !route.shard().equals(boundShard()))
                 && !(route.targeting() == Route.Targeting.EMPTY && inTransaction() && boundShard() == null);
     }
 

@@ -80,7 +80,7 @@ final class Census<I extends ClaimStore.Index> {
     private static String show(ClaimStore.Index index, Value value) {
         boolean secret = SECRET.matcher(index.fields()).find();
         return value.parts().stream()
-                .map(String::valueOf)
+                .map(index::show)
                 .map(text -> KeyText.quote(secret ? text.substring(0, Math.min(4, text.length() / 4)) + "..." : text))
                 .collect(Collectors.joining(", "));
     }

@@ -24,6 +24,10 @@ public interface ClaimStore<I extends ClaimStore.Index> {
 
         /** Its columns or fields, for messages. */
         String fields();
+
+        default String show(@Nullable Object part) {
+            return String.valueOf(part);
+        }
     }
 
     Store kind();
@@ -44,6 +48,8 @@ public interface ClaimStore<I extends ClaimStore.Index> {
     /** Gives the values that the shard has, some hundreds at a time. */
     void scan(I index, String shard, Consumer<List<Value>> action);
 
+    boolean has(I index, String shard, Value value);
+
     /** For each value, the shards that have it now. No move shows a record twice or hides it. */
     List<List<String>> holdersOf(I index, List<Value> values);
 
@@ -63,9 +69,4 @@ public interface ClaimStore<I extends ClaimStore.Index> {
 
     /** Deletes the claims that still have these stamps. */
     void delete(Map<String, Long> stamps);
-
-    /** The shard that a claim names, or null if there is no claim. */
-    default @Nullable String shardOf(String digest) {
-        return shardsOf(List.of(digest)).get(digest);
-    }
 }

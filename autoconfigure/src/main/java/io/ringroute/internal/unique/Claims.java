@@ -48,7 +48,7 @@ public final class Claims<I extends ClaimStore.Index> implements AutoCloseable {
     private static final String TAKING = "taking";
 
     /** What a claim names in place of a shard if several have the value. */
-    static final String SEVERAL = "";
+    public static final String SEVERAL = "";
 
     private static final int CHECKS_TO_HEAR = 3;
     private static final Duration START_WAIT = Duration.ofSeconds(10);
@@ -125,15 +125,18 @@ public final class Claims<I extends ClaimStore.Index> implements AutoCloseable {
     }
 
     /**
-     * Where to look for a value: nowhere, or on one shard, which may have lost the value since. Null if any shard may have it.
+     * The shards that have a value. The caller keeps data from moving.
      *
-     * @param named the shard that its claim names, or null if it has no claim
+     * @param named the shard that the value's claim names, or null if it has no claim
+     * @param complete whether the index was complete before the claim was read
      */
-    public @Nullable List<String> locate(I index, @Nullable String named) {
-        if (named == null) {
-            return isComplete(index) ? List.of() : null;
+    public List<String> locate(I index, Value value, @Nullable String named, boolean complete) {
+        if (named == null && complete) {
+            return List.of();
         }
-        return keeper.current().placement().owners().contains(named) ? List.of(named) : null;
+        return named != null && keeper.current().placement().owners().contains(named) && store.has(index, named, value)
+                ? List.of(named)
+                : store.holdersOf(index, List.of(value)).get(0);
     }
 
     /** The values that the latest census found on several shards. */
@@ -181,21 +184,26 @@ public final class Claims<I extends ClaimStore.Index> implements AutoCloseable {
 
     /** Reads the record, and once writes this instance's setting into it. */
     private synchronized void poll() {
-        if (!keeper.hasSeveralShards() && polled && !on) {
+        if (!keeper.hasSeveralShards() && !on) {
+            polled = true;
             return;
         }
         String home = keeper.current().home();
         try {
             keeper.availability().require(store.kind(), home);
             String text = store.readState(home);
-            boolean wanted = setting == Uniqueness.GLOBAL && keeper.hasSeveralShards();
-            if (!switched && wanted) {
+            if (!switched && setting == Uniqueness.GLOBAL) {
                 store.prepare();
-                text = text.isEmpty() ? record(ON) : text;
+                // An instance that is about to be refused must not turn claims on for the others.
+                if (started && text.isEmpty()) {
+                    store.readIndexes();
+                    record(ON);
+                }
+                text = text.isEmpty() ? ON : text;
             } else if (!switched && setting == Uniqueness.SHARD && !text.isEmpty()) {
-                text = record("");
+                text = started ? record("") : text;
             }
-            switched = wanted || setting != Uniqueness.GLOBAL;
+            switched = started;
             follow(text);
         } catch (ShardUnavailableException down) {
             if (!polled) {

@@ -17,6 +17,7 @@ import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.mongodb.shard.SessionPools;
 import io.ringroute.internal.mongodb.spring.KeyFromScope;
 import io.ringroute.internal.mongodb.spring.RepositoryDeletes;
+import io.ringroute.internal.mongodb.unique.MongoClaims;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.routing.Admission;
@@ -68,8 +69,30 @@ public final class MongoRoutingConfiguration {
             Scopes scopes,
             LoadedKeys loadedKeys,
             MongoCatalog catalog,
-            SessionPools sessions) {
-        return new MongoRouter(router, admission, dispatcher, scopes, loadedKeys, catalog, sessions);
+            SessionPools sessions,
+            MongoClaims claims) {
+        return new MongoRouter(router, admission, dispatcher, scopes, loadedKeys, catalog, sessions, claims);
+    }
+
+    @Bean
+    MongoClaims ringrouteMongoClaims(
+            TopologyKeeper keeper,
+            CutOverGate gate,
+            MongoCatalog catalog,
+            SessionPools sessions,
+            RingrouteProperties properties) {
+        return new MongoClaims(
+                keeper,
+                gate,
+                catalog,
+                sessions.membership(),
+                properties.unique(),
+                properties.limits().checkInterval());
+    }
+
+    @Bean
+    SmartInitializingSingleton ringrouteMongoClaimsStart(MongoClaims unique) {
+        return unique.claims::start;
     }
 
     @Bean

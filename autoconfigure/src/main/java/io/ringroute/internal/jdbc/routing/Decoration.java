@@ -17,6 +17,8 @@ public final class Decoration {
 
     private volatile WriteWatcher watcher = UNWATCHED;
 
+    private volatile Finders finders = new Finders() {};
+
     Decoration(SqlRouter router) {
         this.router = router;
     }
@@ -25,8 +27,13 @@ public final class Decoration {
         decorator = given;
     }
 
-    public void use(WriteWatcher given) {
-        watcher = given;
+    public void use(WriteWatcher writes, Finders reads) {
+        watcher = writes;
+        finders = reads;
+    }
+
+    public Finders finders() {
+        return finders;
     }
 
     WriteWatcher watcher(RoutedConnection connection) {

@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.routing;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.routing.RoutingContext.Tables;
@@ -17,6 +18,7 @@ import java.sql.Statement;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /** What one statement that is routed by its text needs of its connection, its transaction and the calls around it. */
@@ -207,6 +209,16 @@ public final class ShardConnection implements AutoCloseable {
 
     public boolean needsSnapshot() throws SQLException {
         return routed.needsSnapshot();
+    }
+
+    /** Narrows the route of a select from one table, if the select gives a unique value. */
+    public Route byUniqueValue(
+            @Nullable Dataset table, Route route, String sql, IntFunction<@Nullable Object> parameters)
+            throws SQLException {
+        Finders finders = router.decoration().finders();
+        return table == null || (inTransaction() && needsSnapshot())
+                ? route
+                : finders.narrow(table, route, keyedShard(), () -> finders.valuesIn(sql, parameters));
     }
 
     public boolean hasWritten(String shard) {

@@ -73,6 +73,15 @@ final class KeyedPlanner {
         }
         Route all = Objects.requireNonNull(route);
         checkKeyChanges(all);
+        Route found = all.targeting() == Targeting.SCATTER
+                        && reading.kind() == StatementKind.SELECT
+                        && reading.tables().size() == 1
+                        && reading.tables().get(0).view() == null
+                ? connection.byUniqueValue(reading.tables().get(0).table().dataset(), all, reading.text(), request::get)
+                : all;
+        if (found.targeting() == Targeting.UNIQUE) {
+            return onSeveral(found);
+        }
         if (all.targeting() == Targeting.EMPTY) {
             return onNoShard(all);
         } else if (all.isSingle()) {

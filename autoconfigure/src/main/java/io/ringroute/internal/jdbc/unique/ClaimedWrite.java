@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,6 +52,12 @@ final class ClaimedWrite {
     private final int batchSize;
     private final Map<UniqueTable, List<Target>> targets = new LinkedHashMap<>();
 
+    /** The indexes that were complete before any claim was taken. */
+    private final Set<GlobalIndex> complete;
+
+    private final Set<String> taken = new HashSet<>();
+    private final Set<String> existed = new HashSet<>();
+
     /** @param batchSize 0 unless the execution is a batch */
     ClaimedWrite(SqlClaims store, WatchedConnection connection, Statement statement, int batchSize, List<Target> all) {
         this.store = store;
@@ -58,6 +65,12 @@ final class ClaimedWrite {
         this.statement = statement;
         this.batchSize = batchSize;
         engine = store.engine();
+        complete = all.stream()
+                .map(target -> target.write)
+                .distinct()
+                .flatMap(write -> write.table.indexes().stream())
+                .filter(store.claims::isComplete)
+                .collect(Collectors.toSet());
         all.forEach(target -> targets.computeIfAbsent(target.write.table, table -> new ArrayList<>())
                 .add(target));
     }
@@ -82,6 +95,11 @@ final class ClaimedWrite {
         // On PostgreSQL a failed statement fails its transaction, so nothing need be undone.
         Savepoint start =
                 engine != Engine.POSTGRESQL || maySkip ? connection.logical().setSavepoint() : null;
+        if (recording != null && batchSize <= 1 && first.size() == 1 && isInnoDb()) {
+            claimAhead(
+                    first.get(0).write,
+                    batchSize == 0 ? recording.current() : recording.batch().get(0));
+        }
         R result = null;
         BatchUpdateException partly = null;
         try {
@@ -121,6 +139,44 @@ final class ClaimedWrite {
         return Objects.requireNonNull(result);
     }
 
+    private boolean isInnoDb() {
+        return engine == Engine.MARIADB || engine == Engine.MYSQL;
+    }
+
+    /**
+     * Inserts that wait for one entry of an index deadlock there if its row is undone, as it is when another shard has the
+     * value. So they are made to wait for the claim, before they insert.
+     */
+    private void claimAhead(Write write, Recording.Item item) throws SQLException {
+        List<Value> values = new ArrayList<>();
+        for (GlobalIndex index : write.table.indexes()) {
+            Condition select = write.selectGiven(index, item.parameters());
+            if (select != null) {
+                values.addAll(connection.here(select.sql(), query -> {
+                    ResultSet row = bind(query, List.of(select)).executeQuery();
+                    return Stream.ofNullable(row.next() ? index.read(row, 1) : null)
+                            .toList();
+                }));
+            }
+        }
+        take(values.stream());
+    }
+
+    private void take(Stream<Value> values) throws SQLException {
+        existed.addAll(store.table.take(
+                connection, values.map(Value::digest).filter(taken::add).toList()));
+    }
+
+    private static PreparedStatement bind(PreparedStatement query, List<Condition> conditions) throws SQLException {
+        int position = 0;
+        for (Condition condition : conditions) {
+            for (Recording.Setter parameter : condition.parameters()) {
+                parameter.repeat(query, ++position);
+            }
+        }
+        return query;
+    }
+
     private boolean resolvesConflicts(GlobalIndex index) {
         return targets.values().stream()
                 .flatMap(List::stream)
@@ -143,8 +199,7 @@ final class ClaimedWrite {
     /** The lock keeps a value from leaving its row, and from being given to another shard, before the write puts it back. */
     private void readOld(List<Target> some, Set<Entry> old) throws SQLException {
         // A locking read that finds nothing locks a gap, and two writers that then insert there would deadlock.
-        boolean locksGaps = engine == Engine.MARIADB || engine == Engine.MYSQL;
-        if (!locksGaps
+        if (!isInnoDb()
                 || some.stream().noneMatch(target -> target.condition.isGuess())
                 || read(some, false, new HashSet<>()) > 0) {
             read(some, true, old);
@@ -206,12 +261,7 @@ final class ClaimedWrite {
 
     private static int read(PreparedStatement query, UniqueTable table, List<Condition> conditions, Set<Entry> values)
             throws SQLException {
-        int position = 0;
-        for (Condition condition : conditions) {
-            for (Recording.Setter parameter : condition.parameters()) {
-                parameter.repeat(query, ++position);
-            }
-        }
+        bind(query, conditions);
         if (conditions.stream().noneMatch(Condition::isOneNewRow)) {
             query.setMaxRows(MAX_ROWS + 1);
         }
@@ -239,14 +289,7 @@ final class ClaimedWrite {
         if (entries.isEmpty()) {
             return null;
         }
-        // Asked first, since an index may become complete while the claims are taken.
-        Set<GlobalIndex> complete = entries.stream()
-                .map(Entry::index)
-                .distinct()
-                .filter(store.claims::isComplete)
-                .collect(Collectors.toSet());
-        Set<String> existed = store.table.take(
-                connection, entries.stream().map(entry -> entry.value.digest()).toList());
+        take(entries.stream().map(Entry::value));
         Map<GlobalIndex, List<Value>> doubted = entries.stream()
                 .filter(entry -> !complete.contains(entry.index) || existed.contains(entry.value.digest()))
                 .collect(Collectors.groupingBy(

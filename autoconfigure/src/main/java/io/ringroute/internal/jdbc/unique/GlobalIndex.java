@@ -15,7 +15,6 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -59,8 +58,21 @@ record GlobalIndex(
     /**
      * @param column null for an expression or a prefix
      * @param collation PostgreSQL's clause, or empty
+     * @param foundBy the class of the values that a finder may give, or null if it may give none
+     * @param given a parameter with the column's type and collation
      */
-    record Part(String sql, @Nullable String column, Kind kind, String collation) {}
+    record Part(
+            String sql,
+            @Nullable String column,
+            Kind kind,
+            String collation,
+            @Nullable Class<?> foundBy,
+            String given) {
+
+        Part as(String expression) {
+            return new Part(expression, column, kind, collation, foundBy, given);
+        }
+    }
 
     static GlobalIndex of(
             Engine engine,
@@ -92,10 +104,24 @@ record GlobalIndex(
         parts.stream().filter(part -> !nullsAreEqual).forEach(part -> holds.add(part.sql + " is not null"));
         // An expression may fail for the rows that the index leaves out.
         String when = "case when " + (condition.isEmpty() ? "1 = 1" : condition) + " then ";
-        return parts.stream()
-                .map(part -> ", " + when + textOf(part) + " end")
+        return IntStream.range(0, parts.size())
+                .mapToObj(i -> ", " + when + textOf(parts.get(i)) + " end as part" + i)
                 .collect(Collectors.joining(
-                        "", "case when " + String.join(" and ", holds) + " then " + digestOf(Part::sql) + " end", ""));
+                        "", "case when " + String.join(" and ", holds) + " then " + digest() + " end as digest", ""));
+    }
+
+    /** A select that gives {@link #read} the value that has these expressions as its parts. */
+    String selectGiven(List<String> expressions) {
+        List<Part> named = IntStream.range(0, parts.size())
+                .mapToObj(i -> parts.get(i).as("given" + i))
+                .toList();
+        return IntStream.range(0, parts.size())
+                .mapToObj(i -> parts.get(i).given.replace("?", expressions.get(i)) + " as " + named.get(i).sql)
+                .collect(Collectors.joining(
+                        ", ",
+                        "select " + new GlobalIndex(engine, dataset, table, name, named, "", nullsAreEqual, id).select()
+                                + " from (select ",
+                        ") given"));
     }
 
     int width() {
@@ -113,10 +139,9 @@ record GlobalIndex(
         return digest == null ? null : new Value(digest, texts);
     }
 
-    /** @param values gives an expression that has the part's type and collation */
-    String digestOf(Function<Part, String> values) {
+    private String digest() {
         String text = parts.stream()
-                .map(part -> ", ',', " + comparable(part, values.apply(part)))
+                .map(part -> ", ',', " + comparable(part))
                 .collect(Collectors.joining("", "concat('" + id + "'", ")"));
         return switch (engine) {
             case POSTGRESQL -> "left(encode(sha256(convert_to(" + text + ", 'UTF8')), 'hex'), 32)";
@@ -126,11 +151,11 @@ record GlobalIndex(
     }
 
     /** A text that is the same for all values that the index takes for equal. */
-    private String comparable(Part part, String value) {
-        String text = textOf(new Part(value, null, part.kind, ""));
+    private String comparable(Part part) {
+        String text = textOf(part);
         return switch (engine) {
             case POSTGRESQL ->
-                part.kind == Kind.PLAIN ? text : "hash_array_extended(array[" + value + part.collation + "], 0)";
+                part.kind == Kind.PLAIN ? text : "hash_array_extended(array[" + part.sql + part.collation + "], 0)";
             // A fixed length pads the weights as a comparison does.
             case MARIADB, MYSQL ->
                 part.kind == Kind.TEXT ? "sha2(weight_string(" + text + " as char(1024)), 256)" : text;

@@ -25,6 +25,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -42,6 +43,7 @@ final class IndexReader {
               (select format(' collate %I.%I', nspname, collname) from pg_collation c join pg_namespace n on n.oid = collnamespace
                 where c.oid = indcollation[k] and collname <> 'default'),
               case when indisexclusion then 'X' when typname = 'money' then 'E' else typcategory::text end || typname
+                || case when indcollation[k] <> a.attcollation then '~' else '' end
             from pg_index x join pg_class i on i.oid = indexrelid cross join generate_series(0, indnkeyatts - 1) k
               left join pg_attribute a on a.attrelid = indrelid and a.attnum = indkey[k]
               join pg_attribute p on p.attrelid = indexrelid and p.attnum = k + 1 join pg_type t on t.oid = coalesce(a.atttypid, p.atttypid)
@@ -282,8 +284,16 @@ final class IndexReader {
                         "Use a unique index over other types");
             }
             String column = part.column == null ? null : fold(part.column);
-            parts.add(new Part("(" + part.sql + ")", column, kind, part.collation));
             Described described = columns.get(column);
+            // The mark ~ says that a query of the column follows another collation than the index.
+            String type = described == null || part.type.endsWith("~") ? "" : described.type.toLowerCase(Locale.ROOT);
+            Class<?> foundBy = type.matches("(var)?char.*|.*text")
+                    ? String.class
+                    : type.matches(".*int(eger)?") ? Long.class : type.equals("uuid") ? UUID.class : null;
+            String given = engine == Engine.POSTGRESQL && described != null
+                    ? "cast(? as " + described.type + ")"
+                    : "coalesce((select " + part.sql + " from " + table + " where 1 = 0), ?)";
+            parts.add(new Part("(" + part.sql + ")", column, kind, part.collation, foundBy, given));
             types.append(part.type).append(described == null ? "" : described.formula);
         }
         return GlobalIndex.of(

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.unique;
 
+import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.cutover.RouteLock;
@@ -9,6 +10,7 @@ import io.ringroute.internal.jdbc.SqlWork;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
+import io.ringroute.internal.jdbc.catalog.Syntax;
 import io.ringroute.internal.jdbc.commit.Resolver;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.routing.WatchedConnection;
@@ -38,6 +40,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DataAccessException;
 
 /** Connects {@link Claims} to the SQL shards, and has each write that matters run as a {@link ClaimedWrite}. */
 public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, AutoCloseable {
@@ -80,6 +83,10 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
 
     public Claims<?> claims() {
         return claims;
+    }
+
+    Syntax syntax() {
+        return catalog.syntax();
     }
 
     Engine engine() {
@@ -131,19 +138,30 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
 
     Layout layout() {
         Layout known = layout;
-        if (known == null || known.version != catalog.version()) {
-            Layout read = readLayout();
-            if (known != null && !known.indexes().equals(read.indexes())) {
+        long version = catalog.version();
+        if (known == null) {
+            return readLayout(false);
+        } else if (known.version == version) {
+            return known;
+        }
+        try {
+            Layout read = readLayout(true);
+            if (!known.indexes().equals(read.indexes())) {
                 claims.indexesChanged();
             }
             return read;
+        } catch (RoutingException lockedOrRefused) {
+            // DDL in the caller's open transaction locks its table's description. A census reports any refusal.
+            claims.indexesChanged();
+            Layout kept = new Layout(version, known.tables, catalog);
+            layout = kept;
+            return kept;
         }
-        return known;
     }
 
     @Override
     public List<GlobalIndex> readIndexes() {
-        List<GlobalIndex> indexes = readLayout().indexes();
+        List<GlobalIndex> indexes = readLayout(false).indexes();
         if (!indexes.isEmpty()) {
             resolver.requirePrepares(
                     home(),
@@ -153,7 +171,7 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
         return indexes;
     }
 
-    private Layout readLayout() {
+    private Layout readLayout(boolean impatient) {
         long version = catalog.version();
         String shard = sql.anyShard();
         // The catalog and the ids may need the connection for checks too, so they are asked outside it.
@@ -186,7 +204,7 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
             }
         });
         var syntax = catalog.syntax();
-        Map<String, UniqueTable> found = store.control(shard, connection -> {
+        SqlWork<Connection, Map<String, UniqueTable>> reading = connection -> {
             IndexReader reader = new IndexReader(connection, syntax);
             Map<String, UniqueTable> byName = new LinkedHashMap<>();
             for (Map.Entry<Table, Relation> each : spread.entrySet()) {
@@ -200,6 +218,15 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
                 }
             }
             return byName;
+        };
+        Map<String, UniqueTable> found = store.control(shard, connection -> {
+            try {
+                return impatient && syntax.engine() == Engine.POSTGRESQL
+                        ? SqlWork.withoutWaiting(connection, reading)
+                        : reading.apply(connection);
+            } catch (DataAccessException failure) {
+                throw failure.getCause() instanceof SQLException own ? own : new SQLException(failure);
+            }
         });
         for (Relation relation : spread.values()) {
             for (UniqueTable whole : List.copyOf(found.values())) {
@@ -244,6 +271,12 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
             }
             return true;
         });
+    }
+
+    @Override
+    public boolean has(GlobalIndex index, String shard, Value value) {
+        return sql.direct(shard, connection -> index.areIn(connection, List.of(value)))
+                .get(0);
     }
 
     @Override

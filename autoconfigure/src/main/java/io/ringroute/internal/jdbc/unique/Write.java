@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** What a statement's text says about the rows of one table that it writes. What it does not understand says nothing. */
 final class Write {
@@ -22,7 +23,13 @@ final class Write {
     private static final Set<String> STEADY = Set.of("lower", "upper", "trim", "cast", "as", "true", "false", "null");
 
     /** Something that is true of a column once a row is written, and the statement's parameters that its SQL uses. */
-    private record Fact(String column, String sql, List<Integer> parameters, boolean isGiven, boolean isBare) {}
+    private record Fact(String column, String sql, List<Integer> parameters, String value, boolean isBare) {
+
+        /** Whether the statement gives the column this value, and does not just require one. */
+        boolean isGiven() {
+            return !value.isEmpty();
+        }
+    }
 
     /**
      * Finds a superset of some of the written rows, after the write.
@@ -107,7 +114,7 @@ final class Write {
 
     private List<Fact> readAssignments(int from, int to) {
         List<Fact> facts = new ArrayList<>();
-        for (int[] item : split(from, to, ",")) {
+        for (int[] item : split(tokens, from, to, ",")) {
             int equals = tokens.find(item[0], Set.of("="));
             boolean isSingle = !tokens.get(item[0]).is("(");
             for (int i = item[0]; i < equals; i++) {
@@ -132,31 +139,37 @@ final class Write {
 
     /** A written row is locked, so it still meets each part of the condition that names no changed column. */
     private void readConjuncts(int from, int to, List<Fact> facts) {
-        for (int i = from; i < to; i++) {
-            if (tokens.get(i).depth() == tokens.get(from).depth()
-                    && Set.of("or", "xor", "|", "between")
-                            .contains(tokens.get(i).word())) {
-                return;
-            }
-        }
-        for (int[] item : split(from, to, "and")) {
+        for (int[] item : conjuncts(tokens, from, to)) {
             int operator = item[0] + 2 * tokens.nameAt(item[0]).size() - 1;
             String name = nameAt(operator - 1);
             Column column = table.columns().get(name);
-            if (tokens.are(item[0], "(")
-                    && tokens.closing(item[0]) == item[1] - 1
-                    && !tokens.are(item[0] + 1, "select")) {
-                readConjuncts(item[0] + 1, item[1] - 1, facts);
-            } else if (operator > item[0]
+            if (operator > item[0]
                     && column != null
                     && column.steady()
                     && !assigned.contains(name)
                     && (tokens.are(operator, "=") || tokens.are(operator, "in"))
                     && isSteady(operator + (tokens.are(operator + 1, "any") ? 2 : 1), item[1])) {
                 String sql = "(" + column.sql() + " " + textOf(operator, item[1]) + ")";
-                facts.add(new Fact(name, sql, parametersIn(operator, item[1]), false, false));
+                facts.add(new Fact(name, sql, parametersIn(operator, item[1]), "", false));
             }
         }
+    }
+
+    /** The start and the end of conditions that are all true where this one is. */
+    static List<int[]> conjuncts(Tokens tokens, int from, int to) {
+        List<int[]> found = new ArrayList<>();
+        for (int i = from; i < to; i++) {
+            if (tokens.get(i).depth() == tokens.get(from).depth()
+                    && Set.of("or", "xor", "|", "between", "select")
+                            .contains(tokens.get(i).word())) {
+                return found;
+            }
+        }
+        for (int[] item : split(tokens, from, to, "and")) {
+            boolean isGroup = tokens.are(item[0], "(") && tokens.closing(item[0]) == item[1] - 1;
+            found.addAll(isGroup ? conjuncts(tokens, item[0] + 1, item[1] - 1) : List.of(item));
+        }
+        return found;
     }
 
     private void readInsert(int name, int open) {
@@ -165,12 +178,12 @@ final class Write {
         if (!tokens.are(open, "(") || !tokens.are(tokens.closing(open) + 1, "values", "(")) {
             return;
         }
-        List<String> names = split(open + 1, tokens.closing(open), ",").stream()
+        List<String> names = split(tokens, open + 1, tokens.closing(open), ",").stream()
                 .map(item -> nameAt(item[1] - 1))
                 .toList();
         listed.addAll(names);
-        for (int[] row : split(tokens.closing(open) + 2, end, ",")) {
-            List<int[]> values = split(row[0] + 1, tokens.closing(row[0]), ",");
+        for (int[] row : split(tokens, tokens.closing(open) + 2, end, ",")) {
+            List<int[]> values = split(tokens, row[0] + 1, tokens.closing(row[0]), ",");
             if (!tokens.are(row[0], "(") || values.size() != names.size() || tokens.closing(row[0]) + 3 < row[1]) {
                 rows.clear();
                 return;
@@ -208,7 +221,7 @@ final class Write {
         if (tokens.are(target, "on", "constraint")) {
             named = unique -> unique.name().equals(nameAt(target + 2));
         } else if (tokens.are(target, "(")) {
-            Set<String> columns = split(target + 1, tokens.closing(target), ",").stream()
+            Set<String> columns = split(tokens, target + 1, tokens.closing(target), ",").stream()
                     .map(item -> item[1] - item[0] == 1 ? nameAt(item[0]) : "")
                     .collect(Collectors.toSet());
             named = unique -> columns.contains("") || columns.equals(Set.copyOf(unique.columns()));
@@ -222,14 +235,42 @@ final class Write {
             return;
         } else if (to == from + 1 && tokens.are(from, "null")) {
             if (column.defaultsToNull()) {
-                facts.add(new Fact(name, column.sql() + " is null", List.of(), true, true));
+                facts.add(new Fact(name, column.sql() + " is null", List.of(), "null", true));
             }
         } else if (column.exact()) {
             String value = textOf(from, to);
             String sql = column.sql() + " = "
                     + (column.type().isEmpty() ? "(" + value + ")" : "cast(" + value + " as " + column.type() + ")");
-            facts.add(new Fact(name, sql, parametersIn(from, to), true, to == from + 1));
+            facts.add(new Fact(name, sql, parametersIn(from, to), value, to == from + 1));
         }
+    }
+
+    /** For an insert of one row that gives each of the index's columns plainly: a select of the value, and else null. */
+    @Nullable
+    Condition selectGiven(GlobalIndex index, Map<Integer, Recording.Setter> parameters) {
+        if (!isInsert
+                || !arbiters.isEmpty()
+                || rows.size() != 1
+                || !index.condition().isEmpty()) {
+            return null;
+        }
+        List<Fact> given = index.parts().stream()
+                .flatMap(part -> rows.get(0).stream()
+                        .filter(fact -> part.foundBy() != null
+                                && fact.column.equals(part.column())
+                                && parameters.keySet().containsAll(fact.parameters))
+                        .limit(1))
+                .toList();
+        return given.size() < index.parts().size()
+                ? null
+                : new Condition(
+                        index.selectGiven(given.stream().map(Fact::value).toList()),
+                        given.stream()
+                                .flatMap(fact -> fact.parameters.stream())
+                                .map(parameters::get)
+                                .toList(),
+                        true,
+                        true);
     }
 
     /** Conditions that together find each row that one execution writes. */
@@ -246,11 +287,11 @@ final class Write {
                 Column column = Objects.requireNonNull(table.columns().get(fact.column));
                 boolean isNull = fact.sql.endsWith(" is null")
                         || fact.parameters.stream().map(parameters::get).anyMatch(Recording.Setter::isNull);
-                if (!fact.isGiven || !isNull) {
+                if (!fact.isGiven() || !isNull) {
                     facts.add(fact);
                     equal.put(fact.column, fact);
                 } else if (fact.isBare && column.defaultsToNull()) {
-                    facts.add(new Fact(fact.column, column.sql() + " is null", List.of(), true, true));
+                    facts.add(new Fact(fact.column, column.sql() + " is null", List.of(), "null", true));
                     nulls.add(fact.column);
                 }
             }
@@ -324,7 +365,7 @@ final class Write {
     }
 
     /** The start and the end of each item between separators. */
-    private List<int[]> split(int from, int to, String separator) {
+    private static List<int[]> split(Tokens tokens, int from, int to, String separator) {
         List<int[]> items = new ArrayList<>();
         int start = from;
         for (int i = from; i <= to; i++) {

@@ -61,6 +61,9 @@ public final class Planning {
     /** The label of a collection that the request joins, and that the home shard alone has. */
     public @Nullable String joinedAtHome;
 
+    /** The keys that a unique value of the request's filter has led to. */
+    public KeyFilter found = KeyFilter.ANY;
+
     public Planning(MongoRouter mongo, Request request, RequestLock lock) {
         this.lock = lock;
         this.mongo = mongo;
@@ -135,7 +138,7 @@ public final class Planning {
     }
 
     public Route route(BsonDocument filter, boolean collated) {
-        return route(key, FilterKeys.of(filter, key, collated));
+        return route(key, FilterKeys.of(filter, key, collated).and(found));
     }
 
     public Route route(CollectionKey collection, KeyFilter keys) {

@@ -88,6 +88,10 @@ public final class RoutedSession {
         return refusal;
     }
 
+    public synchronized void doom(RoutingException reason) {
+        doomed = reason;
+    }
+
     /** The transaction's route lock, which lasts until the transaction has ended for certain. */
     public synchronized RouteLock routeLock(CutOverGate gate, boolean blocking) {
         if (routeLock == null) {

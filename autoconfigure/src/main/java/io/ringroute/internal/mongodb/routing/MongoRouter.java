@@ -13,6 +13,7 @@ import io.ringroute.internal.mongodb.request.Targets;
 import io.ringroute.internal.mongodb.shard.MongoShards.Purpose;
 import io.ringroute.internal.mongodb.shard.MongoStore;
 import io.ringroute.internal.mongodb.shard.SessionPools;
+import io.ringroute.internal.mongodb.unique.MongoClaims;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Admission;
 import io.ringroute.internal.routing.Dispatcher;
@@ -39,7 +40,8 @@ public record MongoRouter(
         Targets targets,
         ReferenceReads references,
         EntityHints hints,
-        UniqueIndexes uniqueIndexes) {
+        UniqueIndexes uniqueIndexes,
+        MongoClaims unique) {
 
     public MongoRouter(
             Router router,
@@ -48,7 +50,8 @@ public record MongoRouter(
             Scopes scopes,
             LoadedKeys loadedKeys,
             MongoCatalog catalog,
-            SessionPools sessions) {
+            SessionPools sessions,
+            MongoClaims unique) {
         this(
                 router,
                 admission,
@@ -60,7 +63,8 @@ public record MongoRouter(
                 new Targets(catalog.store().direct(), () -> router.topology().home()),
                 new ReferenceReads(scopes),
                 new EntityHints(catalog.entityKeys()),
-                new UniqueIndexes());
+                new UniqueIndexes(unique.claims::areWanted),
+                unique);
         ClientModels.selfTest();
     }
 

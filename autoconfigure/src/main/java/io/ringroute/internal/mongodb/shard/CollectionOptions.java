@@ -62,7 +62,7 @@ public final class CollectionOptions {
         return all.getOrDefault(collection, NONE).viewSource();
     }
 
-    private static Collation toCollation(BsonDocument stored) {
+    public static Collation toCollation(BsonDocument stored) {
         Collation.Builder builder = Collation.builder();
         stored.forEach((name, value) -> {
             switch (name) {

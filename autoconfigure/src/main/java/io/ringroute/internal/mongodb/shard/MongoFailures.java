@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class MongoFailures {
 
     private static final int TRANSACTION_TOO_OLD = 225;
-    private static final int DUPLICATE_KEY = 11000;
+    public static final int DUPLICATE_KEY = 11000;
 
     private MongoFailures() {}
 

@@ -44,6 +44,7 @@ import org.springframework.util.PatternMatchUtils;
 public final class MongoStore implements ShardStore {
 
     public static final String RECORDS = MongoShards.OWN_PREFIX + "topology";
+    private static final String HEARTBEAT = "heartbeat";
     private static final int API_STRICT_ERROR = 323;
     private static final long OPTIONS_MAX_AGE = TimeUnit.SECONDS.toNanos(10);
 
@@ -133,11 +134,16 @@ public final class MongoStore implements ShardStore {
 
     @Override
     public @Nullable String readHeartbeat(String shard) {
+        return readText(shard, HEARTBEAT);
+    }
+
+    /** A text that is kept beside the record. */
+    public @Nullable String readText(String shard, String name) {
         BsonDocument found = bounded(
                 shard,
                 database -> records(database)
                         .withReadConcern(ReadConcern.LOCAL)
-                        .find(heartbeatId())
+                        .find(idOf(name))
                         .first());
         return found == null
                 ? null
@@ -146,14 +152,16 @@ public final class MongoStore implements ShardStore {
 
     @Override
     public void writeHeartbeat(String shard, String text) {
-        bounded(
-                shard,
-                database -> records(database)
-                        .withWriteConcern(WriteConcern.W1)
-                        .replaceOne(
-                                heartbeatId(),
-                                heartbeatId().append("text", new BsonString(text)),
-                                new ReplaceOptions().upsert(true)));
+        bounded(shard, database -> write(records(database).withWriteConcern(WriteConcern.W1), HEARTBEAT, text));
+    }
+
+    public void writeText(String shard, String name, String text) {
+        bounded(shard, database -> write(records(database), name, text));
+    }
+
+    private static Object write(MongoCollection<BsonDocument> records, String name, String text) {
+        return records.replaceOne(
+                idOf(name), idOf(name).append("text", new BsonString(text)), new ReplaceOptions().upsert(true));
     }
 
     @Override
@@ -232,7 +240,7 @@ public final class MongoStore implements ShardStore {
         return collection.startsWith(MongoShards.OWN_PREFIX) || collection.startsWith("system.");
     }
 
-    <T extends @Nullable Object> T bounded(String shard, Function<MongoDatabase, T> work) {
+    public <T extends @Nullable Object> T bounded(String shard, Function<MongoDatabase, T> work) {
         return MongoFailures.naming(
                 shard,
                 () -> work.apply(shards.database(shard, Purpose.VERBATIM)
@@ -249,7 +257,7 @@ public final class MongoStore implements ShardStore {
      * reads and writes. But a set with an arbiter has a primary even without such a majority. An application that lists no
      * shards has one placement only, and must keep working then.
      */
-    MongoCollection<BsonDocument> own(MongoDatabase database, String name) {
+    public MongoCollection<BsonDocument> own(MongoDatabase database, String name) {
         boolean primaryAlone = !listed && hasArbiter(database);
         return database.getCollection(name, BsonDocument.class)
                 .withReadConcern(primaryAlone ? ReadConcern.LOCAL : ReadConcern.MAJORITY)
@@ -281,7 +289,7 @@ public final class MongoStore implements ShardStore {
         return new BsonDocument(Filters.ID, new BsonString("topology"));
     }
 
-    private static BsonDocument heartbeatId() {
-        return new BsonDocument(Filters.ID, new BsonString("heartbeat"));
+    private static BsonDocument idOf(String name) {
+        return new BsonDocument(Filters.ID, new BsonString(name));
     }
 }

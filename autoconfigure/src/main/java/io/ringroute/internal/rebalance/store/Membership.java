@@ -149,8 +149,7 @@ public final class Membership implements AutoCloseable {
     }
 
     public void evict(String shard, long id) {
-        LOG.warn("An instance has given no answer during a rebalance. It is being cut off from " + database(shard)
-                + ".");
+        LOG.warn("An instance has given no answer for a lease. It is being cut off from " + database(shard) + ".");
         membershipTable.evict(shard, id);
     }
 

@@ -21,8 +21,6 @@ import io.ringroute.internal.topology.Secrets;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.sql.Connection;
-import java.sql.SQLException;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
@@ -329,23 +327,11 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
         Snapshot snapshot = store.control(
                 shard,
                 impatient && modes.engine() == Engine.POSTGRESQL
-                        ? connection -> withoutWaiting(connection, read)
+                        ? connection -> SqlWork.withoutWaiting(connection, read)
                         : read);
         long now = System.nanoTime();
         return new Loaded(
                 snapshot, version, declarations, now + Math.max(REFRESH.toNanos(), REFRESH_FACTOR * (now - start)));
-    }
-
-    private static Snapshot withoutWaiting(Connection postgres, SqlWork<Connection, Snapshot> read)
-            throws SQLException {
-        postgres.setAutoCommit(false);
-        try (Statement statement = postgres.createStatement()) {
-            statement.execute("set local lock_timeout = '100ms'");
-            return read.apply(postgres);
-        } finally {
-            postgres.rollback();
-            postgres.setAutoCommit(true);
-        }
     }
 
     /** Changes the version only if an answer has changed, since every cached statement is then read again. */

@@ -2,6 +2,7 @@ package io.ringroute.internal.jpa.query.read;
 
 import io.ringroute.RoutingException;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.routing.SqlTransactions;
 import io.ringroute.internal.jpa.query.read.Sources.Source;
 import io.ringroute.internal.jpa.unit.JpaTable;
 import io.ringroute.internal.jpa.unit.JpaUnit;
@@ -10,6 +11,7 @@ import io.ringroute.internal.relational.Condition;
 import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.internal.routing.Call;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmDeleteOrUpdateStatement;
@@ -23,8 +25,13 @@ import org.hibernate.query.sqm.tree.select.SqmSelectStatement;
  * Where one run of a query must go.
  *
  * @param table the entity that the call is reported for
+ * @param values those that the query requires of the entity's properties
  */
-public record QueryReading(JpaTable table, Call call, Route route) {
+public record QueryReading(JpaTable table, Call call, Route route, Map<String, Object> values) {
+
+    private QueryReading(JpaTable table, Call call, Route route) {
+        this(table, call, route, Map.of());
+    }
 
     /** Refuses a query that needs several shards and whose answers could not be merged. */
     public static QueryReading of(JpaUnit unit, AbstractSqmSelectionQuery<?> query, Sources sources, boolean write) {
@@ -43,7 +50,13 @@ public record QueryReading(JpaTable table, Call call, Route route) {
         boolean alone =
                 all.size() == 1 && sources.obstacle() == null && isMainRoot(deciding.get(0), query.getSqmStatement());
         if (alone) {
-            return first;
+            // Only Spring's transactions say which shard they have written to.
+            boolean mayNarrow =
+                    !write && (SqlTransactions.isActive() || !query.getSession().isTransactionInProgress());
+            return mayNarrow
+                    ? new QueryReading(
+                            first.table, first.call, unit.calls.byUniqueValue(first.table, first.route, first.values))
+                    : first;
         }
         // A source that can match no row gives the same answer on every shard.
         List<Route> routes = all.stream()
@@ -85,7 +98,10 @@ public record QueryReading(JpaTable table, Call call, Route route) {
                 table.dataset(), operation(query.getSqmStatement(), write), write, () -> condition.shape(table));
         Route route = unit.calls.route(table, condition.filter());
         return new QueryReading(
-                table, call, route.isSingle() ? route : new Anchors(unit, query).narrow(source, call, route));
+                table,
+                call,
+                route.isSingle() ? route : new Anchors(unit, query).narrow(source, call, route),
+                condition.values());
     }
 
     @SuppressWarnings("ReferenceEquality") // Two roots of one entity are equal, but stand for different rows.

@@ -92,11 +92,13 @@ public final class WhereClause {
         }
         Object value = GivenValues.of(other, query);
         return on(property, operator == ComparisonOperator.EQUAL, key -> switch (operator) {
-            case EQUAL -> key.equalTo(value);
-            case GREATER_THAN, GREATER_THAN_OR_EQUAL -> key.between(value, null, true);
-            case LESS_THAN, LESS_THAN_OR_EQUAL -> key.between(null, value, operator != ComparisonOperator.LESS_THAN);
-            default -> KeyFilter.ANY;
-        });
+                    case EQUAL -> key.equalTo(value);
+                    case GREATER_THAN, GREATER_THAN_OR_EQUAL -> key.between(value, null, true);
+                    case LESS_THAN, LESS_THAN_OR_EQUAL ->
+                        key.between(null, value, operator != ComparisonOperator.LESS_THAN);
+                    default -> KeyFilter.ANY;
+                })
+                .withValue(value);
     }
 
     private Condition on(SqmExpression<?> property, boolean fixed, Function<KeyConditions, KeyFilter> filter) {

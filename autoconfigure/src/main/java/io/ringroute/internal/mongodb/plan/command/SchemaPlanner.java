@@ -174,6 +174,7 @@ public record SchemaPlanner(Planning planning, Request request) {
                     planning.mongo.store().loadOptions(shard);
                 }
             }
+            planning.mongo.unique().schemaChanged(request.target().collection());
             if (results.isEmpty()) {
                 throw objections.get(0);
             }

@@ -87,7 +87,7 @@ public final class BatchPlanner {
     private final WritePlanner single;
     private final Call call;
     private final boolean insertMany;
-    private final BulkWriteOptions options;
+    final BulkWriteOptions options;
 
     public BatchPlanner(Planning planning) {
         this.planning = planning;
@@ -128,8 +128,31 @@ public final class BatchPlanner {
             });
         }
         return insertMany
-                ? plan.then(result -> new Plan.Done(asInserts((BulkWriteResult) Objects.requireNonNull(result))))
+                ? plan.then(result -> new Plan.Done(asAsked((BulkWriteResult) Objects.requireNonNull(result))))
                 : plan;
+    }
+
+    /** The result that the caller's method has. */
+    Object asAsked(BulkWriteResult result) {
+        return insertMany ? asInserts(result) : result;
+    }
+
+    /** The items as a bulk write's, with ids for the new documents. */
+    List<WriteModel<?>> models() {
+        return ((List<?>) Objects.requireNonNull(request.call().argument(0), "requests"))
+                .stream()
+                        .<Object>map(each -> Objects.requireNonNull(each, "A batch may not hold null."))
+                        .<WriteModel<?>>map(each -> insertMany || each instanceof InsertOneModel<?>
+                                ? new InsertOneModel<>(
+                                        single.withId(insertMany ? each : ((InsertOneModel<?>) each).getDocument()))
+                                : (WriteModel<?>) each)
+                        .toList();
+    }
+
+    /** For a caller that sends the items in parts, of which none may have to be planned again. */
+    void lockAll(List<WriteModel<?>> models) {
+        models.forEach(model -> locked(0, insertMany ? ((InsertOneModel<?>) model).getDocument() : model));
+        planning.lock.seal();
     }
 
     /** A rebalance changes the topology more often than a large batch can be routed, so each item's route is locked at once. */

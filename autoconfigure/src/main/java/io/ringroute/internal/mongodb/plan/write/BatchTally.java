@@ -78,13 +78,26 @@ final class BatchTally {
 
     /** An unordered batch has tried every item, as on one database, so it throws the driver's exception. An ordered batch may have written past its failure. */
     BulkWriteResult finish() {
+        return finish(!ordered);
+    }
+
+    /** For parts that were sent one after the other, so that nothing was written past a failure. */
+    BulkWriteResult finishInOrder() {
+        return finish(true);
+    }
+
+    boolean isEmpty() {
+        return inserted + matched + deleted + upserts.size() + errors.size() == 0;
+    }
+
+    private BulkWriteResult finish(boolean asOneDatabase) {
         inserts.sort(Comparator.comparingInt(BulkWriteInsert::getIndex));
         upserts.sort(Comparator.comparingInt(BulkWriteUpsert::getIndex));
         errors.sort(Comparator.comparingInt(BulkWriteError::getIndex));
         BulkWriteResult result = acknowledged
                 ? BulkWriteResult.acknowledged(inserted, matched, deleted, modified, upserts, inserts)
                 : BulkWriteResult.unacknowledged();
-        if (!ordered && onlyRejections && rejection != null) {
+        if (asOneDatabase && onlyRejections && rejection != null) {
             throw new MongoBulkWriteException(
                     result, errors, null, rejection.getServerAddress(), rejection.getErrorLabels());
         } else if (ledger.hasFailed()) {

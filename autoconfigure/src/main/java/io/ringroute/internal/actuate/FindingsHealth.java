@@ -5,14 +5,14 @@ import java.util.function.Supplier;
 import org.springframework.boot.health.contributor.Health;
 import org.springframework.boot.health.contributor.HealthIndicator;
 
-/** The reference tables whose copies differ. As in {@link TransactionHealth}, the status is then UNKNOWN. */
-public record ReferenceHealth(Supplier<List<String>> differences) implements HealthIndicator {
+/** What a background check has found in the data. As in {@link TransactionHealth}, the status is then UNKNOWN. */
+public record FindingsHealth(String name, Supplier<List<String>> findings) implements HealthIndicator {
 
     @Override
     public Health health() {
-        List<String> all = differences.get();
+        List<String> all = findings.get();
         return (all.isEmpty() ? Health.up() : Health.unknown())
-                .withDetail("differences", all)
+                .withDetail(name, all)
                 .build();
     }
 }

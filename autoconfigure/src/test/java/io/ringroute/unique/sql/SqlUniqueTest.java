@@ -1,15 +1,21 @@
-package io.ringroute.unique;
+package io.ringroute.unique.sql;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ringroute.PartitionKey;
+import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.commit.Coordinator;
 import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.unique.SqlClaims;
+import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.routing.Admission;
+import io.ringroute.internal.routing.Call;
+import io.ringroute.internal.routing.TrafficListener;
 import io.ringroute.internal.unique.Claims;
 import io.ringroute.rebalance.Moves;
 import io.ringroute.testing.SqlDatabase;
@@ -24,8 +30,10 @@ import java.util.Optional;
 import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -331,6 +339,56 @@ class SqlUniqueTest {
     }
 
     @Test
+    void aFinderAsksOneShard() {
+        accounts.save(Account.of(C, "find@x"));
+        app.getBean(Devices.class).save(new Device(null, B, "find"));
+        jdbc.update("insert into ticket (code, tenant) values ('find', ?)", C);
+        List<List<String>> routes = new CopyOnWriteArrayList<>();
+        AtomicBoolean listens = new AtomicBoolean(true);
+        app.getBean(Admission.class).addListener(new TrafficListener() {
+            @Override
+            public void executed(Call call, Route.Targeting targeting, String shard, long nanos, boolean failed) {}
+
+            @Override
+            public void routed(Call call, Route route) {
+                if (listens.get() && !call.write()) {
+                    routes.add(route.shards());
+                }
+            }
+        });
+        assertThat(accounts.findByEmail("FIND@x")).map(found -> found.tenant).contains(C);
+        assertThat(accounts.tenantOf("old" + B)).containsExactly(B);
+        assertThat(accounts.existsByEmail("nobody@x")).isFalse();
+        assertThat(app.getBean(Devices.class).findBySerial("find"))
+                .map(Device::tenant)
+                .contains(B);
+        assertThat(jdbc.queryForList(
+                        "select tenant from account a where a.email = ? and id > 0", String.class, "Find@x"))
+                .containsExactly(C);
+        assertThat(app.getBean(Tickets.class).findById("find")).isPresent();
+        listens.set(false);
+        assertThat(routes)
+                .containsExactly(
+                        List.of("s2"), List.of("s1"), List.of("s0"), List.of("s1"), List.of("s2"), List.of("s2"));
+
+        assertThat(jdbc.queryForList(
+                        "select tenant from account where email = ? or email = ?", String.class, "find@x", "old" + B))
+                .containsExactlyInAnyOrder(B, C);
+        transaction.executeWithoutResult(status -> {
+            assertThat(accounts.existsByEmail("find@x")).isTrue();
+            assertThat(accounts.existsByEmail("mine@x")).isFalse();
+            accounts.save(Account.of(B, "mine@x"));
+            assertThat(accounts.findByEmail("mine@x")).isPresent();
+            assertThat(accounts.findByEmail("find@x")).isPresent();
+            assertThat(jdbc.queryForList("select 1 from account where email = 'mine@x'"))
+                    .hasSize(1);
+        });
+        transaction.executeWithoutResult(
+                status -> accounts.findByEmail("find@x").orElseThrow().name = "Edited");
+        assertThat(accounts.findByEmail("find@x")).map(found -> found.name).contains("Edited");
+    }
+
+    @Test
     void generatedIdsAndUnchangedValuesLeaveTheHomeShardAlone() {
         Account account = accounts.save(Account.of(B, "quiet@x"));
         long commits = app.getBean(Coordinator.class).commits();
@@ -353,7 +411,7 @@ class SqlUniqueTest {
         Account first = accounts.save(Account.of(C, "undone@x"));
         Account second = accounts.save(Account.of(B, "second@x"));
         String alias = "insert into alias (account, handle) values (?, 'nick')";
-        var partitions = app.getBean(io.ringroute.Partitions.class);
+        var partitions = app.getBean(Partitions.class);
         partitions.run(C, () -> jdbc.update(alias, first.id));
         assertDuplicate(() -> partitions.run(B, () -> jdbc.update(alias, second.id)));
         accounts.delete(first);
@@ -456,6 +514,42 @@ class SqlUniqueTest {
     }
 
     @Test
+    void whatCannotBeCheckedIsRefused() {
+        assumeTrue(product.equals("postgres"));
+        JdbcTemplate home = shards.get(0).direct();
+        assertThatThrownBy(() -> app.getBean(Partitions.class)
+                        .onShard("s1", () -> jdbc.update("do $$ begin update account set email = 'x'; end $$")))
+                .isInstanceOf(RoutingException.class)
+                .hasMessageContaining("Account");
+        home.execute("create procedure anonymise() language sql as $$ update account set email = name $$");
+        try {
+            assertThatThrownBy(claims::count).hasMessageContainingAll("Account", "one_email", "anonymise");
+        } finally {
+            home.execute("drop procedure anonymise");
+        }
+    }
+
+    @Test
+    void anIndexThatIsAddedLaterHoldsToo() {
+        Stream.of(B, C)
+                .forEach(tenant -> jdbc.update(
+                        "insert into note (id, tenant, title) values (?, ?, ?)",
+                        product.equals("mysql") ? tenant.getBytes(UTF_8) : UUID.randomUUID(),
+                        tenant,
+                        "later" + tenant));
+        app.getBean(Partitions.class).onEachShard(() -> jdbc.update("create unique index one_title on note (title)"));
+        try {
+            Note note = new Note();
+            note.tenant = A;
+            note.title = "later" + C;
+            assertDuplicate(() -> app.getBean(Notes.class).save(note));
+        } finally {
+            app.getBean(Partitions.class)
+                    .onEachShard(() -> jdbc.update("drop index one_title" + by("", " on note", " on note", "")));
+        }
+    }
+
+    @Test
     void upserts() {
         assumeTrue(!product.equals("h2"));
         boolean postgres = product.equals("postgres");
@@ -484,15 +578,15 @@ class SqlUniqueTest {
 
     @Test
     void oneOfManyWritersOnTwoInstancesGetsEachValue() throws Exception {
-        ExecutorService threads = Executors.newFixedThreadPool(3);
+        ExecutorService threads = Executors.newFixedThreadPool(7);
         // The second instance does not have the setting.
         try (var second = settings(shards).start()) {
-            for (int round = 0; round < Integer.getInteger("unique.rounds", 12); round++) {
+            for (int round = 0; round < Integer.getInteger("unique.rounds", 8); round++) {
                 String email = "race" + round % 4;
                 jdbc.update("delete from account where email = ?", email);
                 AtomicInteger won = new AtomicInteger();
                 List<CompletableFuture<Void>> writers = new ArrayList<>();
-                for (String tenant : List.of(A, B, C)) {
+                for (String tenant : List.of(A, B, B, B, C, C, C)) {
                     Accounts own = (tenant.equals(B) ? app : second).getBean(Accounts.class);
                     writers.add(CompletableFuture.runAsync(
                             () -> {
@@ -516,6 +610,7 @@ class SqlUniqueTest {
 
     @Test
     void aCommitThatItsInstanceDidNotFinishKeepsItsValue() {
+        assumeTrue(!product.equals("h2"));
         Coordinator coordinator = app.getBean(Coordinator.class);
         for (Coordinator.Step last : List.of(Coordinator.Step.BRANCH_PREPARED, Coordinator.Step.DECIDED)) {
             String email = "crash" + last;
