@@ -123,6 +123,20 @@ public final class CutOverGate {
         return open.list().isEmpty();
     }
 
+    /** The routes, locked by calls that may write, which can reach any key's rows on this SQL shard. */
+    public List<Route> sqlScattersOn(String shard) {
+        List<Route> routes = new ArrayList<>();
+        for (RouteLock routeLock : open.list()) {
+            if (!routeLock.isExpendable()) {
+                routeLock.anyRoute(locked -> locked.store() == Store.JDBC
+                        && locked.route().shards().contains(shard)
+                        && CutOverRules.isBroad(locked.route(), locked.route().topology())
+                        && routes.add(locked.route()));
+            }
+        }
+        return routes;
+    }
+
     void release(RouteLock routeLock) {
         open.remove(routeLock, routeLock.place);
     }

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.move;
 
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.move.check.CrossReferences;
@@ -84,6 +85,12 @@ final class SqlTransfer implements Transfer {
     @Override
     public boolean capturesChanges() {
         return log != null;
+    }
+
+    @Override
+    public boolean blocksWriters() {
+        Engine engine = target.db.call(Engine::of);
+        return engine == Engine.MARIADB || engine == Engine.MYSQL;
     }
 
     @Override

@@ -50,7 +50,7 @@ public final class Mover implements Runnable {
         this.gate = gate;
         this.token = token;
         journal = new Journal(keeper, token);
-        moverLease = new MoverLease(journal);
+        moverLease = new MoverLease(journal, new StalledScatters(gate));
         throttle = new CopyThrottle(journal, moverLease);
         context = new MoverContext(
                 stores,

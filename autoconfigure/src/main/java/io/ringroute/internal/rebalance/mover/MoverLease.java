@@ -13,7 +13,7 @@ final class MoverLease {
 
     static final long NAP_MILLIS = 50;
 
-    /** The operator has paused or cancelled, so the chunk is to be given up. */
+    /** The operator has paused or cancelled, or a call waits for the copy, so the chunk is to be given up. */
     static final class Halted extends RuntimeException {
         private static final long serialVersionUID = 1L;
     }
@@ -24,13 +24,15 @@ final class MoverLease {
      */
     private record Freeze(long since, long ends) {}
 
+    final StalledScatters scatters;
     private final Journal journal;
     private volatile @Nullable RouteLock routeLock;
     private volatile @Nullable Freeze freeze;
     private volatile boolean stopped;
     private volatile boolean recovering;
 
-    MoverLease(Journal journal) {
+    MoverLease(Journal journal, StalledScatters scatters) {
+        this.scatters = scatters;
         this.journal = journal;
     }
 
@@ -72,6 +74,7 @@ final class MoverLease {
                 || now.control().cancelled() != move.has(ChunkMove.Flag.BACK)) {
             throw new Halted();
         }
+        scatters.check();
         Freeze last = freeze;
         if (last != null && move.since() == last.since() && System.nanoTime() - last.ends() > 0) {
             throw new IllegalStateException("A cut-over from '" + move.source() + "' to '" + move.target()

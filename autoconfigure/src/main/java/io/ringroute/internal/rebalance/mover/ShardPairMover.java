@@ -1,5 +1,6 @@
 package io.ringroute.internal.rebalance.mover;
 
+import java.time.Duration;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
@@ -24,6 +25,7 @@ final class ShardPairMover implements AutoCloseable {
     static final int CHUNK_KEYS = 1000;
 
     private static final int MAX_KEYS = 5 * CHUNK_KEYS;
+    private static final int SMALLER_IF_FROZEN = 4;
     private static final int MAX_ROUNDS = 20;
     private static final long SHORT_ROUND_NANOS = TimeUnit.MILLISECONDS.toNanos(60);
     private static final long FEW_CHANGES = 200;
@@ -82,16 +84,46 @@ final class ShardPairMover implements AutoCloseable {
         records = 0;
         transfers.forEach(Transfer::begin);
         newKeys(pair, false);
-        KeyQueue.Chunk chunk = queue.take(CHUNK_KEYS, context.chunkRecords());
-        add(pair.over(start, chunk.end()), chunk.keys());
-        catchUp();
-        transfers.forEach(Transfer::verify);
-        context.freeze(context.hasSql(), this::catchUp);
+        boolean stalls = context.lease().scatters.haveOccurred();
+        KeyQueue.Chunk chunk = queue.take(CHUNK_KEYS, context.chunkRecords() / (stalls ? SMALLER_IF_FROZEN : 1));
+        // One key may have too many records to be copied while calls wait, or to be copied again lightly.
+        boolean small = chunk.records() <= context.chunkRecords();
+        if (stalls && small) {
+            freezeAndCopy(pair.over(start, chunk.end()), chunk);
+        } else {
+            copyAndFreeze(pair.over(start, chunk.end()), chunk, small ? StalledScatters.PATIENCE : context.maxWait());
+        }
         addNewKeys(true);
         transfers.forEach(Transfer::catchUp);
         transfers.forEach(Transfer::publish);
         journal.commit(context.barrier().stampTarget());
         return chunk.end();
+    }
+
+    /** @param patience how long a call that may be waiting for the copy is left to wait */
+    private void copyAndFreeze(ChunkMove move, KeyQueue.Chunk chunk, Duration patience) {
+        StalledScatters scatters = context.lease().scatters;
+        scatters.watch(transfers.stream().anyMatch(Transfer::blocksWriters) ? move.target() : null, patience);
+        try {
+            add(move, chunk.keys());
+            catchUp();
+            transfers.forEach(Transfer::verify);
+            context.freeze(context.hasSql(), this::catchUp);
+        } finally {
+            scatters.watch(null, patience);
+        }
+    }
+
+    /** No call can meet this copy. It runs at full speed, so the rate limit is waited out before it. */
+    private void freezeAndCopy(ChunkMove move, KeyQueue.Chunk chunk) {
+        add(move, Set.of());
+        context.throttle().copying(() -> {
+            context.throttle().worked(chunk.records(), 0);
+            return 0;
+        });
+        context.freeze(true, () -> {});
+        add(journal.move(), chunk.keys());
+        transfers.forEach(Transfer::verify);
     }
 
     /**

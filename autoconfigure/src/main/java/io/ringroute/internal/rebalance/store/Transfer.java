@@ -16,6 +16,11 @@ public interface Transfer extends AutoCloseable {
      */
     boolean capturesChanges();
 
+    /** Whether a write or a locking read on the target waits for records of an unpublished copy. */
+    default boolean blocksWriters() {
+        return false;
+    }
+
     /** Begins a chunk, which has no keys yet. */
     void begin();
 
