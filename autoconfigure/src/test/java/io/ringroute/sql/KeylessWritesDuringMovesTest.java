@@ -1,12 +1,12 @@
 package io.ringroute.sql;
 
-import java.sql.ResultSet;
-import java.sql.Connection;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.testing.SqlDatabase;
+import java.sql.Connection;
+import java.sql.ResultSet;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;

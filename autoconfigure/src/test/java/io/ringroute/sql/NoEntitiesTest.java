@@ -149,6 +149,46 @@ class NoEntitiesTest {
         assertThat(SqlApp.counts(SHARDS, "outbox")).containsExactly(1, 0, 0);
     }
 
+    @Test
+    void theFilterRefusesAnUndeclaredTableThatLooksKeyed() {
+        SHARDS.forEach(shard -> shard.direct().execute("create table event (tenant_id varchar(20))"));
+        app.update(B, "insert into event values (?)", B);
+        assertThatThrownBy(() -> app.query(C, "select count(*) from event", Integer.class))
+                .hasMessageContaining("named like the key");
+        assertThatThrownBy(() -> app.jdbc().queryForList("select * from nope")).hasMessageContaining("does not exist");
+    }
+
+    @Test
+    void declaringATableLateHidesNoRows() {
+        List<SqlDatabase> shards = SqlApp.three(SqlDatabase::h2);
+        shards.forEach(shard -> shard.direct()
+                .batchUpdate(
+                        "create table event (id int primary key, tenant varchar(20))", "create table outbox (id int)"));
+        try (SqlApp before = SqlApp.start(unfiltered(shards))) {
+            before.jdbc().update("insert into event values (1, ?)", B);
+            before.update(B, "insert into outbox values (1)");
+        }
+        TestApp declared = unfiltered(shards)
+                .with(
+                        "ringroute.rebalance.single-instance=true",
+                        "ringroute.jdbc.tables[0].name=event",
+                        "ringroute.jdbc.tables[0].key=tenant",
+                        "ringroute.jdbc.tables[1].name=outbox",
+                        "ringroute.jdbc.tables[1].place=home");
+        assertThat(SqlApp.refusal(declared)).containsIgnoringCase("'outbox'").contains("rows on shard 's1'");
+        shards.get(1).direct().update("delete from outbox");
+        try (SqlApp after = SqlApp.start(declared)) {
+            assertThat(Moves.outcome(after)).isEqualTo("pending");
+            after.update(B, "insert into event values (2, ?)", B);
+            assertThatThrownBy(() -> after.query(B, "select count(*) from event", Integer.class))
+                    .hasMessageContaining("/actuator/partitions/rebalance");
+            assertThat(after.jdbc().queryForList("select id from event")).hasSize(2);
+            Moves.rebalance(after);
+            assertThat(after.query(B, "select count(*) from event", Integer.class))
+                    .isEqualTo(2);
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void theTenantFilterKeepsTablesHomeOnlyWhileTheOtherShardsAreUnused(boolean used) {

@@ -285,12 +285,11 @@ public final class RingrouteSqlAutoConfiguration {
             RingrouteJdbcProperties settings) {
         return () -> {
             tables.schemaComplete();
+            catalog.start(settings.confine());
             copies.start();
             unique.claims().start();
             if (settings.confine() && pools.shards().size() == 1) {
                 catalog.preload();
-            } else if (settings.confine()) {
-                catalog.keepUndeclaredHomeIfNew();
             }
         };
     }

@@ -18,6 +18,8 @@ public final class Secrets {
     /** A failure's message, fit for a log or another message. */
     public static String describe(Throwable failure) {
         String message = failure.getMessage();
-        return message == null ? failure.getClass().getSimpleName() : KeyText.printable(scrub(message));
+        return message == null
+                ? failure.getClass().getSimpleName()
+                : KeyText.printable(scrub(message).replaceAll("\\R\\s*", " "));
     }
 }

@@ -2,6 +2,7 @@ package io.ringroute.differential.sql;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
@@ -9,6 +10,7 @@ import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
 import java.sql.ResultSet;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -148,6 +150,22 @@ class TenantFilterTest {
         assertThat(update("update tag set invoice_id = 5, account_id = null where id < 3"))
                 .isOne();
         assertThat(inScope(() -> ids("select id from tag order by 1"))).containsExactly(1, 3);
+    }
+
+    @Test
+    void aRowWithParentsOfTwoTenantsIsHidden() {
+        direct.update("insert into tag values (5, 1, 2), (6, 1, 1)");
+        assertThat(inScope(() -> ids("select id from tag order by 1"))).containsExactly(1, 3, 6);
+        assertThat(update("delete from tag where id > 4")).isOne();
+    }
+
+    @Test
+    void aReplacedViewIsSoonFiltered() {
+        direct.execute("create view replaced as select 0 as id");
+        await().ignoreExceptions().until(() -> inScope(() -> ids("select id from replaced")), List.of(0)::equals);
+        direct.execute("create or replace view replaced as select id from account");
+        await().atMost(Duration.ofSeconds(30))
+                .until(() -> inScope(() -> ids("select id from replaced")), List.of(1)::equals);
     }
 
     @Test

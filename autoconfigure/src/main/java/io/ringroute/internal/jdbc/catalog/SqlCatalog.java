@@ -1,6 +1,8 @@
 package io.ringroute.internal.jdbc.catalog;
 
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.placement.Route;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
@@ -61,6 +63,14 @@ public interface SqlCatalog {
      * @throws io.ringroute.RoutingException if the table is used both ways
      */
     Distribution placeOf(Relation table, @Nullable String shard, boolean writes);
+
+    /** Refuses a route to a keyed table's stored rows that would miss some, because the table was given its key late. */
+    default void requireFindable(Dataset keyed, Route route) {}
+
+    /** Whether an undeclared table has columns that are named like another table's key. */
+    default boolean looksKeyed(Relation table) {
+        return false;
+    }
 
     /** To be called before data begins to move. A table that has had one copy so far stays one table, on the home shard. */
     default void beforeRebalance() {}

@@ -1,7 +1,7 @@
 package io.ringroute.internal.jdbc.move;
 
-import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.DataMovedException;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.ids.Ids;
 import io.ringroute.internal.jdbc.move.check.CrossReferences;
 import io.ringroute.internal.jdbc.move.check.NumberClashes;

@@ -36,7 +36,11 @@ record KeyRoutes(Planner planner, Request request, @Nullable Scope scope) {
         Dataset keyed = Tables.keyedDatasetOf(use);
         KeyFilter keys = use.keyed() == null ? KeyFilter.ANY : use.keys(request);
         checkScopeFits(use.keyed(), keys);
-        return of(keyed, keys, keyed == null || keyed.scoped());
+        Route route = of(keyed, keys, keyed == null || keyed.scoped());
+        if (keyed != null) {
+            planner.shared.catalog.requireFindable(keyed, route);
+        }
+        return route;
     }
 
     /** @param byScope whether the scope's key may stand in for the table's */

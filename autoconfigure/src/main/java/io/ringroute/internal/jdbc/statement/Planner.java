@@ -1,6 +1,7 @@
 package io.ringroute.internal.jdbc.statement;
 
 import io.ringroute.RoutingException;
+import io.ringroute.ScopeViolationException;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.cutover.RouteLock;
 import io.ringroute.internal.jdbc.catalog.Relation;
@@ -232,6 +233,7 @@ final class Planner {
                 checkLocalTables(plan, usual);
             }
         } else if (local) {
+            checkTablesExist(tables, scope);
             requireTables(tables, scope);
             plan = on(requireUsual(scope), request, tables, text, scope);
         } else if (!home.isEmpty()) {
@@ -243,6 +245,18 @@ final class Planner {
             checkHomeTables(plan, home);
         }
         return plan;
+    }
+
+    private void checkTablesExist(Tables tables, @Nullable Scope scope) {
+        for (TableUse use : tables.local) {
+            if (use.table().kind() == Relation.Kind.MISSING
+                    && !connection.namesShard(scope)
+                    && !connection.hasUsualShard()) {
+                throw new RoutingException("The table " + use.table() + " does not exist on the home shard, and this"
+                        + " SQL gives no partition key. Correct the name. If it is a temporary table, use it in"
+                        + " Partitions.run(key, ...) or onShard(...).");
+            }
+        }
     }
 
     /** For a statement whose text will not pass through here. */
@@ -257,10 +271,23 @@ final class Planner {
         if (key == null) {
             return text;
         }
+        checkForgottenKeys(reading);
         FilteredSql filter =
                 connection.isFilteredByMapper() ? StatementFilter.ofHibernate(reading) : StatementFilter.of(reading);
         filter.checkNewKeys(parameter -> text.value(parameter, request), key);
         return filter.isChanged() ? new Text(text, filter, key) : text;
+    }
+
+    /** The filter cannot limit an undeclared table. A plain insert shows and changes no neighbour's row. */
+    private void checkForgottenKeys(Reading reading) {
+        boolean adds = reading.kind() == StatementKind.INSERT && !reading.skipsRows();
+        for (TableUse use : Tables.of(reading).undeclared) {
+            if (!(adds && use.isWritten()) && shared.catalog.looksKeyed(use.table())) {
+                throw new ScopeViolationException("This SQL cannot be limited to a tenant's scope, because nothing"
+                        + " declares " + use.table() + ", which has a column that is named like the key. Give it its"
+                        + " key in ringroute.jdbc.tables, or a place if every tenant may see all its rows.");
+            }
+        }
     }
 
     /** A library creates its tables, and draws their ids, where those tables are. */

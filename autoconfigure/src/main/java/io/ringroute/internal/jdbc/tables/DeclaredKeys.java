@@ -19,6 +19,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,25 +48,29 @@ record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router
     }
 
     /** Called once the tables exist. If the setting now gives a table a place instead of a key, the recorded key is removed. */
-    void record() {
+    void record(MisplacedRows misplaced) {
         for (Dataset table : datasets()) {
             KeyDefinition recorded = keeper.current().keyOf(Store.JDBC, table.name());
             if (recorded != null && !isUntyped(recorded)) {
                 keeper.declare(store, table.name(), table.key());
             } else if (!Objects.equals(recorded, table.key())) {
                 requireColumns(table);
-                record(table.name(), table.key());
+                record(table.name(), table.key(), misplaced.find(table, keeper.current()));
+            } else if (!keeper.current().record().orphaned().isEmpty()) {
+                misplaced.find(table, keeper.current());
             }
         }
         keeper.current().keysOf(Store.JDBC).forEach((name, key) -> {
             if (isUntyped(key) && !store.isDeclared(name) && tables.stream().anyMatch(table -> table.names(name))) {
-                record(name, null);
+                record(name, null, List.of());
             }
         });
     }
 
-    private void record(String table, @Nullable KeyDefinition key) {
-        keeper.change(record -> record.withKey(TopologyRecord.keyId(Store.JDBC, table), key));
+    private void record(String table, @Nullable KeyDefinition key, List<String> holdingOrphans) {
+        keeper.change(record -> record.withKey(TopologyRecord.keyId(Store.JDBC, table), key)
+                .withOrphaned(Stream.concat(record.orphaned().stream(), holdingOrphans.stream())
+                        .toList()));
     }
 
     private void requireColumns(Dataset table) {
@@ -79,7 +84,8 @@ record DeclaredKeys(TopologyKeeper keeper, SqlShardStore store, SqlRouter router
                 throw new SetupException(
                         "ringroute.jdbc.tables gives '" + table.name() + "' the key " + columns
                                 + ", which cannot be read: " + Secrets.describe(failure),
-                        "Correct the names, or create the table first.");
+                        "Correct the names, or create the table first. Write each name as SQL does: one that needs quotes"
+                                + " has them inside the value, as in name: '\"Order\"'.");
             }
         });
     }

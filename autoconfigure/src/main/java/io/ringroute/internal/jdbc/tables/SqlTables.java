@@ -15,6 +15,7 @@ import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.EntityKey;
 import io.ringroute.internal.key.KeyDefinition;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Router;
 import io.ringroute.internal.topology.Secrets;
@@ -61,6 +62,7 @@ public final class SqlTables {
     private final Set<List<String>> unrepeated = ConcurrentHashMap.newKeySet();
     private final boolean hadKeys;
     private final DeclaredKeys declared;
+    private final MisplacedRows misplaced;
     private boolean schemaComplete;
     private volatile BooleanSupplier uniqueIsGlobal = () -> false;
 
@@ -79,6 +81,7 @@ public final class SqlTables {
         this.schema = schema;
         this.ids = ids;
         hadKeys = !keeper.current().keysOf(Store.JDBC).isEmpty();
+        misplaced = new MisplacedRows(store, schema.router());
         this.declared = new DeclaredKeys(keeper, store, schema.router(), declared);
         this.declared
                 .datasets()
@@ -133,6 +136,11 @@ public final class SqlTables {
                 "'" + table
                         + "' has a recorded key, but this instance has no entity for it, and so cannot tell how the key is stored."
                         + " Ask an instance that has, or give the key in ringroute.jdbc.tables if its columns hold it as it is.");
+    }
+
+    /** Refuses a route to the table's stored rows if it would miss some that were written before the table had its key. */
+    public void requireFindable(Dataset table, Route route) {
+        misplaced.requireNone(table, route);
     }
 
     public StoredKeys keysOf(String table, KeyDefinition key) {
@@ -304,7 +312,7 @@ public final class SqlTables {
     /** Called when every schema tool has run. */
     public synchronized void schemaComplete() {
         schemaComplete = true;
-        declared.record();
+        declared.record(misplaced);
         declared.datasets().forEach(table -> partitioned.putIfAbsent(table.name(), table));
         if (!partitioned.isEmpty()) {
             check(List.copyOf(partitioned.values()));

@@ -1,6 +1,5 @@
 package io.ringroute.internal.rebalance.mover;
 
-import java.time.Duration;
 import io.ringroute.DataMovedException;
 import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
@@ -9,6 +8,7 @@ import io.ringroute.internal.placement.TransitionalPlacement;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Refusal;
 import io.ringroute.internal.rebalance.store.Transfer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

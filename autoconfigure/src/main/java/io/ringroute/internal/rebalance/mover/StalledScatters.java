@@ -1,12 +1,11 @@
 package io.ringroute.internal.rebalance.mover;
 
-import org.apache.commons.logging.LogFactory;
-import org.apache.commons.logging.Log;
 import io.ringroute.internal.cutover.CutOverGate;
 import io.ringroute.internal.placement.Route;
 import java.time.Duration;
 import java.util.IdentityHashMap;
-import java.util.Map;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +21,7 @@ final class StalledScatters {
     private static final Log LOG = LogFactory.getLog(StalledScatters.class);
 
     private final CutOverGate gate;
-    private Map<Route, Long> firstSeen = new IdentityHashMap<>();
+    private IdentityHashMap<Route, Long> firstSeen = new IdentityHashMap<>();
     private @Nullable String target;
     private Duration patience = PATIENCE;
     private volatile boolean occurred;
@@ -49,7 +48,7 @@ final class StalledScatters {
             return;
         }
         long now = System.nanoTime();
-        Map<Route, Long> seen = new IdentityHashMap<>();
+        IdentityHashMap<Route, Long> seen = new IdentityHashMap<>();
         gate.sqlScattersOn(shard).forEach(route -> seen.put(route, firstSeen.getOrDefault(route, now)));
         firstSeen = seen;
         if (seen.values().stream().anyMatch(since -> now - since > patience.toNanos())) {

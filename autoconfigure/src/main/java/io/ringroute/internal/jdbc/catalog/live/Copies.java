@@ -64,8 +64,8 @@ final class Copies {
                         + (original == null
                                 ? "has too many rows (over " + MAX_ROWS + ") to check that each shard has them"
                                 : "has other rows on shard '" + shard + "' than on the home shard")
-                        + ". Read it in a query of its own. Or keep its rows on every shard, and give it"
-                        + " ringroute.jdbc.tables[].place=reference.");
+                        + ". Read it in a query of its own. Only if it is small and seldom written, copy it to every shard"
+                        + " with ringroute.jdbc.tables[].place=reference.");
             }
             lastFoundEqual.add(List.of(table.name(), shard));
         }

@@ -3,6 +3,7 @@ package io.ringroute.internal.jdbc.catalog.live;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.catalog.Catalog;
+import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.SqlWork;
@@ -13,8 +14,10 @@ import io.ringroute.internal.jdbc.catalog.Syntax;
 import io.ringroute.internal.jdbc.catalog.live.ServerCatalog.Namespace;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
+import io.ringroute.internal.jdbc.tables.DeclaredTable;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.KeyDefinition;
+import io.ringroute.internal.placement.Route;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.placement.Topology;
 import io.ringroute.internal.topology.Secrets;
@@ -48,20 +51,22 @@ import org.springframework.util.StringUtils;
 
 /**
  * Reads the catalog from the home shard, or from another while that is down, when it is first asked. It reads again
- * after DDL, a new mapping or key, a name that it lacks, and from time to time for what others have altered. It uses the
+ * after DDL, a new mapping or key, a name that it lacks, a changed view, and from time to time for what others have altered. It uses the
  * connections of the shard's checks, so a full pool does not hold it up.
  */
 public final class LiveCatalog implements SqlCatalog, AutoCloseable {
 
     private static final Log LOG = LogFactory.getLog(LiveCatalog.class);
 
-    /** How often names that were missing are sought again. */
+    /** How often names that were missing are sought again, and views are checked for changes. */
     private static final Duration TICK = Duration.ofSeconds(1);
 
     private static final Duration REFRESH = Duration.ofMinutes(1);
 
     /** A large schema is read less often, so that reading takes no more than one part in this many of the time. */
     private static final int REFRESH_FACTOR = 100;
+
+    private static final Duration MAX_VIEW_CHECK_GAP = Duration.ofSeconds(5);
 
     /** The most new names that are sought at once in one tick. The others wait for the next. */
     private static final int MAX_MISSES = 20;
@@ -89,6 +94,10 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     private volatile @Nullable Loaded loaded;
     private volatile boolean mappersStarted;
     private volatile boolean missed;
+    private volatile int versionOfViews;
+
+    /** Only the refresher uses it. */
+    private long checkViewsAt = System.nanoTime();
 
     /** @param applicationPackages those whose scripts are not a library's */
     public LiveCatalog(
@@ -189,6 +198,47 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
     }
 
     @Override
+    public void requireFindable(Dataset keyed, Route route) {
+        tables.get().requireFindable(keyed, route);
+    }
+
+    @Override
+    public boolean looksKeyed(Relation table) {
+        return snapshot().lookingKeyed().contains(table.name());
+    }
+
+    /** Called once the schema tools have run. What needs a shard that is down is left to the next start. */
+    public void start(boolean tenantFilter) {
+        try {
+            checkHomeTables();
+            if (tenantFilter) {
+                keepUndeclaredHomeIfNew();
+            }
+        } catch (ShardUnavailableException down) {
+            LOG.debug("The tables could not be checked: " + Secrets.describe(down));
+        }
+    }
+
+    /** Looks for rows of home tables that were written to other shards before the tables were declared. */
+    private void checkHomeTables() {
+        List<DeclaredTable> entries = tables.get().declared().stream()
+                .filter(entry -> entry.distribution() == Distribution.HOME)
+                .toList();
+        String home = keeper.current().home();
+        if (!router.get().isUp(home)) {
+            return;
+        } else if (!entries.isEmpty()) {
+            // Warns of foreign keys to these tables.
+            preload();
+        }
+        for (String shard : keeper.current().record().shardsInUse()) {
+            if (!shard.equals(home) && router.get().isUp(shard)) {
+                undeclared.checkNowHome(shard, entries, () -> store.populated(shard));
+            }
+        }
+    }
+
+    @Override
     public void beforeRebalance() {
         if (!keeper.current().record().usesSeveralShards() || undeclared.areAllHome()) {
             undeclared.keepAllHome(keeper.wanted().rules().owners().stream()
@@ -201,7 +251,7 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
      * For the start of a program with the tenant filter, which 0.1.0 did not have. If the other shards are still unused
      * too, there is neither a program nor data that could rely on their copies.
      */
-    public void keepUndeclaredHomeIfNew() {
+    private void keepUndeclaredHomeIfNew() {
         List<String> shards = keeper.current().record().shardsInUse();
         String home = keeper.current().home();
         if (shards.size() > 1
@@ -315,9 +365,11 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
             }
         }
         SqlWork<Connection, Snapshot> read = connection -> {
+            int views = ServerCatalog.versionOfViews(connection, modes.engine());
             ServerCatalog server =
                     new ServerCatalog(shard, connection, modes, name -> keyed.contains(name.toLowerCase(Locale.ROOT)));
             namespaces.put(shard, server.own);
+            versionOfViews = views;
             return Snapshot.of(
                     server,
                     new Relations(server, modes, mappings, store, keys, apart),
@@ -345,7 +397,7 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
                     || !mappersStarted
                     || !router.get().isUp(home)) {
                 return;
-            } else if (System.nanoTime() - known.refreshAt > 0 || (missed && hasOtherTables())) {
+            } else if (System.nanoTime() - known.refreshAt > 0 || (missed && hasOtherTables()) || hasOtherViews(home)) {
                 loading.lock();
                 try {
                     Loaded fresh = load(tables.get(), home, true);
@@ -360,6 +412,18 @@ public final class LiveCatalog implements SqlCatalog, AutoCloseable {
         } catch (RuntimeException failure) {
             LOG.debug("The catalog could not be read again: " + Secrets.describe(failure));
         }
+    }
+
+    /** A replaced view may show other tenants' rows, so it is not left to the next full reading. */
+    private boolean hasOtherViews(String home) {
+        long start = System.nanoTime();
+        if (start - checkViewsAt < 0) {
+            return false;
+        }
+        Engine engine = syntax().engine();
+        int now = store.control(home, connection -> ServerCatalog.versionOfViews(connection, engine));
+        checkViewsAt = start + Math.min(MAX_VIEW_CHECK_GAP.toNanos(), REFRESH_FACTOR * (System.nanoTime() - start));
+        return now != versionOfViews;
     }
 
     @Override

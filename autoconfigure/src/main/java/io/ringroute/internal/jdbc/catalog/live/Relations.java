@@ -66,6 +66,11 @@ final class Relations {
         reader.keyed(present, dataset -> false);
         schema = reader.readReferences(present);
         referredTo = schema.referenceTables();
+        referredTo.stream()
+                .filter(table -> declared(table).equals(Optional.of(Distribution.HOME)))
+                .forEach(table -> mappings.warn("Tables on every shard have a foreign key to " + table
+                        + ", but its entry in ringroute.jdbc.tables keeps its rows from being copied, so their inserts"
+                        + " fail on a shard that lacks the row. Remove the entry, or drop the foreign key."));
         referredTo.removeIf(table -> apart.contains(table.name));
         schema.tables.forEach(table -> tables.put(table.listed, table));
         Stream.concat(mappings.catalog().datasets(Store.JDBC), mappings.declaredKeys().stream())
@@ -78,6 +83,11 @@ final class Relations {
                 .forEach((name, distribution) -> reader.table(name)
                         .ifPresent(table -> mapped.merge(
                                 table, distribution, (known, told) -> known == Distribution.HOME ? told : known)));
+    }
+
+    boolean hasKeyColumns(Table table) {
+        DbTable read = tables.get(table);
+        return read != null && schema.hasKeyColumns(read);
     }
 
     Relation of(Table table) {
@@ -167,10 +177,7 @@ final class Relations {
         if (table.key != null) {
             return Distribution.KEYED;
         }
-        return mappings.declared().stream()
-                .filter(entry -> entry.names(table.name))
-                .map(DeclaredTable::distribution)
-                .findFirst()
+        return declared(table)
                 // A mapper does not know of the foreign keys that only the database has.
                 .or(() -> Optional.ofNullable(mapped.get(table))
                         .map(told -> told == Distribution.HOME && referredTo.contains(table)
@@ -180,6 +187,13 @@ final class Relations {
                 .map(told -> told == Distribution.KEYED ? Distribution.CHILD : told)
                 .or(() -> Optional.of(Distribution.CHILD).filter(child -> schema.ownership.moves(table)))
                 .orElse(referredTo.contains(table) ? Distribution.REFERENCE : null);
+    }
+
+    private Optional<Distribution> declared(DbTable table) {
+        return mappings.declared().stream()
+                .filter(entry -> entry.names(table.name))
+                .map(DeclaredTable::distribution)
+                .findFirst();
     }
 
     private Dataset datasetOf(DbTable table, Distribution distribution, List<Relation.Path> paths) {

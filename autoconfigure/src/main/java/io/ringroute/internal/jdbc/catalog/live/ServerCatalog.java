@@ -165,6 +165,27 @@ final class ServerCatalog implements SchemaReader.Source {
         return kinds;
     }
 
+    /** Changes when a view is created, replaced or dropped. One cheap query, which on PostgreSQL waits for no table's lock. */
+    static int versionOfViews(Connection connection, Engine engine) throws SQLException {
+        if (engine == Engine.OTHER) {
+            return 0;
+        }
+        String query = engine == Engine.POSTGRESQL
+                ? "select oid, xmin from pg_rewrite"
+                : "select TABLE_NAME, VIEW_DEFINITION from INFORMATION_SCHEMA.VIEWS"
+                        + (engine == Engine.MARIADB || engine == Engine.MYSQL
+                                ? " where TABLE_SCHEMA = database()"
+                                : "");
+        int version = 0;
+        try (Statement statement = connection.createStatement();
+                ResultSet rows = statement.executeQuery(query)) {
+            while (rows.next()) {
+                version += (rows.getString(1) + " " + rows.getString(2)).hashCode();
+            }
+        }
+        return version;
+    }
+
     private void readBodies(String query) throws SQLException {
         forEach(
                 query + " order by 1, 2",

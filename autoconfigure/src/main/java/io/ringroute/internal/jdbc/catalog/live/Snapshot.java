@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param relations by schema and name in the form that {@link Syntax#tables} gives. Without schemas, the schema is null.
  * @param rows by {@link Relation#name}, how to read each table
+ * @param lookingKeyed the {@link Relation#name}s of the undeclared tables that have columns like a key's
  * @param namespaces those of the shards, with {@code own} among them
  * @param listed what {@link ServerCatalog#list} gave
  * @param bodies see {@link ServerCatalog#bodies}
@@ -32,6 +34,7 @@ record Snapshot(
         Syntax syntax,
         Map<Table, Relation> relations,
         Map<String, Copies.Rows> rows,
+        Set<String> lookingKeyed,
         List<String> searchPath,
         Namespace own,
         Set<Namespace> namespaces,
@@ -44,12 +47,16 @@ record Snapshot(
         Folding names = syntax.tables();
         Map<Table, Relation> relations = new HashMap<>();
         Map<String, Copies.Rows> rows = new HashMap<>();
+        Set<String> lookingKeyed = new HashSet<>();
         for (Table table : server.kinds.keySet()) {
             Relation relation = described.of(table);
             String schema = table.schema();
             relations.put(
                     new Table(schema == null ? null : names.ofStored(schema), names.ofStored(table.name()), false),
                     relation);
+            if (relation.isUndeclared() && described.hasKeyColumns(table)) {
+                lookingKeyed.add(relation.name());
+            }
             if (relation.kind() == Kind.TABLE) {
                 rows.put(relation.name(), new Copies.Rows(described.onAnyShard(table), server.columnsOf(table)));
             }
@@ -58,6 +65,7 @@ record Snapshot(
                 syntax,
                 relations,
                 rows,
+                lookingKeyed,
                 server.searchPath.stream().map(names::ofStored).toList(),
                 server.own,
                 namespaces,

@@ -42,13 +42,21 @@ final class TableUses {
 
     @Nullable
     Use of(String table, String shard) {
+        return useOf(KeyText.printable(table), usesOn(shard));
+    }
+
+    boolean hasCopyInUse(String shard) {
+        return usesOn(shard).values().stream().anyMatch(use -> use != Use.HOME);
+    }
+
+    private Map<String, Use> usesOn(String shard) {
         Reading known = readings.get(shard);
         long now = System.nanoTime();
         if (known == null || now - known.time > LEASE.toNanos()) {
             known = new Reading(parse(store.control(shard, RecordTable::readTableUses)), now);
             readings.put(shard, known);
         }
-        return useOf(KeyText.printable(table), known.uses);
+        return known.uses;
     }
 
     /** Records the use unless the table has one, and returns the use that it then has. */

@@ -5,6 +5,8 @@ import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.live.TableUses.Use;
 import io.ringroute.internal.jdbc.routing.SqlRouter;
+import io.ringroute.internal.jdbc.tables.DeclaredTable;
+import io.ringroute.internal.key.SetupException;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.topology.TopologyKeeper;
 import java.util.ArrayList;
@@ -144,6 +146,44 @@ final class UndeclaredTables {
                                                     keeper.current().home(),
                                                     shard));
                 });
+    }
+
+    /**
+     * Finds the shard's rows of tables that now live on the home shard, where no SQL would see them. Stops the start if
+     * the copy is on record as used. Other rows may come from a migration as well as from 0.1.0, so they get a warning.
+     *
+     * @param entries those with {@code place=home}
+     * @param populated gives the names of the shard's tables that have rows
+     */
+    void checkNowHome(String shard, List<DeclaredTable> entries, Supplier<Set<String>> populated) {
+        if (areAllHome() || (entries.isEmpty() && !uses.hasCopyInUse(shard))) {
+            return;
+        }
+        Set<String> withRows = populated.get();
+        for (Relation table : snapshot.get().relations().values()) {
+            String name = table.name();
+            Use use = uses.of(name, shard);
+            if (table.distribution() != Distribution.HOME
+                    || table.kind() != Relation.Kind.TABLE
+                    || use == Use.HOME
+                    || (use == null && entries.stream().noneMatch(entry -> entry.names(name)))) {
+                continue;
+            }
+            if (withRows.contains(rowsOf(name).table().name())
+                    && !copies.isWithinHome(rowsOf(name), keeper.current().home(), shard)) {
+                String problem = table + " is now a table of the home shard, but has rows on shard '" + shard
+                        + "' that the home shard lacks. No SQL would see them.";
+                String remedy =
+                        "Move them to the home shard, or delete them. If each shard is to keep its own, give the"
+                                + " table place=local in ringroute.jdbc.tables.";
+                if (use != null) {
+                    throw new SetupException(problem, remedy);
+                }
+                LOG.warn(problem + " " + remedy);
+            } else if (use != null) {
+                uses.withdraw(name, shard, use);
+            }
+        }
     }
 
     /** A library's first table stands for all. One that has no table yet is creating them. */

@@ -11,11 +11,9 @@ import io.ringroute.internal.key.RecordKey;
 import io.ringroute.internal.placement.ChunkKeys;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
 
 /** Finds the rows that a move would leave on its source although the keys that leave need them. */
 record StayingRows(Db source, Schema from, Db target, Schema to) {
@@ -28,7 +26,7 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
     Optional<String> ofMoving(DbTable table) {
         if (table.linked || !from.ownership.mayLackParent(table)) {
             return Optional.empty();
-        } else if (hasKeyColumns(table)) {
+        } else if (from.hasKeyColumns(table)) {
             return Optional.of(
                     "has a column like a key's, but only its rows with a parent would move. Give its key, or its parent if the other rows are to stay,"
                             + SETTING);
@@ -63,7 +61,7 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
      * too is a lookup table, and no obstacle.
      */
     Optional<String> ofUnknown(DbTable table, boolean sourceIsHome) {
-        boolean named = hasKeyColumns(table);
+        boolean named = from.hasKeyColumns(table);
         boolean safe = source.finds(table.sql)
                 ? (sourceIsHome && !named && !holdsKeys(table))
                         || compare(table).findsAll()
@@ -77,24 +75,6 @@ record StayingRows(Db source, Schema from, Db target, Schema to) {
 
     private TableComparison compare(DbTable table) {
         return new TableComparison(table, source, from, target, to);
-    }
-
-    /** Whether the table has a column for each part of some table's key, going by names such as tenant and tenant_id. */
-    private boolean hasKeyColumns(DbTable table) {
-        Set<String> stems =
-                table.columns.stream().map(column -> stem(column.name())).collect(Collectors.toSet());
-        return from.keyed().stream()
-                .anyMatch(keyed -> keyed.keyColumns.stream()
-                        .limit(keyed.keys().definition().parts().size())
-                        .map(column -> stem(column.name()))
-                        .map(stem -> stem.isEmpty() ? stem(keyed.listed.name()) : stem)
-                        .allMatch(stem -> !stem.isEmpty() && stems.contains(stem)));
-    }
-
-    private static String stem(String name) {
-        return name.toLowerCase(Locale.ROOT)
-                .replaceAll("(^|_)(key|code|name|no|number|ref|slug|uuid)$|_|id$", "")
-                .replaceFirst("s$", "");
     }
 
     /** Whether some of the table's first rows hold a text that is a stored key. A number would match by chance. */

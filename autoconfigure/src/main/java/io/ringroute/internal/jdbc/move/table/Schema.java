@@ -10,9 +10,11 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** One shard's tables as a move sees them, and the order in which their foreign keys let rows be written. */
@@ -138,6 +140,24 @@ public final class Schema {
             }
         }
         return found;
+    }
+
+    /** Whether the table has a column for each part of some table's key, going by names such as tenant and tenant_id. */
+    public boolean hasKeyColumns(DbTable table) {
+        Set<String> stems =
+                table.columns.stream().map(column -> stem(column.name())).collect(Collectors.toSet());
+        return keyed().stream()
+                .anyMatch(keyed -> keyed.keyColumns.stream()
+                        .limit(keyed.keys().definition().parts().size())
+                        .map(column -> stem(column.name()))
+                        .map(stem -> stem.isEmpty() ? stem(keyed.listed.name()) : stem)
+                        .allMatch(stem -> !stem.isEmpty() && stems.contains(stem)));
+    }
+
+    private static String stem(String name) {
+        return name.toLowerCase(Locale.ROOT)
+                .replaceAll("(^|_)(key|code|name|no|number|ref|slug|uuid)$|_|id$", "")
+                .replaceFirst("s$", "");
     }
 
     public Optional<DbTable> named(String name) {

@@ -121,25 +121,38 @@ record Owner(Relation table) {
      * @param snapshot whether to read the parents first, as MySQL demands if the statement also changes them
      */
     Object filter(Row row, boolean snapshot) {
-        return !isChild()
-                ? hasKey(table, row)
-                : anyPath(path -> {
-                    List<Object> link = path.links().get(0).columns().stream()
-                            .map(row::column)
-                            .toList();
-                    Object parents = parents(path, snapshot ? "distinct " : "", "");
-                    return sql(
-                            "(",
-                            join(", ", link),
-                            ") in (",
-                            snapshot ? sql("select * from (", parents, ") ringroute_parents") : parents,
-                            ")");
-                });
+        if (!isChild()) {
+            return hasKey(table, row);
+        }
+        return withNoNeighbour(
+                anyPath(path -> amongParents(path, row, snapshot, "")),
+                path -> snapshot ? amongParents(path, row, true, "not ") : hasParent(path, row, "not "));
+    }
+
+    /** SQL with no scope can give a row parents of two tenants. Neither may see that row. */
+    private Object withNoNeighbour(Object hasOwnParent, Function<Path, Object> hasNeighbour) {
+        return paths().size() == 1
+                ? hasOwnParent
+                : sql("(", hasOwnParent, " and ", anyPath(hasNeighbour), " is not true)");
+    }
+
+    private static Object amongParents(Path path, Row row, boolean snapshot, String not) {
+        List<Object> link =
+                path.links().get(0).columns().stream().map(row::column).toList();
+        Object parents = parents(path, snapshot ? "distinct " : "", not);
+        return sql(
+                "(",
+                join(", ", link),
+                ") in (",
+                snapshot ? sql("select * from (", parents, ") ringroute_parents") : parents,
+                ")");
     }
 
     /** For one row, whose parent is then found by its index. */
     Object isOwn(Row row) {
-        return isChild() ? anyPath(path -> hasParent(path, row, "")) : hasKey(table, row);
+        return isChild()
+                ? withNoNeighbour(anyPath(path -> hasParent(path, row, "")), path -> hasParent(path, row, "not "))
+                : hasKey(table, row);
     }
 
     /**
@@ -148,16 +161,14 @@ record Owner(Relation table) {
      * @param parentIsNew whether the statement inserts parents too, which its subqueries cannot see
      */
     Object mayStore(Row row, boolean parentIsNew) {
-        if (!isChild() || (paths().size() == 1 && !parentIsNew)) {
+        if (!isChild() || !parentIsNew) {
             return isOwn(row);
         }
-        Object hasParent = parentIsNew
-                ? anyPath(path -> join(
-                        " and ",
-                        path.links().get(0).columns().stream()
-                                .map(column -> sql(row.column(column), " is not null"))
-                                .toList()))
-                : isOwn(row);
+        Object hasParent = anyPath(path -> join(
+                " and ",
+                path.links().get(0).columns().stream()
+                        .map(column -> sql(row.column(column), " is not null"))
+                        .toList()));
         return sql(hasParent, " and not ", anyPath(path -> hasParent(path, row, "not ")));
     }
 
