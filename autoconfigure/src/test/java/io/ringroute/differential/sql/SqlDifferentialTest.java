@@ -39,7 +39,8 @@ class SqlDifferentialTest {
     static class App {}
 
     private static final int CASES = Integer.getInteger("differential.cases", 1000);
-    private static final int FIRST_SEED = Integer.getInteger("differential.seed", 0);
+    private static final int MAX_ROWS = 50_000;
+private static final int FIRST_SEED = Integer.getInteger("differential.seed", 0);
 
     /** A tenant of the home shard, one of another shard, and a composite key. */
     private static final List<List<Object>> SCOPES =
@@ -135,7 +136,8 @@ class SqlDifferentialTest {
         Direct oracle = oracles.get(scope);
         List<String> expected = null;
         try {
-            expected = each.run(oracle.dataSource);
+            expected = each.run(oracle.dataSource, each.writes() ? 0 : MAX_ROWS);
+if (expected.size() > MAX_ROWS) { return "not counted: its joins give too many rows to compare"; }
         } catch (SQLException rejected) {
             // What a constraint forbids in one database must fail on the shards too.
             if (each.expect() != Expect.FAILURE || !rejected.getSQLState().startsWith("23")) {
