@@ -192,6 +192,7 @@ class MergedSqlTest {
         same(
                 "select * from by_qty order by qty",
                 "select count(*) from dearest_ids",
+                "with unused as (select id from sale) select 1 as n",
                 "select * from refund_view",
                 "select sum(third), avg(third) from thirds",
                 "select id from dearest where tenant = '" + TestApp.keyOn(1, 0) + "'",

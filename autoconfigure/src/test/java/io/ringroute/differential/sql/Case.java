@@ -36,20 +36,24 @@ record Case(String sql, List<List<Object>> arguments, Call call, boolean writes,
     }
 
     /** All that the caller can see: the columns' names and types, the rows, counts and generated keys. */
-List<String> run(DataSource database) throws SQLException { return run(database, 0); }
+    List<String> run(DataSource database) throws SQLException {
+        return run(database, 0);
+    }
 
-/** As {@link #run(DataSource)}, with at most so many rows; 0 for all. */
-List<String> run(DataSource database, int maxRows) throws SQLException {
+    /** As {@link #run(DataSource)}, with at most so many rows; 0 for all. */
+    List<String> run(DataSource database, int maxRows) throws SQLException {
         try (Connection connection = database.getConnection()) {
             if (call == Call.PLAIN) {
                 try (Statement statement = connection.createStatement()) {
-                    statement.setMaxRows(maxRows); return result(statement, statement.execute(sql));
+                    statement.setMaxRows(maxRows);
+                    return result(statement, statement.execute(sql));
                 }
             }
             try (PreparedStatement statement = call == Call.PREPARED
                     ? connection.prepareStatement(sql)
                     : connection.prepareStatement(sql, new String[] {"id"})) {
-                statement.setMaxRows(maxRows); List<String> answer = new ArrayList<>();
+                statement.setMaxRows(maxRows);
+                List<String> answer = new ArrayList<>();
                 for (List<Object> values : arguments) {
                     for (int i = 0; i < values.size(); i++) {
                         statement.setObject(i + 1, values.get(i));

@@ -40,7 +40,7 @@ class SqlDifferentialTest {
 
     private static final int CASES = Integer.getInteger("differential.cases", 1000);
     private static final int MAX_ROWS = 50_000;
-private static final int FIRST_SEED = Integer.getInteger("differential.seed", 0);
+    private static final int FIRST_SEED = Integer.getInteger("differential.seed", 0);
 
     /** A tenant of the home shard, one of another shard, and a composite key. */
     private static final List<List<Object>> SCOPES =
@@ -137,7 +137,9 @@ private static final int FIRST_SEED = Integer.getInteger("differential.seed", 0)
         List<String> expected = null;
         try {
             expected = each.run(oracle.dataSource, each.writes() ? 0 : MAX_ROWS);
-if (expected.size() > MAX_ROWS) { return "not counted: its joins give too many rows to compare"; }
+            if (expected.size() > MAX_ROWS) {
+                return "not counted: its joins give too many rows to compare";
+            }
         } catch (SQLException rejected) {
             // What a constraint forbids in one database must fail on the shards too.
             if (each.expect() != Expect.FAILURE || !rejected.getSQLState().startsWith("23")) {

@@ -175,7 +175,8 @@ final class Planner {
      */
     private boolean gatherNested(Range select) {
         if (select.equals(whole) && reading.isTied()) {
-            return true;
+            // The only partitioned table may have been in a common table expression that nothing used.
+            return readsShards(reading);
         }
         List<Range> gathered = independentIn(select);
         Reading rest = read(select, gathered);
