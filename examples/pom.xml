@@ -13,6 +13,7 @@
     <module>guide</module>
     <module>mongodb</module>
     <module>mybatis</module>
+    <module>saas</module>
     <module>sql</module>
   </modules>
 
@@ -53,6 +54,10 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.16.0</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <version>3.6.1</version>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>

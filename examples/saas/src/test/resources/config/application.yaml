@@ -1,0 +1,4 @@
+saas:
+  operator-password: secret
+  password-cost: 4
+  relay-interval: 1d     # the tests run the relay themselves
