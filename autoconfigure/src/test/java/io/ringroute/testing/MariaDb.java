@@ -58,7 +58,8 @@ public final class MariaDb extends ServerProcess {
                 "--bind-address=127.0.0.1",
                 "--socket=" + folder.resolve("socket"),
                 "--max-connections=400",
-                "--innodb-flush-log-at-trx-commit=0");
+                // Commits reach the operating system, so they outlive a kill, but wait for no disk.
+                "--innodb-flush-log-at-trx-commit=2");
     }
 
     private List<String> withOptions(Path program, String... more) {

@@ -40,9 +40,9 @@ final class Chaos implements AutoCloseable {
 
     static final String CLASS_PATH = System.getProperty("java.class.path");
 
-    private static final Map<String, Integer> NARROW = Map.of("s0", 1, "s1", 1, "s2", 0);
-    private static final Map<String, Integer> WIDE = Map.of("s0", 1, "s1", 1, "s2", 2);
-    private static final Duration PATIENCE = Duration.ofMinutes(4);
+    static final Map<String, Integer> NARROW = Map.of("s0", 1, "s1", 1, "s2", 0);
+    static final Map<String, Integer> WIDE = Map.of("s0", 1, "s1", 1, "s2", 2);
+    static final Duration PATIENCE = Duration.ofMinutes(4);
     private static final long LEASE_MILLIS = 1500;
 
     final Ledger ledger;
@@ -136,15 +136,11 @@ final class Chaos implements AutoCloseable {
 
     /** Another instance must finish the job while the mover is dead or asleep. */
     private void catchMover(String trap, Node starter) {
-        Path caught = folder.resolve("caught");
         try {
-            Files.deleteIfExists(caught);
+            Files.deleteIfExists(folder.resolve("caught"));
             Files.createFile(folder.resolve(trap));
             start(starter);
-            await(trap).atMost(PATIENCE).until(() -> caught.toFile().length() > 0);
-            long pid = Long.parseLong(Files.readString(caught));
-            Node mover =
-                    nodes.stream().filter(node -> node.pid() == pid).findFirst().orElseThrow();
+            Node mover = caught(nodes, folder);
             mover.avoid();
             Node other = nodes.get((nodes.indexOf(mover) + 1) % nodes.size());
             if (trap.startsWith("KILL")) {
@@ -158,14 +154,24 @@ final class Chaos implements AutoCloseable {
         }
     }
 
-    private static void start(Node node) {
+    /** Waits for the instance whose mover springs a trap. */
+    static Node caught(List<Node> nodes, Path folder) throws IOException {
+        Path caught = folder.resolve("caught");
+        await("a trap in " + folder)
+                .atMost(PATIENCE)
+                .until(() -> caught.toFile().length() > 0);
+        long pid = Long.parseLong(Files.readString(caught));
+        return nodes.stream().filter(node -> node.pid() == pid).findFirst().orElseThrow();
+    }
+
+    static void start(Node node) {
         // A shard may not have recovered from the last round yet.
         await().atMost(PATIENCE)
                 .pollDelay(Duration.ZERO)
                 .untilAsserted(() -> assertThat(node.ask("start")).isEqualTo("1"));
     }
 
-    private static void awaitEnd(Node node) {
+    static void awaitEnd(Node node) {
         String state = await().atMost(PATIENCE)
                 .until(() -> node.ask("state"), now -> !now.startsWith("RUNNING") && !now.startsWith(Node.FAILED));
         assertThat(state).isIn("balanced", "pending");
@@ -180,7 +186,7 @@ final class Chaos implements AutoCloseable {
         return moving.get(random.nextInt(moving.size()));
     }
 
-    private static PartitionResolver ring(Map<String, Integer> weights) {
+    static PartitionResolver ring(Map<String, Integer> weights) {
         HashPartitionResolver.Builder builder = HashPartitionResolver.builder();
         weights.forEach(builder::shard);
         return builder.build();

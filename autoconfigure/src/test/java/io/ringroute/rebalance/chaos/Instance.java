@@ -5,6 +5,7 @@ import io.ringroute.Partitions;
 import io.ringroute.internal.rebalance.Rebalancer;
 import io.ringroute.internal.topology.Threads;
 import io.ringroute.internal.topology.TopologyKeeper;
+import io.ringroute.signup.SignUpApp;
 import io.ringroute.testing.TestApp;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -60,24 +61,25 @@ public final class Instance {
     }
 
     private final ConfigurableApplicationContext context;
-    private final Entries entries;
 
     private Instance(ConfigurableApplicationContext context) {
         this.context = context;
-        this.entries = context.getBean(Entries.class);
     }
 
-    /** Takes the store, the port and then settings. */
+    /** Takes the application ("mongo", "sql" or "signup"), the port and then settings. */
     public static void main(String[] arguments) throws IOException {
         Future<?> unused = ProcessHandle.current()
                 .parent()
                 .orElseThrow()
                 .onExit()
                 .thenRun(() -> Runtime.getRuntime().halt(1));
-        boolean sql = arguments[0].equals("sql");
-        TestApp app = TestApp.of(sql ? OnSql.class : OnMongo.class, Traps.class)
-                .with(Arrays.copyOfRange(arguments, 2, arguments.length));
-        Instance instance = new Instance((sql ? app.withSql() : app).start());
+        TestApp app = switch (arguments[0]) {
+            case "sql" -> TestApp.of(OnSql.class, Traps.class).withSql();
+            case "signup" -> TestApp.of(SignUpApp.class, Traps.class).withSql();
+            default -> TestApp.of(OnMongo.class, Traps.class);
+        };
+        Instance instance = new Instance(
+                app.with(Arrays.copyOfRange(arguments, 2, arguments.length)).start());
         HttpServer server = HttpServer.create(
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(arguments[1])), 0);
         server.setExecutor(Executors.newCachedThreadPool());
@@ -99,6 +101,25 @@ public final class Instance {
     }
 
     private Object obey(String[] words) {
+        TopologyKeeper keeper = context.getBean(TopologyKeeper.class);
+        return switch (words[0]) {
+            case "start" -> {
+                context.getBean(Rebalancer.class).start(null);
+                yield 1;
+            }
+            case "state" ->
+                Optional.ofNullable(keeper.refresh().record().transition())
+                        .map(transition -> transition.control().state() + " "
+                                + transition.control().note())
+                        .orElseGet(() -> keeper.isPending() ? "pending" : "balanced");
+            default ->
+                context.containsBean("entries")
+                        ? change(context.getBean(Entries.class), words)
+                        : context.getBean(SignUpApp.class).obey(words);
+        };
+    }
+
+    private Object change(Entries entries, String[] words) {
         switch (words[0]) {
             case "insert", "fix" -> entries.insert(words[1], words[2], words[0].equals("fix"));
             case "stall" -> {
@@ -111,27 +132,20 @@ public final class Instance {
                             entries.insert(words[1], words[2], false);
                             Threads.sleep(Long.parseLong(words[3]));
                         });
-            case "start" -> context.getBean(Rebalancer.class).start(null);
             default -> {
-                return ask(words);
+                return ask(entries, words);
             }
         }
         return 1;
     }
 
-    private Object ask(String[] words) {
-        TopologyKeeper keeper = context.getBean(TopologyKeeper.class);
+    private static Object ask(Entries entries, String[] words) {
         return switch (words[0]) {
             case "update" -> entries.update(words[1], words[2], Long.parseLong(words[3]));
             case "delete" -> entries.delete(words[1], words[2]);
             case "read" -> entries.read(words[1], words[2]);
             case "fixed" -> entries.fixedIds().stream().sorted().toList();
             case "raise" -> entries.raiseFixed();
-            case "state" ->
-                Optional.ofNullable(keeper.refresh().record().transition())
-                        .map(transition -> transition.control().state() + " "
-                                + transition.control().note())
-                        .orElseGet(() -> keeper.isPending() ? "pending" : "balanced");
             default -> throw new IllegalArgumentException(words[0]);
         };
     }

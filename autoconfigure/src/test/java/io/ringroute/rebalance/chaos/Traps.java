@@ -6,6 +6,7 @@ import io.ringroute.internal.mongodb.shard.MongoMembershipTable;
 import io.ringroute.internal.rebalance.store.MembershipTable;
 import io.ringroute.internal.rebalance.store.MovableStore;
 import io.ringroute.internal.rebalance.store.Transfer;
+import io.ringroute.internal.topology.Threads;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -65,13 +66,22 @@ public final class Traps implements BeanPostProcessor {
         return result instanceof Transfer ? advised(result, this::step) : result;
     }
 
-    /** The test sets a trap by making a file. The first mover to reach the step takes it. */
+    /**
+     * The test sets a trap by making a file. The first mover to reach the step takes it. HOLD stops the mover's thread
+     * alone, until the test deletes the file "caught".
+     */
     private void spring(String step) throws IOException {
-        for (String signal : List.of("KILL", "STOP")) {
+        Path caught = folder.resolve("caught");
+        for (String signal : List.of("KILL", "STOP", "HOLD")) {
             if (Files.deleteIfExists(folder.resolve(signal + "-" + step))) {
-                Files.writeString(
-                        folder.resolve("caught"), "" + ProcessHandle.current().pid());
-                signalSelf(signal);
+                Files.writeString(caught, "" + ProcessHandle.current().pid());
+                if (signal.equals("HOLD")) {
+                    while (Files.exists(caught)) {
+                        Threads.sleep(20);
+                    }
+                } else {
+                    signalSelf(signal);
+                }
             }
         }
     }
