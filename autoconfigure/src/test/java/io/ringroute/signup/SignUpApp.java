@@ -100,6 +100,7 @@ public class SignUpApp {
 
     @SuppressWarnings("ThreadLocalUsage") // There is one application in a JVM.
     private final ThreadLocal<Trap> trap = new ThreadLocal<>();
+
     private final Set<String> stopped = ConcurrentHashMap.newKeySet();
     private final EntityManager entities;
     private final Accounts accounts;
