@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  *   <li><b>A write holds the claim of each value that it stores</b>, until its records can be seen or never will be.
  *   <li><b>A claim that exists proves nothing.</b> The write then asks every shard for the value. So deletes, cascades
  *       and moves need not know of claims.
- *   <li><b>A claim that is missing proves that no shard has the value</b>, but only while its index is <em>complete</em>:
+ *   <li><b>A claim that is missing lets a write take the value unasked</b>, but only while its index is <em>complete</em>:
  *       the latest {@link Census} found a claim for every record, and began when all instances knew of the index.
  *   <li><b>The setting is recorded, and every instance follows the record</b>, whatever its own setting is.
  * </ol>
@@ -125,15 +125,12 @@ public final class Claims<I extends ClaimStore.Index> implements AutoCloseable {
     }
 
     /**
-     * The shards that have a value. The caller keeps data from moving.
+     * The shards that have a value. The caller keeps data from moving. A value with no claim is sought on every shard,
+     * because a migration or another program may have stored it since the last census.
      *
      * @param named the shard that the value's claim names, or null if it has no claim
-     * @param complete whether the index was complete before the claim was read
      */
-    public List<String> locate(I index, Value value, @Nullable String named, boolean complete) {
-        if (named == null && complete) {
-            return List.of();
-        }
+    public List<String> locate(I index, Value value, @Nullable String named) {
         return named != null && keeper.current().placement().owners().contains(named) && store.has(index, named, value)
                 ? List.of(named)
                 : store.holdersOf(index, List.of(value)).get(0);

@@ -260,6 +260,7 @@ class MongoUniqueTest {
     @Test
     void documentsOfOtherProgramsAreTakenInAndTheirClashesListed() {
         shards.get(1).direct().getCollection("users").insertOne(new Document("tenant", B).append("email", "twice@x"));
+        assertThat(users.findByEmail("twice@x")).as("before any census").isPresent();
         MongoCollection<Document> third = shards.get(2).direct().getCollection("users");
         third.insertOne(new Document("tenant", C).append("email", "twice@x"));
         assertThat(claims.count()).singleElement().asString().contains("User", "twice@x", "[s1, s2]");

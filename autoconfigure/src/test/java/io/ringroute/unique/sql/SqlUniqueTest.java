@@ -638,6 +638,7 @@ class SqlUniqueTest {
         shards.get(1).direct().update(insert, -1, B, "twice@x");
         shards.get(2).direct().update(insert, -2, C, "TWICE@x");
         shards.get(2).direct().update(insert, -3, C, "once@x");
+        assertThat(accounts.tenantOf("once@x")).as("before any census").containsExactly(C);
         assertThat(claims.count())
                 .singleElement()
                 .asString()

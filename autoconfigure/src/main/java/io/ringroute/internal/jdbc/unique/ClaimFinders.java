@@ -57,9 +57,8 @@ public record ClaimFinders(SqlClaims store) implements Finders {
             if (index == null) {
                 return null;
             }
-            boolean complete = store.claims.isComplete(index);
             Claimed claimed = store.atHome(connection -> look(connection, index, given));
-            return store.claims.locate(index, claimed.value, claimed.shard, complete);
+            return store.claims.locate(index, claimed.value, claimed.shard);
         } catch (DataAccessException | ShardUnavailableException | ClassCastException failure) {
             // The query itself reports a value that its column cannot take, or a shard that it needs.
             LOG.debug("A unique value could not be looked up: " + Secrets.describe(failure));

@@ -239,10 +239,9 @@ public final class MongoClaims implements ClaimStore<MongoIndex>, AutoCloseable 
     /** The keys of the documents that have the value, or null if any shard may have it. */
     public @Nullable List<RecordKey> keysOf(MongoIndex index, Value value) {
         try (RouteLock lock = gate.lockEverything()) {
-            boolean complete = claims.isComplete(index);
             String named = shardsOf(List.of(value.digest())).get(value.digest());
             List<RecordKey> keys = new ArrayList<>();
-            for (String shard : claims.locate(index, value, named, complete)) {
+            for (String shard : claims.locate(index, value, named)) {
                 BsonDocument found = find(index, shard, index.filterOf(value));
                 keys.add(
                         found == null
