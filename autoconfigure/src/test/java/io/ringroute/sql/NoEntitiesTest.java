@@ -155,7 +155,6 @@ class NoEntitiesTest {
         app.update(B, "insert into event values (?)", B);
         assertThatThrownBy(() -> app.query(C, "select count(*) from event", Integer.class))
                 .hasMessageContaining("named like the key");
-        assertThatThrownBy(() -> app.jdbc().queryForList("select * from nope")).hasMessageContaining("does not exist");
     }
 
     @Test

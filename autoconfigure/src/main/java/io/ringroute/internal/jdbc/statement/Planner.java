@@ -233,7 +233,6 @@ final class Planner {
                 checkLocalTables(plan, usual);
             }
         } else if (local) {
-            checkTablesExist(tables, scope);
             requireTables(tables, scope);
             plan = on(requireUsual(scope), request, tables, text, scope);
         } else if (!home.isEmpty()) {
@@ -245,18 +244,6 @@ final class Planner {
             checkHomeTables(plan, home);
         }
         return plan;
-    }
-
-    private void checkTablesExist(Tables tables, @Nullable Scope scope) {
-        for (TableUse use : tables.local) {
-            if (use.table().kind() == Relation.Kind.MISSING
-                    && !connection.namesShard(scope)
-                    && !connection.hasUsualShard()) {
-                throw new RoutingException("The table " + use.table() + " does not exist on the home shard, and this"
-                        + " SQL gives no partition key. Correct the name. If it is a temporary table, use it in"
-                        + " Partitions.run(key, ...) or onShard(...).");
-            }
-        }
     }
 
     /** For a statement whose text will not pass through here. */
