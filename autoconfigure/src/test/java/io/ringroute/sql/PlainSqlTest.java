@@ -9,7 +9,6 @@ import static io.ringroute.sql.SqlApp.three;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.assertj.core.api.Assumptions.assumeThat;
 import static org.awaitility.Awaitility.await;
 
 import com.zaxxer.hikari.HikariDataSource;
@@ -23,6 +22,7 @@ import io.ringroute.internal.routing.TrafficListener;
 import io.ringroute.sql.shop.Shop;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
+import io.ringroute.testing.TestOn;
 import java.io.ByteArrayInputStream;
 import java.io.StringReader;
 import java.sql.CallableStatement;
@@ -617,9 +617,8 @@ class PlainSqlTest {
         }
     }
 
-    @Test
+    @TestOn("postgres")
     void arraysAndTheDriversOwnInterfaceWork() throws SQLException {
-        assumeThat(postgres).isTrue();
         try (Connection connection = connection();
                 PreparedStatement query = connection.prepareStatement("select id from project where tenant = any(?)")) {
             assertThat(query.isWrapperFor(PGStatement.class)).isTrue();
@@ -631,9 +630,8 @@ class PlainSqlTest {
         }
     }
 
-    @Test
+    @TestOn("postgres")
     void aRunningStatementCanBeCancelled() throws SQLException {
-        assumeThat(postgres).isTrue();
         try (Connection connection = connection();
                 Statement slow = connection.createStatement()) {
             CompletableFuture<Boolean> running = CompletableFuture.supplyAsync(ThrowingSupplier.of(
@@ -698,9 +696,8 @@ class PlainSqlTest {
         assertThat(ids("select budget from project order by id")).containsExactly(10L, 30L);
     }
 
-    @Test
+    @TestOn("postgres")
     void aWriteInACommonTableExpressionRunsOnceAndOnItsOwnShard() {
-        assumeThat(postgres).isTrue();
         String both =
                 "with i as (insert into project (id, tenant) values (4, ?)) update project set budget = 9 where tenant = ?";
         Stream.<Runnable>of(
@@ -739,9 +736,8 @@ class PlainSqlTest {
         });
     }
 
-    @Test
+    @TestOn("postgres")
     void anObjectMayBeChangedOrFreedOnceItIsSet() throws SQLException {
-        assumeThat(postgres).isTrue();
         try (Connection connection = connection();
                 PreparedStatement update = connection.prepareStatement(
                         "update project set tags = ?, doc = ?, page = ? where tenant = ?")) {
@@ -837,9 +833,8 @@ class PlainSqlTest {
         assertThat(ids(projects)).containsExactly(0L);
     }
 
-    @Test
+    @TestOn("postgres")
     void aLocalSettingEndsWithItsTransactionOrSavepoint() throws SQLException {
-        assumeThat(postgres).isTrue();
         String sql = "select coalesce(current_setting('app.actor', true), '') from project";
         try (Connection connection = connection();
                 Statement statement = connection.createStatement();
@@ -860,9 +855,8 @@ class PlainSqlTest {
         }
     }
 
-    @Test
+    @TestOn("mariadb")
     void aVariableIsRepeatedOrStaysWhereItWasComputed() {
-        assumeThat(postgres).isFalse();
         app.partitions()
                 .run(
                         B,

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
@@ -20,6 +19,7 @@ import io.ringroute.internal.unique.Claims;
 import io.ringroute.rebalance.Moves;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
+import io.ringroute.testing.TestOn;
 import jakarta.persistence.Entity;
 import jakarta.persistence.GeneratedValue;
 import jakarta.persistence.GenerationType;
@@ -513,9 +513,8 @@ class SqlUniqueTest {
         assertAsOne("delete from item");
     }
 
-    @Test
+    @TestOn("postgres")
     void whatCannotBeCheckedIsRefused() {
-        assumeTrue(product.equals("postgres"));
         JdbcTemplate home = shards.get(0).direct();
         assertThatThrownBy(() -> app.getBean(Partitions.class)
                         .onShard("s1", () -> jdbc.update("do $$ begin update account set email = 'x'; end $$")))
@@ -549,9 +548,8 @@ class SqlUniqueTest {
         }
     }
 
-    @Test
+    @TestOn({"postgres", "mariadb", "mysql"})
     void upserts() {
-        assumeTrue(!product.equals("h2"));
         boolean postgres = product.equals("postgres");
         String into = "into item (id, tenant, sku) values (?, ?, ?)";
         String skipping = postgres ? "insert " + into + " on conflict do nothing" : "insert ignore " + into;
@@ -608,9 +606,8 @@ class SqlUniqueTest {
         }
     }
 
-    @Test
+    @TestOn({"postgres", "mariadb", "mysql"})
     void aCommitThatItsInstanceDidNotFinishKeepsItsValue() {
-        assumeTrue(!product.equals("h2"));
         Coordinator coordinator = app.getBean(Coordinator.class);
         for (Coordinator.Step last : List.of(Coordinator.Step.BRANCH_PREPARED, Coordinator.Step.DECIDED)) {
             String email = "crash" + last;
