@@ -130,6 +130,7 @@ public final class RingrouteSqlAutoConfiguration {
             Coordinator coordinator,
             ReferenceTables references,
             SqlCatalog sqlCatalog,
+            ObjectProvider<Ids> ids,
             RingrouteJdbcProperties settings) {
         return new SqlRouter(
                 router,
@@ -139,7 +140,7 @@ public final class RingrouteSqlAutoConfiguration {
                 pools,
                 fence,
                 coordinator,
-                new PlainStatements(router, admission, dispatcher, references, sqlCatalog, settings.confine()),
+                new PlainStatements(router, admission, dispatcher, references, sqlCatalog, sql -> ids.getObject().tablesNumberedBy(sql), settings.confine()),
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
                 settings.tenantSetting());
     }

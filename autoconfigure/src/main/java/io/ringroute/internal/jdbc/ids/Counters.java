@@ -1,5 +1,9 @@
 package io.ringroute.internal.jdbc.ids;
 
+import io.ringroute.internal.jdbc.Table;
+import java.util.Locale;
+import java.util.LinkedHashMap;
+import java.util.regex.Pattern;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.catalog.Relation;
@@ -67,6 +71,10 @@ public final class Counters {
     private final Map<String, List<Filled>> byTable = new HashMap<>();
     private final Map<String, Counter> byColumn = new HashMap<>();
 
+
+    /** The tables that each sequence which is not leased numbers, by a pattern that finds a call of it. */
+    private final Map<Pattern, Relation> unleased = new LinkedHashMap<>();
+
     final List<Counter> ofColumns = new ArrayList<>();
     final List<SetupException> mistakes = new ArrayList<>();
     final List<String> warnings = new ArrayList<>();
@@ -124,9 +132,31 @@ public final class Counters {
                 byColumn.put(keyOf(column.tableSql(), column.column()), counter);
             } else {
                 leftToServer.add(table.name());
+ noteUnleased(idsOf(column), table);
             }
         });
         mapped.forEach(entity -> watch(entity, catalog));
+        mapped.forEach(entity -> noteUnleased(entity.ids(), tableOf(entity.ids(), catalog)));
+    }
+
+    private void noteUnleased(GeneratedIds ids, Relation table) {
+        if (ids.source() instanceof GeneratedIds.Sequence sequence && !byName.containsKey(nameOf(ids))) {
+            String name = "(\\w+\\.)?" + Pattern.quote(Counter.bare(sequence.name())) + "\\b";
+            String ofColumn = "pg_get_serial_sequence\\s*\\(\\s*'(\\w+\\.)?" + Pattern.quote(Counter.bare(ids.table())) + "'";
+            unleased.put(
+                    Pattern.compile("(nextval\\s*\\(\\s*'?|next\\s+value\\s+for\\s+)(" + name + "|" + ofColumn + ")|\\b"
+                            + name + "\\.nextval"),
+                    table);
+        }
+    }
+
+    /** The tables whose own sequences the SQL draws from, of those that the server numbers. */
+    List<Relation> numberedBy(String sql) {
+        String text = Table.unquoted(sql).toLowerCase(Locale.ROOT);
+        return unleased.entrySet().stream()
+                .filter(each -> each.getKey().matcher(text).find())
+                .map(Map.Entry::getValue)
+                .toList();
     }
 
     /** Hand-written SQL may assign an id in a column that only the entity's generator fills. */

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.ids;
 
+import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
@@ -229,6 +230,11 @@ public final class Ids implements AutoCloseable {
     /** Whether the column's ids are leased once the data is spread, so that the shards' own counters do not matter. */
     public boolean willNumber(String table, String column) {
         return !disjoint && counters().ofColumn(table, column) != null;
+    }
+
+    /** The tables without leased ids whose sequences the SQL draws from. */
+    public List<Relation> tablesNumberedBy(String sql) {
+        return isLeasing() ? counters().numberedBy(sql) : List.of();
     }
 
     /** The first of so many new ids in a row. */

@@ -1,5 +1,6 @@
 package io.ringroute.internal.jdbc.statement;
 
+import java.util.function.Function;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
@@ -30,16 +31,22 @@ public final class PlainStatements implements PlainSql {
     final SqlCatalog catalog;
     final Readings readings;
     final ReferenceTables references;
+    final Function<String, List<Relation>> numberedBy;
     final boolean confine;
 
-    /** @param confine whether a statement in a key's scope gets the tenant filter */
+    /**
+     * @param numberedBy gives the tables whose sequences a text draws from inside the server
+     * @param confine whether a statement in a key's scope gets the tenant filter
+     */
     public PlainStatements(
             Router router,
             Admission admission,
             Dispatcher dispatcher,
             ReferenceTables references,
             SqlCatalog catalog,
+            Function<String, List<Relation>> numberedBy,
             boolean confine) {
+        this.numberedBy = numberedBy;
         this.router = router;
         this.admission = admission;
         this.dispatcher = dispatcher;

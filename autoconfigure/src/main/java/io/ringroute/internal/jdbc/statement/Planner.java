@@ -41,6 +41,7 @@ import org.jspecify.annotations.Nullable;
  * no table, but the session's state | the shard that has that state: see SessionUse
  * a library's own DDL or sequence   | the home shard, if the library's tables are there
  * a write to a reference table      | the home shard, and its rows to the others: see ReferenceWrite
+ * a home table's sequence           | the home shard
  * tables that are not known         | the usual shard
  * keyed tables or their children    | their keys' shards: see KeyedPlanner
  * tables of which each shard has one| the usual shard
@@ -214,6 +215,9 @@ final class Planner {
             return unknown(request, tables, text, scope);
         }
         boolean onShard = scope != null && scope.shard() != null;
+        if (!onShard && drawsAtHome(tables, scope)) {
+            return on(new Usual(router.routeUnkeyed(null), Access.REFERENCE), request, tables, text, scope);
+        }
 
         List<TableUse> home = tables.home;
         boolean local = !tables.local.isEmpty();
@@ -284,6 +288,26 @@ final class Planner {
                 && (scope == null || scope.shard() == null)
                 && router.hasSeveralShards()
                 && shared.catalog.followsLibraryHome(tables.reading.text(), connection.shardForUndeclared(scope));
+    }
+
+    /** Only the home shard's copy of a sequence counts for a table that is written there. */
+    private boolean drawsAtHome(Tables tables, @Nullable Scope scope) {
+        if (!tables.drawsNumber || !router.hasSeveralShards()) {
+            return false;
+        }
+        for (Relation table : shared.numberedBy.apply(tables.reading.text())) {
+            Distribution place = table.isUndeclared()
+                    ? shared.catalog.placeOf(table, connection.shardForUndeclared(scope), false)
+                    : table.distribution();
+            if (place != Distribution.HOME && place != Distribution.REFERENCE) {
+                continue;
+            } else if (!tables.spread.isEmpty() || !tables.local.isEmpty()) {
+                throw new RoutingException("This SQL uses rows of any shard, but draws from the sequence of " + table
+                        + ", which counts on the home shard. Select the value first, and give it as a parameter.");
+            }
+            return tables.home.isEmpty() && tables.undeclared.isEmpty();
+        }
+        return false;
     }
 
     private Plan unknown(Request request, Tables tables, Text text, @Nullable Scope scope) {

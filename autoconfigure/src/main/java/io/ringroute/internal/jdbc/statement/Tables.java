@@ -1,5 +1,7 @@
 package io.ringroute.internal.jdbc.statement;
 
+import io.ringroute.internal.jdbc.text.parse.Tokens;
+import java.util.stream.IntStream;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
@@ -65,6 +67,9 @@ final class Tables {
     /** Whether it may take a sequence's next value, and has no table that would place it. */
     final boolean mayDrawNumber;
 
+    /** Whether it takes a sequence's next value. */
+    final boolean drawsNumber;
+
     /** The number of rows after an insert's VALUES, if they go to a spread table; else 0. */
     final int listedRows;
 
@@ -101,6 +106,7 @@ final class Tables {
         mayDrawNumber = reads
                 && reading.tables().stream().allMatch(use -> use.table().kind() == Relation.Kind.SYSTEM)
                 && reading.text().toLowerCase(Locale.ROOT).contains("next");
+        drawsNumber = areKnown && drawsNumber(reading);
         listedRows = reading.newRows().stream().allMatch(row -> row.span() != null)
                 ? reading.newRows().size()
                 : 0;
@@ -119,6 +125,13 @@ final class Tables {
 
     private List<TableUse> where(Predicate<TableUse> test) {
         return reading.tables().stream().filter(test).toList();
+    }
+
+    private static boolean drawsNumber(Reading reading) {
+        return reading.text().toLowerCase(Locale.ROOT).contains("next")
+                && Tokens.statementsOf(reading.text(), reading.syntax()).stream()
+                        .anyMatch(tokens -> IntStream.range(0, tokens.size())
+                                .anyMatch(i -> tokens.get(i).is("nextval") || tokens.are(i, "next", "value", "for")));
     }
 
     private static boolean followsLastWrite(String function) {
