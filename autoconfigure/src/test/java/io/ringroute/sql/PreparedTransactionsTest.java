@@ -6,6 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.FutureTask;
+import io.ringroute.internal.jdbc.shard.BorrowedConnection;
+import io.ringroute.internal.jdbc.shard.ShardPools;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.commit.Coordinator;
@@ -125,6 +129,29 @@ class PreparedTransactionsTest {
                 assertThat(Moves.outcome(app)).isEqualTo("balanced");
             }
             assertThat(counts(shards, "sale")).containsExactly(0, 2);
+        }
+    }
+
+    /** The two that have the reserve could be waiting for a lock of the third's. */
+    @Test
+    void aSecondConnectionComesFromThePoolWhileTheReserveIsTaken() throws Exception {
+        try (SqlApp app = Moves.start(
+                withOutbox(Moves.two("h2", TABLES)).with("spring.datasource.hikari.maximum-pool-size=1"), "sale")) {
+            ShardPools pools = app.bean(ShardPools.class);
+            BorrowedConnection main = pools.lend("s1", new AtomicInteger());
+            List<BorrowedConnection> reserve =
+                    List.of(pools.lend("s1", new AtomicInteger(1)), pools.lend("s1", new AtomicInteger(1)));
+            FutureTask<BorrowedConnection> third = new FutureTask<>(() -> pools.lend("s1", new AtomicInteger(1)));
+            Thread waiting = new Thread(third);
+            waiting.start();
+            await().until(() -> waiting.getState() == Thread.State.TIMED_WAITING);
+            pools.takeBack(main);
+
+            BorrowedConnection lent = third.get();
+            assertThat(lent.connection.isValid(1)).isTrue();
+            for (BorrowedConnection each : List.of(lent, reserve.get(0), reserve.get(1))) {
+                pools.takeBack(each);
+            }
         }
     }
 

@@ -69,19 +69,36 @@ final class ListedPool extends HikariDataSource implements ShardPool {
             return getConnection();
         }
         if (pool.getActiveConnections() + pool.getThreadsAwaitingConnection() < getMaximumPoolSize()) {
-            try {
-                return pool.getConnection(NESTED_WAIT_MILLIS);
-            } catch (SQLTransientConnectionException takenMeanwhile) {
-                return borrowReserve(held);
-            }
+            Connection free = poll(pool);
+            return free != null ? free : borrowReserve(held);
         }
         return borrowReserve(held);
     }
 
+    /** Those who have the reserve may be waiting for a row that this thread has locked, so the main pool is tried too. */
     private Connection borrowReserve(int held) throws SQLException {
-        HikariDataSource reserve = reserves.computeIfAbsent(
-                Math.min(held, RESERVES), depth -> new HikariDataSource(sideSettings("reserve-" + depth)));
-        return await((HikariPool) reserve.getHikariPoolMXBean(), SIDE_POOL_SIZE);
+        HikariPool reserve = (HikariPool) reserves.computeIfAbsent(
+                        Math.min(held, RESERVES), depth -> new HikariDataSource(sideSettings("reserve-" + depth)))
+                .getHikariPoolMXBean();
+        long start = System.currentTimeMillis();
+        while (reserve.getActiveConnections() >= SIDE_POOL_SIZE && !isClosed()) {
+            Connection free = poll(reserve);
+            free = free != null ? free : poll(pool);
+            if (free != null) {
+                return free;
+            } else if (System.currentTimeMillis() - start > getConnectionTimeout()) {
+                return reserve.getConnection(NESTED_WAIT_MILLIS);
+            }
+        }
+        return await(reserve, SIDE_POOL_SIZE);
+    }
+
+    private static @Nullable Connection poll(HikariPool from) throws SQLException {
+        try {
+            return from.getConnection(NESTED_WAIT_MILLIS);
+        } catch (SQLTransientConnectionException busy) {
+            return null;
+        }
     }
 
     @Override
