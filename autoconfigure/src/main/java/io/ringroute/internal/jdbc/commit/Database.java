@@ -29,6 +29,9 @@ final class Database {
     private volatile boolean prepares;
     private volatile boolean decides;
 
+    /** Whether the latest {@link #prepared} was empty only because this login may not list them. */
+    volatile boolean isBlind;
+
     Database(String shard, SqlShardStore store, Supplier<String> installation) {
         this.shard = shard;
         this.store = store;
@@ -83,11 +86,14 @@ final class Database {
     }
 
     /** A user that may not list them is not allowed to prepare any. */
-    private static List<String> list(Connection connection, Protocol protocol) throws SQLException {
+    private List<String> list(Connection connection, Protocol protocol) throws SQLException {
         try {
-            return Sql.texts(connection, protocol.listPrepared);
+            List<String> names = Sql.texts(connection, protocol.listPrepared);
+            isBlind = false;
+            return names;
         } catch (SQLException failure) {
             if (DENIED.contains(failure.getErrorCode())) {
+                isBlind = true;
                 return List.of();
             }
             throw failure;

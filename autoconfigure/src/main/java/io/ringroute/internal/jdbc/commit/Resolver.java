@@ -140,6 +140,10 @@ public final class Resolver implements AutoCloseable {
         for (Database database : databases) {
             attempt(database, () -> {
                 List<BranchName> branches = database.prepared();
+                if (database.isBlind) {
+                    // Another login may have left a branch there, which needs its decision.
+                    return;
+                }
                 prepared.put(
                         BranchName.tag(database.shard),
                         branches.stream().map(BranchName::transaction).collect(Collectors.toSet()));
