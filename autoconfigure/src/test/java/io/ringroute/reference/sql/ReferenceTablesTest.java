@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.sql.Statement;
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.ReferenceData;
@@ -479,5 +480,56 @@ class ReferenceTablesTest {
                         .executeQuery("select * from org")))
                 .hasMessageContaining("Use an update statement");
         assertThat(counts("org where name = 'before'")).containsOnly(1);
+    }
+
+    @Test
+    void aTransactionThatTextBeginsStaysOnItsShard() {
+        for (String write : List.of("insert into country (name) values ('text')", "insert into outbox (body) values ('text')")) {
+            partitions.run(B, () -> jdbc.execute((ConnectionCallback<Integer>) connection -> {
+                try (Statement statement = connection.createStatement()) {
+                    statement.execute("begin");
+                    assertThatThrownBy(() -> statement.execute(write)).hasMessageContaining("SQL text has begun");
+                    statement.execute("rollback");
+                    return statement.executeUpdate(write);
+                }
+            }));
+        }
+        assertThat(jdbc.update("delete from country where name = 'text'")).isOne();
+        assertThat(jdbc.update("delete from outbox where body = 'text'")).isOne();
+    }
+
+    @Test
+    void aWriteThatCommitsAtOnceGivesAllOfItsRows() {
+        assumeTrue(postgres);
+        JdbcTemplate fetching = new JdbcTemplate(jdbc.getDataSource());
+        fetching.setFetchSize(1);
+        assertThat(fetching.queryForList("insert into country (name) values ('r'), ('r'), ('r') returning id"))
+                .hasSize(3);
+        jdbc.update("delete from country where name = 'r'");
+    }
+
+    @Test
+    void anImplicitCommitOfOnePartIsRefused() {
+        assumeTrue(!postgres && !h2);
+        assertThatThrownBy(() -> transaction.executeWithoutResult(status -> partitions.run(B, () -> {
+                    jdbc.update("insert into project (tenant) values (?)", B);
+                    jdbc.update("insert into outbox (body) values ('half')");
+                    jdbc.execute("start transaction");
+                })))
+                .hasMessageContaining("would commit only the part");
+    }
+
+    @Test
+    void aTableThatAHomeTablesTriggerWritesIsReported() {
+        assumeTrue(!postgres && !h2);
+        CopyChecks checks = app.getBean(CopyChecks.class);
+        shards.get(0).direct().execute("create trigger counts after insert on outbox for each row update tag set uses = 1");
+        try {
+            checks.watch();
+            assertThat(checks.differences()).anyMatch(each -> each.contains("a trigger of") && each.contains("outbox"));
+        } finally {
+            shards.get(0).direct().execute("drop trigger counts");
+            checks.watch();
+        }
     }
 }

@@ -28,6 +28,9 @@ public enum Effect {
             Pattern.CASE_INSENSITIVE);
 
     private static final Set<String> ENDINGS = Set.of("commit", "rollback", "end", "abort");
+    private static final Pattern IMPLICIT_COMMIT = Pattern.compile(
+            "(?i)\\s*+(?:(?:create|drop)\\s++(?!temporary|or\\s++replace\\s++temporary)"
+                    + "|(?:alter|truncate|rename|lock|start)\\b|begin\\b(?!\\s++not))");
     private static final Pattern STRICT_LEVEL = Pattern.compile("(?is)isolation.{1,20}(repeatable|serializable)");
 
     /** Keywords and built-in functions that may come before a parenthesis. A sequence is outside any transaction. */
@@ -51,6 +54,11 @@ public enum Effect {
     /** Whether the statement would end, or partly undo, the transaction of one database behind the others' backs. */
     static boolean endsTransaction(@Nullable String sql) {
         return ENDINGS.contains(verb(sql));
+    }
+
+    /** Whether MariaDB and MySQL commit before they run the statement. */
+    static boolean commitsImplicitly(@Nullable String sql) {
+        return sql != null && IMPLICIT_COMMIT.matcher(sql).lookingAt();
     }
 
     /** Whether the statement asks one database for a snapshot, which the others would not hear of. */

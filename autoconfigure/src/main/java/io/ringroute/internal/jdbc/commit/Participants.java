@@ -54,6 +54,13 @@ public final class Participants {
                     "This transaction uses several databases, and a statement such as COMMIT, ROLLBACK or"
                             + " SET TRANSACTION reaches only one. Use @Transactional, or the Connection's own methods.");
         }
+        if (branch.database.protocol() == Protocol.XA
+                && Effect.commitsImplicitly(sql)
+                && branches.stream().anyMatch(other -> !other.equals(branch) && other.effect() == Effect.WRITES)) {
+            throw new RoutingException("This transaction has written to another database, and DDL, TRUNCATE, LOCK TABLES"
+                    + " or BEGIN would commit only the part on shard '" + borrowed.shard
+                    + "'. Run that outside the transaction.");
+        }
         Effect effect = Effect.of(sql);
         branch.note(effect);
         // No server sees a deadlock that passes through another.

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param tables parents first
  * @param triggers the text of each reference table's triggers, for the tables that have any
- * @param writers for a reference table, a keyed or child table whose trigger writes to it
+ * @param writers for a reference table, a table of another kind whose trigger writes to it
  * @param computedDefaults the names of each table's columns whose default calls a function
  */
 record Layout(
@@ -52,11 +52,14 @@ record Layout(
             db.texts(triggersOf(table, engine))
                     .forEach(text -> layout.triggers.merge(table, " " + text, String::concat));
         }
-        for (DbTable keyed : schema.parentsFirst) {
-            String text = String.join(" ", db.texts(triggersOf(keyed, engine)));
+        for (DbTable other : schema.tables) {
+ if (layout.tables.contains(other)) {
+ continue;
+ }
+            String text = String.join(" ", db.texts(triggersOf(other, engine)));
             layout.tables.stream()
                     .filter(table -> writes(text, table))
-                    .forEach(table -> layout.writers.put(table, keyed));
+                    .forEach(table -> layout.writers.put(table, other));
         }
         return layout;
     }

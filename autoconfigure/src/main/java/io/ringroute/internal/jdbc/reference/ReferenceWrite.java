@@ -69,7 +69,7 @@ public final class ReferenceWrite {
         if (!logical.getAutoCommit()) {
             return inTransaction(statement);
         }
-        logical.setAutoCommit(false);
+        connection.beginForOneWrite();
         try {
             T result = inTransaction(statement);
             logical.commit();

@@ -30,6 +30,11 @@ abstract class RoutedConnection extends TransactionalConnection {
     final SqlRouter router;
 
     private @Nullable RouteLock driverLock;
+    private @Nullable TextTransaction begunByText;
+
+    /** Whether the open transaction is one that {@link #beginForOneWrite} has begun. */
+    private boolean commitsAtOnce;
+
 
     /** The latest statement that has a share of a route lock, which links to the earlier ones. */
     @Nullable
@@ -102,6 +107,21 @@ abstract class RoutedConnection extends TransactionalConnection {
         }
     }
 
+    /** Leaves auto-commit mode for one write that needs several databases, until the caller turns it on again. */
+    final void beginForOneWrite() throws SQLException {
+        if (begunByText != null) {
+            throw begunByText.refusal();
+        }
+        setAutoCommit(false);
+        commitsAtOnce = true;
+    }
+
+    @Override
+    public void setAutoCommit(boolean value) throws SQLException {
+        commitsAtOnce = false;
+        super.setAutoCommit(value);
+    }
+
     /** Gives a write that would commit by itself a transaction of its own. */
     private <R> R inSomeTransaction(String shard, RouteLock lock, SqlRouter.Work<R, SQLException> write)
             throws SQLException {
@@ -109,7 +129,9 @@ abstract class RoutedConnection extends TransactionalConnection {
             return write.run();
         }
         boolean autoCommit = getAutoCommit();
-        setAutoCommit(false);
+        if (autoCommit) {
+            beginForOneWrite();
+        }
         transaction = new LocalTransaction(router.coordinator.begin(false), false);
         bind(shard, Access.KEYED, lock, Subject.UNKNOWN);
         if (!autoCommit) {
@@ -151,7 +173,18 @@ abstract class RoutedConnection extends TransactionalConnection {
                 };
         LocalTransaction open = openTransaction();
         if (open == null) {
-            return router.sessions.execute(borrowed, scope, statement, work);
+            if (begunByText != null) {
+                begunByText.check(borrowed.shard, sql);
+            }
+            TextTransaction next = TextTransaction.after(begunByText, borrowed.shard, sql);
+            // A COMMIT that fails has ended the transaction, and a BEGIN that fails has begun none.
+            begunByText = next == null ? null : begunByText;
+            R result = router.sessions.execute(borrowed, scope, statement, work);
+            begunByText = router.router.hasSeveralShards() ? next : null;
+            return result;
+        } else if (commitsAtOnce) {
+            // A cursor over the rows of RETURNING would not outlive the commit.
+            statement.setFetchSize(0);
         }
         ThreadState thread = router.thread();
         boolean trial = routed

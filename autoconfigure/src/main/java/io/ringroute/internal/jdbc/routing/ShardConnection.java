@@ -225,6 +225,11 @@ public final class ShardConnection implements AutoCloseable {
         return routed.hasWritten(shard);
     }
 
+    /** See {@link RoutedConnection#beginForOneWrite}. */
+    public void beginForOneWrite() throws SQLException {
+        routed.beginForOneWrite();
+    }
+
     /** For a shard that {@link #reach} has given. */
     public void limitLockWaits(BorrowedConnection borrowed) throws SQLException {
         if (routed.transaction == null) {
