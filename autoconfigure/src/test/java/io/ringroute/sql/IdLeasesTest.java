@@ -182,7 +182,8 @@ class IdLeasesTest {
     void theSequenceOfATableWithoutAKeyCountsOnTheHomeShard() {
         TestApp settings = settings(
                         "postgres",
-                        ORDERS + ";\ncreate table login (id serial primary key);\ncreate table plan (id serial primary key);\n"
+                        ORDERS
+                                + ";\ncreate table login (id serial primary key);\ncreate table plan (id serial primary key);\n"
                                 + "alter table orders add plan int references plan")
                 .with("ringroute.jdbc.tables[1].name=login", "ringroute.jdbc.tables[1].place=home");
         try (SqlApp app = start(settings)) {
@@ -192,7 +193,8 @@ class IdLeasesTest {
                         .map(key -> app.partitions().call(key, () -> app.jdbc().queryForObject(next, Long.class)))
                         .containsExactly(1L, 2L, 3L);
             }
-            assertThatThrownBy(() -> app.update(B, "insert into orders (tenant, plan) values (?, nextval('login_id_seq'))", B))
+            assertThatThrownBy(() ->
+                            app.update(B, "insert into orders (tenant, plan) values (?, nextval('login_id_seq'))", B))
                     .hasMessageContainingAll("login", "Select the value first");
             app.update(B, "insert into login values (nextval('login_id_seq'))");
             assertThat(stored(shards, "select id from login")).containsExactly(4L);

@@ -140,7 +140,14 @@ public final class RingrouteSqlAutoConfiguration {
                 pools,
                 fence,
                 coordinator,
-                new PlainStatements(router, admission, dispatcher, references, sqlCatalog, sql -> ids.getObject().tablesNumberedBy(sql), settings.confine()),
+                new PlainStatements(
+                        router,
+                        admission,
+                        dispatcher,
+                        references,
+                        sqlCatalog,
+                        sql -> ids.getObject().tablesNumberedBy(sql),
+                        settings.confine()),
                 settings.unkeyed() == RingrouteJdbcProperties.Unkeyed.HOME,
                 settings.tenantSetting());
     }

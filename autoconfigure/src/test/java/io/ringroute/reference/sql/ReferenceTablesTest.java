@@ -4,18 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 import static org.awaitility.Awaitility.await;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import java.sql.Statement;
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.ReferenceData;
 import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.reference.CopyChecks;
+import io.ringroute.internal.topology.TopologyKeeper;
 import io.ringroute.rebalance.Moves;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
+import io.ringroute.testing.TestOn;
 import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
 import jakarta.persistence.GeneratedValue;
@@ -24,6 +24,7 @@ import jakarta.persistence.Id;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.Version;
 import java.sql.ResultSet;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -425,9 +426,8 @@ class ReferenceTablesTest {
         }
     }
 
-    @Test
+    @TestOn("postgres")
     void whileAShardIsDownNoCopyIsWrittenAndTheOthersAreRead() {
-        assumeTrue(postgres);
         String database = shards.get(2).direct().queryForObject("select current_database()", String.class);
         JdbcTemplate server = shards.get(0).direct();
         server.execute("alter database " + database + " allow_connections false");
@@ -438,6 +438,10 @@ class ReferenceTablesTest {
             assertThat(partitions.call(B, () -> jdbc.queryForList("select name from plan", String.class)))
                     .contains("free")
                     .doesNotContain("lost");
+            // A check that ended only after the shard's return would fail the next test's first write.
+            await().atMost(Duration.ofMinutes(1))
+                    .until(() ->
+                            !app.getBean(TopologyKeeper.class).availability().isUp("s2"));
         } finally {
             server.execute("alter database " + database + " allow_connections true");
         }
@@ -484,23 +488,26 @@ class ReferenceTablesTest {
 
     @Test
     void aTransactionThatTextBeginsStaysOnItsShard() {
-        for (String write : List.of("insert into country (name) values ('text')", "insert into outbox (body) values ('text')")) {
-            partitions.run(B, () -> jdbc.execute((ConnectionCallback<Integer>) connection -> {
-                try (Statement statement = connection.createStatement()) {
-                    statement.execute("begin");
-                    assertThatThrownBy(() -> statement.execute(write)).hasMessageContaining("SQL text has begun");
-                    statement.execute("rollback");
-                    return statement.executeUpdate(write);
-                }
-            }));
+        for (String write :
+                List.of("insert into country (name) values ('text')", "insert into outbox (body) values ('text')")) {
+            partitions.run(
+                    B,
+                    () -> jdbc.execute((ConnectionCallback<Integer>) connection -> {
+                        try (Statement statement = connection.createStatement()) {
+                            statement.execute("begin");
+                            assertThatThrownBy(() -> statement.execute(write))
+                                    .hasMessageContaining("SQL text has begun");
+                            statement.execute("rollback");
+                            return statement.executeUpdate(write);
+                        }
+                    }));
         }
         assertThat(jdbc.update("delete from country where name = 'text'")).isOne();
         assertThat(jdbc.update("delete from outbox where body = 'text'")).isOne();
     }
 
-    @Test
+    @TestOn("postgres")
     void aWriteThatCommitsAtOnceGivesAllOfItsRows() {
-        assumeTrue(postgres);
         JdbcTemplate fetching = new JdbcTemplate(jdbc.getDataSource());
         fetching.setFetchSize(1);
         assertThat(fetching.queryForList("insert into country (name) values ('r'), ('r'), ('r') returning id"))
@@ -508,9 +515,8 @@ class ReferenceTablesTest {
         jdbc.update("delete from country where name = 'r'");
     }
 
-    @Test
+    @TestOn({"mariadb", "mysql"})
     void anImplicitCommitOfOnePartIsRefused() {
-        assumeTrue(!postgres && !h2);
         assertThatThrownBy(() -> transaction.executeWithoutResult(status -> partitions.run(B, () -> {
                     jdbc.update("insert into project (tenant) values (?)", B);
                     jdbc.update("insert into outbox (body) values ('half')");
@@ -519,11 +525,12 @@ class ReferenceTablesTest {
                 .hasMessageContaining("would commit only the part");
     }
 
-    @Test
+    @TestOn({"mariadb", "mysql"})
     void aTableThatAHomeTablesTriggerWritesIsReported() {
-        assumeTrue(!postgres && !h2);
         CopyChecks checks = app.getBean(CopyChecks.class);
-        shards.get(0).direct().execute("create trigger counts after insert on outbox for each row update tag set uses = 1");
+        shards.get(0)
+                .direct()
+                .execute("create trigger counts after insert on outbox for each row update tag set uses = 1");
         try {
             checks.watch();
             assertThat(checks.differences()).anyMatch(each -> each.contains("a trigger of") && each.contains("outbox"));

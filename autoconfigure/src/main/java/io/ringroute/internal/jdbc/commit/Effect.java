@@ -28,8 +28,8 @@ public enum Effect {
             Pattern.CASE_INSENSITIVE);
 
     private static final Set<String> ENDINGS = Set.of("commit", "rollback", "end", "abort");
-    private static final Pattern IMPLICIT_COMMIT = Pattern.compile(
-            "(?i)\\s*+(?:(?:create|drop)\\s++(?!temporary|or\\s++replace\\s++temporary)"
+    private static final Pattern IMPLICIT_COMMIT =
+            Pattern.compile("(?i)\\s*+(?:(?:create|drop)\\s++(?!temporary|or\\s++replace\\s++temporary)"
                     + "|(?:alter|truncate|rename|lock|start)\\b|begin\\b(?!\\s++not))");
     private static final Pattern STRICT_LEVEL = Pattern.compile("(?is)isolation.{1,20}(repeatable|serializable)");
 

@@ -57,9 +57,10 @@ public final class Participants {
         if (branch.database.protocol() == Protocol.XA
                 && Effect.commitsImplicitly(sql)
                 && branches.stream().anyMatch(other -> !other.equals(branch) && other.effect() == Effect.WRITES)) {
-            throw new RoutingException("This transaction has written to another database, and DDL, TRUNCATE, LOCK TABLES"
-                    + " or BEGIN would commit only the part on shard '" + borrowed.shard
-                    + "'. Run that outside the transaction.");
+            throw new RoutingException(
+                    "This transaction has written to another database, and DDL, TRUNCATE, LOCK TABLES"
+                            + " or BEGIN would commit only the part on shard '" + borrowed.shard
+                            + "'. Run that outside the transaction.");
         }
         Effect effect = Effect.of(sql);
         branch.note(effect);

@@ -1,11 +1,8 @@
 package io.ringroute.internal.jdbc.ids;
 
-import io.ringroute.internal.jdbc.Table;
-import java.util.Locale;
-import java.util.LinkedHashMap;
-import java.util.regex.Pattern;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.Engine;
+import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.key.SetupException;
@@ -13,13 +10,16 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,7 +70,6 @@ public final class Counters {
     private final Map<String, String> aliases = new HashMap<>();
     private final Map<String, List<Filled>> byTable = new HashMap<>();
     private final Map<String, Counter> byColumn = new HashMap<>();
-
 
     /** The tables that each sequence which is not leased numbers, by a pattern that finds a call of it. */
     private final Map<Pattern, Relation> unleased = new LinkedHashMap<>();
@@ -132,7 +131,7 @@ public final class Counters {
                 byColumn.put(keyOf(column.tableSql(), column.column()), counter);
             } else {
                 leftToServer.add(table.name());
- noteUnleased(idsOf(column), table);
+                noteUnleased(idsOf(column), table);
             }
         });
         mapped.forEach(entity -> watch(entity, catalog));
@@ -142,7 +141,8 @@ public final class Counters {
     private void noteUnleased(GeneratedIds ids, Relation table) {
         if (ids.source() instanceof GeneratedIds.Sequence sequence && !byName.containsKey(nameOf(ids))) {
             String name = "(\\w+\\.)?" + Pattern.quote(Counter.bare(sequence.name())) + "\\b";
-            String ofColumn = "pg_get_serial_sequence\\s*\\(\\s*'(\\w+\\.)?" + Pattern.quote(Counter.bare(ids.table())) + "'";
+            String ofColumn =
+                    "pg_get_serial_sequence\\s*\\(\\s*'(\\w+\\.)?" + Pattern.quote(Counter.bare(ids.table())) + "'";
             unleased.put(
                     Pattern.compile("(nextval\\s*\\(\\s*'?|next\\s+value\\s+for\\s+)(" + name + "|" + ofColumn + ")|\\b"
                             + name + "\\.nextval"),

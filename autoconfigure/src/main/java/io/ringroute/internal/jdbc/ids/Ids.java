@@ -1,8 +1,8 @@
 package io.ringroute.internal.jdbc.ids;
 
-import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.RoutingException;
 import io.ringroute.ShardUnavailableException;
+import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.key.SetupException;

@@ -53,9 +53,9 @@ record Layout(
                     .forEach(text -> layout.triggers.merge(table, " " + text, String::concat));
         }
         for (DbTable other : schema.tables) {
- if (layout.tables.contains(other)) {
- continue;
- }
+            if (layout.tables.contains(other)) {
+                continue;
+            }
             String text = String.join(" ", db.texts(triggersOf(other, engine)));
             layout.tables.stream()
                     .filter(table -> writes(text, table))

@@ -35,7 +35,6 @@ abstract class RoutedConnection extends TransactionalConnection {
     /** Whether the open transaction is one that {@link #beginForOneWrite} has begun. */
     private boolean commitsAtOnce;
 
-
     /** The latest statement that has a share of a route lock, which links to the earlier ones. */
     @Nullable
     GuardedStatement<?> holders;

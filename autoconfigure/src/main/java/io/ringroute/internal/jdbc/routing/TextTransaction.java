@@ -8,9 +8,10 @@ import org.jspecify.annotations.Nullable;
 /** A transaction that SQL text has begun in auto-commit mode. Only the shard that got the text knows of it. */
 record TextTransaction(String shard) {
 
-    private static final Pattern BEGINS = Pattern.compile("(?i)\\s*+(?:begin|start\\s++transaction)\\b(?!\\s++not\\s++atomic)");
-    private static final Pattern ENDS = Pattern.compile(
-            "(?i)(?:^|;)\\s*+(?:commit|rollback|end|abort)(?:\\s++(?:work|transaction))?[\\s;]*+$");
+    private static final Pattern BEGINS =
+            Pattern.compile("(?i)\\s*+(?:begin|start\\s++transaction)\\b(?!\\s++not\\s++atomic)");
+    private static final Pattern ENDS =
+            Pattern.compile("(?i)(?:^|;)\\s*+(?:commit|rollback|end|abort)(?:\\s++(?:work|transaction))?[\\s;]*+$");
 
     /** The one that is open once the statement has been sent to the shard in auto-commit mode. */
     static @Nullable TextTransaction after(@Nullable TextTransaction open, String shard, @Nullable String sql) {

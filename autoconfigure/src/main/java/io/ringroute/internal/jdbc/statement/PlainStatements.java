@@ -1,6 +1,5 @@
 package io.ringroute.internal.jdbc.statement;
 
-import java.util.function.Function;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.catalog.SqlCatalog;
@@ -20,6 +19,7 @@ import io.ringroute.internal.scope.Scope;
 import java.sql.PreparedStatement;
 import java.sql.Statement;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Makes the application's statements, and holds what they share. */

@@ -1,7 +1,5 @@
 package io.ringroute.internal.jdbc.statement;
 
-import io.ringroute.internal.jdbc.text.parse.Tokens;
-import java.util.stream.IntStream;
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
 import io.ringroute.internal.jdbc.catalog.Relation;
@@ -10,6 +8,7 @@ import io.ringroute.internal.jdbc.routing.Subject;
 import io.ringroute.internal.jdbc.text.Reading;
 import io.ringroute.internal.jdbc.text.StatementKind;
 import io.ringroute.internal.jdbc.text.TableUse;
+import io.ringroute.internal.jdbc.text.parse.Tokens;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.routing.Call;
 import java.util.List;
@@ -17,6 +16,7 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
