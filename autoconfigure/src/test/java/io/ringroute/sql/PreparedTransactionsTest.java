@@ -132,6 +132,28 @@ class PreparedTransactionsTest {
         }
     }
 
+    @Test
+    void aLoginThatCannotSeePreparedBranchesKeepsTheirDecisions() {
+        List<SqlDatabase> owners = Moves.two("mysql", TABLES);
+        String user = "u" + UUID.randomUUID().toString().substring(0, 8);
+        Moves.run(
+                owners.get(0),
+                "create user " + user + ";\ngrant select, insert, update, delete, create on *.* to " + user
+                        + ";\ncreate table ringroute_commits (id char(24) primary key, shards text not null)"
+                        + ";\ninsert into ringroute_commits values (repeat('a', 24), left(md5('s1'), 8))");
+        List<SqlDatabase> decider = owners.subList(0, 1);
+        try (SqlApp app = Moves.start(withOutbox(Moves.as(user, owners)), "sale")) {
+            app.bean(Resolver.class).start();
+            await().during(Duration.ofMillis(500))
+                    .untilAsserted(() ->
+                            assertThat(counts(decider, "ringroute_commits")).containsExactly(1));
+            Moves.run(owners.get(0), "grant xa_recover_admin on *.* to " + user);
+            await().atMost(Moves.PATIENCE)
+                    .untilAsserted(() ->
+                            assertThat(counts(decider, "ringroute_commits")).containsExactly(0));
+        }
+    }
+
     /** The two that have the reserve could be waiting for a lock of the third's. */
     @Test
     void aSecondConnectionComesFromThePoolWhileTheReserveIsTaken() throws Exception {

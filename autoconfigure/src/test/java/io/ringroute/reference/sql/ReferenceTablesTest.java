@@ -486,6 +486,20 @@ class ReferenceTablesTest {
         assertThat(counts("org where name = 'before'")).containsOnly(1);
     }
 
+    @TestOn("postgres")
+    void aWriterInsideAnotherIsToldWhyItWaited() {
+        TransactionTemplate inner = new TransactionTemplate(app.getBean(PlatformTransactionManager.class));
+        inner.setPropagationBehavior(TransactionTemplate.PROPAGATION_REQUIRES_NEW);
+        assertThatThrownBy(() -> transaction.executeWithoutResult(outer -> {
+                    jdbc.update("insert into country (name) values ('outer')");
+                    inner.executeWithoutResult(status -> partitions.run(A, () -> {
+                        jdbc.execute("set local lock_timeout = 50");
+                        jdbc.update("insert into tag (name) values ('inner')");
+                    }));
+                }))
+                .hasMessageContainingAll("one writer at a time", "REQUIRES_NEW");
+    }
+
     @Test
     void aTransactionThatTextBeginsStaysOnItsShard() {
         for (String write :

@@ -28,6 +28,7 @@ public enum Effect {
             Pattern.CASE_INSENSITIVE);
 
     private static final Set<String> ENDINGS = Set.of("commit", "rollback", "end", "abort");
+    private static final Pattern LAST_ENDS = Pattern.compile("(?i);\\s*+(?:commit|rollback)(?:\\s++work)?[\\s;]*+$");
     private static final Pattern IMPLICIT_COMMIT =
             Pattern.compile("(?i)\\s*+(?:(?:create|drop)\\s++(?!temporary|or\\s++replace\\s++temporary)"
                     + "|(?:alter|truncate|rename|lock|start)\\b|begin\\b(?!\\s++not))");
@@ -53,7 +54,8 @@ public enum Effect {
 
     /** Whether the statement would end, or partly undo, the transaction of one database behind the others' backs. */
     static boolean endsTransaction(@Nullable String sql) {
-        return ENDINGS.contains(verb(sql));
+        return ENDINGS.contains(verb(sql))
+                || (sql != null && LAST_ENDS.matcher(sql).find());
     }
 
     /** Whether MariaDB and MySQL commit before they run the statement. */

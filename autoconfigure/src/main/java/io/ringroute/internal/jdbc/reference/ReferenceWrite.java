@@ -37,6 +37,8 @@ public final class ReferenceWrite {
     /** The most rows of a table that is compared as a whole. Their digests are held in memory. */
     private static final int MAX_COMPARED = 250_000;
 
+    private static final int MYSQL_LOCK_TIMEOUT = 1205;
+
     /** The parameters of one execution. */
     public interface Arguments {
         /** Sets the target's parameter at the position to the value of the statement's parameter. */
@@ -154,6 +156,16 @@ public final class ReferenceWrite {
             });
         } catch (SQLException failure) {
             shared.register.doubt(shard);
+            if ("55P03".equals(failure.getSQLState()) || failure.getErrorCode() == MYSQL_LOCK_TIMEOUT) {
+                // With the same state and code, so that it is still taken for a lock timeout.
+                throw new SQLException(
+                        "Reference tables have one writer at a time, and another transaction has not ended. If this one"
+                                + " is REQUIRES_NEW inside it, make this write before or after that one. "
+                                + failure.getMessage(),
+                        failure.getSQLState(),
+                        failure.getErrorCode(),
+                        failure);
+            }
             throw borrowed.explain(failure);
         }
     }

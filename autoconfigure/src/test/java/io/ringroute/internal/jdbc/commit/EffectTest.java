@@ -26,4 +26,14 @@ class EffectTest {
     void onlyAPlainSelectIsTakenForARead(Effect expected, String sql) {
         assertThat(Effect.of(sql)).isEqualTo(expected);
     }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        true  | rollback to savepoint a
+        true  | update a set b = 1; COMMIT;
+        false | update a set b = '; commit'
+        """)
+    void aTextEndsATransactionByItsFirstOrLastStatement(boolean expected, String sql) {
+        assertThat(Effect.endsTransaction(sql)).isEqualTo(expected);
+    }
 }
