@@ -70,6 +70,11 @@ public abstract class EntityTable implements RoutingContext.Entity {
         return dataset.distribution() == distribution;
     }
 
+    /** Whether its entities refer to reference entities, of which a persistence context must have one instance each. */
+    public boolean leadsToReferences() {
+        return false;
+    }
+
     /** Whether a repository method depends on its thread, as one does that gets filters from a thread-local. */
     public boolean needsCallersThread() {
         return false;

@@ -1,6 +1,7 @@
 package io.ringroute.internal.relational;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.key.Key;
 import io.ringroute.internal.key.KeyFilter;
 import io.ringroute.internal.placement.Route;
@@ -87,6 +88,9 @@ public final class IdLookup {
         Route route = routeOf(ids);
         if (!route.isSingle() && calls.scatters().joinsTransaction()) {
             route = narrow(read, route, ids);
+        } else if (route.shards().size() > 1 && !calls.isDirect(route) && table.leadsToReferences()) {
+            // One run of the method has one session, whose query then asks the shards.
+            return Collections.singletonList(calls.within(Nesting.ROUTE_EACH_QUERY, work));
         }
         return calls.isDirect(route)
                 ? Collections.singletonList(calls.on(table, read, route, work))

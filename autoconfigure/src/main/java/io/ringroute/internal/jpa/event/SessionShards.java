@@ -228,7 +228,9 @@ public final class SessionShards {
     String originOf(Object instance, SharedSessionContractImplementor session) {
         EntityEntry entry = session.getPersistenceContextInternal().getEntry(instance);
         SessionOrigins.Tracker origins = origins(session);
-        return entry != null && origins.spansShards() ? origins.shardOf(entry.getEntityKey()) : null;
+        return entry != null && entry.getId() != null && origins.spansShards()
+                ? origins.shardOf(entry.getEntityKey())
+                : null;
     }
 
     /** How to load what belongs to an entity of the shard: without binding, if the entity was read that way. */
@@ -243,6 +245,8 @@ public final class SessionShards {
         if (entity != null
                 && entity.distribution() == Distribution.CHILD
                 && entry != null
+                // Hibernate marks an identity row as stored just before the insert that gives it its id.
+                && entry.getId() != null
                 && entry.isExistsInDatabase()) {
             String origin = originOf(instance, session);
             if (origin != null) {

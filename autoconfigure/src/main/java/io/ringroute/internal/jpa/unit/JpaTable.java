@@ -25,13 +25,19 @@ public final class JpaTable extends EntityTable {
 
     private final EntityPersister persister;
     private final boolean needsCallersThread;
+    private final ReferenceReach referenceReach;
     private final List<SqlColumn> idColumns = new ArrayList<>();
 
-    JpaTable(Dataset dataset, @Nullable EntityKey key, EntityPersister persister, boolean needsCallersThread) {
-
+    JpaTable(
+            Dataset dataset,
+            @Nullable EntityKey key,
+            EntityPersister persister,
+            boolean needsCallersThread,
+            ReferenceReach referenceReach) {
         super(dataset, key);
         this.persister = persister;
         this.needsCallersThread = needsCallersThread;
+        this.referenceReach = referenceReach;
 
         persister
                 .getRootEntityDescriptor()
@@ -47,6 +53,11 @@ public final class JpaTable extends EntityTable {
     @Override
     public boolean needsCallersThread() {
         return needsCallersThread;
+    }
+
+    @Override
+    public boolean leadsToReferences() {
+        return referenceReach.startsAt(type());
     }
 
     public boolean isIn(SharedSessionContractImplementor session, Object id) {

@@ -28,6 +28,7 @@ public final class JpaUnit {
     final boolean hasResolvers;
 
     public final KeptSessions kept;
+    private final ReferenceReach referenceReach;
     private final SessionFactoryImplementor factory;
     public final JpaCatalog catalog;
     private final Map<Class<?>, Optional<JpaTable>> tables = new ConcurrentHashMap<>();
@@ -45,6 +46,7 @@ public final class JpaUnit {
         this.unlinks = unlinks;
         this.factory = factory;
         this.kept = new KeptSessions(calls, sideSessions);
+        this.referenceReach = new ReferenceReach(factory.getMetamodel(), catalog);
         this.hasResolvers = factory.getCurrentTenantIdentifierResolver() != null
                 || ownFilters().stream().map(factory::getFilterDefinition).anyMatch(JpaUnit::hasResolver);
         this.selfTest = new FilterSelfTest(this, scopedEntities);
@@ -76,7 +78,8 @@ public final class JpaUnit {
         boolean needsCallersThread = hasResolvers || !ownFilters().isEmpty();
         return dataset == null
                 ? Optional.empty()
-                : Optional.of(new JpaTable(dataset, catalog.entityKeys().of(type), persister, needsCallersThread));
+                : Optional.of(new JpaTable(
+                        dataset, catalog.entityKeys().of(type), persister, needsCallersThread, referenceReach));
     }
 
     /** The table of the entity that an expression stands for, if its rows are divided between the shards. */

@@ -27,6 +27,7 @@ public final class ShardSessions {
     private final SharedSessionContractImplementor caller;
     private final boolean transactional;
     private volatile boolean keeps;
+    private boolean usesCallersSession;
 
     /** @param caller the session whose tenant, filters and fetch profiles the others must have too */
     public ShardSessions(JpaUnit unit, SharedSessionContractImplementor caller, boolean transactional) {
@@ -36,6 +37,15 @@ public final class ShardSessions {
         filters =
                 List.copyOf(caller.getLoadQueryInfluencers().getEnabledFilters().values());
         fetchProfiles = List.copyOf(caller.getLoadQueryInfluencers().getEnabledFetchProfileNames());
+    }
+
+    /**
+     * Has the caller's session read every shard if the table's entities lead to reference entities. Each shard's own session
+     * would make an instance of the same row, and the application would take them for different ones.
+     */
+    public void shareReferencesOf(JpaTable table) {
+        usesCallersSession =
+                caller instanceof SessionImplementor && table.leadsToReferences() && unit.calls.mayReadBeside();
     }
 
     /** Keeps the sessions until the caller's transaction ends, so that their entities load lazily as its own would. */
@@ -51,7 +61,7 @@ public final class ShardSessions {
      * binds a filter.
      */
     public Scatters scatters() {
-        return transactional && !SqlTransactions.isActive()
+        return usesCallersSession || (transactional && !SqlTransactions.isActive())
                 ? unit.calls.scattersInOwnTransaction()
                 : unit.calls.scatters(unit.hasResolvers);
     }

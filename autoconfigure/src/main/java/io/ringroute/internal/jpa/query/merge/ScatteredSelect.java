@@ -79,6 +79,9 @@ public final class ScatteredSelect {
         if (query.getLockOptions().getLockMode().greaterThan(LockMode.READ) && !route.isSingle()) {
             throw calls.inOneTransaction(call, route.shards());
         }
+        if (part.selectsEntities() && !route.isSingle()) {
+            sessions.shareReferencesOf(table);
+        }
         return read(range, streamed);
     }
 

@@ -46,6 +46,7 @@ public final class SelectPart {
     private final List<SortTerm> terms = new ArrayList<>();
     private final @Nullable Aggregates aggregates;
     private final boolean distinct;
+    private final boolean selectsEntities;
     private final boolean selectsOneEntity;
     private final boolean selectsReference;
     private final boolean fetchesCollections;
@@ -79,7 +80,8 @@ public final class SelectPart {
         if (aggregates == null) {
             selectSortValues();
         }
-        selectsOneEntity = selected.size() == 1 && isEntity(selected.get(0));
+        selectsEntities = selected.stream().anyMatch(this::isEntity);
+        selectsOneEntity = selected.size() == 1 && selectsEntities;
         selectsReference = selectsOneEntity && unit.spreadTable(selected.get(0)) == null;
         fetchesCollections = statement.containsCollectionFetches();
     }
@@ -102,6 +104,10 @@ public final class SelectPart {
     /** Whether the merge must drop rows that are equal in every term. */
     boolean isDistinct() {
         return distinct;
+    }
+
+    boolean selectsEntities() {
+        return selectsEntities;
     }
 
     boolean selectsOneEntity() {
