@@ -10,6 +10,7 @@ import io.ringroute.RoutingException;
 import io.ringroute.internal.jdbc.commit.Coordinator;
 import io.ringroute.testing.SqlDatabase;
 import io.ringroute.testing.TestApp;
+import io.ringroute.testing.TestOn;
 import jakarta.persistence.CascadeType;
 import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
@@ -27,6 +28,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.IntBinaryOperator;
 import java.util.stream.Stream;
 import org.hibernate.annotations.SQLInsert;
 import org.hibernate.jdbc.Expectation;
@@ -252,6 +254,25 @@ class OrdinaryTransactionsTest {
 
     private static long twoPhaseCommits() {
         return app.getBean(Coordinator.class).commits();
+    }
+
+    @TestOn("postgres")
+    void aMergeWithNoKeyRunsWhereItsRowsAre() {
+        String sql = "merge into project p using (select id, tenant from project where budget >= ?) big"
+                + " on p.id = big.id and p.tenant = big.tenant and case when p.budget < ? then true end"
+                + " when matched then update set budget = p.budget + ?";
+        IntBinaryOperator raise = (least, below) ->
+                app.getBean(JdbcClient.class).sql(sql).params(least, below, 10).update();
+
+        write(() -> assertThat(raise.applyAsInt(50, 60)).isZero());
+        write(() -> assertThat(raise.applyAsInt(3, 4)).isOne());
+        write(() -> {
+            projects.saveAndFlush(project("b2", B, 4));
+            assertThat(raise.applyAsInt(2, 5)).isEqualTo(2);
+        });
+        assertThatThrownBy(() -> write(() -> assertThat(raise.applyAsInt(1, 13)).isEqualTo(2)))
+                .isInstanceOf(CrossShardException.class);
+        assertThat(stored("select budget from project")).isEqualTo("[[1], [12, 14], [13]]");
     }
 
     /** Hibernate sends every waiting insert ahead of one that has an identity column. */

@@ -133,6 +133,7 @@ final class KeyedPlanner {
         StatementKind kind = reading.kind();
         boolean changes = kind == StatementKind.UPDATE
                 || kind == StatementKind.DELETE
+                || kind == StatementKind.MERGE
                 || (kind == StatementKind.INSERT && Probes.canProbe(reading));
         boolean inTransaction = connection.inTransaction() && !connection.isInOwnTransaction();
         if (kind == StatementKind.SELECT && !reading.writes()) {

@@ -7,6 +7,7 @@ import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.catalog.Relation;
 import io.ringroute.internal.jdbc.routing.ShardConnection;
 import io.ringroute.internal.jdbc.text.Reading;
+import io.ringroute.internal.jdbc.text.StatementKind;
 import io.ringroute.internal.jdbc.text.parse.Edits;
 import io.ringroute.internal.jdbc.text.parse.Span;
 import io.ringroute.internal.jdbc.text.parse.Tokens;
@@ -22,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Asks the shards where rows are, for what a statement's text cannot say. */
@@ -54,7 +56,7 @@ final class Probes {
                 && !matchesOf(select).start.isEmpty();
     }
 
-    /** Whether the shard has a row that the select, update or delete matches. */
+    /** Whether the shard has a row that the select, update, delete or merge matches. */
     boolean matches(Request request, Tables tables, String shard) throws SQLException {
         return ask(request, tables, shard, List.of());
     }
@@ -91,6 +93,9 @@ final class Probes {
     private static Matches read(Reading reading) {
         SyntaxTree tree = reading.tree();
         Tokens tokens = tree.sql().tokens();
+        if (reading.kind() == StatementKind.MERGE) {
+            return new Matches(tokens.span(), reading.writesInCte() ? List.of() : joinOfMerge(tokens), false);
+        }
         int first = tokens.find(0, Set.of("select", "update", "delete"));
         int insert = tokens.find(0, Set.of("insert", "replace", "merge"));
         int start = insert >= 0 && insert < first ? insert : first;
@@ -136,6 +141,27 @@ final class Probes {
                 tokens.span(),
                 List.copyOf(pieces),
                 block.sources().stream().filter(source -> source.item() != null).count() == 1);
+    }
+
+    /** The join of a merge's target and source. Empty if the merge also acts on rows that the join leaves out. */
+    private static List<Object> joinOfMerge(Tokens tokens) {
+        int merge = tokens.find(0, Set.of("merge"));
+        int using = tokens.find(merge, Set.of("using"));
+        int actions = tokens.find(using, Set.of("when"));
+        // A CASE in the condition has a WHEN too.
+        while (actions >= 0 && !tokens.are(actions, "when", "matched")) {
+            actions = tokens.find(actions + 1, Set.of("when"));
+        }
+        if (actions < 0 || IntStream.range(0, tokens.size()).anyMatch(i -> tokens.are(i, "when", "not", "matched"))) {
+            return List.of();
+        }
+        return List.of(
+                new Span(tokens.get(0).start(), tokens.get(merge).start()),
+                "select 1 from ",
+                between(tokens, merge + 2, using),
+                " join ",
+                between(tokens, using + 1, actions),
+                " where 1 = 1");
     }
 
     /** The index of a clause's keyword, or else the end. IS DISTINCT FROM and a join's USING begin no clause. */
