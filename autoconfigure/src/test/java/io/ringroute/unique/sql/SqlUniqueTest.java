@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import io.ringroute.PartialWriteException;
 import io.ringroute.PartitionKey;
 import io.ringroute.Partitions;
 import io.ringroute.RoutingException;
@@ -139,6 +140,11 @@ class SqlUniqueTest {
         @Modifying
         @Query("update Account a set a.email = :to where a.tenant = :tenant and a.email = :from")
         int rename(String tenant, String from, String to);
+
+        @Transactional
+        @Modifying
+        @Query("update Account a set a.email = :to where a.email = :from")
+        int renameAnywhere(String from, String to);
     }
 
     interface Tickets extends JpaRepository<Ticket, String> {}
@@ -294,6 +300,23 @@ class SqlUniqueTest {
         assertAsOne(
                 sql + List.of(String.valueOf(java.util.Arrays.deepToString(values))),
                 database -> database.update(sql, values));
+    }
+
+    @Test
+    void aDuplicateInAWriteOverSeveralShardsIsAFailedPartUnlessTheCallerHasATransaction() {
+        Runnable rename = () -> accounts.renameAnywhere("old" + B, "old" + C);
+        assertThatThrownBy(rename::run)
+                .isInstanceOf(PartialWriteException.class)
+                .hasCauseInstanceOf(ConstraintViolationException.class);
+        assertDuplicate(() -> transaction.executeWithoutResult(status -> rename.run()));
+        assertThatThrownBy(() -> accounts.saveAll(List.of(Account.of(A, "old" + C), Account.of(B, "unsent"))))
+                .hasCauseInstanceOf(DataIntegrityViolationException.class)
+                .isInstanceOfSatisfying(
+                        PartialWriteException.class,
+                        failure -> assertThat(failure.getNotWritten()).containsExactly(0, 1));
+        assertThat(holders("old" + B)).containsExactly(1);
+        assertThat(holders("old" + C)).containsExactly(2);
+        assertThat(holders("unsent")).isEmpty();
     }
 
     @Test
