@@ -1,6 +1,8 @@
 package io.ringroute.internal.jdbc.reference;
 
 import io.ringroute.internal.jdbc.move.dialect.Dialects;
+import io.ringroute.internal.jdbc.move.dialect.PostgresDialect;
+import io.ringroute.internal.jdbc.move.table.Column;
 import io.ringroute.internal.jdbc.move.table.Db;
 import io.ringroute.internal.jdbc.move.table.DbTable;
 import io.ringroute.internal.jdbc.shard.SqlFence;
@@ -239,6 +241,11 @@ public final class CopyChecks implements AutoCloseable {
             if (locks) {
                 Register.lock(home);
                 Register.lock(other);
+            }
+            if (layout.tables().stream().flatMap(table -> table.stored.stream()).anyMatch(Column::mayBeLargeObject)) {
+                // Only its owner may read a large object, and that must be the application.
+                PostgresDialect.leaveRole(first);
+                PostgresDialect.leaveRole(second);
             }
             return work.apply(home, other);
         }

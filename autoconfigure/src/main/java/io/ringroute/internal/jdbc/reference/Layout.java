@@ -149,6 +149,12 @@ record Layout(
             return subject + "a trigger of " + writers.get(table)
                     + " changes them on one shard alone. Make that change from the application, or list the columns that it sets under ignored-columns in ringroute.jdbc.tables.";
         }
+        for (Column column : table.stored) {
+            if (column.type().matches("(oid|lo)\\[]")) {
+                return subject + "its column " + column
+                        + " is an array of large objects, and those are not copied. Store the values as bytea[].";
+            }
+        }
         for (DbTable other : schema.tables) {
             if (!tables.contains(other) && parentsOf(table).anyMatch(other::equals)) {
                 return subject + "they refer to " + other + ", whose rows are not on every shard. Give " + table

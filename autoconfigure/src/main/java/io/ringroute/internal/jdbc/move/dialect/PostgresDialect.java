@@ -52,6 +52,14 @@ select tgname, tgenabled from pg_trigger where not tgisinternal and tgenabled <>
 and tgname not like 'ringroute%%' and tgrelid in (%2$s) \
 union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev_class = %1$s""";
 
+    /** Each database numbers its own large objects, so one is read as "x" and its bytes. Any other oid stays a number. */
+    private static final String CONTENT_OF_OBJECT = """
+case when exists (select from pg_largeobject_metadata stored where stored.oid = %1$s) \
+then 'x' || encode(lo_get(%1$s), 'hex') else %1$s::text end""";
+
+    private static final String OBJECT_OF_CONTENT =
+            "(case when left(%1$s, 1) = 'x' then lo_from_bytea(0, decode(substr(%1$s, 2), 'hex')) else %1$s::oid end)";
+
     private static final String BYPASS_TRIGGERS = "set local session_replication_role = replica";
 
     private int lockSeconds = Db.SHORT_LOCK_SECONDS;
@@ -75,6 +83,11 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
                 + local + "), set_config('role', rolname, " + local + ") from pg_roles where rolname = '" + ROLE
                 + "' and current_setting('is_superuser') = 'off' and pg_has_role(session_user, oid, 'member')"
                 + " and (pg_has_role(oid, 'member') or not (select rolsuper from pg_roles where rolname = session_user))";
+    }
+
+    /** Undoes {@link #takeRole} for this transaction. */
+    public static void leaveRole(Db db) {
+        db.execute("select set_config('role', 'none', true) where current_user = '" + ROLE + "'");
     }
 
     public static String literal(String text) {
@@ -147,6 +160,9 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
     @Override
     public String select(Column column, String alias) {
         String value = column.in(alias);
+        if (column.mayBeLargeObject()) {
+            return CONTENT_OF_OBJECT.formatted(value);
+        }
         return column.type().equals("bpchar") ? "textin(bpcharout(" + value + "))" : asText(value);
     }
 
@@ -157,7 +173,15 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
 
     @Override
     public String parameter(Column column) {
-        return "?::text::" + column.type();
+        // The offset keeps the planner from casting a constant in the branch that is not taken.
+        return column.mayBeLargeObject()
+                ? "(select " + typed("v", column) + " from (select ?::text offset 0) given (v))"
+                : typed("?::text", column);
+    }
+
+    /** The value to store for a text that {@link #select} gave. */
+    private static String typed(String text, Column column) {
+        return (column.mayBeLargeObject() ? OBJECT_OF_CONTENT.formatted(text) : text) + "::" + column.type();
     }
 
     @Override
@@ -191,7 +215,7 @@ union select rulename, ev_enabled from pg_rewrite where ev_enabled <> 'D' and ev
         List<Integer> slots = IntStream.range(0, columns.size()).boxed().toList();
         return Sql.of(
                 "select ",
-                Sql.list(slots, i -> "v" + i + "::" + columns.get(i).type()),
+                Sql.list(slots, i -> typed("v" + i, columns.get(i))),
                 " from rows from (",
                 Sql.join(
                         ", ",

@@ -85,6 +85,11 @@ public record Column(
         return name.equals(sql);
     }
 
+    /** Whether it can hold the number of one of PostgreSQL's large objects, as for a {@code @Lob}. */
+    public boolean mayBeLargeObject() {
+        return !isExpression() && (type.equals("oid") || type.equals("lo"));
+    }
+
     public String in(String alias) {
         return alias + "." + sql;
     }
