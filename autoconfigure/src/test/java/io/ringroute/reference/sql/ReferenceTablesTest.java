@@ -18,9 +18,13 @@ import io.ringroute.testing.TestApp;
 import io.ringroute.testing.TestOn;
 import jakarta.persistence.ElementCollection;
 import jakarta.persistence.Entity;
+import jakarta.persistence.EntityManager;
 import jakarta.persistence.GeneratedValue;
 import jakarta.persistence.GenerationType;
 import jakarta.persistence.Id;
+import jakarta.persistence.Inheritance;
+import jakarta.persistence.InheritanceType;
+import jakarta.persistence.Lob;
 import jakarta.persistence.ManyToOne;
 import jakarta.persistence.Version;
 import java.sql.ResultSet;
@@ -79,6 +83,8 @@ class ReferenceTablesTest {
             create table tag (id {uuid} primary key, name varchar(20) not null, uses int);
             create table project (id {id}, tenant varchar(40) not null, plan_id bigint, owner bigint,
               foreign key (plan_id) references plan (id), foreign key (owner) references member (id) on delete cascade);
+            create table staff (id {id}, score int not null, photo {blob});
+            create table chief (id bigint primary key, grade int not null, foreign key (id) references staff (id));
             create table outbox (id {id}, body varchar(40));
             insert into plan (name, price) values ('free', 0);
             insert into tag (name) values ('seeded')""";
@@ -123,6 +129,31 @@ class ReferenceTablesTest {
         Plan plan;
 
         Long owner;
+    }
+
+    @Entity(name = "Staff")
+    @ReferenceData
+    @Inheritance(strategy = InheritanceType.JOINED)
+    static class Staff {
+        @Id
+        @GeneratedValue(strategy = GenerationType.IDENTITY)
+        Long id;
+
+        int score;
+
+        @Lob
+        byte[] photo;
+    }
+
+    @Entity(name = "Chief")
+    static class Chief extends Staff {
+        int grade;
+    }
+
+    interface Staffs extends JpaRepository<Staff, Long> {
+        @Modifying
+        @Query("update Chief c set c.grade = c.grade + 1, c.score = c.score + 10 where c.score >= 0")
+        int promote();
     }
 
     @ReferenceData
@@ -170,7 +201,8 @@ class ReferenceTablesTest {
         h2 = product.equals("h2");
         mysql = product.equals("mysql");
         shards = Stream.generate(() -> SqlDatabase.of(product)).limit(3).toList();
-        String schema = SCHEMA.replace(
+        String schema = SCHEMA.replace("{blob}", postgres ? "oid" : "blob")
+                .replace(
                         "{id}",
                         postgres || h2
                                 ? "bigint generated always as identity primary key"
@@ -193,6 +225,9 @@ class ReferenceTablesTest {
         first.update("update org set boss = 1");
         for (String tenant : List.of(A, B, C)) {
             first.update("insert into project (tenant, plan_id) values (?, 2)", tenant);
+        }
+        if (postgres) {
+            first.update("insert into staff (score, photo) values (-1, lo_from_bytea(0, 'old'))");
         }
         shards.get(1).direct().update("insert into plan (name, price) values ('stray', 9)");
         settings(shards.subList(0, 1)).start().close();
@@ -467,6 +502,59 @@ class ReferenceTablesTest {
         plans.deleteById(id);
         checks.watch();
         assertThat(checks.differences()).isEmpty();
+    }
+
+    @TestOn("postgres")
+    void staffHaveTheirLargeObjectsOnEveryShard() {
+        Staffs staffs = app.getBean(Staffs.class);
+        Staff staff = new Staff();
+        for (byte[] photo : new byte[][] {{0, 1, -1}, {}, null, {7}}) {
+            staff.photo = photo;
+            staffs.save(staff);
+            for (String tenant : List.of(A, B, C)) {
+                partitions.run(
+                        tenant,
+                        () -> transaction.executeWithoutResult(
+                                status -> assertThat(staffs.findById(staff.id).orElseThrow().photo)
+                                        .isEqualTo(photo)));
+            }
+        }
+        assertThat(onEach("select encode(lo_get(photo), 'hex') photo from staff where photo is not null order by id"))
+                .containsOnly(List.of(Map.of("photo", "6f6c64"), Map.of("photo", "07")));
+        CopyChecks checks = app.getBean(CopyChecks.class);
+        checks.watch();
+        assertThat(checks.differences()).isEmpty();
+        staffs.deleteById(staff.id);
+    }
+
+    @Test
+    void staffOverSeveralTablesAreChangedInBulk() {
+        Staffs staffs = app.getBean(Staffs.class);
+        EntityManager entities = app.getBean(EntityManager.class);
+        staffs.saveAll(List.of(new Chief(), new Chief()));
+        Runnable promote = () -> assertThat(staffs.promote()).isEqualTo(2);
+        transaction.executeWithoutResult(status -> promote.run());
+        partitions.run(B, () -> transaction.executeWithoutResult(status -> promote.run()));
+        transaction.executeWithoutResult(status -> {
+            jdbc.update("update project set owner = owner where tenant = ?", C);
+            assertThat(entities.createQuery("update Chief c set c.grade = c.grade + 1, c.score = c.score + 10")
+                            .executeUpdate())
+                    .isEqualTo(2);
+        });
+        for (String tenant : List.of(A, B)) {
+            assertThatThrownBy(() -> transaction.executeWithoutResult(status -> entities.createQuery(
+                                    "update Chief c set c.grade = 0, c.score = 0 where exists (select 1 from Project p where p.tenant = :tenant)")
+                            .setParameter("tenant", tenant)
+                            .executeUpdate()))
+                    .hasMessageContaining("only one shard has");
+        }
+        assertThat(counts("chief c join staff s on s.id = c.id where grade = 3 and score = 30"))
+                .containsOnly(2);
+        transaction.executeWithoutResult(
+                status -> assertThat(entities.createQuery("delete from Chief c where c.grade = 3")
+                                .executeUpdate())
+                        .isEqualTo(2));
+        assertThat(counts("staff where score = 30")).containsOnly(0);
     }
 
     @Test

@@ -404,13 +404,17 @@ final class Planner {
         String usual = tables.undeclared.isEmpty() ? null : connection.shardForUndeclared(scope);
         String problem = null;
         if (!tables.spread.isEmpty()
-                || !tables.local.isEmpty()
+                || tables.local.stream().anyMatch(use -> use.table().kind() != Relation.Kind.MISSING)
                 || tables.undeclared.stream().anyMatch(use -> isLocal(use, usual, tables))
                 || (!tables.areKnown
                         && reading.mentions().stream()
                                 .anyMatch(table -> table.distribution() != null
                                         && table.distribution().isSpread()))) {
             problem = "also uses rows that only one shard has. Read those by a query of their own";
+        } else if (!tables.local.isEmpty() && !router.topology().home().equals(connection.shardForUndeclared(scope))) {
+            problem = "runs on the home shard, which does not have "
+                    + tables.local.get(0).table()
+                    + ". If that is a temporary table, read its rows by a query of their own";
         } else if (reading.kind() == StatementKind.TRUNCATE) {
             problem = "cannot be rolled back on every server. Use delete";
         } else if (REPLACE.matcher(reading.text()).lookingAt()) {

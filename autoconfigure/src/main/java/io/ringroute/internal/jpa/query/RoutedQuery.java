@@ -1,6 +1,7 @@
 package io.ringroute.internal.jpa.query;
 
 import io.ringroute.RoutingException;
+import io.ringroute.internal.jdbc.routing.Access;
 import io.ringroute.internal.jdbc.routing.Author;
 import io.ringroute.internal.jdbc.routing.Nesting;
 import io.ringroute.internal.jdbc.routing.RoutingContext;
@@ -31,6 +32,7 @@ import org.hibernate.query.Query;
 import org.hibernate.query.sqm.internal.AbstractSqmSelectionQuery;
 import org.hibernate.query.sqm.tree.SqmCopyContext;
 import org.hibernate.query.sqm.tree.SqmDeleteOrUpdateStatement;
+import org.hibernate.query.sqm.tree.SqmDmlStatement;
 import org.hibernate.query.sqm.tree.SqmStatement;
 import org.hibernate.query.sqm.tree.expression.SqmLiteralNull;
 import org.hibernate.query.sqm.tree.insert.SqmInsertStatement;
@@ -79,13 +81,15 @@ final class RoutedQuery implements InvocationHandler {
 
     private @Nullable Object run(Terminal terminal, Method method, Object[] arguments) {
         boolean write = terminal == Terminal.UPDATE;
-        Supplier<@Nullable Object> watched = write
-                ? () -> update(query.getSession(), (Query<?>) query)
-                : () -> ReflectionUtils.invokeMethod(method, query, arguments);
+        Supplier<@Nullable Object> watched =
+                write ? this::updateItself : () -> ReflectionUtils.invokeMethod(method, query, arguments);
         Supplier<@Nullable Object> itself = () -> calls.within(
                 Nesting.LISTENERS, () -> unit.unlinks.children().visibleTo(query.getSession(), null, watched));
         ParsedQuery parsed = parsedQueries.of(query);
         Sources sources = parsed.sources();
+        if (write) {
+            checkCopiedWrite(sources);
+        }
         if (sources.hasUnknown() || sources.free().isEmpty()) {
             // Such a query is routed as plain SQL. The tenant filter refuses it if that would miss rows.
             RoutingContext.Entity routed = calls.sql().context().queriedEntity();
@@ -177,6 +181,49 @@ final class RoutedQuery implements InvocationHandler {
             throw new RoutingException("This statement writes ids or associations of "
                     + target.dataset().label()
                     + ", and cannot be checked to keep each row within its partition. Save the entities instead.");
+        }
+    }
+
+    /** A write to reference rows runs on the home shard, so any temporary table of Hibernate's must be there too. */
+    private int updateItself() {
+        Supplier<Integer> update = () -> update(query.getSession(), (Query<?>) query);
+        JpaTable target = copiedTarget();
+        return target == null || parsedQueries.of(query).sources().hasUnknown()
+                ? update.get()
+                : calls.sql()
+                        .pinnedTo(
+                                calls.router().topology().home(),
+                                Access.REFERENCE,
+                                target,
+                                target.dataset().label(),
+                                false,
+                                update);
+    }
+
+    /** The entity that the statement writes, if the changed rows are copied to the other shards. */
+    private @Nullable JpaTable copiedTarget() {
+        Scope scope = calls.scope();
+        JpaTable target = query.getSqmStatement() instanceof SqmDmlStatement<?> change
+                ? unit.table(change.getTarget().getJavaType())
+                : null;
+        return target != null
+                        && calls.router().hasSeveralShards()
+                        && (scope == null || scope.shard() == null)
+                        && unit.catalog.isReference(target.dataset())
+                ? target
+                : null;
+    }
+
+    /** The SQL does not show this if Hibernate first collects the ids in a temporary table. */
+    private void checkCopiedWrite(Sources sources) {
+        JpaTable target = copiedTarget();
+        for (Sources.Source source : sources.free()) {
+            if (target != null && source.table().isSpread()) {
+                throw new RoutingException(
+                        "Every shard has a copy of " + target.dataset().label()
+                                + ", and this write also uses rows that only one shard has, of "
+                                + source.table().dataset().label() + ". Read those by a query of their own.");
+            }
         }
     }
 
