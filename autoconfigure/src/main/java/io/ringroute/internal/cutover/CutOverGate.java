@@ -171,6 +171,20 @@ public final class CutOverGate {
         }
     }
 
+    /**
+     * As {@link #lockEverything} for SQL, but never waits. Each row then stays on the shard that serves it in the returned
+     * topology, and the caller must allow for the orphans of that topology's move.
+     */
+    public Topology lockDespiteOrphans(RouteLock routeLock) {
+        while (true) {
+            Topology now = current.get();
+            Route route = new Route(now, now.placement().owners(), Route.Targeting.SCATTER, null);
+            if (routeLock.add(Store.JDBC, route, now.version(), current)) {
+                return now;
+            }
+        }
+    }
+
     /** Returns false if the caller must {@link #await} a change and then route again. */
     public boolean tryLock(RouteLock routeLock, Store store, Route route) {
         if (route.targeting() == Route.Targeting.HOME || route.targeting() == Route.Targeting.EMPTY) {

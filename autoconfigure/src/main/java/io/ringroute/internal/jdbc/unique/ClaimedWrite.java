@@ -296,7 +296,7 @@ final class ClaimedWrite {
                         Entry::index, LinkedHashMap::new, Collectors.mapping(Entry::value, Collectors.toList())));
         Entry clash = null;
         for (Map.Entry<GlobalIndex, List<Value>> each : doubted.entrySet()) {
-            List<List<String>> holders = store.holdersOf(each.getKey(), each.getValue(), connection.shard());
+            List<List<String>> holders = store.otherHoldersOf(each.getKey(), each.getValue(), connection.shard());
             for (int i = 0; i < holders.size(); i++) {
                 // An upsert deals with its arbiters before any other index can fail it.
                 if (!holders.get(i).isEmpty() && (clash == null || resolvesConflicts(each.getKey()))) {

@@ -19,6 +19,7 @@ import io.ringroute.internal.jdbc.shard.RecordTable;
 import io.ringroute.internal.jdbc.shard.SqlShardStore;
 import io.ringroute.internal.jdbc.tables.SqlTables;
 import io.ringroute.internal.key.SetupException;
+import io.ringroute.internal.placement.ChunkMove;
 import io.ringroute.internal.placement.Store;
 import io.ringroute.internal.rebalance.store.Membership;
 import io.ringroute.internal.topology.TopologyKeeper;
@@ -281,29 +282,46 @@ public final class SqlClaims implements ClaimStore<GlobalIndex>, WriteWatcher, A
 
     @Override
     public List<List<String>> holdersOf(GlobalIndex index, List<Value> values) {
-        return holdersOf(index, values, null);
+        return holdersAfterCutOver(index, values, null);
     }
 
-    /** @param writer a shard that is not asked, because its own index has spoken */
-    List<List<String>> holdersOf(GlobalIndex index, List<Value> values, @Nullable String writer) {
+    /**
+     * For each value, shards that have it besides the writer's, whose own index has spoken. A writer's row locks can hold up
+     * a cut-over, so it waits for one only if all that it finds of a value may be an orphan.
+     */
+    List<List<String>> otherHoldersOf(GlobalIndex index, List<Value> values, String writer) {
+        try (RouteLock lock = gate.open()) {
+            ChunkMove move = gate.lockDespiteOrphans(lock).move();
+            List<List<String>> holders = ask(index, values, writer, lock);
+            if (move == null || !move.has(ChunkMove.Flag.SQL_SURPLUS) || !holders.contains(List.of(move.orphans()))) {
+                return holders;
+            }
+        }
+        return holdersAfterCutOver(index, values, writer);
+    }
+
+    private List<List<String>> holdersAfterCutOver(GlobalIndex index, List<Value> values, @Nullable String writer) {
         try (RouteLock lock = gate.lockEverything()) {
-            List<List<String>> holders = values.stream()
-                    .<List<String>>map(value -> new ArrayList<>())
-                    .toList();
-            for (String shard : keeper.current().placement().owners()) {
-                if (!shard.equals(writer)) {
-                    awaitWrites(shard);
-                    List<Boolean> found = sql.direct(shard, connection -> index.areIn(connection, values));
-                    for (int i = 0; i < values.size(); i++) {
-                        if (found.get(i)) {
-                            holders.get(i).add(shard);
-                        }
+            return ask(index, values, writer, lock);
+        }
+    }
+
+    private List<List<String>> ask(GlobalIndex index, List<Value> values, @Nullable String writer, RouteLock lock) {
+        List<List<String>> holders =
+                values.stream().<List<String>>map(value -> new ArrayList<>()).toList();
+        for (String shard : keeper.current().placement().owners()) {
+            if (!shard.equals(writer)) {
+                awaitWrites(shard);
+                List<Boolean> found = sql.direct(shard, connection -> index.areIn(connection, values));
+                for (int i = 0; i < values.size(); i++) {
+                    if (found.get(i)) {
+                        holders.get(i).add(shard);
                     }
                 }
             }
-            lock.check();
-            return holders;
         }
+        lock.check();
+        return holders;
     }
 
     @Override
