@@ -76,7 +76,7 @@ class MappingsAndQueriesTest {
             "select p.id from Payment p join Ticket t on t.amount = p.amount + 1",
             "select p.id from Payment p, Ticket t where t.tenant = p.tenant or t.amount = 1",
             "select p.id from Payment p where exists (select 1 from Payment o where o.currency = p.currency and o.amount > 10)",
-            "select c.id, (select count(*) from Payment p where p.currency = c) from Currency c",
+            "select c, p from Currency c left join Payment p on p.currency = c",
             "select c.id, p.id from Payment p right join p.currency c on p.amount = 1",
             "select p from Payment p join fetch p.remarks order by p.amount limit 3 offset 2",
             "select id from Payment order by amount fetch first 2 rows with ties",
@@ -351,6 +351,27 @@ class MappingsAndQueriesTest {
         public void setLeast(Integer least) {
             this.least = least;
         }
+    }
+
+    @Test
+    void aReferenceEntityIsReportedWithItsPartitionedRows() {
+        for (String jpql : List.of(
+                "select c.id, (select count(*) from Payment p where p.currency = c) from Currency c order by c.id",
+                "select c.id, count(p) from Currency c left join Payment p on p.currency = c and p.amount = 1 group by c.id order by c.id",
+                "select c.id from Currency c where not exists (select 1 from Payment p where p.currency = c and p.amount = 1) order by c.id")) {
+            same(books -> books.query(jpql));
+            sameInTransaction(books -> books.query(jpql));
+        }
+        same(books -> books
+                .entities()
+                .createQuery(
+                        "from Currency c where not exists (select 1 from Payment p where p.currency = c and p.amount = 1)",
+                        Ledger.Currency.class)
+                .getResultList()
+                .stream()
+                .map(currency -> currency.id)
+                .sorted()
+                .toList());
     }
 
     @Test

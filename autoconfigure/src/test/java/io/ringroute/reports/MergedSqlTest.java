@@ -201,6 +201,40 @@ class MergedSqlTest {
     }
 
     @Test
+    void tablesThatNothingTiesAreGathered() {
+        same(
+                "select z.label, count(s.id), sum(s.price) from grade z left join sale s on s.qty = z.id group by z.label order by 2, 1",
+                "select label from grade z where not exists (select 1 from sale s where s.qty = z.id and s.paid and price > 15)",
+                "select id, (select count(*) from sale where qty = grade.id) from grade order by id",
+                "select z.id, count(distinct s.name), max(s.note), min(seen), sum(i.units) from grade z left join sale s on s.qty = z.id left join item i on i.sale_id = s.id group by z.id",
+                "select z.id, count(s.id) from sale as s right join grade z on s.name = z.label group by z.id",
+                "select z.id, s.* from grade z left join sale s on s.id = z.id * 9",
+                "select * from grade left join refund using (id)",
+                "select count(*) from grade left join refund on 1 = 1",
+                "select z.id, v.n, (select max(amount) from refund r where r.amount < z.id) as less from grade z left join by_qty v on v.qty = z.id",
+                "select z.id, count(t.id) from grade z left join thirds t on t.id = z.id group by z.id",
+                "select s.id, r.id from sale s join refund r on r.amount = s.qty order by s.name, s.id, r.id limit 20",
+                "select id from sale s where not exists (select 1 from refund r where r.reason = s.name)",
+                "select count(*) from sale a join sale b on a.price < b.price union all select count(*) from refund");
+        sameWith(
+                "select z.id + ? as n, count(s.id) from grade z left join sale s on s.qty = z.id and s.price > ? where z.id > ? group by z.id order by 1 limit ?",
+                100,
+                5,
+                2,
+                8);
+        if (product.equals("postgres")) {
+            same(
+                    "select n from generate_series(1, 12) n where not exists (select 1 from sale where qty = n)",
+                    "select s.id, s.name, count(z.id) from grade z left join sale s on s.qty = z.id group by s.id",
+                    "select z.id, to_json(r)::text from grade z left join refund r on r.amount = z.id",
+                    "select label, count(public.sale.id) from grade left join public.sale on public.sale.qty = grade.id group by label");
+        } else if (product.equals("mariadb")) {
+            // This foreign key refers to a column that is not unique.
+            same("select t.number, count(*) from settings t join sale s on s.code = t.code group by t.number");
+        }
+    }
+
+    @Test
     void theKeywordsOfOtherDatabasesAreNames() {
         same(
                 "select number, sample from settings where number > 0 order by number",
@@ -265,10 +299,8 @@ class MergedSqlTest {
     void whatCannotBeMergedIsRefusedWithTheReason() {
         refused("window function", "select id, row_number() over (order by id) from sale");
         refused("ties", "select id from sale order by qty fetch first 2 rows with ties");
-        refused("ties to the others", "select s.id from sale s join refund r on r.amount = s.qty");
-        refused(
-                "ties to the others",
-                "select id from sale s where exists (select 1 from refund r where r.amount = s.qty)");
+        assertThatThrownBy(() -> answer(sharded, "select stddev_pop(qty) from sale join refund on amount = qty"))
+                .hasMessageFindingMatch("(?i)for 'sale', 'refund'");
         refused("aggregate stddev_pop", "select stddev_pop(qty) from sale");
         refused(
                 "is recursive",
@@ -276,11 +308,7 @@ class MergedSqlTest {
         refused("used twice", "with n as (select id from sale limit 3) select a.id from n a, n b");
         refused("window function", "select count(*) over (partition by sale_id) from refund");
         refused("window function", "select max(n) from (select count(*) over (partition by qty) as n from sale) d");
-        if (product.equals("postgres")) {
-            refused(
-                    "correlated",
-                    "select n from generate_series(1, 9) n where not exists (select 1 from sale where qty = n)");
-        } else if (Sales.ignoresCase(product)) {
+        if (Sales.ignoresCase(product)) {
             refused("withRenderGroupConcatMaxLenSessionVariable", OF_JOOQ.formatted("id > 0"));
             refused("assigns a variable", "select max(n) from (select @n := coalesce(@n, 0) + 1 as n from sale) d");
         }

@@ -57,6 +57,8 @@ record Sales(
                         "ringroute.jdbc.tables[1].key=tenant",
                         "ringroute.jdbc.tables[2].name=settings",
                         "ringroute.jdbc.tables[2].key=tenant",
+                        "ringroute.jdbc.tables[3].name=grade",
+                        "ringroute.jdbc.tables[3].place=reference",
                         "ringroute.scatter=allow")
                 .with(settings)
                 .start();
@@ -64,6 +66,9 @@ record Sales(
             fill(shards.get(shard).direct(), shard);
             fill(new JdbcTemplate(one), shard);
         }
+        String grades = "insert into grade values (1, 'APPLE'), (2, 'banana'), (3, 'f'), (8, 'Zebra'), (11, 'unsold')";
+        new JdbcTemplate(context.getBean(DataSource.class)).update(grades);
+        new JdbcTemplate(one).update(grades);
         return new Sales(product, context, shards, one);
     }
 
@@ -96,11 +101,19 @@ record Sales(
                         "create table settings (tenant varchar(40) not null, number int, sample int, "
                                 + (product.equals("h2") ? "" : "minus int, ") + "prior "
                                 + (product.equals("mariadb") ? "json)" : "int)"),
+                        "create table grade (id int primary key, label varchar(40)" + text + ")",
                         "create view by_qty as select qty, count(*) as n, sum(price) as total from sale group by qty",
                         "create view dearest as select id, tenant, price from sale where price > 0 order by price desc, id limit 9",
                         "create view dearest_ids as select id from dearest",
                         "create view thirds as select id, qty / 3 as third from sale",
                         "create view refund_view as select r.id, s.name, (select sum(units) from item i where i.sale_id = s.id) as units from refund r left join sale s on s.id = r.sale_id");
+        if (product.equals("mariadb")) {
+            database.direct()
+                    .batchUpdate(
+                            "create index by_code on sale (code)",
+                            "alter table settings add code char(4)" + text
+                                    + " default 'ab', add foreign key (code) references sale (code)");
+        }
         return database;
     }
 

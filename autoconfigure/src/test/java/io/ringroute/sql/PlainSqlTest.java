@@ -289,8 +289,8 @@ class PlainSqlTest {
             assertThat(app.partitions().acrossTenants(() -> ids("select sum(budget) from project")))
                     .containsExactly(65L);
         });
-        assertThatThrownBy(() -> ids("select a.id from project a join project b on a.budget < b.budget"))
-                .isInstanceOf(RoutingException.class);
+        assertThat(ids("select a.id from project a join project b on a.budget < b.budget where b.id = 3 order by 1"))
+                .containsExactly(1L, 2L, 4L);
     }
 
     @Test

@@ -4,6 +4,7 @@ import io.ringroute.internal.jdbc.catalog.SqlCatalog;
 import io.ringroute.internal.jdbc.text.Parameters;
 import io.ringroute.internal.jdbc.text.Reading;
 import io.ringroute.internal.placement.Route;
+import io.ringroute.internal.relational.merge.Unmergeable;
 import io.ringroute.internal.routing.Call;
 import io.ringroute.internal.routing.Dispatcher;
 import java.sql.ResultSet;
@@ -17,7 +18,11 @@ public final class MergedQuery implements AutoCloseable {
     private final ShardReads run;
     private @Nullable MergedResultSet rows;
 
-    /** Refuses a select whose answers could not be merged. Nothing is sent yet. */
+    /**
+     * Refuses a select whose answers could not be merged. Nothing is sent yet.
+     *
+     * @param lastResort whether whole tables may be gathered
+     */
     public MergedQuery(
             Reading reading,
             SqlCatalog catalog,
@@ -25,9 +30,17 @@ public final class MergedQuery implements AutoCloseable {
             Parameters parameters,
             Dispatcher dispatcher,
             Call call,
-            Route route)
+            Route route,
+            boolean lastResort)
             throws SQLException {
         plan = reading.derived(Plan.class, read -> Planner.plan(read, catalog));
+        if (plan instanceof WholeTablesPlan whole) {
+            if (!lastResort) {
+                throw Unmergeable.because("must gather whole tables");
+            } else if (statement.isForMapper()) {
+                whole.requireNoEntities();
+            }
+        }
         run = new ShardReads(catalog.syntax().engine(), statement, parameters, dispatcher, call, route);
     }
 

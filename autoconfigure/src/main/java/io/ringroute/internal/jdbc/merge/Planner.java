@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>A select whose rows each come from one shard is a {@link StreamedPlan}. Any other is rewritten so that one shard can
  * answer it, over rows that are gathered from all. A union's branches, and nested queries that depend on no outer row, are
- * rewritten in the same way, each by itself. No join is ever made across shards: what remains must be tied by the key.
+ * rewritten in the same way, each by itself. What remains must be tied by the key, or else is gathered as {@link WholeTables}.
  */
 final class Planner {
 
@@ -42,6 +42,9 @@ final class Planner {
     private final SelectText text;
     private final Range whole;
     private int readings;
+
+    /** The tables of the select that was refused because nothing ties them. */
+    private List<Source> untied = List.of();
 
     private Planner(Reading reading, SqlCatalog catalog, IntUnaryOperator parameters) {
         this.reading = reading;
@@ -72,6 +75,12 @@ final class Planner {
                     .planWithViews();
         } catch (UnreadableException unreadable) {
             throw Unmergeable.because("cannot be read: " + unreadable.getMessage());
+        } catch (Unmergeable refusal) {
+            throw refusal.naming(reading.tables().stream()
+                    .filter(TableUse::isSpread)
+                    .map(use -> use.table().toString())
+                    .distinct()
+                    .toList());
         }
     }
 
@@ -82,11 +91,25 @@ final class Planner {
         } catch (Unmergeable refusal) {
             Planner without = reading.isTied() ? this : inlined(Inliner.views(text));
             if (without.equals(this)) {
-                throw refusal;
+                return planWithWholeTables(refusal);
             }
             return without.inlined(Inliner.commonTables(without.text, without::readsShards))
                     .planWithViews();
         }
+    }
+
+    private Plan planWithWholeTables(Unmergeable refusal) {
+        if (untied.isEmpty()) {
+            throw refusal;
+        }
+        WholeTables tables = new WholeTables(text);
+        Plan plan = inlined(tables.asDerived(untied)).planWithViews();
+        plan = plan instanceof WholeTablesPlan marked ? marked.plan() : plan;
+        if (plan instanceof FinishedPlan finished) {
+            // The columns keep the labels of the text as it was written.
+            plan = new FinishedPlan(new Planner(reading, catalog, text.parameters).shape(), finished.finish());
+        }
+        return new WholeTablesPlan(plan, tables.identified());
     }
 
     private Planner inlined(Edits.@Nullable Edited edited) {
@@ -103,12 +126,9 @@ final class Planner {
         if (whole.indexes().anyMatch(i -> text.tokens.are(i, ":", "="))) {
             throw Unmergeable.because("assigns a variable");
         }
-        Range query = whole;
-        while (text.isParenthesized(query)) {
-            query = query.inside();
-        }
+        Range query = outermost();
         Tail tail = Tail.of(text, query);
-        Fragment shape = Fragment.of(text.cut(new Range(query.from(), tail.rangeStart())), " limit 0");
+        Fragment shape = shape();
         if (isPlainSelect(query) && gatherNested(query)) {
             Clauses select = new Clauses(text, query);
             return select.isRowByRow()
@@ -117,6 +137,20 @@ final class Planner {
         }
         Plan union = isPlainSelect(query) ? null : streamedUnion(query, tail);
         return union != null ? union : new FinishedPlan(shape, finished(query));
+    }
+
+    private Range outermost() {
+        Range query = whole;
+        while (text.isParenthesized(query)) {
+            query = query.inside();
+        }
+        return query;
+    }
+
+    /** The select cut to no rows. To be called before anything is gathered. */
+    private Fragment shape() {
+        Range query = outermost();
+        return Fragment.of(text.cut(new Range(query.from(), Tail.of(text, query).rangeStart())), " limit 0");
     }
 
     private boolean isPlainSelect(Range query) {
@@ -181,6 +215,9 @@ final class Planner {
         List<Range> gathered = independentIn(select);
         Reading rest = read(select, gathered);
         if (!rest.isTied()) {
+            // A table that is alone in its select is as simple as it can be made.
+            untied = new WholeTables(text)
+                    .in(select, gathered).stream().filter(use -> !isAlone(use)).toList();
             throw Unmergeable.because(
                     "has a join or a correlated subquery whose rows neither a foreign key nor the key ties to the others, or keeps rows that have no match in a partitioned table");
         }
@@ -202,6 +239,11 @@ final class Planner {
             }
         }
         return readsShards(rest);
+    }
+
+    private boolean isAlone(Source use) {
+        Range select = text.range(use.block().span());
+        return use.block().sources().size() == 1 && text.queriesIn(select).isEmpty() && !text.isCorrelated(select);
     }
 
     /** The outermost nested queries that read the shards' rows and name no column of an outer one. */

@@ -17,6 +17,9 @@ public interface ScatteredStatement {
     /** Whether the shards must be read through {@link #prepareInTransaction}, so that the transaction sees its own writes. */
     boolean inTransaction() throws SQLException;
 
+    /** Whether an object mapper may make entities of the rows. */
+    boolean isForMapper();
+
     /** Whether the transaction may have changed anything on the shard. */
     boolean hasWritten(String shard);
 

@@ -128,7 +128,8 @@ final class ShardReads implements AutoCloseable {
         if (memory < 0) {
             throw new RoutingException("This query would hold more than " + dispatcher.mergeMemory() / Paging.ROW_BYTES
                     + " rows of the shards in memory (fewer, if they are over 1 KB): one for each shard's group, distinct"
-                    + " value or row of a subquery. Narrow the query, group by the partition key too, or raise"
+                    + " value or row of a subquery, and each row of a table that nothing ties to the others. Narrow the"
+                    + " query, filter or group such a table in a derived table, group by the partition key too, or raise"
                     + " ringroute.limits.merge-memory.");
         }
     }

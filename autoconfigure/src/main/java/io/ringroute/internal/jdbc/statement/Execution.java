@@ -120,16 +120,18 @@ final class Execution implements AutoCloseable {
         }
         Scatter scatter;
         try {
-            scatter = new Scatter(this, plan);
+            scatter = new Scatter(this, plan, false);
         } catch (RoutingException unmergeable) {
             Plan narrowed = unmergeable instanceof Unmergeable
                             || plan.request().options().isUpdatable()
                     ? planner.onOneShard(plan)
                     : null;
-            if (narrowed == null) {
+            if (narrowed != null) {
+                return runWhole(narrowed, way);
+            } else if (!(unmergeable instanceof Unmergeable)) {
                 throw unmergeable;
             }
-            return runWhole(narrowed, way);
+            scatter = new Scatter(this, plan, true);
         }
         statement.scatter = scatter;
         connection.readOn(plan.shards());

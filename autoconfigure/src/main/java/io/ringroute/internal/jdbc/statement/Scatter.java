@@ -29,7 +29,7 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
     /** Kept until the rows are closed, if more may be loaded from their shards. The rows themselves need no lock. */
     private @Nullable RouteLock lock;
 
-    Scatter(Execution execution, Plan plan) throws SQLException {
+    Scatter(Execution execution, Plan plan, boolean lastResort) throws SQLException {
         statement = execution.statement;
         Request given = plan.request();
         if (given.options().isUpdatable()) {
@@ -52,7 +52,8 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
                 parameter -> text.value(parameter, request),
                 shared.dispatcher,
                 plan.call(),
-                first.route());
+                first.route(),
+                lastResort);
         if (inTransaction) {
             for (Part part : plan.parts()) {
                 ofTransaction.put(part.shard(), execution.reach(plan, part));
@@ -94,6 +95,11 @@ final class Scatter implements ScatteredStatement, AutoCloseable {
     @Override
     public boolean inTransaction() {
         return inTransaction;
+    }
+
+    @Override
+    public boolean isForMapper() {
+        return statement.connection.isForMapper();
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.ringroute.internal.jdbc.catalog.live;
 
 import io.ringroute.internal.catalog.Dataset;
 import io.ringroute.internal.catalog.Distribution;
+import io.ringroute.internal.jdbc.Engine;
 import io.ringroute.internal.jdbc.Table;
 import io.ringroute.internal.jdbc.catalog.KeyColumn;
 import io.ringroute.internal.jdbc.catalog.Relation;
@@ -140,8 +141,18 @@ final class Relations {
     private List<Relation.Link> foreignKeysOf(DbTable table) {
         return schema.references.stream()
                 .filter(join -> join.enforced() && join.from().equals(table) && isSpread(join.to()))
+                .filter(this::refersToOneRow)
                 .map(this::linkOf)
                 .toList();
+    }
+
+    /** MariaDB and MySQL allow a foreign key to columns that are not unique, whose values other shards may have too. */
+    private boolean refersToOneRow(Reference join) {
+        List<String> names = columnsOf(join.to(), join.toColumns()).stream()
+                .map(Relation.Column::name)
+                .toList();
+        return (syntax.engine() != Engine.MARIADB && syntax.engine() != Engine.MYSQL)
+                || server.uniqueIndexesOf(join.to().listed).stream().anyMatch(names::containsAll);
     }
 
     private boolean isSpread(DbTable table) {
