@@ -140,7 +140,8 @@ public class Shop {
 
         @Override
         public void commandStarted(CommandStartedEvent event) {
-            if (listening && !Thread.currentThread().getName().startsWith("ringroute-check")) {
+            // These threads poll the stored records in the background.
+            if (listening && !Thread.currentThread().getName().matches("ringroute-(check|unique).*")) {
                 sent.add(event);
             }
         }

@@ -53,7 +53,11 @@ class SqlConventionsTest {
                     .map(app.getBean(PartitionResolver.class)::resolveForCreate)
                     .containsExactly("s1", "s1");
             assertThat(app.getBeanNamesForType(HealthContributor.class))
-                    .containsExactly("dbHealthIndicator", "ringrouteTransactionsHealthIndicator");
+                    .containsExactly(
+                            "dbHealthIndicator",
+                            "ringrouteTransactionsHealthIndicator",
+                            "ringrouteReferenceTablesHealthIndicator",
+                            "ringrouteUniqueRowsHealthIndicator");
         }
     }
 
