@@ -201,7 +201,9 @@ class MyBatisTest {
 
     @AfterAll
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     @BeforeEach

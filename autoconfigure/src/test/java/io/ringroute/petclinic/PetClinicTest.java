@@ -97,7 +97,9 @@ class PetClinicTest {
 
     @AfterAll
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     private static Owner withAnotherCat(Owner owner) {

@@ -119,7 +119,9 @@ class SpringDataKeysTest {
 
     @AfterAll
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     private static List<String> entriesOn(int shard) {

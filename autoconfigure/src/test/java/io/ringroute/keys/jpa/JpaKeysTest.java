@@ -96,7 +96,9 @@ class JpaKeysTest {
 
     @AfterAll
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     @BeforeEach

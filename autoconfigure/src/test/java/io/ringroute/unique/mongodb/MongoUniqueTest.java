@@ -140,7 +140,9 @@ class MongoUniqueTest {
 
     @AfterAll
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     private static List<Integer> holders(String email) {

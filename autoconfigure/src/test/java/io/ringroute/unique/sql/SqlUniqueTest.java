@@ -260,7 +260,9 @@ class SqlUniqueTest {
 
     @AfterParameterizedClassInvocation
     static void stop() {
-        app.close();
+        if (app != null) {
+            app.close();
+        }
     }
 
     private static List<Integer> holders(String email) {
