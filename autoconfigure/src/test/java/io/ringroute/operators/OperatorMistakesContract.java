@@ -510,6 +510,8 @@ abstract class OperatorMistakesContract<D extends OperatorMistakesContract.Datab
                     "ringroute.rebalance.max-wait=10m",
                     "ringroute.rebalance.lease=10m")) {
                 String tenant = TestApp.keyOn(1, 0);
+                // The first SQL reads the catalog from the home shard, and would race with the outage.
+                assertThat(app.countAs(tenant)).isZero();
                 freeze(app.keeper(), tenant);
                 CompletableFuture<Throwable> waiting =
                         CompletableFuture.supplyAsync(() -> catchThrowable(() -> app.countAs(tenant)));
